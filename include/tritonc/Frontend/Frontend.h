@@ -1,0 +1,199 @@
+#ifndef TRITONC_FRONTEND_FRONTEND_H
+#define TRITONC_FRONTEND_FRONTEND_H
+
+// From Python source to the tile dialect. A function that returns nothing (null, nullopt) has
+// reported why.
+
+#include "tritonc/Diagnostics/Diagnostics.h"
+#include "tritonc/Frontend/DType.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+#include <map>
+#include <variant>
+
+namespace tritonc {
+
+/// A compile-time value that is plain data.
+struct Constant {
+  using None = std::monostate;
+  using Tuple = std::vector<Constant>;
+  /// Any other value (a function, a huge integer), as an expression to evaluate in the kernel's
+  /// module.
+  struct Expression {
+    std::string text;
+    bool operator==(const Expression &) const = default;
+  };
+
+  std::variant<None, bool, int64_t, double, std::string, DType, Tuple, Expression> value;
+
+  template <typename T>
+  const T *getIf() const {
+    return std::get_if<T>(&value);
+  }
+  /// Python's truth value.
+  bool isTrue() const;
+  /// As Python source: `128`, `'relu'`, `tl.float16`. A signature accepts it.
+  std::string str() const;
+  bool operator==(const Constant &) const = default;
+};
+
+using NamedConstants = std::map<std::string, Constant>;
+
+/// The type of a parameter that is passed at run time, and what the caller promises about it.
+struct ArgumentType {
+  /// For a descriptor, the pointer to its elements.
+  DType type;
+  /// `:16` makes it 16. Of a pointer, it counts bytes.
+  unsigned divisibility = 1;
+  /// `:1`
+  bool equalsOne = false;
+  /// Not empty for `tensordesc<fp16[64, 32]>`.
+  std::vector<int64_t> descriptorBlock = {};
+
+  /// As a signature entry.
+  std::string str() const;
+  bool operator==(const ArgumentType &) const = default;
+};
+
+/// One entry of a signature.
+using Binding = std::variant<ArgumentType, Constant>;
+
+struct KernelParameter {
+  std::string name;
+  SourceRange range;
+  /// Annotated `tl.constexpr`: it must be bound to a Constant.
+  bool isConstexpr = false;
+  /// From an annotation such as `tl.int32` or `"*fp16"`.
+  std::optional<ArgumentType> annotatedType;
+  std::optional<Constant> defaultValue;
+  /// Named in `do_not_specialize` or `do_not_specialize_on_alignment`.
+  bool doNotSpecialize = false;
+};
+
+/// A `@triton.jit` function of a source file. Helpers are listed too: only a signature tells them
+/// from kernels.
+struct Kernel {
+  std::string name;
+  SourceRange range;
+  std::string docstring;
+  std::vector<KernelParameter> parameters;
+  /// Another jit function of the file calls it.
+  bool isHelper = false;
+};
+
+/// An argument of the generated function.
+struct RuntimeParameter {
+  /// A descriptor `d` of rank 2 becomes d_base, d_shape0, d_shape1 (i32), d_stride0, d_stride1
+  /// (i64).
+  std::string name;
+  ArgumentType type;
+  /// The kernel parameter that it comes from.
+  unsigned sourceIndex = 0;
+};
+
+struct Instance {
+  /// Holds one func.func, whose arguments are `parameters`.
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  std::vector<RuntimeParameter> parameters;
+};
+
+struct InstanceOptions {
+  /// The function's name. Default: the kernel's.
+  std::string symbol;
+  /// What `tl.target_info` answers: "cuda" with "90", "hip" with "gfx942", or "cpu".
+  std::string backend = "cpu";
+  std::string arch;
+  /// What `tl.extra.cuda.num_warps()` and `num_threads()` answer.
+  unsigned numWarps = 4;
+  unsigned warpSize = 32;
+  /// Keep `assert` and `tl.device_assert`, as `@triton.jit(debug=True)` does.
+  bool debug = false;
+};
+
+struct ProgramOptions {
+  /// `-I`. The file's own directory and the one above its package are searched first.
+  std::vector<std::string> importRoots;
+  /// `-D NAME=VALUE`. A value that is not a Python expression is a string.
+  std::vector<std::pair<std::string, std::string>> defines;
+};
+
+/// What a kernel's `@triton.autotune` says.
+struct AutotuneDecorator {
+  /// Each config's constants, with num_warps, num_stages, num_ctas and maxnreg where it sets them.
+  std::vector<NamedConstants> configs;
+  std::vector<std::string> key;
+  std::vector<std::string> resetToZero;
+  std::vector<std::string> restoreValue;
+  SourceRange range;
+};
+
+struct CheckSummary {
+  unsigned kernels = 0;
+  unsigned withErrors = 0;
+};
+
+/// A source file and the modules that it imports. Safe to use from several threads, each with its
+/// own MLIRContext. The files that it reads are in `SourceManager::getLoadedPaths`.
+class Program {
+public:
+  /// `sources` must outlive the program.
+  static std::unique_ptr<Program> open(llvm::StringRef path, const ProgramOptions &options,
+                                       SourceManager &sources, DiagnosticEngine &diagnostics);
+  /// The same for a text that `sources` already holds.
+  static std::unique_ptr<Program> open(const SourceFile &file, const ProgramOptions &options,
+                                       SourceManager &sources, DiagnosticEngine &diagnostics);
+  ~Program();
+
+  /// In source order.
+  llvm::ArrayRef<Kernel> getKernels() const;
+  const Kernel *findKernel(llvm::StringRef name) const;
+
+  /// Compiles a kernel with one binding per parameter. Loads the dialects it needs into `context`.
+  std::optional<Instance> instantiate(const Kernel &kernel, llvm::ArrayRef<Binding> bindings,
+                                      const InstanceOptions &options, mlir::MLIRContext &context,
+                                      DiagnosticEngine &diagnostics);
+
+  /// Evaluates a Python expression. It sees `names`, then the module's globals, then `tl`,
+  /// `triton`, `math`, `cdiv` and `next_power_of_2`.
+  std::optional<Constant> evaluate(SourceRange expression, const NamedConstants &names,
+                                   DiagnosticEngine &diagnostics);
+
+  /// Resolves every name in every branch of each jit function and its helpers.
+  CheckSummary check(DiagnosticEngine &diagnostics);
+
+  /// Whether the kernel has `@triton.autotune`, or a decorator that takes the same arguments.
+  bool hasAutotune(const Kernel &kernel);
+  std::optional<AutotuneDecorator> getAutotune(const Kernel &kernel, DiagnosticEngine &diagnostics);
+  /// The parameters that the kernel's `@triton.heuristics` compute.
+  std::vector<std::string> getHeuristicNames(const Kernel &kernel);
+  /// Evaluates one of them. A run-time argument in `arguments` can be tested against None, and a
+  /// pointer has a `dtype`; one that the heuristic computes with must be bound to its value.
+  std::optional<Constant> evaluateHeuristic(const Kernel &kernel, llvm::StringRef name,
+                                            const std::map<std::string, Binding> &arguments,
+                                            DiagnosticEngine &diagnostics);
+
+  /// For `--emit=ast`.
+  void printSyntaxTree(llvm::raw_ostream &os) const;
+
+private:
+  struct Impl;
+  explicit Program(std::unique_ptr<Impl> impl);
+  std::unique_ptr<Impl> impl;
+};
+
+/// Parses one signature entry: `*fp32:16`, `i32:1`, `tensordesc<fp16[64, 32]>`, `128`, `'relu'`,
+/// `tl.float16`. Text from a command line gets its range from `SourceManager::add`.
+std::optional<Binding> parseBinding(SourceRange entry, DiagnosticEngine &diagnostics);
+/// Parses comma-separated entries.
+std::optional<std::vector<Binding>> parseSignature(SourceRange text, DiagnosticEngine &diagnostics);
+
+/// The range that covers all of a file.
+inline SourceRange wholeFile(const SourceFile &file) {
+  return {&file, 0, static_cast<uint32_t>(file.getText().size())};
+}
+
+} // namespace tritonc
+
+#endif
