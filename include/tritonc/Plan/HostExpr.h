@@ -71,6 +71,7 @@ public:
 
 private:
   struct Node;
+  explicit HostExpr(Node contents);
   std::shared_ptr<const Node> node;
 };
 

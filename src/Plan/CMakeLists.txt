@@ -1,0 +1,1 @@
+tritonc_component(TritoncPlan SOURCES HostExpr.cpp)

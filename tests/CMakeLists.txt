@@ -1,0 +1,3 @@
+find_package(Catch2 2 REQUIRED)
+
+tritonc_add_folders(unit/*)

@@ -1,0 +1,1 @@
+tritonc_unit_test(PlanTests SOURCES HostExprTest.cpp LINKS TritoncPlan)
