@@ -92,3 +92,23 @@ function(tritonc_embed component file symbol)
     DEPENDS "${file}" "${script}" VERBATIM)
   target_sources(${component} PRIVATE "${output}")
 endfunction()
+
+# tritonc_dialect(Component Tile tile)
+#
+# Generates Tile{Dialect,Enums,Attrs,Types}.{h,cpp}.inc from TileDialect.td and TileOps.{h,cpp}.inc
+# from TileOps.td.
+function(tritonc_dialect component prefix dialect)
+  set(extensions h cpp)
+  set(actions decls defs)
+  foreach(extension action IN ZIP_LISTS extensions actions)
+    set(td ${prefix}Dialect.td)
+    tritonc_tablegen(${component} ${td} ${prefix}Dialect.${extension}.inc
+      -gen-dialect-${action} -dialect=${dialect})
+    tritonc_tablegen(${component} ${td} ${prefix}Enums.${extension}.inc -gen-enum-${action})
+    tritonc_tablegen(${component} ${td} ${prefix}Attrs.${extension}.inc
+      -gen-attrdef-${action} -attrdefs-dialect=${dialect})
+    tritonc_tablegen(${component} ${td} ${prefix}Types.${extension}.inc
+      -gen-typedef-${action} -typedefs-dialect=${dialect})
+    tritonc_tablegen(${component} ${prefix}Ops.td ${prefix}Ops.${extension}.inc -gen-op-${action})
+  endforeach()
+endfunction()

@@ -3,6 +3,9 @@
 
 set(TRITONC_LLVM_ROOT /usr/lib/llvm-22 CACHE PATH "Where LLVM, MLIR and lld 22 are installed")
 
+# LLVM looks for these, for tools that tritonc does not use.
+set(CMAKE_DISABLE_FIND_PACKAGE_CURL ON)
+set(CMAKE_DISABLE_FIND_PACKAGE_LibEdit ON)
 find_package(LLVM REQUIRED CONFIG HINTS "${TRITONC_LLVM_ROOT}")
 if(NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR "tritonc needs LLVM 22, but found ${LLVM_VERSION}; set TRITONC_LLVM_ROOT")

@@ -1,0 +1,2 @@
+tritonc_component(TritoncTileIR PCH mlir SOURCES TileDialect.cpp TileFolds.cpp TileOps.cpp)
+tritonc_dialect(TritoncTileIR Tile tile)
