@@ -1,0 +1,53 @@
+#ifndef TRITONC_TILEGPU_IR_CHIP_H
+#define TRITONC_TILEGPU_IR_CHIP_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <cstdint>
+
+namespace tritonc {
+
+/// What a matrix instruction multiplies.
+enum class MatrixInput : uint8_t { F16, BF16, TF32, F8, I8 };
+
+/// Which element of a matrix each lane holds: the row and column that each lane bit adds.
+struct FragmentStep {
+  uint8_t row = 0;
+  uint8_t column = 0;
+};
+using Fragment = llvm::ArrayRef<FragmentStep>;
+
+/// A product `[m, k] x [k, n]` that one warp does on registers.
+struct MatrixInstruction {
+  MatrixInput input = MatrixInput::F16;
+  unsigned m = 0, n = 0, k = 0;
+  Fragment lhs, rhs, result;
+};
+
+/// What shared code may ask about a GPU.
+struct Chip {
+  llvm::StringRef name;
+  unsigned warpSize = 32;
+  unsigned maxWarpsPerBlock = 32;
+  /// The most shared memory that one block may use.
+  unsigned sharedBytes = 0;
+  unsigned registersPerMultiprocessor = 65536;
+  unsigned maxRegistersPerThread = 255;
+  llvm::ArrayRef<MatrixInstruction> matrixInstructions = {};
+  /// If not 0, this many warps can multiply as a group, asynchronously, with the right operand in
+  /// shared memory. Each holds the fragments of `matrixInstructions`, stacked along m.
+  unsigned matrixGroupWarps = 0;
+  /// Threads can copy from global to shared memory without registers.
+  bool hasAsyncCopy = false;
+  /// A copy engine moves boxes described by tensor maps.
+  bool hasBoxCopy = false;
+  /// Warps of one block can trade registers and wait on barriers in shared memory.
+  bool hasRoles = false;
+  /// Blocks can form clusters and receive one copy together.
+  bool hasClusters = false;
+};
+
+} // namespace tritonc
+
+#endif

@@ -1,0 +1,176 @@
+#ifndef TILEGPU_OPS_TD
+#define TILEGPU_OPS_TD
+
+include "TileGPUDialect.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+class TileGPU_Op<string mnemonic, list<Trait> traits = []> : Op<TileGPU_Dialect, mnemonic, traits> {
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
+// Stays where it is, even with no users.
+class TileGPU_OrderedOp<string mnemonic, list<Trait> traits = []>
+    : TileGPU_Op<mnemonic, traits # [MemoryEffects<[MemRead, MemWrite]>]>;
+
+class TileGPU_MarkerOp<string mnemonic> : TileGPU_OrderedOp<mnemonic> {
+  let assemblyFormat = "attr-dict";
+}
+
+//===--- Registers and shared memory --------------------------------------===//
+
+def TileGPU_ConvertLayoutOp
+    : TileGPU_Op<"convert_layout", [Pure, SameOperandsAndResultShape, SameOperandsAndResultElementType]> {
+  let summary = "moves a tile's elements between threads";
+  let arguments = (ins AnyRankedTensor:$source);
+  let results = (outs AnyRankedTensor:$result);
+}
+
+def TileGPU_ShareOp : TileGPU_Op<"share", [MemoryEffects<[MemRead]>]> {
+  let summary = "writes a tile to a new buffer with as many elements, in row-major correspondence";
+  let arguments = (ins AnyRankedTensor:$source);
+  let results = (outs TileGPU_BufferType:$result);
+}
+
+def TileGPU_ReadOp : TileGPU_Op<"read", [MemoryEffects<[MemRead]>]> {
+  let summary = "reads a buffer into a tile with as many elements, in row-major correspondence";
+  let arguments = (ins TileGPU_BufferType:$source);
+  let results = (outs AnyRankedTensor:$result);
+}
+
+def TileGPU_BarrierOp : TileGPU_MarkerOp<"barrier"> {
+  let summary = "waits for all warps of the current role, and orders their accesses";
+}
+
+def TileGPU_AsyncFenceOp : TileGPU_MarkerOp<"async_fence"> {
+  let summary = "orders ordinary shared accesses before those of the matrix unit and copy engine";
+}
+
+//===--- Products ---------------------------------------------------------===//
+
+def TileGPU_GroupDotOp : TileGPU_OrderedOp<"group_dot"> {
+  let summary = "starts a product on groups of warps";
+  let description = [{
+    Until a `dot_wait` retires it, the result may only be the accumulator of another `group_dot`,
+    and the operands must stay intact. A buffer operand with `Transposed` set holds the transpose.
+    Without an accumulator the sum starts from zero.
+  }];
+  let arguments = (ins AnyTypeOf<[AnyRankedTensor, TileGPU_BufferType]>:$lhs, TileGPU_BufferType:$rhs,
+      Optional<AnyRankedTensor>:$accumulator, UnitAttr:$lhsTransposed, UnitAttr:$rhsTransposed);
+  let results = (outs AnyRankedTensor:$result);
+}
+
+def TileGPU_DotWaitOp : TileGPU_OrderedOp<"dot_wait"> {
+  let summary = "waits until at most `pending` group products are running";
+  let description = [{
+    The results of the retired products pass through, so that no use can move above the wait.
+  }];
+  let arguments = (ins Variadic<AnyRankedTensor>:$inputs, I32Attr:$pending);
+  let results = (outs Variadic<AnyRankedTensor>:$outputs);
+}
+
+def TileGPU_TakeTurnOp : TileGPU_MarkerOp<"take_turn"> {
+  let summary = "waits until the previous group of warps has passed its turn on the matrix unit";
+}
+
+def TileGPU_PassTurnOp : TileGPU_MarkerOp<"pass_turn"> {
+  let summary = "lets the next group of warps take its turn";
+}
+
+//===--- Pipelines --------------------------------------------------------===//
+
+def TileGPU_FetchOp : TileGPU_Op<"fetch", [MemoryEffects<[MemRead]>]> {
+  let summary = "a zero-filling load into a new buffer, which a later pass puts in a ring";
+  let arguments = (ins AnyRankedTensor:$pointer, Optional<AnyRankedTensor>:$mask);
+  let results = (outs TileGPU_BufferType:$result);
+}
+
+def TileGPU_FetchBoxOp : TileGPU_Op<"fetch_box", [MemoryEffects<[MemRead]>]> {
+  let summary = "a `fetch` by the copy engine; `box` and `starts` run from the innermost dimension";
+  let arguments = (ins TileGPU_TensorMapType:$map, Variadic<I32>:$starts, DenseI32ArrayAttr:$box);
+  let results = (outs TileGPU_BufferType:$result);
+}
+
+def TileGPU_StoreBoxOp : TileGPU_OrderedOp<"store_box"> {
+  let summary = "a store by the copy engine, for which each warp stages its own boxes";
+  let description = [{
+    A warp writes one `piece` at a time to one of its `depth` private buffers, and goes on while
+    the engine drains it. `axes` gives the tile axis of each dimension of the map, or -1.
+  }];
+  let arguments = (ins AnyRankedTensor:$value, TileGPU_TensorMapType:$map, Variadic<I32>:$starts,
+      DenseI32ArrayAttr:$axes, TypeAttrOf<TileGPU_BufferType>:$piece, I32Attr:$depth);
+}
+
+def TileGPU_RingOp : TileGPU_Op<"ring", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "makes an empty ring";
+  let description = [{
+    A slot is acquired, filled, published, got and released, each step in first-in, first-out
+    order, so no op names a slot. A ring that is used inside `roles` blocks in `acquire` and `get`.
+    Any other relies on `await_copies` and barriers.
+  }];
+  let arguments = (ins I32Attr:$slots);
+  let results = (outs TileGPU_RingType:$result);
+}
+
+class TileGPU_RingStepOp<string mnemonic, dag more = (ins)> : TileGPU_OrderedOp<mnemonic> {
+  let arguments = !con((ins TileGPU_RingType:$ring), more);
+}
+
+def TileGPU_AcquireOp : TileGPU_RingStepOp<"acquire"> {
+  let summary = "takes the next free slot to fill";
+}
+
+def TileGPU_PutOp : TileGPU_RingStepOp<"put",
+    (ins AnyRankedTensor:$pointer, Optional<AnyRankedTensor>:$mask, I32Attr:$member)> {
+  let summary = "starts a `fetch` into a member of the acquired slot";
+}
+
+def TileGPU_PutBoxOp : TileGPU_RingStepOp<"put_box",
+    (ins TileGPU_TensorMapType:$map, Variadic<I32>:$starts, DenseI32ArrayAttr:$box, I32Attr:$member)> {
+  let summary = "starts a `fetch_box` into a member of the acquired slot";
+  let description = [{
+    With twice as many starts as the box has dimensions, the second half are those of the other
+    block of the cluster. Where they agree, the two blocks share one copy.
+  }];
+}
+
+def TileGPU_PublishOp : TileGPU_RingStepOp<"publish"> {
+  let summary = "hands the acquired slot on, to be got when its copies have landed";
+}
+
+def TileGPU_GetOp : TileGPU_RingStepOp<"get"> {
+  let summary = "the members of the next published slot";
+  let results = (outs Variadic<TileGPU_BufferType>:$members);
+}
+
+def TileGPU_ReleaseOp : TileGPU_RingStepOp<"release"> {
+  let summary = "frees the oldest slot that was got";
+}
+
+def TileGPU_AwaitCopiesOp : TileGPU_RingStepOp<"await_copies", (ins I32Attr:$pending)> {
+  let summary = "waits for this thread's copies, but for those of its last `pending` publications";
+}
+
+def TileGPU_RolesOp : TileGPU_OrderedOp<"roles", [NoTerminator, SingleBlock]> {
+  let summary = "runs `consumer` on the kernel's warps and `producer` on further ones";
+  let description = [{
+    The last op of a kernel. The roles meet only through rings. Register counts of 0 leave each
+    thread what it was launched with.
+  }];
+  let arguments = (ins I32Attr:$producerWarps, I32Attr:$producerRegisters, I32Attr:$consumerRegisters);
+  let regions = (region SizedRegion<1>:$producer, SizedRegion<1>:$consumer);
+  let assemblyFormat = "attr-dict-with-keyword `producer` $producer `consumer` $consumer";
+}
+
+def TileGPU_BlockIdOp : TileGPU_Op<"block_id", [Pure]> {
+  let summary = "this block's position in a physical grid of one axis";
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def TileGPU_BlockCountOp : TileGPU_Op<"block_count", [Pure]> {
+  let summary = "the size of a physical grid of one axis";
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+#endif
