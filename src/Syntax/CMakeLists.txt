@@ -1,0 +1,3 @@
+tritonc_component(TritoncSyntax
+  SOURCES AST.cpp Lexer.cpp ParseExpression.cpp ParseLiteral.cpp ParseStatement.cpp
+  LINKS TritoncDiagnostics)
