@@ -1,0 +1,27 @@
+#ifndef TRITONC_TILE_TRANSFORMS_PASSES_H
+#define TRITONC_TILE_TRANSFORMS_PASSES_H
+
+#include "mlir/Pass/PassManager.h"
+
+namespace tritonc::tile {
+
+/// Unrolls each loop by its `tile.unroll` factor.
+std::unique_ptr<mlir::Pass> createUnrollLoopsPass();
+
+/// Rewrites loop-carried pointers and integers that advance by a uniform amount as their first
+/// value plus a scalar, which is a function of the induction variable if the amount is invariant.
+std::unique_ptr<mlir::Pass> createRewriteAdvancesPass();
+
+/// Turns an f32 division by a broadcast divisor into multiplications by its reciprocal.
+std::unique_ptr<mlir::Pass> createShareReciprocalsPass();
+
+/// The target-independent clean-up of a module. Afterwards an index or pointer tile is a pure
+/// function of scalars wherever the source allows, so a back end can recompute it in any layout.
+void addSimplifyPasses(mlir::OpPassManager &modulePasses);
+
+/// Registers the passes above, the pipeline `tile-simplify`, and passes that print the analyses.
+void registerTilePasses();
+
+} // namespace tritonc::tile
+
+#endif
