@@ -1,0 +1,35 @@
+#ifndef TRITONC_TILEGPU_LOWERING_LOWERINGS_H
+#define TRITONC_TILEGPU_LOWERING_LOWERINGS_H
+
+// The lowerings that every `ThreadEmitter` starts with, one family to a file.
+
+#include "TileGPU/Lowering/ThreadEmitter.h"
+
+namespace tritonc::tilegpu {
+
+void addControlFlowLowerings(ThreadEmitter &emitter);
+void addShapeLowerings(ThreadEmitter &emitter);
+void addElementwiseLowerings(ThreadEmitter &emitter);
+void addGlobalAccessLowerings(ThreadEmitter &emitter);
+void addAtomicLowerings(ThreadEmitter &emitter);
+void addBufferLowerings(ThreadEmitter &emitter);
+void addConversionLowerings(ThreadEmitter &emitter);
+void addReduceLowerings(ThreadEmitter &emitter);
+void addScanLowerings(ThreadEmitter &emitter);
+void addLookupLowerings(ThreadEmitter &emitter);
+void addDebugLowerings(ThreadEmitter &emitter);
+
+/// Lowers any op that `ScalarEmitter` handles.
+void lowerElementwise(ThreadEmitter &emitter, mlir::Operation *op);
+/// Lowers a dot marked `tilegpu.fma`. A target's own lowering of `tile.dot` passes those on to it.
+void lowerFmaDot(ThreadEmitter &emitter, tile::DotOp op);
+
+unsigned atomicScratchBytes(mlir::Operation *op);
+unsigned reduceScratchBytes(tile::ReduceOp op);
+unsigned scanScratchBytes(tile::ScanOp op);
+unsigned gatherScratchBytes(tile::GatherOp op);
+unsigned histogramScratchBytes(tile::HistogramOp op);
+
+} // namespace tritonc::tilegpu
+
+#endif
