@@ -1,0 +1,100 @@
+#ifndef TRITONC_CONFIG_FUNCTIONSPEC_H
+#define TRITONC_CONFIG_FUNCTIONSPEC_H
+
+// What to build. Annotations, the config file and flags are merged into one FunctionSpec per C
+// function; a spec and one of its tuning configs then multiply out into Specializations, each of
+// which the front end can compile.
+
+#include "tritonc/Config/ConfigFile.h"
+#include "tritonc/Plan/LaunchPlan.h"
+
+namespace tritonc {
+
+/// The flags that select and describe kernels. They win over the config file.
+struct KernelFlags {
+  std::string kernelName;
+  std::string outName;
+  /// Goes before the name of every C function.
+  std::string prefix;
+  std::optional<SourceRange> signature;
+  std::optional<SourceRange> grid;
+  std::optional<unsigned> numWarps;
+  std::optional<unsigned> numStages;
+  std::map<std::string, std::string> choices;
+};
+
+/// One point of a function's tuning space.
+struct TuningConfig {
+  NamedConstants constants;
+  unsigned numWarps = 4;
+  unsigned numStages = 3;
+  /// Decisions that the compiler would otherwise make by its cost model.
+  std::map<std::string, std::string> choices = {};
+
+  bool operator==(const TuningConfig &) const = default;
+};
+
+/// Where one kernel parameter gets its type or value.
+struct ParameterSpec {
+  enum class Kind : uint8_t {
+    Unknown,
+    Runtime,   ///< `type`
+    Fixed,     ///< The only one of `values`.
+    Listed,    ///< The caller passes one of `values`.
+    AtLeast,   ///< The stub picks the smallest of `values` that reaches `atLeast`.
+    Tuned,     ///< From the tuning config.
+    Heuristic, ///< From the kernel's `@triton.heuristics`.
+  };
+
+  Kind kind = Kind::Unknown;
+  ArgumentType type = {};
+  std::vector<Constant> values = {};
+  SourceRange atLeast = {};
+};
+
+struct FunctionSpec {
+  std::string name;
+  /// Where the name comes from, for errors about it.
+  SourceRange range;
+  const Kernel *kernel = nullptr;
+  /// Null if the config file does not mention the function.
+  const ConfigEntry *entry = nullptr;
+  /// One for each parameter of the kernel.
+  std::vector<ParameterSpec> parameters;
+  std::vector<StubParameter> stub;
+  /// Comma-separated expressions, in one piece or several; empty if the user gave no grid.
+  std::vector<SourceRange> grid;
+  /// Never empty.
+  std::vector<TuningConfig> configs;
+};
+
+/// The functions that a command asks for. They refer to `program` and `entries`.
+std::optional<std::vector<FunctionSpec>> resolveFunctions(Program &program,
+                                                          llvm::ArrayRef<ConfigEntry> entries,
+                                                          const KernelFlags &flags,
+                                                          DiagnosticEngine &diagnostics);
+
+/// A kernel with a value for every constant.
+struct Specialization {
+  /// When the stub may pick it, over the slots of `FunctionSpec::stub`.
+  HostExpr condition = 1;
+  /// One for each parameter of the kernel.
+  std::vector<Binding> bindings;
+  /// The bindings that are constants, by name.
+  NamedConstants constants;
+  TuningConfig config;
+  std::optional<std::array<HostExpr, 3>> grid;
+  /// The size in bytes of each pointer in the workspace, by slot.
+  std::map<unsigned, HostExpr> scratchBytes;
+};
+
+/// One specialization for each combination of listed and picked constants, in the order in which a
+/// stub tests them.
+std::optional<std::vector<Specialization>> specialize(Program &program,
+                                                      const FunctionSpec &function,
+                                                      const TuningConfig &config,
+                                                      DiagnosticEngine &diagnostics);
+
+} // namespace tritonc
+
+#endif

@@ -1,0 +1,86 @@
+#ifndef TRITONC_PLAN_LAUNCHPLAN_H
+#define TRITONC_PLAN_LAUNCHPLAN_H
+
+// Everything that a launcher needs to know about one compiled file, as plain data. The header and
+// the manifest are two renderings of it. A launch narrows it down in three steps:
+//
+//   the device picks a target -> constants and sizes pick a case -> guards pick an entry point
+
+#include "tritonc/Frontend/Frontend.h"
+#include "tritonc/Plan/EntryPoint.h"
+
+namespace tritonc {
+
+/// A parameter of a C function.
+struct StubParameter {
+  std::string name;
+  /// Its place in `HostValues::arguments`. The kernel's run-time parameters come first, in order,
+  /// so that entry points and cases number them alike.
+  unsigned slot = 0;
+  /// Unused for a listed constant.
+  ArgumentType type;
+  /// The values that were built for a listed constant. Its slot holds an index into them.
+  std::vector<Constant> listed = {};
+  /// A pointer that no case writes through.
+  bool isReadOnly = false;
+  /// For a pointer that the stub carves from the workspace and the caller does not pass: its size.
+  std::optional<HostExpr> scratchBytes = {};
+};
+
+/// The kernel compiled with one value for each constant.
+struct LaunchCase {
+  HostExpr condition = 1;
+  NamedConstants constants;
+  unsigned numWarps = 0;
+  unsigned numStages = 0;
+  /// The logical grid, if the user gave one.
+  std::optional<std::array<HostExpr, 3>> grid;
+  std::vector<EntryPoint> entries;
+};
+
+/// One C function.
+struct FunctionPlan {
+  std::string name;
+  std::string kernel;
+  std::string docstring;
+  /// In the order of the prototype.
+  std::vector<StubParameter> parameters;
+  bool hasWorkspace = false;
+  /// The grid as the user wrote it; empty if there is none.
+  std::string gridText;
+  /// For each of the plan's targets. A launch takes the first case whose condition holds.
+  std::vector<std::vector<LaunchCase>> cases;
+};
+
+struct TargetPlan {
+  /// "sm_90", "gfx942" or "cpu".
+  std::string name;
+  /// "cuda", "hip" or "cpu".
+  std::string backend;
+  /// For CUDA: the compute capability, as in 90, and whether later devices can run the image.
+  unsigned capability = 0;
+  bool runsOnLater = false;
+  /// What the driver loads, with every entry point in it. The CPU's code is linked instead.
+  std::string image;
+  /// The output file that holds the same code, without its folder.
+  std::string file;
+};
+
+struct LaunchPlan {
+  /// The source's file name, without its folder.
+  std::string source;
+  std::vector<TargetPlan> targets;
+  std::vector<FunctionPlan> functions;
+};
+
+/// The names of a function's arguments, by slot, for `HostExpr::str`.
+inline std::vector<std::string> getSlotNames(const std::vector<StubParameter> &parameters) {
+  std::vector<std::string> names(parameters.size());
+  for (const StubParameter &parameter : parameters)
+    names[parameter.slot] = parameter.name;
+  return names;
+}
+
+} // namespace tritonc
+
+#endif
