@@ -135,4 +135,19 @@ BitMatrix SharedLayout::offsets(Shape shape, unsigned elementBytes) const {
   return result;
 }
 
+llvm::SmallVector<int64_t> SharedLayout::box(Shape shape, unsigned elementBytes) const {
+  constexpr int64_t kMaxSide = 256;
+  llvm::SmallVector<int64_t> sides(shape.size(), 1);
+  sides[innerAxis] = panelBytes / elementBytes;
+  // A box lands in consecutive bytes, so the axes outside one that is cut have to be cut to 1.
+  for (unsigned axis = shape.size(); axis-- > 0;) {
+    if (axis == innerAxis)
+      continue;
+    sides[axis] = std::min(shape[axis], kMaxSide);
+    if (shape[axis] > kMaxSide)
+      break;
+  }
+  return sides;
+}
+
 } // namespace tritonc

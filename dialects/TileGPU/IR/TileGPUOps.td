@@ -59,12 +59,13 @@ def TileGPU_GroupDotOp : TileGPU_OrderedOp<"group_dot"> {
   let results = (outs AnyRankedTensor:$result);
 }
 
-def TileGPU_DotWaitOp : TileGPU_OrderedOp<"dot_wait"> {
+def TileGPU_DotWaitOp : TileGPU_OrderedOp<"dot_wait", [AttrSizedOperandSegments]> {
   let summary = "waits until at most `pending` group products are running";
   let description = [{
-    The results of the retired products pass through, so that no use can move above the wait.
+    The results of the retired products pass through as `inputs`, so that no use can move above
+    the wait. Their other operands are `held`, so that nothing overwrites them sooner.
   }];
-  let arguments = (ins Variadic<AnyRankedTensor>:$inputs, I32Attr:$pending);
+  let arguments = (ins Variadic<AnyRankedTensor>:$inputs, Variadic<AnyType>:$held, I32Attr:$pending);
   let results = (outs Variadic<AnyRankedTensor>:$outputs);
 }
 
@@ -85,8 +86,12 @@ def TileGPU_FetchOp : TileGPU_Op<"fetch", [MemoryEffects<[MemRead]>]> {
 }
 
 def TileGPU_FetchBoxOp : TileGPU_Op<"fetch_box", [MemoryEffects<[MemRead]>]> {
-  let summary = "a `fetch` by the copy engine; `box` and `starts` run from the innermost dimension";
-  let arguments = (ins TileGPU_TensorMapType:$map, Variadic<I32>:$starts, DenseI32ArrayAttr:$box);
+  let summary = "a `fetch` by the copy engine";
+  let description = [{
+    `starts` and `axes` have an entry for each dimension of the map, innermost first. `axes` gives
+    the tile axis that runs along it, or -1.
+  }];
+  let arguments = (ins TileGPU_TensorMapType:$map, Variadic<I32>:$starts, DenseI32ArrayAttr:$axes);
   let results = (outs TileGPU_BufferType:$result);
 }
 
@@ -94,7 +99,7 @@ def TileGPU_StoreBoxOp : TileGPU_OrderedOp<"store_box"> {
   let summary = "a store by the copy engine, for which each warp stages its own boxes";
   let description = [{
     A warp writes one `piece` at a time to one of its `depth` private buffers, and goes on while
-    the engine drains it. `axes` gives the tile axis of each dimension of the map, or -1.
+    the engine drains it. `starts` and `axes` are as for `fetch_box`.
   }];
   let arguments = (ins AnyRankedTensor:$value, TileGPU_TensorMapType:$map, Variadic<I32>:$starts,
       DenseI32ArrayAttr:$axes, TypeAttrOf<TileGPU_BufferType>:$piece, I32Attr:$depth);
@@ -104,10 +109,10 @@ def TileGPU_RingOp : TileGPU_Op<"ring", [MemoryEffects<[MemAlloc]>]> {
   let summary = "makes an empty ring";
   let description = [{
     A slot is acquired, filled, published, got and released, each step in first-in, first-out
-    order, so no op names a slot. A ring that is used inside `roles` blocks in `acquire` and `get`.
-    Any other relies on `await_copies` and barriers.
+    order, so no op names a slot. A ring `acrossRoles` blocks in `acquire` and `get`. Any other
+    relies on `await_copies` and barriers.
   }];
-  let arguments = (ins I32Attr:$slots);
+  let arguments = (ins I32Attr:$slots, UnitAttr:$acrossRoles);
   let results = (outs TileGPU_RingType:$result);
 }
 
@@ -125,10 +130,10 @@ def TileGPU_PutOp : TileGPU_RingStepOp<"put",
 }
 
 def TileGPU_PutBoxOp : TileGPU_RingStepOp<"put_box",
-    (ins TileGPU_TensorMapType:$map, Variadic<I32>:$starts, DenseI32ArrayAttr:$box, I32Attr:$member)> {
+    (ins TileGPU_TensorMapType:$map, Variadic<I32>:$starts, DenseI32ArrayAttr:$axes, I32Attr:$member)> {
   let summary = "starts a `fetch_box` into a member of the acquired slot";
   let description = [{
-    With twice as many starts as the box has dimensions, the second half are those of the other
+    With twice as many starts as axes, the second half are those of the other
     block of the cluster. Where they agree, the two blocks share one copy.
   }];
 }

@@ -87,7 +87,10 @@ struct SharedLayout {
   BitMatrix offsets(Shape shape, unsigned elementBytes) const;
   /// The same without the XOR: the address that hardware expects to be given.
   BitMatrix plainOffsets(Shape shape, unsigned elementBytes) const;
-  bool isSwizzled() const { return panelBytes >= 32; }
+  /// The sides of the pieces in which a copy engine moves the tile: one panel wide, and no side
+  /// longer than 256.
+  llvm::SmallVector<int64_t> box(Shape shape, unsigned elementBytes) const;
+  bool isSwizzled() const { return panelBytes >= 32 && panelBytes <= 128; }
   /// The pattern repeats after this many bytes, so a buffer must be aligned to it.
   unsigned alignment() const { return isSwizzled() ? 8 * panelBytes : 128; }
 

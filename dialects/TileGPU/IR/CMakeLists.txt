@@ -1,0 +1,3 @@
+tritonc_component(TritoncTileGPUIR PCH mlir SOURCES TileGPUDialect.cpp
+  LINKS TritoncLayout TritoncTileIR)
+tritonc_dialect(TritoncTileGPUIR TileGPU tilegpu)

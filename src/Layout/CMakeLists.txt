@@ -1,0 +1,1 @@
+tritonc_component(TritoncLayout SOURCES BitMatrix.cpp Layout.cpp)
