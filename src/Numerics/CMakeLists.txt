@@ -1,0 +1,1 @@
+tritonc_component(TritoncNumerics SOURCES FloatFormat.cpp MathLibrary.cpp SpecialFunctions.cpp)

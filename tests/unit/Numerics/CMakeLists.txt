@@ -1,0 +1,1 @@
+tritonc_unit_test(NumericsTests SOURCES NumericsTest.cpp LINKS TritoncNumerics)
