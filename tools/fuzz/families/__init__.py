@@ -1,0 +1,14 @@
+"""Each family writes one kind of kernel, whose result does not depend on how it is compiled."""
+
+from collections.abc import Callable
+
+from kernel import Kernel
+
+from families.attention import attention, attention_backward, recurrence
+from families.expressions import expressions
+from families.matmul import matmul
+from families.rows import rows
+
+FAMILIES: dict[str, Callable[[Kernel], None]] = {
+    family.__name__: family for family in (expressions, matmul, attention, attention_backward, recurrence, rows)
+}

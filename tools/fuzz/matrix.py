@@ -1,0 +1,232 @@
+"""Matrices in memory, and the many ways in which real kernels spell an access to one of their tiles."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from dtypes import I32, DType
+from kernel import Kernel, cdiv
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A dimension of a problem: `name` holds its size, and `B` + `name` that of a tile."""
+
+    name: str
+    size: int
+    block: int
+
+    @property
+    def tile(self) -> str:
+        return f"B{self.name}"
+
+    @property
+    def count(self) -> int:
+        return cdiv(self.size, self.block)
+
+    def indices(self, start: str) -> str:
+        return f"tl.arange(0, {self.tile})" if start == "0" else f"({start} + tl.arange(0, {self.tile}))"
+
+
+def draw_axis(kernel: Kernel, name: str, blocks: list[int], counts: list[int]) -> Axis:
+    """The last tile is whole, ragged at a multiple of 16, or ragged anywhere."""
+    draws = kernel.draws
+    block = draws.pick(f"B{name}", blocks)
+    short = draws.pick(f"{name} falls short", [0, 0, 0, 0, 16, 16, 16, block - 16, 8, 1, 5, block - 1]) % block
+    size = max(block * draws.pick(f"{name} tiles", counts) - short, 0)
+    kernel.constant(f"B{name}", block)
+    return Axis(kernel.size(name, size), size, block)
+
+
+def whole_axis(kernel: Kernel, name: str, blocks: list[int]) -> Axis:
+    """One tile covers it, as with an attention head."""
+    return draw_axis(kernel, name, blocks, [1])
+
+
+class Matrix:
+    """A batch of matrices, by rows or by columns, perhaps padded and perhaps misaligned."""
+
+    def __init__(self, kernel: Kernel, name: str, dtype: DType, axes: tuple[Axis, Axis], batches: int = 1) -> None:
+        draws = kernel.draws
+        self.kernel, self.name, self.dtype, self.axes = kernel, name, dtype, axes
+        self.inner = draws.pick(f"{name} inner axis", [1, 1, 0])
+        step = draws.pick(f"{name} step", [1] * 24 + [2])
+        line = max(axes[self.inner].size, 1) * step
+        pitch = draws.pick(f"{name} pitch", [cdiv(line, 16) * 16] * 6 + [line] * 3 + [line + 16, line + 1])
+        shift = draws.pick(f"{name} shift", [0] * 17 + [16, 16, 1])
+        batch_stride = pitch * max(axes[1 - self.inner].size, 1)
+        self.size = shift + batches * batch_stride
+        self.is_aligned = step == 1 and (pitch | shift) * dtype.bits % 128 == 0
+
+        self.strides = ["", ""]
+        self.strides[1 - self.inner] = kernel.size(f"{name}_pitch", pitch)
+        spelled = step > 1 or draws.chance(f"{name} passes its step", 0.5)
+        self.strides[self.inner] = kernel.scalar(f"{name}_step", step) if spelled else "1"
+        self.base = name
+        if shift:
+            self.base += f" + {kernel.scalar(f'{name}_shift', shift)}"
+        if batches > 1:
+            batch = draws.pick(f"{name} batch index", ["batch", "batch.to(tl.int64)"])
+            self.base += f" + {batch} * {kernel.scalar(f'{name}_batch', batch_stride)}"
+
+    def reads(self, low: int, high: int) -> Matrix:
+        self.kernel.input(self.name, self.dtype, self.size, low, high)
+        return self
+
+    def writes(self, tolerance: float = 0) -> Matrix:
+        self.kernel.output(self.name, self.dtype, self.size, tolerance)
+        return self
+
+
+def spread(indices: str, axis: int) -> str:
+    return f"{indices}[:, None]" if axis == 0 else f"{indices}[None, :]"
+
+
+class Cursor:
+    """A tile of a matrix. With `moving`, a loop walks it along that axis, one tile at a time.
+
+    Along the moving axis, elements past the end read as zero. Along the other they may wrap around.
+    """
+
+    def __init__(
+        self, matrix: Matrix, starts: tuple[str, str], moving: int | None = None, *, only_pointers: bool = False
+    ) -> None:
+        self.matrix, self.starts, self.moving = matrix, starts, moving
+        self.kernel, self.draws = matrix.kernel, matrix.kernel.draws
+        self.name = f"{matrix.name}_at"
+        styles = ["pointers"] * 3
+        if not only_pointers:
+            styles += ["advanced"] * 3 * (moving is not None) + ["block"]
+            styles += ["descriptor"] * (matrix.is_aligned and all(axis.size for axis in matrix.axes))
+        self.style = self.draws.pick(f"{matrix.name} style", styles)
+        self.checked = [
+            axis.size % axis.block != 0 or axis.size == 0 or self.draws.chance(f"{matrix.name} needless mask", 0.6)
+            for axis in matrix.axes
+        ]
+        self.remapped: dict[int, str] = {}
+        if moving is not None and self.style in ("pointers", "advanced"):
+            self._remap(1 - moving)
+        self._prepare()
+
+    def _remap(self, along: int) -> None:
+        axis = self.matrix.axes[along]
+        indices = axis.indices(self.starts[along])
+        way = self.draws.pick(f"{self.matrix.name} edge", ["mask"] * 7 + ["wrap", "wrap", "clamp", "gather"])
+        if way == "mask" or axis.size == 0:
+            return
+        if way == "gather":
+            table = self.kernel.input(f"{self.matrix.name}_rows", I32, axis.size, 0, axis.size - 1)
+            indices = f"tl.load({table} + {indices}, mask={indices} < {axis.name}, other=0)"
+        else:
+            indices = f"{indices} % {axis.name}" if way == "wrap" else f"tl.minimum({indices}, {axis.name} - 1)"
+        self.remapped[along] = f"{self.name}_lines"
+        self.checked[along] = False
+        self.kernel.emit(f"{self.name}_lines = {indices}")
+
+    def _prepare(self) -> None:
+        matrix = self.matrix
+        if self.style == "advanced":
+            self.kernel.emit(f"{self.name} = {self._pointers(self.starts)}")
+        elif self.style == "block":
+            shape, tiles = (", ".join(getattr(axis, field) for axis in matrix.axes) for field in ("name", "tile"))
+            self.kernel.emit(
+                f"{self.name} = tl.make_block_ptr({matrix.base}, ({shape}), ({', '.join(matrix.strides)}), "
+                f"({', '.join(self.starts)}), ({tiles}), ({matrix.inner}, {1 - matrix.inner}))"
+            )
+        elif self.style == "descriptor":
+            outer, inner = matrix.axes[1 - matrix.inner], matrix.axes[matrix.inner]
+            self.kernel.emit(
+                f"{self.name} = tl.make_tensor_descriptor({matrix.base}, [{outer.name}, {inner.name}], "
+                f"[{matrix.strides[1 - matrix.inner]}, 1], [{outer.tile}, {inner.tile}])"
+            )
+
+    def _pointers(self, starts: tuple[str, str]) -> str:
+        terms = []
+        for along, (axis, stride) in enumerate(zip(self.matrix.axes, self.matrix.strides, strict=True)):
+            indices = spread(self.remapped.get(along, axis.indices(starts[along])), along)
+            terms.append(indices if stride == "1" else f"{indices} * {stride}")
+        offsets = self.draws.pick(f"{self.matrix.name} sum", ["{} + {}", "({} + {})"])
+        return f"{self.matrix.base} + {offsets.format(*terms)}"
+
+    def _starts_at(self, position: str | None) -> tuple[str, str]:
+        if position is None:
+            return self.starts
+        return (position, self.starts[1]) if self.moving == 0 else (self.starts[0], position)
+
+    def address(self, position: str | None = None) -> tuple[str, str]:
+        """The pointers, and the mask as a further argument if there is one."""
+        starts = self._starts_at(position)
+        spelling = self.draws.pick(f"{self.matrix.name} mask", ["({0} < {1})", "({2} < {1} - {3})"])
+        tests = [
+            spelling.format(
+                spread(axis.indices(starts[along]), along), axis.name, spread(axis.indices("0"), along), starts[along]
+            )
+            for along, axis in enumerate(self.matrix.axes)
+            if self.checked[along]
+        ]
+        pointers = self.name if self.style == "advanced" else self._pointers(starts)
+        return pointers, f", mask={' & '.join(tests)}" if tests else ""
+
+    def _descriptor_parts(self, position: str | None) -> tuple[str, str]:
+        starts = self._starts_at(position)
+        by_rows = self.matrix.inner == 1
+        return f"[{', '.join(starts if by_rows else starts[::-1])}]", "" if by_rows else ".T"
+
+    def _boundary_check(self) -> str:
+        return f"boundary_check={tuple(along for along in (0, 1) if self.checked[along])}"
+
+    def load(self, position: str | None = None) -> str:
+        if self.style == "block":
+            padding = ", padding_option='zero'" if any(self.checked) else ""
+            return f"tl.load({self.name}, {self._boundary_check()}{padding})"
+        if self.style == "descriptor":
+            offsets, turn = self._descriptor_parts(position)
+            return f"{self.name}.load({offsets}){turn}"
+        pointers, mask = self.address(position)
+        zero = "0.0" if self.matrix.dtype.is_float else "0"
+        return f"tl.load({pointers}{mask}{f', other={zero}' if mask else ''})"
+
+    def store(self, value: str, position: str | None = None) -> None:
+        value = f"({value}).to({self.matrix.dtype})"
+        if self.style == "block":
+            self.kernel.emit(f"tl.store({self.name}, {value}, {self._boundary_check()})")
+        elif self.style == "descriptor":
+            offsets, turn = self._descriptor_parts(position)
+            self.kernel.emit(f"{self.name}.store({offsets}, {value}{turn})")
+        else:
+            pointers, mask = self.address(position)
+            self.kernel.emit(f"tl.store({pointers}, {value}{mask})")
+
+    def advance(self) -> None:
+        assert self.moving is not None
+        tile = self.matrix.axes[self.moving].tile
+        if self.style == "advanced":
+            self.kernel.emit(f"{self.name} += {tile} * {self.matrix.strides[self.moving]}")
+        elif self.style == "block":
+            offsets = f"({tile}, 0)" if self.moving == 0 else f"(0, {tile})"
+            self.kernel.emit(f"{self.name} = tl.advance({self.name}, {offsets})")
+
+
+class WritingCursor(Cursor):
+    """Never wraps around, so no two elements share an address."""
+
+    def _remap(self, along: int) -> None:
+        pass
+
+
+def load_vector(kernel: Kernel, name: str, dtype: DType, axis: Axis, start: str, bound: int = 2) -> str:
+    kernel.input(name, dtype, axis.size, -bound, bound)
+    indices = axis.indices(start)
+    return f"tl.load({name} + {indices}, mask={indices} < {axis.name}, other=0)"
+
+
+def store_vector(kernel: Kernel, name: str, axis: Axis, start: str, value: str, verb: str = "store") -> None:
+    indices = axis.indices(start)
+    kernel.emit(f"tl.{verb}({name} + {indices}, {value}, mask={indices} < {axis.name})")
+
+
+def draw_batches(kernel: Kernel) -> int:
+    batches = kernel.grid[2] = kernel.draws.pick("batches", [1, 1, 1, 2, 3])
+    if batches > 1:
+        kernel.emit("batch = tl.program_id(2)")
+    return batches

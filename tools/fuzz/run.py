@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+"""Runs seeded random kernels on a device and on the interpreter, and shrinks those that disagree."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from case import Case, Checker, Failure
+from draws import Draws, shrink
+from families import FAMILIES
+from kernel import Kernel
+
+DEFAULT_MIX = "expressions,matmul,expressions,attention,matmul,rows,expressions,attention_backward,matmul,recurrence"
+
+
+def list_choices(tritonc: str) -> dict[str, list[str]]:
+    listing = subprocess.check_output([tritonc, "--list-choices"], text=True)
+    return {words[0]: words[1].split(",") for words in map(str.split, listing.splitlines())}
+
+
+@dataclass(frozen=True)
+class Generator:
+    families: list[str]
+    choices: dict[str, list[str]]
+
+    def family(self, seed: int) -> str:
+        return self.families[seed % len(self.families)]
+
+    def __call__(self, draws: Draws) -> Case:
+        kernel = Kernel(draws)
+        FAMILIES[self.family(draws.seed)](kernel)
+        options = ["--num-warps", str(draws.pick("warps", kernel.warps))]
+        options += ["--num-stages", str(draws.pick("stages", [1, 2, 3, 3, 4]))]
+        options += ["--variant", str(draws.pick("variant", [0, 0, 0, 0, 0, 1, 2, 9]))]
+        options += ["--seed", str(draws.seed)]
+        for name, values in self.choices.items():
+            if draws.chance(f"sets {name}", 0.3):
+                options += ["--choice", f"{name}={draws.pick(name, values)}"]
+        return kernel.finish(options)
+
+
+@dataclass(frozen=True)
+class Campaign:
+    generate: Generator
+    checker: Checker
+    folder: Path
+    attempts: int
+    deadline: float
+
+    def run(self, seed: int) -> str:
+        """Says how the seed fared, after printing and saving a failure."""
+        if time.monotonic() > self.deadline:
+            return "not run"
+        draws = Draws(seed)
+        check = functools.cache(lambda text: self.checker.check(Case.parse(text)))
+        failure: Failure | None = check(self.generate(draws).text())
+        if failure is None or failure.kind == "too large":
+            return "too large for the chip" if failure else "passed"
+
+        def fails_alike(trial: Draws) -> bool:
+            again = check(self.generate(trial).text()) if time.monotonic() < self.deadline else None
+            return again is not None and again.kind == failure.kind
+
+        draws = shrink(draws, fails_alike, 0 if failure.kind == "timeout" else self.attempts)
+        text = self.generate(Draws(seed, draws.overrides)).text()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        path = self.folder / f"{self.generate.family(seed)}-{seed}.tri"
+        path.write_text(text)
+        report(path, check(text))
+        return "failed"
+
+
+def report(path: Path, failure: Failure | None) -> str:
+    if failure:
+        print(f"FAIL {path}: {failure.kind}: {failure.detail}", flush=True)
+    return "failed" if failure else "passed"
+
+
+def seed_range(text: str) -> range:
+    first, _, end = text.partition(":")
+    return range(int(first), int(end) if end else int(first) + 1)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    parser.add_argument("cases", nargs="*", type=Path, help="saved cases to run in place of random ones")
+    parser.add_argument("--tritonc", default="build/bin/tritonc", metavar="PATH", help="the executable")
+    parser.add_argument("--device", default="emulate:sm_90", metavar="NAME", help="the device under test")
+    parser.add_argument("--seeds", type=seed_range, default="0:100", metavar="FIRST[:END]", help="one kernel each")
+    parser.add_argument("--families", default=DEFAULT_MIX, metavar="LIST", help="seeds take these in turn")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1, metavar="N", help="kernels run at once")
+    parser.add_argument("--failures", type=Path, default="fuzz-failures", metavar="DIR", help="gets failing cases")
+    parser.add_argument("--shrink", type=int, default=150, metavar="N", help="attempts to simplify a failure")
+    parser.add_argument("--timeout", type=float, default=120, metavar="SECONDS", help="for one run of tritonc")
+    parser.add_argument("--duration", type=float, default="inf", metavar="SECONDS", help="start nothing after this")
+    parser.add_argument("--unpack", type=Path, metavar="DIR", help="only write the first case's files and command")
+    options = parser.parse_args()
+    options.families = options.families.split(",")
+    if unknown := set(options.families) - set(FAMILIES):
+        parser.error(f"no family {', '.join(sorted(unknown))}; there are {', '.join(FAMILIES)}")
+    if options.jobs < 1:
+        parser.error("--jobs must be at least 1")
+    if (tritonc := shutil.which(options.tritonc)) is None:
+        parser.error(f"{options.tritonc} is not an executable")
+    options.tritonc = os.path.abspath(tritonc)
+    try:
+        options.saved = [Case.parse(path.read_text()) for path in options.cases]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        parser.error(f"cannot read a saved case: {error}")
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    checker = Checker(options.tritonc, options.device, options.timeout)
+    generate = Generator(options.families, list_choices(options.tritonc))
+    if options.unpack:
+        case = options.saved[0] if options.saved else generate(Draws(options.seeds.start))
+        options.unpack.mkdir(parents=True, exist_ok=True)
+        case.write(options.unpack)
+        print(shlex.join(case.command(options.tritonc, options.device, "got")))
+        return 0
+
+    campaign = Campaign(generate, checker, options.failures, options.shrink, time.monotonic() + options.duration)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        if options.saved:
+            tally = Counter(map(report, options.cases, pool.map(checker.check, options.saved)))
+        else:
+            tally = Counter(pool.map(campaign.run, options.seeds))
+    print(", ".join(f"{count} {outcome}" for outcome, count in {"passed": 0, "failed": 0, **tally}.items()))
+    return 1 if tally["failed"] or not tally["passed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
