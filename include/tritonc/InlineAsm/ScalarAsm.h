@@ -2,6 +2,7 @@
 #define TRITONC_INLINEASM_SCALARASM_H
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
@@ -19,14 +20,18 @@ public:
   static llvm::Expected<ScalarAsm> parse(llvm::StringRef text, llvm::StringRef constraints);
 
   /// The width of each register that the constraints ask for.
-  llvm::ArrayRef<unsigned> outputBits() const;
-  llvm::ArrayRef<unsigned> inputBits() const;
+  llvm::ArrayRef<unsigned> outputBits() const { return outputWidths; }
+  llvm::ArrayRef<unsigned> inputBits() const { return inputWidths; }
 
   /// Each value is a register's bit pattern, zero-extended.
   void run(llvm::ArrayRef<uint64_t> inputs, llvm::MutableArrayRef<uint64_t> outputs) const;
 
 private:
   std::shared_ptr<const Program> program;
+  llvm::SmallVector<unsigned> outputWidths;
+  llvm::SmallVector<unsigned> inputWidths;
+  /// For each input, the output that it is tied to, or else its own operand number.
+  llvm::SmallVector<unsigned> inputHomes;
 };
 
 } // namespace tritonc::ptx
