@@ -1,5 +1,5 @@
 tritonc_executable(tritonc-opt PCH mlir SOURCES Main.cpp
   LINKS
     MLIROptLib
-    TritoncTileIR
+    TritoncTileTransforms
 )

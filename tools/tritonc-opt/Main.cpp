@@ -1,6 +1,7 @@
 // Runs single passes on IR text, for tests and for debugging.
 
 #include "Tile/IR/TileDialect.h"
+#include "Tile/Transforms/Passes.h"
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
@@ -13,6 +14,7 @@ int main(int argc, char **argv) {
 
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
+  tritonc::tile::registerTilePasses();
 
   return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "tritonc's pass runner\n", registry));
 }

@@ -24,7 +24,8 @@ struct BoxDim {
 
 /// A load or store seen as a box in a strided array that the host can describe. Where `guard`
 /// holds, the mask is set for exactly the elements whose coordinates lie in [0, extent), and those
-/// have the address base + sum(coordinate * strideBytes).
+/// have the address base + sum(coordinate * strideBytes). A load may differ from that in elements
+/// that the kernel never observes. Along a dimension with no mask, the extent may exceed the array.
 struct BoxAccess {
   HostExpr base;
   /// Innermost first, at most 5. An axis of size 1 may have none.

@@ -12,8 +12,18 @@ std::unique_ptr<mlir::Pass> createUnrollLoopsPass();
 /// value plus a scalar, which is a function of the induction variable if the amount is invariant.
 std::unique_ptr<mlir::Pass> createRewriteAdvancesPass();
 
-/// Turns an f32 division by a broadcast divisor into multiplications by its reciprocal.
+/// Folds the masks, bounds and signs that ranges decide, and computes uniform tiles as scalars.
+std::unique_ptr<mlir::Pass> createSimplifyIndicesPass();
+
+/// Turns an f32 division by a broadcast divisor into multiplications by its reciprocal. It changes
+/// the last bits of results, so it is not one of the simplify passes.
 std::unique_ptr<mlir::Pass> createShareReciprocalsPass();
+
+/// Prints a line on what the analyses know of each memory access.
+std::unique_ptr<mlir::Pass> createPrintAccessesPass();
+
+/// Prints the label and the guard of each variant that `specialize` makes.
+std::unique_ptr<mlir::Pass> createPrintVariantsPass();
 
 /// The target-independent clean-up of a module. Afterwards an index or pointer tile is a pure
 /// function of scalars wherever the source allows, so a back end can recompute it in any layout.

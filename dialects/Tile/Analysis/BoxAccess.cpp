@@ -1,0 +1,346 @@
+// An address and a mask, as polynomials, give away the array that they index:
+//
+//   address  a + 2 * (batch * sb + (128 * m + i) * sm + 64 * k + j)
+//   mask     128 * m + i < M  and  j < K - 64 * k
+//
+//   stride   2         2 * sm     2 * sb
+//   start    64 * k    128 * m    batch
+//   extent   K         M          as large as can be
+//
+// What multiplies a lane is its stride. A mask term gives that lane's start and extent. Each term
+// of the address that is left over moves the start of a dimension whose stride divides it, or
+// becomes a dimension of its own. Last, the guard rules out every overflow on the way.
+
+#include "Tile/Analysis/BoxAccess.h"
+
+#include "Tile/Analysis/SymbolicValues.h"
+#include "Tile/Analysis/UnobservedLanes.h"
+#include "Tile/IR/TileDialect.h"
+
+using namespace mlir;
+using llvm::Error;
+
+namespace tritonc::tile {
+namespace {
+
+constexpr size_t kMostDims = 5;
+constexpr int64_t kAlignment = 16;
+constexpr int64_t kLargestStride = (int64_t{1} << 40) - 1;
+/// Leaves room for a whole box past the extent, within an i32.
+constexpr int64_t kLargestExtent = 0x7FFF0000;
+
+Error decline(const char *reason) { return llvm::createStringError(reason); }
+
+struct Dim {
+  int axis = -1;
+  int64_t size = 1;
+  std::optional<SymbolId> lane = {};
+  Polynomial stride = 0;
+  Polynomial start = 0;
+  /// From the mask, if it has an upper bound along this dimension.
+  std::optional<Polynomial> extent = {};
+  /// Whether the mask leaves out the negative coordinates.
+  bool hasLowerBound = false;
+
+  bool isMasked() const { return extent || hasLowerBound; }
+};
+
+/// Orders strides by their likely size.
+std::pair<size_t, int64_t> magnitude(const Polynomial &stride) {
+  const auto &[monomial, coefficient] = *stride.terms().begin();
+  return {monomial.size(), coefficient};
+}
+
+class BoxMatcher {
+public:
+  BoxMatcher(Value pointer, Operation *access, const IndexAnalysis &indices)
+      : pointer(pointer), access(access), elementBytes(pointeeBytes(pointer.getType())),
+        isStore(!isa<LoadOp>(access)), values(indices), bounds(values.bounds()),
+        lanes(values.lanesOf(pointer.getType())) {}
+
+  llvm::Expected<BoxAccess> match(Value maskValue) {
+    mask = values.conjunctionOf(maskValue, lanes);
+    if (!mask.isComplete)
+      return decline("its mask is not a conjunction of bounds on indices");
+    for (Value predicate : mask.predicates)
+      for (const Polynomial &term : values.termsOfPredicate(predicate))
+        bounds.learnNonNegative(term);
+    std::optional<Formula> formula = values.formulaOf(pointer, lanes);
+    if (!formula)
+      return decline("its addresses are not evenly spaced");
+    address = *formula;
+    for (auto step : {&BoxMatcher::findStrides, &BoxMatcher::resolveWraps, &BoxMatcher::readMask,
+                      &BoxMatcher::placeOffsets, &BoxMatcher::excludeOverflow})
+      if (Error error = (this->*step)())
+        return error;
+    return describe();
+  }
+
+private:
+  Error findStrides() {
+    rest = address.value;
+    for (auto [axis, lane] : llvm::enumerate(lanes)) {
+      if (!lane)
+        continue;
+      Polynomial stride = rest.factorOf(*lane);
+      if (!bounds.isHost(stride) || stride == 0)
+        return decline("a stride is zero, or not known at launch");
+      rest -= stride * Polynomial::symbol(*lane);
+      dims.insert(dims.begin(), {.axis = static_cast<int>(axis),
+                                 .size = shapeOf(pointer.getType())[axis],
+                                 .lane = lane,
+                                 .stride = stride});
+    }
+    auto *inner = llvm::find_if(dims, [&](Dim &dim) { return dim.stride == elementBytes; });
+    if (inner == dims.end())
+      return decline("no axis is contiguous");
+    std::rotate(dims.begin(), inner, inner + 1);
+    return Error::success();
+  }
+
+  /// Where an index wraps, the access must be masked off or unobserved; or it must never wrap.
+  Error resolveWraps() {
+    std::vector<Polynomial> trusted =
+        mask.provisos.empty() ? mask.terms : std::vector<Polynomial>();
+    for (const Polynomial &proviso : llvm::concat<Polynomial>(address.provisos, mask.provisos)) {
+      if (llvm::is_contained(trusted, proviso))
+        continue;
+      if (!isStore && areUnobserved(access->getResult(0), lanes, proviso, values))
+        mask.terms.push_back(proviso);
+      else if (!bounds.requireNonNegative(proviso))
+        return decline("an index wraps or is clamped");
+    }
+    return Error::success();
+  }
+
+  /// Reads `lane + offset >= 0`.
+  Error readLowerBound(Dim &dim, const Polynomial &offset) {
+    if (dim.hasLowerBound && dim.start != offset)
+      return decline("its mask has two lower bounds on one axis");
+    dim.start = offset;
+    dim.hasLowerBound = true;
+    return Error::success();
+  }
+
+  /// Reads `lane < limit`.
+  Error readUpperBound(Dim &dim, const Polynomial &limit) {
+    if (!dim.isMasked())
+      dim.start = bounds.part(limit, Symbol::Kind::Device) * -1;
+    std::optional<Polynomial> extent = limit + dim.start;
+    if (dim.extent)
+      extent = bounds.apply(HostExpr::Kind::Min, *dim.extent, *extent);
+    if (!extent || !bounds.isHost(*extent))
+      return decline("a bound in its mask is not known at launch");
+    dim.extent = extent;
+    return Error::success();
+  }
+
+  Error readMask() {
+    // A lower bound fixes where coordinates start, so those are read first.
+    size_t read = 0;
+    for (int sign : {1, -1})
+      for (const Polynomial &term : mask.terms)
+        for (Dim &dim : dims) {
+          Polynomial lane = Polynomial::symbol(*dim.lane) * sign;
+          if (bounds.part(term, Symbol::Kind::Lane) != lane)
+            continue;
+          if (Error error = sign > 0 ? readLowerBound(dim, term - lane)
+                                     : readUpperBound(dim, term - lane + 1))
+            return error;
+          ++read;
+        }
+    if (read != mask.terms.size())
+      return decline("its mask is not a box");
+
+    for (const Dim &dim : dims) {
+      // A scalar that only the mask has is a length, not a start.
+      Polynomial moved = bounds.part(dim.start * dim.stride, Symbol::Kind::Device);
+      for (const Monomial &monomial : llvm::make_first_range(moved.terms()))
+        if (!rest.terms().contains(monomial))
+          return decline("a bound in its mask is not known at launch");
+    }
+    for (const Dim &dim : dims)
+      rest -= dim.start * dim.stride;
+    return Error::success();
+  }
+
+  /// Adds `term` to the start of the candidate with the largest stride that divides it.
+  bool moveStart(const Polynomial &term, function_ref<bool(const Dim &)> isCandidate) {
+    Dim *best = nullptr;
+    for (Dim &dim : dims)
+      if (isCandidate(dim) && term.dividedBy(dim.stride) &&
+          (!best || magnitude(dim.stride) > magnitude(best->stride)))
+        best = &dim;
+    if (!best)
+      return false;
+    Polynomial distance = *term.dividedBy(best->stride);
+    best->start += distance;
+    if (best->extent)
+      *best->extent += distance;
+    return true;
+  }
+
+  /// Makes room for a term that varies between programs or iterations.
+  bool placeVarying(const Monomial &monomial, int64_t coefficient) {
+    Polynomial term(monomial, coefficient);
+    Monomial sizes = llvm::filter_to_vector<4>(
+        monomial, [&](SymbolId id) { return bounds[id].kind == Symbol::Kind::Host; });
+    // A term such as `batch * stride` can exceed any coordinate unless it is divided by its stride.
+    if (moveStart(term, [&](const Dim &dim) {
+          return !dim.isMasked() && (sizes.empty() || !dim.stride.asConstant());
+        }))
+      return true;
+    auto isOuter = [&](const Dim &dim) { return !dim.isMasked() && &dim != dims.begin(); };
+    if (dims.size() < kMostDims) {
+      dims.push_back({.stride = Polynomial(sizes, std::abs(coefficient))});
+      return moveStart(term, isOuter);
+    }
+    return moveStart(term, [](const Dim &dim) { return !dim.isMasked(); });
+  }
+
+  Error placeOffsets() {
+    Polynomial varying = bounds.part(rest, Symbol::Kind::Device);
+    // Small strides go first, because they may divide the large ones.
+    std::vector<std::pair<Monomial, int64_t>> terms(varying.terms().begin(), varying.terms().end());
+    llvm::sort(terms, [](const auto &a, const auto &b) {
+      return std::tuple(a.first.size(), std::abs(a.second), a.first) <
+             std::tuple(b.first.size(), std::abs(b.second), b.first);
+    });
+    for (const auto &[monomial, coefficient] : terms)
+      if (!placeVarying(monomial, coefficient))
+        return decline("it needs more than five dimensions");
+
+    // With the base left where the argument points, accesses to one array describe it alike.
+    Polynomial fixed = rest - varying;
+    base = fixed.termsWith([&](SymbolId id) {
+      return bounds[id].value && isa<PointerType>(bounds[id].value.getType());
+    });
+    Polynomial offsets = fixed - base;
+    for (const auto &[monomial, coefficient] : offsets.terms()) {
+      Polynomial term(monomial, coefficient);
+      if (!moveStart(term, [](const Dim &dim) { return !dim.hasLowerBound; }))
+        base += term;
+    }
+    if (!offsets.isValid() || dims.size() > kMostDims)
+      return decline("its address has too many terms");
+    return Error::success();
+  }
+
+  /// Restates `value` in the coordinates that the mask bounds, where that removes device symbols.
+  Polynomial underMask(Polynomial value) {
+    auto varying = [&](const Polynomial &p) {
+      return bounds.part(p, Symbol::Kind::Device).terms().size();
+    };
+    for (const Dim &dim : dims) {
+      if (!dim.extent)
+        continue;
+      Polynomial coordinate =
+          Polynomial::symbol(bounds.add({.kind = Symbol::Kind::Lane,
+                                         .max = kLargestExtent - 1,
+                                         .findBound = [last = *dim.extent - 1](Side side) {
+                                           return side == Side::Lower ? 0 : last;
+                                         }}));
+      Polynomial restated = value + value.factorOf(*dim.lane) *
+                                        (coordinate - dim.start - Polynomial::symbol(*dim.lane));
+      if (varying(restated) < varying(value))
+        value = restated;
+    }
+    return value;
+  }
+
+  Error excludeOverflow() {
+    for (const Dim &dim : dims) {
+      if (!bounds.requireWithin(dim.stride, 1, kLargestStride) ||
+          (dim.extent && !bounds.requireWithin(*dim.extent, 1, kLargestExtent)))
+        return decline("a stride or an extent is out of range");
+      // The copy engine takes negative coordinates for loads only.
+      int64_t first = dim.hasLowerBound && !isStore ? llvm::minIntN(32) : 0;
+      int64_t last = dim.extent ? llvm::maxIntN(32) : kLargestExtent - dim.size;
+      if (!bounds.requireWithin(dim.start, first, last))
+        return decline("an offset has no bounds that are known at launch");
+    }
+    for (const Fit &fit : address.fits)
+      if (!values.require({underMask(fit.value), fit.bits}))
+        return decline("an offset may overflow");
+    return Error::success();
+  }
+
+  Polynomial extentOf(const Dim &dim) {
+    if (dim.extent)
+      return *dim.extent;
+    std::optional<Polynomial> last = bounds.bound(dim.start, Side::Upper);
+    return last && last->asConstant() ? *last + dim.size : kLargestExtent;
+  }
+
+  bool requireAlignment() {
+    const Dim &inner = dims.front();
+    return bounds.requireMultiple(base, kAlignment) &&
+           bounds.requireMultiple(inner.start * elementBytes, kAlignment) &&
+           (!isStore || bounds.requireMultiple(extentOf(inner) * elementBytes, kAlignment)) &&
+           llvm::all_of(llvm::drop_begin(dims), [&](const Dim &dim) {
+             return bounds.requireMultiple(dim.stride, kAlignment);
+           });
+  }
+
+  /// A false scalar predicate moves the whole box out of the array.
+  auto startBuilder(const Dim &dim) {
+    auto build = values.builderOf(dim.start);
+    if (!build || mask.predicates.empty())
+      return build;
+    return decltype(build)([build, predicates = mask.predicates](OpBuilder &builder, Location at) {
+      Value start = build(builder, at);
+      Value outside = arith::ConstantIntOp::create(builder, at, kLargestExtent, 32);
+      for (Value predicate : predicates)
+        start = arith::SelectOp::create(builder, at, predicate, start, outside);
+      return start;
+    });
+  }
+
+  llvm::Expected<BoxAccess> describe() {
+    if (!requireAlignment())
+      return decline("it is not aligned to 16 bytes");
+    std::optional<HostExpr> first = bounds.toHost(base);
+    BoxAccess box;
+    for (const Dim &dim : dims) {
+      std::optional<HostExpr> extent = bounds.toHost(extentOf(dim));
+      std::optional<HostExpr> stride = bounds.toHost(dim.stride);
+      auto buildStart = startBuilder(dim);
+      if (!first || !extent || !stride || !buildStart)
+        return decline("its array is not known at launch");
+      box.dims.push_back({dim.axis, *extent, *stride, buildStart});
+    }
+    box.base = *first;
+    box.guard = bounds.guard();
+    return box;
+  }
+
+  Value pointer;
+  Operation *access;
+  int64_t elementBytes;
+  bool isStore;
+  SymbolicValues values;
+  LaunchBounds &bounds;
+  Lanes lanes;
+
+  Formula address;
+  Conjunction mask;
+  /// Innermost first.
+  SmallVector<Dim, kMostDims> dims;
+  /// The part of the address that `dims` does not account for.
+  Polynomial rest;
+  Polynomial base;
+};
+
+} // namespace
+
+SmallVector<Value> BoxAccess::materializeStarts(OpBuilder &builder, Location location) const {
+  return llvm::map_to_vector(dims,
+                             [&](const BoxDim &dim) { return dim.buildStart(builder, location); });
+}
+
+llvm::Expected<BoxAccess> matchBox(Value pointer, Value mask, Operation *access,
+                                   const IndexAnalysis &indices) {
+  return BoxMatcher(pointer, access, indices).match(mask);
+}
+
+} // namespace tritonc::tile

@@ -1,0 +1,265 @@
+// Sums and products of scalars are polynomials, modulo the range of their type. Any other scalar
+// is a symbol: a host one if it follows from the launch's arguments, else one with bounds that do.
+
+#include "Tile/Analysis/SymbolicValues.h"
+#include "Tile/IR/TileDialect.h"
+
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+
+namespace tritonc::tile {
+
+using Kind = HostExpr::Kind;
+
+/// No chip has wider addresses.
+static constexpr int64_t kHighestAddress = int64_t{1} << 57;
+
+/// The host operator that `op` equals, given `signedOperands`.
+static std::optional<Kind> hostOperator(Operation *op) {
+  return llvm::TypeSwitch<Operation *, std::optional<Kind>>(op)
+      .Case<arith::DivSIOp, arith::DivUIOp, arith::ShRSIOp, arith::ShRUIOp>(
+          [](auto) { return Kind::Div; })
+      .Case<arith::RemSIOp, arith::RemUIOp>([](auto) { return Kind::Rem; })
+      .Case<arith::MinSIOp, arith::MinUIOp>([](auto) { return Kind::Min; })
+      .Case<arith::MaxSIOp, arith::MaxUIOp>([](auto) { return Kind::Max; })
+      .Default(std::nullopt);
+}
+
+bool SymbolicValues::require(const Fit &fit) {
+  int64_t limit = int64_t{1} << std::min(fit.bits - 1, 60U);
+  return symbols.requireWithin(fit.value, -limit, limit - 1);
+}
+
+Polynomial SymbolicValues::scalar(Value value) {
+  if (auto found = scalars.find(value); found != scalars.end())
+    return found->second;
+  llvm::SaveAndRestore nested(recursion, recursion + 1);
+  std::optional<Polynomial> expanded;
+  if (recursion < kDeepestRecursion)
+    expanded = expandScalar(value);
+  Polynomial result = expanded && expanded->isValid() ? *expanded : opaque(value);
+  return scalars[value] = result;
+}
+
+Polynomial SymbolicValues::exactScalar(Value value) {
+  Polynomial modular = scalar(value);
+  return require({modular, elementBits(value.getType())}) ? modular : opaque(value);
+}
+
+/// A host sum is one symbol in a product, so that a stride such as `heads + 2` stays one term.
+Polynomial SymbolicValues::asFactor(Value value) {
+  Polynomial modular = scalar(value);
+  if (modular.terms().size() < 2 || !symbols.isHost(modular) || elementBits(value.getType()) < 32)
+    return modular;
+  std::optional<Polynomial> single = symbols.collapse(modular);
+  if (!single || !single->asSymbol())
+    return modular;
+  Symbol &symbol = symbols[*single->asSymbol()];
+  symbol.value = symbol.value ? symbol.value : value;
+  return *single;
+}
+
+std::optional<Polynomial> SymbolicValues::hostArgument(BlockArgument argument) {
+  auto kernel = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
+  unsigned bits = elementBits(argument.getType());
+  if (!kernel || bits < 32)
+    return std::nullopt;
+  Symbol symbol{.kind = Symbol::Kind::Host,
+                .min = llvm::minIntN(bits),
+                .max = llvm::maxIntN(bits),
+                .divisibility = indices.factsOf(argument).divisibility,
+                .value = argument,
+                .host = HostExpr::argument(argument.getArgNumber())};
+  if (isa<PointerType>(argument.getType()))
+    std::tie(symbol.min, symbol.max) = std::pair(0, kHighestAddress);
+  else if (bits == 32 && kernel.getArgAttr(argument.getArgNumber(), kUnsignedAttr))
+    std::tie(symbol.min, symbol.max) = std::pair(0, llvm::maxUIntN(bits));
+  return Polynomial::symbol(symbols.add(symbol));
+}
+
+Polynomial SymbolicValues::gridSize(unsigned axis) {
+  return Polynomial::symbol(symbols.add({.kind = Symbol::Kind::Host,
+                                         .min = 1,
+                                         .max = llvm::maxIntN(32),
+                                         .host = HostExpr::gridSize(axis)}));
+}
+
+std::optional<Polynomial> SymbolicValues::expandScalar(Value value) {
+  if (APInt constant; matchPattern(value, m_ConstantInt(&constant)))
+    return constant.getSExtValue();
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return hostArgument(cast<BlockArgument>(value));
+  auto operand = [&](unsigned index) { return scalar(op->getOperand(index)); };
+  auto widened = [&](Value narrow) {
+    return elementBits(narrow.getType()) == 64 ? scalar(narrow) : exactScalar(narrow);
+  };
+  using Result = std::optional<Polynomial>;
+  return llvm::TypeSwitch<Operation *, Result>(op)
+      .Case([&](arith::AddIOp) { return operand(0) + operand(1); })
+      .Case([&](arith::SubIOp) { return operand(0) - operand(1); })
+      .Case([&](arith::MulIOp product) {
+        if (operand(0).asConstant() || operand(1).asConstant())
+          return operand(0) * operand(1);
+        return asFactor(product.getLhs()) * asFactor(product.getRhs());
+      })
+      .Case([&](arith::ShLIOp) -> Result {
+        std::optional<int64_t> count = operand(1).asConstant();
+        return count >= 0 && count < 32 ? Result(operand(0) * (int64_t{1} << *count)) : Result();
+      })
+      .Case<arith::TruncIOp, PtrCastOp>([&](auto) { return operand(0); })
+      .Case([&](arith::ExtSIOp extension) { return widened(extension.getIn()); })
+      .Case([&](arith::ExtUIOp extension) -> Result {
+        Polynomial narrow = widened(extension.getIn());
+        return symbols.requireNonNegative(narrow) ? Result(narrow) : Result();
+      })
+      .Case([&](AddPtrOp move) {
+        return operand(0) + widened(move.getOffset()) * pointeeBytes(move.getType());
+      })
+      .Case([&](HintOp) {
+        Polynomial source = operand(0);
+        std::optional<SymbolId> id = source.asSymbol();
+        if (id && symbols[*id].kind == Symbol::Kind::Device && elementBits(value.getType()) >= 32)
+          symbols[*id].divisibility =
+              std::max(symbols[*id].divisibility, indices.factsOf(value).divisibility);
+        return source;
+      })
+      .Default([&](Operation *) { return expandOnHost(op); });
+}
+
+/// The operands of a division, shift, minimum or maximum, as those of the signed operator that it
+/// equals.
+std::optional<std::array<Polynomial, 2>> SymbolicValues::signedOperands(Operation *op) {
+  std::array operands = {exactScalar(op->getOperand(0)), exactScalar(op->getOperand(1))};
+  if (isa<arith::ShRSIOp, arith::ShRUIOp>(op)) {
+    std::optional<int64_t> count = operands[1].asConstant();
+    if (!(count >= 0 && count < 32))
+      return std::nullopt;
+    operands[1] = int64_t{1} << *count;
+  }
+  bool isSigned = isa<arith::DivSIOp, arith::RemSIOp, arith::MinSIOp, arith::MaxSIOp>(op);
+  if (!isSigned &&
+      !(symbols.requireNonNegative(operands[0]) && symbols.requireNonNegative(operands[1])))
+    return std::nullopt;
+  return operands;
+}
+
+std::optional<Polynomial> SymbolicValues::expandOnHost(Operation *op) {
+  std::optional<Polynomial> result;
+  if (auto size = dyn_cast<NumProgramsOp>(op)) {
+    result = gridSize(size.getAxis());
+  } else if (std::optional<Kind> kind = hostOperator(op)) {
+    if (!llvm::all_of(op->getOperands(), [&](Value v) { return symbols.isHost(scalar(v)); }))
+      return std::nullopt;
+    if (auto operands = signedOperands(op))
+      result = symbols.apply(*kind, (*operands)[0], (*operands)[1]);
+  }
+  if (std::optional<SymbolId> id = result ? result->asSymbol() : std::nullopt;
+      id && !symbols[*id].value)
+    symbols[*id].value = op->getResult(0);
+  return result;
+}
+
+Polynomial SymbolicValues::opaque(Value value) {
+  auto [entry, isNew] = opaqueScalars.try_emplace(value);
+  if (!isNew)
+    return Polynomial::symbol(entry->second);
+  IndexFacts facts = indices.factsOf(value);
+  Symbol symbol{.kind = Symbol::Kind::Device,
+                .min = facts.range.getSignedMin().getSExtValue(),
+                .max = facts.range.getSignedMax().getSExtValue(),
+                .divisibility = facts.divisibility,
+                .value = value,
+                .findBound = [this, value](Side side) { return findBound(value, side); }};
+  // A loop's bounds may name any scalar from outside it.
+  for (Operation *parent = value.getParentBlock()->getParentOp(); parent;
+       parent = parent->getParentOp())
+    ++symbol.depth;
+  entry->second = symbols.add(symbol);
+  return Polynomial::symbol(entry->second);
+}
+
+std::optional<Polynomial> SymbolicValues::boundQuotient(const Polynomial &a, const Polynomial &b,
+                                                        Side side) {
+  std::optional<Polynomial> dividend = symbols.bound(a, side);
+  std::optional<Polynomial> divisor = symbols.bound(b, Side::Lower);
+  if (!dividend || !divisor)
+    return std::nullopt;
+  // A larger divisor moves the quotient towards zero.
+  if (!symbols.isHost(b))
+    dividend = symbols.apply(side == Side::Lower ? Kind::Min : Kind::Max, *dividend, 0);
+  return dividend ? symbols.apply(Kind::Div, *dividend, *divisor) : std::nullopt;
+}
+
+std::optional<Polynomial> SymbolicValues::boundChoice(Kind kind, const Polynomial &a,
+                                                      const Polynomial &b, Side side,
+                                                      bool eitherSuffices) {
+  std::optional<Polynomial> first = symbols.bound(a, side), second = symbols.bound(b, side);
+  // A constant is nearly always the tighter of the two, and it keeps the guard short.
+  if (eitherSuffices && second && (!first || second->asConstant()))
+    return second;
+  if (eitherSuffices && first && (!second || first->asConstant()))
+    return first;
+  return first && second ? symbols.apply(kind, *first, *second) : std::nullopt;
+}
+
+std::optional<Polynomial> SymbolicValues::findBound(Value value, Side side) {
+  bool isLower = side == Side::Lower;
+  if (scf::ForOp loop = scf::getForInductionVarOwner(value); loop && !loop.getUnsignedCmp())
+    return isLower ? exactScalar(loop.getLowerBound()) : exactScalar(loop.getUpperBound()) - 1;
+  Operation *op = value.getDefiningOp();
+  if (!op || !isa<IntegerType>(value.getType()))
+    return std::nullopt;
+  if (auto id = dyn_cast<ProgramIdOp>(op))
+    return isLower ? 0 : gridSize(id.getAxis()) - 1;
+  if (auto select = dyn_cast<arith::SelectOp>(op))
+    return boundChoice(isLower ? Kind::Min : Kind::Max, exactScalar(select.getTrueValue()),
+                       exactScalar(select.getFalseValue()), side, /*eitherSuffices=*/false);
+
+  std::optional<Kind> kind = hostOperator(op);
+  auto operands = kind ? signedOperands(op) : std::nullopt;
+  if (!operands)
+    return std::nullopt;
+  const auto &[a, b] = *operands;
+  if (kind == Kind::Div)
+    return boundQuotient(a, b, side);
+  if (kind != Kind::Rem)
+    return boundChoice(*kind, a, b, side, /*eitherSuffices=*/isLower == (kind == Kind::Max));
+  if (isLower)
+    return symbols.requireNonNegative(a) ? std::optional<Polynomial>(0) : std::nullopt;
+  return symbols.requireNonNegative(b - 1) ? symbols.bound(b - 1, side) : std::nullopt;
+}
+
+std::function<Value(OpBuilder &, Location)> SymbolicValues::builderOf(const Polynomial &value) {
+  std::vector<std::pair<int64_t, SmallVector<Value>>> terms;
+  for (const auto &[monomial, coefficient] : value.terms()) {
+    terms.emplace_back(
+        coefficient, llvm::map_to_vector(monomial, [&](SymbolId id) { return symbols[id].value; }));
+    if (!llvm::all_of(terms.back().second, [](Value v) { return v && v.getType().isInteger(); }))
+      return nullptr;
+  }
+  return [terms](OpBuilder &builder, Location location) {
+    Type i32 = builder.getI32Type();
+    auto constant = [&](int64_t number) -> Value {
+      return arith::ConstantIntOp::create(builder, location, static_cast<int32_t>(number), 32);
+    };
+    Value sum = constant(0);
+    for (const auto &[coefficient, factors] : terms) {
+      Value term = constant(coefficient);
+      for (Value factor : factors) {
+        if (elementBits(factor.getType()) < 32)
+          factor = builder.createOrFold<arith::ExtSIOp>(location, i32, factor);
+        else if (factor.getType() != i32)
+          factor = builder.createOrFold<arith::TruncIOp>(location, i32, factor);
+        term = builder.createOrFold<arith::MulIOp>(location, factor, term);
+      }
+      sum = builder.createOrFold<arith::AddIOp>(location, term, sum);
+    }
+    return sum;
+  };
+}
+
+} // namespace tritonc::tile

@@ -1,0 +1,104 @@
+#ifndef TRITONC_TILE_ANALYSIS_SYMBOLICVALUES_H
+#define TRITONC_TILE_ANALYSIS_SYMBOLICVALUES_H
+
+#include "Tile/Analysis/IndexAnalysis.h"
+#include "Tile/Analysis/LaunchBounds.h"
+
+#include "mlir/IR/Builders.h"
+
+namespace tritonc::tile {
+
+/// The index along each axis of a tile: a lane symbol, or none on an axis of size 1.
+using Lanes = llvm::SmallVector<std::optional<SymbolId>, 3>;
+
+/// The claim that a polynomial is within the range of a signed integer of `bits` bits.
+struct Fit {
+  Polynomial value;
+  unsigned bits = 32;
+};
+
+/// An element of a tile of integers, modulo their range, or of pointers, in bytes.
+struct Formula {
+  Polynomial value;
+  /// The formula is right for the elements where all of these hold. A mask may help to prove them.
+  std::vector<Fit> fits = {};
+  /// It is also right only where none of these is negative: elsewhere an index wraps or is clamped.
+  std::vector<Polynomial> provisos = {};
+};
+
+/// An element of a mask, as a conjunction.
+struct Conjunction {
+  /// Each is a condition that it is not negative.
+  std::vector<Polynomial> terms;
+  /// Scalars of type i1.
+  std::vector<mlir::Value> predicates;
+  /// As for a formula.
+  std::vector<Polynomial> provisos;
+  /// False if the mask has further conditions, which were not understood.
+  bool isComplete = true;
+};
+
+/// The affine form of a kernel's integers, pointers and masks: polynomials in launch arguments,
+/// tile indices, and the scalars that are not polynomials themselves. Each holds under the guard of
+/// `bounds()`.
+class SymbolicValues {
+public:
+  explicit SymbolicValues(const IndexAnalysis &indices) : indices(indices) {}
+  SymbolicValues(const SymbolicValues &) = delete;
+
+  LaunchBounds &bounds() { return symbols; }
+
+  /// New symbols for the axes of a tile.
+  Lanes lanesOf(mlir::Type type);
+
+  std::optional<Formula> formulaOf(mlir::Value value, const Lanes &lanes);
+  /// A formula with no `fits`, which equals the signed value of every element.
+  std::optional<Formula> exactFormulaOf(mlir::Value value, const Lanes &lanes);
+  Conjunction conjunctionOf(mlir::Value mask, const Lanes &lanes);
+  /// A scalar predicate as the condition that a polynomial is not negative, for each of its
+  /// conjuncts that is a comparison.
+  std::vector<Polynomial> termsOfPredicate(mlir::Value predicate);
+
+  bool require(const Fit &fit);
+
+  /// A function that builds the low 32 bits of a polynomial from the kernel's scalars. It outlives
+  /// this object. Null if a symbol has no such scalar.
+  std::function<mlir::Value(mlir::OpBuilder &, mlir::Location)> builderOf(const Polynomial &value);
+
+private:
+  // Scalars, in SymbolicScalars.cpp.
+  Polynomial scalar(mlir::Value value);
+  Polynomial exactScalar(mlir::Value value);
+  std::optional<Polynomial> expandScalar(mlir::Value value);
+  std::optional<Polynomial> expandOnHost(mlir::Operation *op);
+  std::optional<Polynomial> hostArgument(mlir::BlockArgument argument);
+  Polynomial gridSize(unsigned axis);
+  Polynomial opaque(mlir::Value value);
+  Polynomial asFactor(mlir::Value value);
+  std::optional<std::array<Polynomial, 2>> signedOperands(mlir::Operation *op);
+  std::optional<Polynomial> findBound(mlir::Value value, Side side);
+  std::optional<Polynomial> boundQuotient(const Polynomial &a, const Polynomial &b, Side side);
+  std::optional<Polynomial> boundChoice(HostExpr::Kind kind, const Polynomial &a,
+                                        const Polynomial &b, Side side, bool eitherSuffices);
+
+  // Tiles, in SymbolicTiles.cpp.
+  std::optional<Formula> expandTile(mlir::Operation *op, const Lanes &lanes);
+  std::optional<Formula> expandArithmetic(mlir::Operation *op, const Lanes &lanes);
+  std::optional<Formula> expandWrap(mlir::Operation *op, const Lanes &lanes);
+  std::optional<Formula> expandSelect(mlir::Operation *op, const Lanes &lanes);
+  std::optional<Formula> expandComparison(mlir::Value mask, const Lanes &lanes);
+
+  /// Longer chains of ops are not followed.
+  static constexpr unsigned kDeepestRecursion = 100;
+
+  const IndexAnalysis &indices;
+  LaunchBounds symbols;
+  llvm::DenseMap<mlir::Value, Polynomial> scalars;
+  llvm::DenseMap<mlir::Value, SymbolId> opaqueScalars;
+  std::map<std::pair<const void *, Lanes>, std::optional<Formula>> tiles;
+  unsigned recursion = 0;
+};
+
+} // namespace tritonc::tile
+
+#endif

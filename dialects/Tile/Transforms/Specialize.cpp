@@ -1,0 +1,137 @@
+// A fast variant starts by assuming everything: aligned pointers, unit strides, and sizes that 16
+// divides. Each assumption is then weakened as far as no access gets narrower, so that an odd size
+// which only bounds an outer axis does not cost the fast path.
+
+#include "Tile/Transforms/Specialize.h"
+
+#include "Tile/Analysis/Access.h"
+#include "Tile/Analysis/IndexAnalysis.h"
+#include "Tile/Transforms/Passes.h"
+#include "Tile/Transforms/UnitStrides.h"
+
+#include <fmt/ranges.h>
+
+using namespace mlir;
+
+namespace tritonc::tile {
+namespace {
+
+/// The widest access of any target.
+constexpr int64_t kVectorBytes = 16;
+/// An access this many times smaller than the largest is not worth a condition on a size.
+constexpr int64_t kMinorRatio = 16;
+
+OwningOpRef<ModuleOp> simplified(OwningOpRef<ModuleOp> module) {
+  PassManager passes(module->getContext());
+  passes.enableVerifier(false);
+  addSimplifyPasses(passes);
+  (void)passes.run(*module); // None of them can fail.
+  return module;
+}
+
+/// A copy of a kernel, and what is assumed of its arguments.
+class Variant {
+public:
+  explicit Variant(ModuleOp general) : module(general.clone()), kernel(kernelOf(*module)) {}
+
+  void assumeUnitStrides(const std::set<unsigned> &strides) {
+    auto builder = OpBuilder::atBlockBegin(&kernel.front());
+    for (unsigned index : strides) {
+      BlockArgument stride = kernel.getArgument(index);
+      stride.replaceAllUsesWith(
+          arith::ConstantIntOp::create(builder, stride.getLoc(), stride.getType(), 1));
+      guard = both(guard, equal(HostExpr::argument(index), 1));
+      auto name = kernel.getArgAttrOfType<StringAttr>(index, kNameAttr);
+      unitNames.push_back(name ? name.str() : fmt::format("${}", index));
+    }
+    if (!strides.empty())
+      module = simplified(std::move(module));
+    accesses = collectAccesses(kernel);
+  }
+
+  void assumeAlignment() {
+    IndexAnalysis given(kernel);
+    SmallVector<BlockArgument> sizes, pointers;
+    for (BlockArgument argument : kernel.getArguments()) {
+      bool isPointer = isa<PointerType>(argument.getType());
+      bool isSize = isa<IntegerType>(argument.getType()) && elementBits(argument.getType()) >= 8;
+      if ((!isPointer && !isSize) || argument.use_empty() ||
+          given.factsOf(argument).divisibility >= kVectorBytes)
+        continue;
+      (isPointer ? pointers : sizes).push_back(argument);
+      setDivisibility(argument, kVectorBytes);
+    }
+    int64_t largest = 0;
+    for (const Access &access : accesses)
+      largest = std::max(largest, elementCount(access.pointer.getType()));
+    weaken(sizes, given, largest / kMinorRatio);
+    weaken(pointers, given, 0);
+  }
+
+  bool assumesAnything() const { return guard != 1; }
+
+  Specialization finish() && {
+    std::string label = "aligned";
+    if (!unitNames.empty())
+      label += fmt::format(", unit {}", fmt::join(unitNames, " "));
+    return {simplified(std::move(module)), guard, label};
+  }
+
+private:
+  void setDivisibility(BlockArgument argument, int64_t divisibility) {
+    kernel.setArgAttr(argument.getArgNumber(), kDivisibilityAttr,
+                      Builder(kernel).getI32IntegerAttr(static_cast<int32_t>(divisibility)));
+  }
+
+  /// The sum of the vector lengths of the accesses with more than `minor` elements.
+  int64_t totalWidth(int64_t minor) const {
+    IndexAnalysis indices(kernel);
+    int64_t total = 0;
+    for (const auto &[op, pointer, mask] : accesses) {
+      AccessShape shape = indices.describeAccess(pointer, mask);
+      if (elementCount(pointer.getType()) > minor)
+        total += std::min(
+            {shape.aligned, shape.maskRun, kVectorBytes / pointeeBytes(pointer.getType())});
+    }
+    return total;
+  }
+
+  /// Gives each argument the least divisibility that keeps `totalWidth`, and guards it.
+  void weaken(ArrayRef<BlockArgument> arguments, const IndexAnalysis &given, int64_t minor) {
+    if (arguments.empty())
+      return;
+    int64_t goal = totalWidth(minor);
+    for (BlockArgument argument : arguments) {
+      int64_t known = given.factsOf(argument).divisibility, needed = known;
+      setDivisibility(argument, needed);
+      while (needed < kVectorBytes && totalWidth(minor) < goal)
+        setDivisibility(argument, needed *= 2);
+      if (needed > known)
+        guard = both(guard, multipleOf(HostExpr::argument(argument.getArgNumber()), needed));
+    }
+  }
+
+  OwningOpRef<ModuleOp> module;
+  func::FuncOp kernel;
+  SmallVector<Access> accesses;
+  HostExpr guard = 1;
+  std::vector<std::string> unitNames;
+};
+
+} // namespace
+
+std::vector<Specialization> specialize(ModuleOp module) {
+  OwningOpRef<ModuleOp> general = simplified(module.clone());
+  std::vector<Specialization> variants;
+  for (const std::set<unsigned> &strides : guessUnitStrides(kernelOf(*general))) {
+    Variant variant(*general);
+    variant.assumeUnitStrides(strides);
+    variant.assumeAlignment();
+    if (variant.assumesAnything())
+      variants.push_back(std::move(variant).finish());
+  }
+  variants.push_back({std::move(general), 1, "general"});
+  return variants;
+}
+
+} // namespace tritonc::tile

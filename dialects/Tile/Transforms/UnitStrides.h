@@ -1,0 +1,16 @@
+#ifndef TRITONC_TILE_TRANSFORMS_UNITSTRIDES_H
+#define TRITONC_TILE_TRANSFORMS_UNITSTRIDES_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+#include <set>
+
+namespace tritonc::tile {
+
+/// Sets of integer arguments that callers are likely to pass as 1, likeliest first. There is at
+/// least one, which may be empty. The kernel must be simplified.
+std::vector<std::set<unsigned>> guessUnitStrides(mlir::func::FuncOp kernel);
+
+} // namespace tritonc::tile
+
+#endif

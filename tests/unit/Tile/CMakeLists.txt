@@ -1,0 +1,1 @@
+tritonc_unit_test(TileTests PCH mlir SOURCES IndexRulesTest.cpp LINKS TritoncTileTransforms)
