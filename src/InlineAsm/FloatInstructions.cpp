@@ -1,6 +1,6 @@
-// Float arithmetic and conversions. Correctly rounded instructions go through APFloat, so the host's
-// rounding mode plays no part. Approximate ones give the host's result, which lies within the error
-// that the PTX ISA allows.
+// Float arithmetic and conversions. Correctly rounded instructions go through APFloat, so the
+// host's rounding mode plays no part. Approximate ones give the host's result, which lies within
+// the error that the PTX ISA allows.
 
 #include "Decoders.h"
 
@@ -187,9 +187,9 @@ Action decodeFloat(Statement &statement) {
     return {};
   Finish finish(statement);
   StringRef accuracy = statement.takeOneOf({"approx", "full"});
-  FloatOperation operation = accuracy.empty()
-                                 ? roundedOperation(statement, *type)
-                                 : approximateOperation(statement.opcode, *type, accuracy == "full");
+  FloatOperation operation =
+      accuracy.empty() ? roundedOperation(statement, *type)
+                       : approximateOperation(statement.opcode, *type, accuracy == "full");
   if (!operation.formula)
     operation = selectingOperation(statement, *type);
   if (!operation.formula)

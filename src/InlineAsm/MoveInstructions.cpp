@@ -122,12 +122,12 @@ struct Comparison {
 
 static unsigned takeOutcomes(Statement &statement) {
   static constexpr std::pair<llvm::StringLiteral, unsigned> operators[] = {
-      {"eq", Equal},        {"ne", Less | Greater},
-      {"lt", Less},         {"le", Less | Equal},
-      {"gt", Greater},      {"ge", Greater | Equal},
-      {"lo", Less},         {"ls", Less | Equal},
-      {"hi", Greater},      {"hs", Greater | Equal},
-      {"nan", Unordered},   {"num", Less | Equal | Greater}};
+      {"eq", Equal},      {"ne", Less | Greater},
+      {"lt", Less},       {"le", Less | Equal},
+      {"gt", Greater},    {"ge", Greater | Equal},
+      {"lo", Less},       {"ls", Less | Equal},
+      {"hi", Greater},    {"hs", Greater | Equal},
+      {"nan", Unordered}, {"num", Less | Equal | Greater}};
   for (auto [name, outcomes] : operators) {
     if (statement.take(name))
       return outcomes;

@@ -89,7 +89,8 @@ private:
     rest = rest.ltrim();
     const char *start = rest.data();
     do
-      rest = rest.drop_while([](char c) { return llvm::isAlnum(c) || StringRef("_$%.").contains(c); });
+      rest =
+          rest.drop_while([](char c) { return llvm::isAlnum(c) || StringRef("_$%.").contains(c); });
     while (rest.consume_front("::"));
     return {start, static_cast<size_t>(rest.data() - start)};
   }

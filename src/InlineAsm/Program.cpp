@@ -10,13 +10,9 @@ using llvm::StringRef;
 namespace tritonc::ptx {
 
 Action decodeScalar(Statement &statement) {
-  for (auto *decode : {decodeMove, decodeComparison, decodeConversion, decodeFloat, decodeInteger}) {
-    Statement attempt = statement;
-    if (Action action = decode(attempt)) {
-      statement = std::move(attempt);
+  for (auto *decode : {decodeMove, decodeComparison, decodeConversion, decodeFloat, decodeInteger})
+    if (Action action = statement.attempt(decode))
       return action;
-    }
-  }
   return {};
 }
 

@@ -40,6 +40,10 @@ std::optional<Type> Type::parse(StringRef name) {
 
 bool Statement::take(StringRef modifier) { return !takeOneOf(modifier).empty(); }
 
+bool Statement::takeAll(llvm::ArrayRef<StringRef> required) {
+  return llvm::all_of(required, [&](StringRef modifier) { return take(modifier); });
+}
+
 StringRef Statement::takeOneOf(llvm::ArrayRef<StringRef> choices) {
   for (auto *modifier = modifiers.begin(); modifier != modifiers.end(); ++modifier) {
     if (const auto *choice = llvm::find(choices, *modifier); choice != choices.end()) {

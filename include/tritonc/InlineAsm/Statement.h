@@ -70,6 +70,7 @@ struct Operand {
 struct Statement {
   /// Removes the modifier and says whether it was there.
   bool take(llvm::StringRef modifier);
+  bool takeAll(llvm::ArrayRef<llvm::StringRef> required);
   /// Removes the first modifier that is among `choices` and returns it; empty if there is none.
   llvm::StringRef takeOneOf(llvm::ArrayRef<llvm::StringRef> choices);
   /// Removes the modifiers that start with `prefix` and says whether there were any.
@@ -80,6 +81,15 @@ struct Statement {
   /// value, `a` for an address and `n` for a name.
   bool hasOperands(llvm::StringRef shape) const;
   Slot slot(unsigned operand) const { return operands[operand].slot; }
+  /// Runs a decoder, and keeps what it took only if it succeeds.
+  template <typename Decode>
+  auto attempt(Decode decode) {
+    Statement copy = *this;
+    auto action = decode(copy);
+    if (action)
+      *this = std::move(copy);
+    return action;
+  }
 
   std::string text;
   std::string opcode;

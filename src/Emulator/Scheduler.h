@@ -1,0 +1,60 @@
+#ifndef TRITONC_EMULATOR_SCHEDULER_H
+#define TRITONC_EMULATOR_SCHEDULER_H
+
+#include "Fiber.h"
+
+#include "tritonc/Emulator/Machine.h"
+
+#include <list>
+#include <random>
+
+namespace tritonc::emulator {
+
+/// Runs a grid's threads as fibers on the calling thread.
+class Scheduler {
+public:
+  /// Each thread runs `body`.
+  Scheduler(const Grid &grid, size_t stackBytes, llvm::function_ref<void()> body);
+
+  llvm::Error run();
+
+  // For the running thread to call.
+  void yield(Thread &thread);
+  void notePoll(Thread &thread);
+  [[noreturn]] void fail(Thread &thread, std::string message, Note note);
+  uint64_t random() { return generator(); }
+
+private:
+  [[noreturn]] static void startThread();
+  bool canAdmit() const;
+  llvm::Error admit();
+  void retireFinished();
+  bool runSomeWarp();
+  Thread &nextLane();
+  bool timeOutWaits();
+
+  const Grid &grid;
+  llvm::function_ref<void()> body;
+  StackPool stacks;
+  std::mt19937_64 generator;
+  std::list<Cluster> resident;
+  uint64_t totalBlocks;
+  uint64_t nextBlock = 0;
+  bool wantsCompany = false;
+
+  /// The lanes of one warp that have yet to run in this round.
+  struct Round {
+    Thread *warp = nullptr;
+    uint64_t lanes = 0;
+    bool descends = false;
+  } round;
+  void *mainContext = nullptr;
+  std::string fault;
+};
+
+/// What the kernel calls in place of each instruction that the emulator executes.
+void execute(const Instruction *instruction, uint64_t *slots);
+
+} // namespace tritonc::emulator
+
+#endif

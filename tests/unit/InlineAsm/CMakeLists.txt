@@ -1,0 +1,1 @@
+tritonc_unit_test(InlineAsmTests SOURCES ScalarAsmTest.cpp LINKS TritoncInlineAsm)
