@@ -1,0 +1,48 @@
+#include "State.h"
+
+#include <cstring>
+
+namespace tritonc::nvidia::emulation {
+
+uint32_t Queue::wait(Thread &thread, unsigned pending) {
+  if (groups.size() <= pending || !actor)
+    return 0;
+  uint32_t reached = groups[groups.size() - pending - 1];
+  thread.history.learn({*actor, reached});
+  return reached;
+}
+
+State::State(emulator::Block &block)
+    : threads(block.threads.size()),
+      groups(llvm::divideCeil(block.threads.size(), groupWarps * warpSize)) {
+  // A product is one operation of the whole warp group, so a wait by any of its warps covers it.
+  emulator::Actor matrixUnit = 0;
+  for (auto [index, thread] : llvm::enumerate(threads)) {
+    if (index % (groupWarps * warpSize) == 0)
+      matrixUnit = block.cluster.newActor();
+    thread.products.bind(matrixUnit);
+  }
+}
+
+void landStores(Thread &thread, uint32_t time) {
+  std::vector<PendingChunk> &chunks = State::own(thread).pendingChunks;
+  auto chunk = chunks.begin();
+  for (; chunk != chunks.end() && chunk->time <= time; ++chunk)
+    std::memcpy(chunk->to, chunk->data.data(), chunk->data.size());
+  chunks.erase(chunks.begin(), chunk);
+}
+
+void State::onExit(Thread &thread) {
+  PerThread &self = own(thread);
+  if (self.storeSite && !thread.history.follows(self.storeStamp))
+    thread.fail("asynchronous operation not awaited: the thread exits after this " +
+                    thread.site().name,
+                {self.storeSite, "this store may still be reading the block's shared memory"});
+  landStores(thread, UINT32_MAX);
+  ClusterBarrier &barrier = clusterBarrier(thread);
+  if (self.clusterArrivals > barrier.completed)
+    --barrier.arrived;
+  barrier.advanceIfDone(thread.block->cluster);
+}
+
+} // namespace tritonc::nvidia::emulation
