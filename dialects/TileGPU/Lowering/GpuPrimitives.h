@@ -75,7 +75,7 @@ public:
                             llvm::ArrayRef<llvm::Value *> otherwise) = 0;
   virtual void storeGlobal(const GlobalAccess &access, llvm::ArrayRef<llvm::Value *> words) = 0;
 
-  /// The most neighbouring elements that one `atomicUpdate` takes.
+  /// The most neighbouring elements that one `atomicUpdate` takes; 0 if the chip cannot do it.
   virtual unsigned atomicWidth(tile::AtomicKind kind, llvm::Type *element) const { return 1; }
   /// The atomics take and give elements, not words, and give zero where the predicate is false.
   /// Without `needsOld` the result is not looked at.

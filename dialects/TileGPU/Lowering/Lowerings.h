@@ -25,6 +25,7 @@ void lowerElementwise(ThreadEmitter &emitter, mlir::Operation *op);
 void lowerFmaDot(ThreadEmitter &emitter, tile::DotOp op);
 
 unsigned atomicScratchBytes(mlir::Operation *op);
+unsigned conversionScratchBytes(ConvertLayoutOp op);
 unsigned reduceScratchBytes(tile::ReduceOp op);
 unsigned scanScratchBytes(tile::ScanOp op);
 unsigned gatherScratchBytes(tile::GatherOp op);

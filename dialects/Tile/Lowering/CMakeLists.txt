@@ -1,0 +1,3 @@
+tritonc_component(TritoncTileLowering PCH mlir
+  SOURCES FloatCasts.cpp ScalarEmitter.cpp
+  LINKS TritoncTileIR)

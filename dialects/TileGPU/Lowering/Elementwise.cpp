@@ -1,0 +1,175 @@
+// Ops that treat each element on its own: arithmetic, `tile.map` and inline assembly.
+
+#include "TileGPU/Lowering/Lowerings.h"
+#include "TileGPU/Lowering/RegisterOrder.h"
+
+#include "llvm/IR/InlineAsm.h"
+
+#include <map>
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+
+/// The registers of each operand, with scalars repeated, in the given order.
+static SmallVector<Registers> arrangeOperands(ThreadEmitter &emitter, Operation *op,
+                                              const RegisterOrder &order) {
+  SmallVector<Registers> operands;
+  for (Value operand : op->getOperands()) {
+    if (isa<RankedTensorType>(operand.getType()))
+      operands.push_back(order.arrange(emitter.get(operand)));
+    else
+      operands.emplace_back(order.size(), emitter.getScalar(operand));
+  }
+  return operands;
+}
+
+static std::string describe(Operation *op) {
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  auto call = dyn_cast<tile::LibraryCallOp>(op);
+  os << '`' << (call ? call.getCallee() : op->getName().getStringRef()) << "` on (";
+  llvm::interleaveComma(op->getOperandTypes(), os,
+                        [&](Type type) { os << getElementTypeOrSelf(type); });
+  return text + ")";
+}
+
+void lowerElementwise(ThreadEmitter &emitter, Operation *op) {
+  Value result = op->getResult(0);
+  Layout layout = emitter.layoutOf(result);
+  unsigned width = std::min(emitter.scalars.packing(op), layout.registerCount());
+  RegisterOrder order =
+      width > 1 ? RegisterOrder::wantedFor(result, layout) : RegisterOrder(layout, {});
+  SmallVector<Registers> operands = arrangeOperands(emitter, op, order);
+
+  // Broadcasts repeat registers, so many groups have the same inputs.
+  std::map<Registers, Registers> emitted;
+  Registers results;
+  for (unsigned first = 0; first < order.size(); first += width) {
+    Registers inputs;
+    for (ArrayRef<llvm::Value *> operand : operands)
+      llvm::append_range(inputs, operand.slice(first, width));
+    auto [entry, isNew] = emitted.try_emplace(inputs);
+    if (isNew) {
+      Registers packed;
+      for (ArrayRef<llvm::Value *> operand : operands)
+        packed.push_back(packVector(emitter.builder, operand.slice(first, width)));
+      llvm::Value *output = emitter.scalars.emit(op, packed);
+      if (!output)
+        return emitter.fail(op, describe(op) + " is not supported on " + emitter.chip.name);
+      entry->second = unpackVector(emitter.builder, output);
+    }
+    results.append(entry->second);
+  }
+  emitter.set(result, order.restore(results));
+}
+
+static void lowerMap(ThreadEmitter &emitter, tile::MapOp op) {
+  RegisterOrder order(emitter.layoutOf(op.getInputs().front()), {});
+  SmallVector<Registers> operands = arrangeOperands(emitter, op, order);
+  SmallVector<Registers> results(op.getNumResults());
+  for (unsigned number = 0; number < order.size(); ++number) {
+    Registers inputs;
+    for (const Registers &operand : operands)
+      inputs.push_back(operand[number]);
+    Registers outputs = emitter.emitScalarBlock(op.getCombiner().front(), inputs);
+    for (auto [result, output] : llvm::zip_equal(results, outputs))
+      result.push_back(output);
+  }
+  for (auto [value, registers] : llvm::zip_equal(op.getResults(), results))
+    emitter.set(value, registers);
+}
+
+namespace {
+/// How `pack` elements of one type are handed to assembly: narrow ones share 32-bit registers.
+struct AsmOperand {
+  AsmOperand(llvm::Type *element, unsigned pack)
+      : element(element), perRegister(std::clamp(4 / storageBytes(element), 1U, pack)),
+        registers(pack / perRegister) {}
+
+  llvm::Type *registerType() const {
+    if (perRegister == 1)
+      return element;
+    return llvm::Type::getIntNTy(element->getContext(), 8 * perRegister * storageBytes(element));
+  }
+
+  llvm::Type *element;
+  unsigned perRegister;
+  unsigned registers;
+};
+} // namespace
+
+static llvm::Expected<llvm::InlineAsm *> declareAsm(ThreadEmitter &emitter, tile::InlineAsmOp op) {
+  if (!llvm::isPowerOf2_32(op.getPack()))
+    return llvm::createStringError("`pack` must be a power of two");
+  auto registerTypes = [&](TypeRange types) {
+    SmallVector<llvm::Type *> all;
+    for (Type type : types) {
+      AsmOperand operand(emitter.registerType(type), op.getPack());
+      all.append(operand.registers, operand.registerType());
+    }
+    return all;
+  };
+  SmallVector<llvm::Type *> outputs = registerTypes(op.getResultTypes());
+  llvm::Type *result = outputs.empty() ? emitter.builder.getVoidTy() : outputs.front();
+  if (outputs.size() > 1)
+    result = llvm::StructType::get(emitter.builder.getContext(), outputs);
+  auto *type = llvm::FunctionType::get(result, registerTypes(op.getOperandTypes()), false);
+  std::string constraints = op.getConstraints().str();
+  llvm::erase_if(constraints, llvm::isSpace);
+  if (llvm::Error error = llvm::InlineAsm::verify(type, constraints))
+    return error;
+  return llvm::InlineAsm::get(type, op.getText(), constraints, !op.getPure());
+}
+
+static void lowerInlineAsm(ThreadEmitter &emitter, tile::InlineAsmOp op) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  llvm::Expected<llvm::InlineAsm *> callee = declareAsm(emitter, op);
+  if (!callee)
+    return emitter.fail(op, "invalid inline assembly: " + toString(callee.takeError()));
+
+  Layout layout;
+  for (Value value : llvm::concat<Value>(op->getResults(), op->getOperands()))
+    if (isa<RankedTensorType>(value.getType()))
+      layout = emitter.layoutOf(value);
+  RegisterOrder order(layout, {});
+  unsigned pack = op.getPack();
+  SmallVector<Registers> operands = arrangeOperands(emitter, op, order);
+  SmallVector<Registers> results(op.getNumResults());
+  for (unsigned first = 0; first < order.size(); first += pack) {
+    Registers inputs;
+    for (const Registers &operand : operands) {
+      Registers group;
+      for (unsigned position = first; position < first + pack; ++position)
+        group.push_back(operand[position % order.size()]);
+      bool isPacked = AsmOperand(group[0]->getType(), pack).perRegister > 1;
+      inputs.append(isPacked ? packWords(builder, group) : group);
+    }
+    llvm::CallInst *call = builder.CreateCall(*callee, inputs);
+    call->setConvergent();
+    call->setDoesNotThrow();
+    if (op.getPure()) {
+      call->setDoesNotAccessMemory();
+      call->addFnAttr(llvm::Attribute::WillReturn);
+    }
+
+    unsigned next = 0;
+    for (auto [type, result] : llvm::zip_equal(op.getResultTypes(), results)) {
+      AsmOperand output(emitter.registerType(type), pack);
+      Registers group;
+      for (unsigned count = 0; count < output.registers; ++count)
+        group.push_back(call->getType()->isStructTy() ? builder.CreateExtractValue(call, next++)
+                                                      : call);
+      result.append(output.perRegister > 1 ? unpackWords(builder, group, output.element) : group);
+    }
+  }
+  for (auto [value, registers] : llvm::zip_equal(op.getResults(), results))
+    emitter.set(value, order.restore(registers));
+}
+
+void addElementwiseLowerings(ThreadEmitter &emitter) {
+  emitter.on<tile::MapOp>(lowerMap);
+  emitter.on<tile::InlineAsmOp>(lowerInlineAsm);
+}
+
+} // namespace tritonc::tilegpu

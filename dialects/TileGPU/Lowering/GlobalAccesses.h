@@ -1,0 +1,39 @@
+#ifndef TRITONC_TILEGPU_LOWERING_GLOBALACCESSES_H
+#define TRITONC_TILEGPU_LOWERING_GLOBALACCESSES_H
+
+#include "TileGPU/Lowering/RegisterOrder.h"
+#include "TileGPU/Lowering/ThreadEmitter.h"
+
+namespace tritonc::tilegpu {
+
+/// A thread's share of a global access, cut into the widest vectors that its layout and its
+/// `tilegpu.access` allow. A vector is named by the position of its first element in `order()`.
+class GlobalVectors {
+public:
+  /// `mask` may be null. No vector has more than `maxWidth` elements, or more than 16 bytes.
+  GlobalVectors(ThreadEmitter &emitter, mlir::Operation *op, mlir::Value pointer, mlir::Value mask,
+                unsigned maxWidth = 16);
+
+  const RegisterOrder &order() const { return registerOrder; }
+  /// The elements in a vector.
+  unsigned width() const { return vectorWidth; }
+  llvm::Value *pointerAt(unsigned position) const;
+  llvm::Value *maskAt(unsigned position) const;
+
+private:
+  ThreadEmitter &emitter;
+  Layout layout;
+  AccessAttr access;
+  AxisBits axis;
+  RegisterOrder registerOrder;
+  Registers pointers, masks;
+  unsigned elementBytes;
+  unsigned vectorWidth;
+};
+
+/// `a && b` for two i1, with no instruction if either is the constant true.
+llvm::Value *conjoin(llvm::IRBuilderBase &builder, llvm::Value *a, llvm::Value *b);
+
+} // namespace tritonc::tilegpu
+
+#endif

@@ -1,0 +1,92 @@
+#include "TileGPU/Lowering/RegisterOrder.h"
+
+#include "Tile/Lowering/ScalarEmitter.h"
+#include "TileGPU/IR/TileGPUDialect.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+
+IndexBits bitsOf(uint32_t mask) {
+  IndexBits bits;
+  for (; mask; mask &= mask - 1)
+    bits.push_back(mask & -mask);
+  return bits;
+}
+
+RegisterOrder::RegisterOrder(const Layout &layout, ArrayRef<uint32_t> first) {
+  uint32_t left = layout.registerMask();
+  auto take = [&](ArrayRef<uint32_t> bits) {
+    for (uint32_t bit : bits) {
+      if (!(left & bit))
+        continue;
+      left &= ~bit;
+      indices.append(bit);
+      numbers.append(layout.registerOf(bit));
+    }
+  };
+  take(first);
+  take(bitsOf(left));
+}
+
+/// The value that holds the same elements in the same places after this use, if any.
+static Value successorThrough(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (tile::ScalarEmitter::handles(user) || isa<tile::BroadcastOp>(user))
+    return user->getResult(0);
+  if (auto loop = dyn_cast<scf::ForOp>(user))
+    return loop.getTiedLoopRegionIterArg(&use);
+  if (auto loop = dyn_cast<scf::ForOp>(user->getParentOp()); loop && isa<scf::YieldOp>(user))
+    return loop.getRegionIterArg(use.getOperandNumber());
+  if (isa<scf::IfOp>(user->getParentOp()) && isa<scf::YieldOp>(user))
+    return user->getParentOp()->getResult(use.getOperandNumber());
+  return {};
+}
+
+/// The axis along which the first user with a preference packs. `budget` bounds the uses visited.
+static std::optional<unsigned> wantedAxis(Value value, int &budget) {
+  unsigned rank = tile::shapeOf(value.getType()).size();
+  for (OpOperand &use : value.getUses()) {
+    if (--budget < 0)
+      break;
+    Operation *user = use.getOwner();
+    if (isa<tile::DotOp, GroupDotOp>(user) && use.getOperandNumber() < 2)
+      return rank - 1 - use.getOperandNumber();
+    if (auto access = user->getAttrOfType<AccessAttr>(kAccessAttr))
+      return access.getAxis();
+    if (auto share = dyn_cast<ShareOp>(user);
+        share && share.getType().getTile().getShape() == tile::shapeOf(value.getType()))
+      return share.getType().getInnerAxis();
+    if (auto transpose = dyn_cast<tile::TransposeOp>(user)) {
+      if (std::optional<unsigned> axis = wantedAxis(transpose, budget))
+        return transpose.getOrder()[*axis];
+    } else if (Value next = successorThrough(use)) {
+      if (std::optional<unsigned> axis = wantedAxis(next, budget))
+        return axis;
+    }
+  }
+  return std::nullopt;
+}
+
+RegisterOrder RegisterOrder::wantedFor(Value value, const Layout &layout) {
+  Shape shape = tile::shapeOf(value.getType());
+  int budget = 32;
+  std::optional<unsigned> axis = shape.size() > 1 ? wantedAxis(value, budget) : std::nullopt;
+  return {layout, bitsOf(axis ? AxisBits(shape, *axis).mask() : 0)};
+}
+
+Registers RegisterOrder::arrange(ArrayRef<llvm::Value *> registers) const {
+  Registers arranged(size());
+  for (unsigned position = 0; position < size(); ++position)
+    arranged[position] = registers[registerAt(position)];
+  return arranged;
+}
+
+Registers RegisterOrder::restore(ArrayRef<llvm::Value *> arranged) const {
+  Registers registers(size());
+  for (unsigned position = 0; position < size(); ++position)
+    registers[registerAt(position)] = arranged[position];
+  return registers;
+}
+
+} // namespace tritonc::tilegpu
