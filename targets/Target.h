@@ -25,6 +25,8 @@ struct CodegenOptions {
   bool fpFusion = true;
   /// Attaches source lines, for profilers and the emulator's reports.
   bool lineInfo = false;
+  /// The kernel may be launched before the previous one has ended, and waits for it itself.
+  bool dependentLaunch = false;
   /// Where to find the vendor's assembler and math library; empty to search.
   std::string assemblerPath;
   std::string mathLibraryPath;
@@ -52,6 +54,10 @@ class Target {
 public:
   virtual ~Target() = default;
   virtual const Chip &chip() const = 0;
+  /// The paths of the programs and libraries that the output depends on. Fails if one is missing.
+  virtual llvm::Expected<std::vector<std::string>> findTools(const CodegenOptions &) const {
+    return std::vector<std::string>();
+  }
 
   /// Lowers a finished tilegpu module to optimized per-thread LLVM IR with the math library linked
   /// in: what the emulator runs. The function keeps the kernel's name.

@@ -1,0 +1,137 @@
+#include "NVIDIA/Assembler.h"
+
+#include "NVIDIA/NvidiaTarget.h"
+#include "NVIDIA/Toolkit.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
+
+#include <fmt/format.h>
+
+using namespace llvm;
+
+namespace tritonc::nvidia {
+
+std::string architectureOf(const Chip &chip) {
+  return chip.name.str() + (computeCapability(chip) >= 90 ? "a" : "");
+}
+
+/// Keeps one header, and renumbers the source files of each module to follow the earlier ones.
+static std::string joinModules(ArrayRef<std::string> modules) {
+  std::string joined;
+  unsigned earlierFiles = 0;
+  for (StringRef module : modules) {
+    if (!joined.empty())
+      module = module.split(".address_size 64").second;
+    unsigned files = 0;
+    for (StringRef line : split(module, '\n')) {
+      auto [directive, rest] = getToken(line);
+      unsigned file = 0;
+      rest = rest.ltrim();
+      if ((directive == ".file" || directive == ".loc") && !rest.consumeInteger(10, file)) {
+        files = std::max(files, file);
+        joined += fmt::format("\t{}\t{}{}\n", directive.str(), earlierFiles + file, rest.str());
+      } else if (directive != ".section") {
+        joined.append(line).push_back('\n');
+      }
+    }
+    earlierFiles += files;
+  }
+  return joined;
+}
+
+/// Reads what `ptxas -v` printed. A remark names its function, and may come before its statistics.
+static std::vector<ResourceUse> parseResources(StringRef log) {
+  static const Regex entry("Compiling entry function '([^']+)'");
+  static const Regex spills("([0-9]+) bytes spill stores");
+  static const Regex registers("Used ([0-9]+) registers");
+  std::vector<ResourceUse> uses;
+  SmallVector<StringRef> remarks, groups;
+  for (StringRef line : split(log, '\n')) {
+    if (line.contains("Potential Performance Loss") || line.contains("is injected") ||
+        line.contains("warning"))
+      remarks.push_back(line.split(": ").second);
+    else if (entry.match(line, &groups))
+      uses.emplace_back().symbol = groups[1];
+    else if (!uses.empty() && spills.match(line, &groups))
+      uses.back().spillBytes += std::stoul(groups[1].str());
+    else if (!uses.empty() && registers.match(line, &groups))
+      uses.back().registers = std::stoul(groups[1].str());
+  }
+  for (ResourceUse &use : uses)
+    for (StringRef remark : remarks)
+      if (remark.contains("'" + use.symbol + "'") || !remark.contains("function"))
+        use.remarks.push_back(remark.str());
+  return uses;
+}
+
+Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> modules,
+                                  const CodegenOptions &options) {
+  Expected<std::string> ptxas = findTool("ptxas", options);
+  if (!ptxas)
+    return ptxas.takeError();
+  Expected<Workspace> workspace = Workspace::create();
+  if (!workspace)
+    return workspace.takeError();
+
+  DeviceImage image{&chip, joinModules(modules), {}, {}};
+  if (Error error = workspace->write("kernels.ptx", image.assembly))
+    return error;
+  std::vector<std::string> arguments = {"-v", "--gpu-name=" + architectureOf(chip),
+                                        workspace->pathOf("kernels.ptx"), "-o",
+                                        workspace->pathOf("kernels.cubin")};
+  if (options.lineInfo)
+    arguments.emplace_back("-lineinfo");
+  Expected<std::string> log = workspace->run(*ptxas, arguments);
+  if (!log)
+    return log.takeError();
+  image.resources = parseResources(*log);
+  if (Error error = workspace->read("kernels.cubin").moveInto(image.binary))
+    return error;
+  return image;
+}
+
+static bool isPortable(const DeviceImage &image) {
+  return none_of(ArrayRef<StringRef>{"wgmma.", "setmaxnreg.", "tcgen05."},
+                 [&](StringRef name) { return StringRef(image.assembly).contains(name); });
+}
+
+static std::string portablePtx(const DeviceImage &image) {
+  std::string target = ".target " + architectureOf(*image.chip);
+  auto [before, after] = StringRef(image.assembly).split(target);
+  return (before + ".target " + image.chip->name + after).str();
+}
+
+Expected<std::string> makeFatbin(ArrayRef<DeviceImage> images, const CodegenOptions &options) {
+  Expected<std::string> fatbinary = findTool("fatbinary", options);
+  if (!fatbinary)
+    return fatbinary.takeError();
+  Expected<Workspace> workspace = Workspace::create();
+  if (!workspace)
+    return workspace.takeError();
+
+  std::vector<std::string> arguments = {"--64", "--create=" + workspace->pathOf("kernels.fatbin")};
+  auto add = [&](const std::string &kind, const std::string &architecture, StringRef contents) {
+    std::string name = architecture + "." + kind;
+    arguments.push_back(fmt::format("--image3=kind={},sm={},file={}", kind,
+                                    architecture.substr(architecture.find('_') + 1),
+                                    workspace->pathOf(name)));
+    return workspace->write(name, contents);
+  };
+  const DeviceImage *portable = nullptr;
+  for (const DeviceImage &image : images) {
+    if (Error error = add("elf", architectureOf(*image.chip), image.binary))
+      return error;
+    if (isPortable(image) &&
+        (!portable || computeCapability(*image.chip) > computeCapability(*portable->chip)))
+      portable = &image;
+  }
+  if (portable)
+    if (Error error = add("ptx", portable->chip->name.str(), portablePtx(*portable)))
+      return error;
+  if (Error error = workspace->run(*fatbinary, arguments).takeError())
+    return error;
+  return workspace->read("kernels.fatbin");
+}
+
+} // namespace tritonc::nvidia

@@ -1,0 +1,124 @@
+#include "NVIDIA/NvidiaTarget.h"
+
+#include "NVIDIA/Assembler.h"
+#include "NVIDIA/Backend.h"
+#include "NVIDIA/Primitives.h"
+#include "NVIDIA/Scalars.h"
+#include "NVIDIA/Toolkit.h"
+#include "TileGPU/Lowering/ThreadEmitter.h"
+
+#include "llvm/IR/IntrinsicsNVPTX.h"
+
+namespace tritonc::nvidia {
+
+static constexpr unsigned kKiB = 1024;
+
+static std::vector<Chip> describeChips() {
+  return {
+      {.name = "sm_80", .sharedBytes = 163 * kKiB, .hasAsyncCopy = true},
+      {.name = "sm_86", .sharedBytes = 99 * kKiB, .hasAsyncCopy = true},
+      {.name = "sm_89", .sharedBytes = 99 * kKiB, .hasAsyncCopy = true},
+      {.name = "sm_90",
+       .sharedBytes = 227 * kKiB,
+       .matrixGroupWarps = 4,
+       .hasAsyncCopy = true,
+       .hasBoxCopy = true,
+       .hasRoles = true,
+       .hasClusters = true},
+      {.name = "sm_100", .sharedBytes = 227 * kKiB, .hasAsyncCopy = true},
+      {.name = "sm_120", .sharedBytes = 99 * kKiB, .hasAsyncCopy = true},
+  };
+}
+
+unsigned computeCapability(const Chip &chip) {
+  unsigned capability = 0;
+  llvm::to_integer(chip.name.split('_').second, capability);
+  return capability;
+}
+
+static bool awaitsPreviousKernel(mlir::func::FuncOp kernel) {
+  auto stopAtWait = [](tile::InlineAsmOp op) {
+    return op.getText().contains("griddepcontrol.wait") ? mlir::WalkResult::interrupt()
+                                                        : mlir::WalkResult::advance();
+  };
+  return kernel.walk(stopAtWait).wasInterrupted();
+}
+
+namespace {
+class NvidiaTarget final : public Target {
+public:
+  explicit NvidiaTarget(const Chip &chip) : description(chip) {}
+
+  const Chip &chip() const override { return description; }
+
+  llvm::Expected<std::vector<std::string>> findTools(const CodegenOptions &options) const override {
+    std::vector<std::string> paths;
+    for (llvm::StringRef name : {"ptxas", "fatbinary"})
+      if (llvm::Error error = findTool(name, options).moveInto(paths.emplace_back()))
+        return error;
+    if (llvm::Error error = findLibdevice(options).moveInto(paths.emplace_back()))
+      return error;
+    return paths;
+  }
+
+  llvm::Expected<std::unique_ptr<llvm::Module>>
+  lower(mlir::ModuleOp source, llvm::LLVMContext &context,
+        const CodegenOptions &options) const override {
+    mlir::func::FuncOp kernel = tile::kernelOf(source);
+    Backend backend(description);
+    std::unique_ptr<llvm::Module> module = backend.createModule(kernel.getName(), context);
+
+    unsigned capability = computeCapability(description);
+    llvm::IRBuilder<> builder(context);
+    Libdevice libdevice(*module, options);
+    Primitives primitives(builder, capability);
+    Scalars scalars(builder, options.fpFusion, capability, libdevice);
+    tilegpu::ThreadEmitter emitter(builder, description, primitives, scalars);
+    llvm::Error emitted = emitter.emitKernel(kernel, *module, options.lineInfo);
+    // A missing library is the cause of any call that then failed.
+    if (llvm::Error error = libdevice.link()) {
+      consumeError(std::move(emitted));
+      return error;
+    }
+    if (emitted)
+      return emitted;
+    if (options.dependentLaunch && capability >= 90 && !awaitsPreviousKernel(kernel)) {
+      builder.SetInsertPointPastAllocas(&emitter.function());
+      builder.CreateIntrinsic(llvm::Intrinsic::nvvm_griddepcontrol_wait, {});
+    }
+    if (llvm::Error error = backend.optimize(*module))
+      return error;
+    return module;
+  }
+
+  llvm::Expected<std::string> emitAssembly(llvm::Module &module,
+                                           const CodegenOptions &) const override {
+    return Backend(description).emitPtx(module);
+  }
+
+  llvm::Expected<DeviceImage> assemble(llvm::ArrayRef<std::string> assemblies,
+                                       const CodegenOptions &options) const override {
+    return assemblePtx(description, assemblies, options);
+  }
+
+private:
+  Chip description;
+};
+} // namespace
+
+llvm::ArrayRef<const Target *> targets() {
+  static const auto chips = describeChips();
+  static const std::vector<NvidiaTarget> owned(chips.begin(), chips.end());
+  static const auto pointers =
+      llvm::map_to_vector(owned, [](const Target &target) { return &target; });
+  return pointers;
+}
+
+const Target *findTarget(llvm::StringRef name) {
+  for (const Target *target : targets())
+    if (target->chip().name == name)
+      return target;
+  return nullptr;
+}
+
+} // namespace tritonc::nvidia

@@ -1,0 +1,22 @@
+#ifndef TRITONC_NVIDIA_NVIDIATARGET_H
+#define TRITONC_NVIDIA_NVIDIATARGET_H
+
+#include "Target.h"
+
+namespace tritonc::nvidia {
+
+/// One for each chip, oldest first.
+llvm::ArrayRef<const Target *> targets();
+/// The target of a name such as `sm_90`, or null.
+const Target *findTarget(llvm::StringRef name);
+/// 90 for `sm_90`.
+unsigned computeCapability(const Chip &chip);
+
+/// Packs images for the CUDA driver. The newest that needs nothing peculiar to its chip is included
+/// as PTX too, so that later chips can run it.
+llvm::Expected<std::string> makeFatbin(llvm::ArrayRef<DeviceImage> images,
+                                       const CodegenOptions &options);
+
+} // namespace tritonc::nvidia
+
+#endif

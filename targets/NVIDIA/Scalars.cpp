@@ -1,0 +1,213 @@
+// Where Triton takes a hardware approximation for f32 (division, exp, exp2, sqrt and rsqrt), so do
+// we, with the same instruction. Each is within two units in the last place, except that exp also
+// rounds its argument's product with log2(e). exp2 alone flushes subnormal results to zero.
+
+#include "NVIDIA/Scalars.h"
+
+#include "NVIDIA/SmallIntegers.h"
+#include "TileGPU/Lowering/GpuPrimitives.h"
+#include "TileGPU/Lowering/Packing.h"
+
+#include "llvm/IR/IntrinsicsNVPTX.h"
+
+#include <numbers>
+
+using namespace mlir;
+using namespace llvm::Intrinsic;
+
+namespace tritonc::nvidia {
+
+using tile::Rounding;
+using tilegpu::packVector;
+using tilegpu::Registers;
+using tilegpu::unpackVector;
+using Operands = ArrayRef<llvm::Value *>;
+
+Scalars::Scalars(llvm::IRBuilderBase &builder, bool fpFusion, unsigned capability,
+                 Libdevice &libdevice)
+    : ScalarEmitter(builder, {fpFusion, tilegpu::kGlobalAddressSpace}), capability(capability),
+      libdevice(libdevice) {}
+
+static bool isOcpFp8(Type type) { return isa<Float8E4M3FNType, Float8E5M2Type>(type); }
+
+unsigned Scalars::packing(Operation *op) const {
+  Type result = getElementTypeOrSelf(op->getResult(0));
+  if (isa<tile::FloatCastOp>(op) &&
+      (isOcpFp8(result) || isOcpFp8(getElementTypeOrSelf(op->getOperand(0)))))
+    return 4;
+  bool hasPairedForm =
+      isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::NegFOp, arith::MaxNumFOp,
+          arith::MinNumFOp, arith::MaximumFOp, arith::MinimumFOp, arith::TruncFOp, arith::SIToFPOp,
+          arith::UIToFPOp, math::FmaOp, math::AbsFOp, tile::FloatCastOp>(op);
+  return hasPairedForm && (result.isF16() || result.isBF16()) ? 2 : 1;
+}
+
+/// Saturates, as the instruction does, and gives 0 for NaN.
+llvm::Value *Scalars::toInteger(llvm::Value *real, llvm::Type *result, bool isSigned) {
+  static constexpr ID ids[2][2][2] = {{{nvvm_f2ui_rz, nvvm_f2i_rz}, {nvvm_f2ull_rz, nvvm_f2ll_rz}},
+                                      {{nvvm_d2ui_rz, nvvm_d2i_rz}, {nvvm_d2ull_rz, nvvm_d2ll_rz}}};
+  unsigned bits = result->getIntegerBitWidth();
+  bool isDouble = real->getType()->isDoubleTy();
+  if (!isDouble)
+    real = builder.CreateFPExt(real, builder.getFloatTy());
+  llvm::Value *wide = builder.CreateIntrinsic(ids[isDouble][bits == 64][isSigned], {real});
+  if (isDouble || bits == 64)
+    wide = builder.CreateSelect(builder.CreateFCmpUNO(real, real),
+                                llvm::Constant::getNullValue(wide->getType()), wide);
+  if (bits >= 32)
+    return wide;
+  auto limit = [&](ID id, int64_t bound) {
+    wide = builder.CreateBinaryIntrinsic(id, wide, builder.getInt32(bound));
+  };
+  if (isSigned) {
+    limit(smin, llvm::maxIntN(bits));
+    limit(smax, llvm::minIntN(bits));
+  } else {
+    limit(umin, static_cast<int64_t>(llvm::maxUIntN(bits)));
+  }
+  return builder.CreateTrunc(wide, result);
+}
+
+static llvm::Value *exp2(llvm::IRBuilderBase &builder, ID id, llvm::Value *power) {
+  return builder.CreateIntrinsic(id, {power->getType()}, {power});
+}
+
+static llvm::Value *timesLog2E(llvm::IRBuilderBase &builder, llvm::Value *value) {
+  return builder.CreateFMul(value, llvm::ConstantFP::get(value->getType(), std::numbers::log2e));
+}
+
+llvm::Value *Scalars::emitNative(Operation *op, Operands operands) {
+  if (operands.empty())
+    return nullptr;
+  llvm::Type *operand = operands[0]->getType();
+  llvm::Type *result = typeOf(op->getResult(0).getType());
+  if (isa<arith::DivFOp>(op) && operand->isFloatTy())
+    return builder.CreateIntrinsic(nvvm_div_full, operands);
+  if (isa<math::SqrtOp>(op) && operand->isFloatTy())
+    return builder.CreateIntrinsic(nvvm_sqrt_approx_f, operands);
+  if (isa<math::ExpOp>(op) && operand->isFloatTy())
+    return exp2(builder, nvvm_ex2_approx, timesLog2E(builder, operands[0]));
+  if (isa<arith::FPToSIOp, arith::FPToUIOp>(op) && operand->isFloatingPointTy())
+    return toInteger(operands[0], result, isa<arith::FPToSIOp>(op));
+  if (isa<arith::SIToFPOp, arith::UIToFPOp>(op))
+    return convertSmallIntegers(builder, unpackVector(builder, operands[0]), result,
+                                isa<arith::SIToFPOp>(op));
+  return nullptr;
+}
+
+//===--- Float casts ------------------------------------------------------===//
+
+/// Gives f16, two at a time.
+llvm::Value *Scalars::fromFp8(llvm::Value *value, bool isE4M3) {
+  Registers bytes = unpackVector(builder, value);
+  Registers halves;
+  for (unsigned position = 0; position < bytes.size(); position += 2) {
+    llvm::Value *first = bytes[position];
+    llvm::Value *second = bytes[(position + 1) % bytes.size()];
+    llvm::Value *pair = nullptr;
+    if (isE4M3) {
+      llvm::Value *codes = gatherBytes(builder, first, second, /*distance=*/1);
+      pair = builder.CreateIntrinsic(nvvm_e4m3x2_to_f16x2_rn,
+                                     {builder.CreateTrunc(codes, builder.getInt16Ty())});
+    } else {
+      // E5M2 is the upper byte of an f16.
+      llvm::Value *word = builder.CreateShl(gatherBytes(builder, first, second, /*distance=*/2), 8);
+      pair = builder.CreateBitCast(builder.CreateAnd(word, 0xff00ff00),
+                                   llvm::FixedVectorType::get(builder.getHalfTy(), 2));
+    }
+    halves.append(unpackVector(builder, pair));
+  }
+  halves.truncate(bytes.size());
+  return packVector(builder, halves);
+}
+
+/// Takes f16 or f32, two at a time.
+llvm::Value *Scalars::toFp8(llvm::Value *value, bool isE4M3) {
+  Registers elements = unpackVector(builder, value);
+  Registers pairs;
+  for (unsigned first = 0; first < elements.size(); first += 2) {
+    llvm::Value *low = elements[first];
+    llvm::Value *high = elements[(first + 1) % elements.size()];
+    if (low->getType()->isHalfTy())
+      pairs.push_back(
+          builder.CreateIntrinsic(isE4M3 ? nvvm_f16x2_to_e4m3x2_rn : nvvm_f16x2_to_e5m2x2_rn,
+                                  {packVector(builder, {low, high})}));
+    else
+      pairs.push_back(builder.CreateIntrinsic(isE4M3 ? nvvm_ff_to_e4m3x2_rn : nvvm_ff_to_e5m2x2_rn,
+                                              {high, low}));
+  }
+  llvm::Type *result = shapedLike(value, builder.getInt8Ty());
+  return builder.CreateTruncOrBitCast(packVector(builder, pairs), result);
+}
+
+/// A bf16 is the upper half of an f32, so either half of a word widens in one instruction.
+static llvm::Value *widenBFloat(llvm::IRBuilderBase &builder, llvm::Value *element) {
+  auto *extract = dyn_cast<llvm::ExtractElementInst>(element);
+  if (!extract || extract->getVectorOperandType()->getPrimitiveSizeInBits() != 32 ||
+      !isa<llvm::ConstantInt>(extract->getIndexOperand()))
+    return builder.CreateFPExt(element, builder.getFloatTy());
+  llvm::Value *word = builder.CreateBitCast(extract->getVectorOperand(), builder.getInt32Ty());
+  bool isLow = cast<llvm::ConstantInt>(extract->getIndexOperand())->isZero();
+  return builder.CreateBitCast(isLow ? builder.CreateShl(word, 16)
+                                     : builder.CreateAnd(word, 0xffff0000),
+                               builder.getFloatTy());
+}
+
+llvm::Value *Scalars::castFloat(llvm::Value *value, FloatType from, FloatType to,
+                                Rounding rounding) {
+  if (from == to)
+    return value;
+  MLIRContext *context = from.getContext();
+  if (isa<Float8E5M2Type>(from) || (isa<Float8E4M3FNType>(from) && capability >= 89))
+    return castFloat(fromFp8(value, isa<Float8E4M3FNType>(from)), Float16Type::get(context), to,
+                     rounding);
+  if (from.isBF16()) {
+    Registers elements = unpackVector(builder, value);
+    for (llvm::Value *&element : elements)
+      element = widenBFloat(builder, element);
+    return castFloat(packVector(builder, elements), Float32Type::get(context), to, rounding);
+  }
+  if (isOcpFp8(to) && capability >= 89 && rounding == Rounding::NearestEven &&
+      (from.isF16() || from.isF32()))
+    return toFp8(value, isa<Float8E4M3FNType>(to));
+  return ScalarEmitter::castFloat(value, from, to, rounding);
+}
+
+//===--- Math functions ---------------------------------------------------===//
+
+llvm::Value *Scalars::approximate(StringRef name, llvm::Value *operand) {
+  if (name == "exp2f")
+    return exp2(builder, nvvm_ex2_approx_ftz, operand);
+  if (name == "fast_expf")
+    return exp2(builder, nvvm_ex2_approx_ftz, timesLog2E(builder, operand));
+  if (name == "rsqrtf")
+    return builder.CreateIntrinsic(nvvm_rsqrt_approx_f, {operand});
+  return nullptr;
+}
+
+/// Whether the library takes `actual` for `declared`. It has no types narrower than 32 bits.
+static bool fits(llvm::Type *actual, llvm::Type *declared) {
+  return actual == declared || (actual->isIntegerTy() && declared->isIntegerTy());
+}
+
+llvm::Value *Scalars::callLibrary(StringRef name, llvm::Type *result, Operands operands) {
+  if (operands.size() == 1 && operands[0]->getType()->isFloatTy() && result->isFloatTy())
+    if (llvm::Value *value = approximate(name, operands[0]))
+      return value;
+
+  llvm::Function *callee = libdevice.declare(name);
+  if (!callee || callee->arg_size() != operands.size() || !fits(result, callee->getReturnType()))
+    return nullptr;
+  Registers arguments;
+  for (auto [operand, type] : llvm::zip_equal(operands, callee->getFunctionType()->params())) {
+    if (!fits(operand->getType(), type))
+      return nullptr;
+    arguments.push_back(type->isIntegerTy() ? builder.CreateSExtOrTrunc(operand, type) : operand);
+  }
+  llvm::Value *value = builder.CreateCall(callee, arguments);
+  if (result->isIntegerTy(1))
+    return builder.CreateIsNotNull(value);
+  return result->isIntegerTy() ? builder.CreateSExtOrTrunc(value, result) : value;
+}
+
+} // namespace tritonc::nvidia
