@@ -38,7 +38,7 @@ GlobalVectors::GlobalVectors(ThreadEmitter &emitter, Operation *op, Value pointe
 llvm::Value *GlobalVectors::pointerAt(unsigned position) const {
   // A run needs one address, with the distances along it as constants in the instructions.
   uint32_t index = registerOrder.indexAt(position);
-  uint32_t alongRun = index & axis.index(access.getContiguous() - 1);
+  uint32_t alongRun = index & axis.index(access.getAligned() - 1);
   return emitter.offsetBy(pointers[layout.registerOf(index ^ alongRun)],
                           axis.coordinate(alongRun) * elementBytes);
 }
