@@ -2,4 +2,4 @@ tritonc_component(TritoncNVIDIA PCH mlir
   SOURCES
     Assembler.cpp Backend.cpp GlobalMemory.cpp Libdevice.cpp NvidiaTarget.cpp Primitives.cpp
     PtxInstruction.cpp Scalars.cpp SmallIntegers.cpp Toolkit.cpp
-  LINKS TritoncTileGPULowering)
+  LINKS TritoncNVIDIAAsync TritoncNVIDIAMatrix TritoncTileGPULowering)

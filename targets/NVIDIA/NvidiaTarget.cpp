@@ -1,7 +1,9 @@
 #include "NVIDIA/NvidiaTarget.h"
 
 #include "NVIDIA/Assembler.h"
+#include "NVIDIA/Async/Async.h"
 #include "NVIDIA/Backend.h"
+#include "NVIDIA/Matrix/Matrix.h"
 #include "NVIDIA/Primitives.h"
 #include "NVIDIA/Scalars.h"
 #include "NVIDIA/Toolkit.h"
@@ -15,18 +17,34 @@ static constexpr unsigned kKiB = 1024;
 
 static std::vector<Chip> describeChips() {
   return {
-      {.name = "sm_80", .sharedBytes = 163 * kKiB, .hasAsyncCopy = true},
-      {.name = "sm_86", .sharedBytes = 99 * kKiB, .hasAsyncCopy = true},
-      {.name = "sm_89", .sharedBytes = 99 * kKiB, .hasAsyncCopy = true},
+      {.name = "sm_80",
+       .sharedBytes = 163 * kKiB,
+       .matrixInstructions = matrixInstructions(/*hasFp8=*/false),
+       .hasAsyncCopy = true},
+      {.name = "sm_86",
+       .sharedBytes = 99 * kKiB,
+       .matrixInstructions = matrixInstructions(/*hasFp8=*/false),
+       .hasAsyncCopy = true},
+      {.name = "sm_89",
+       .sharedBytes = 99 * kKiB,
+       .matrixInstructions = matrixInstructions(/*hasFp8=*/true),
+       .hasAsyncCopy = true},
       {.name = "sm_90",
        .sharedBytes = 227 * kKiB,
+       .matrixInstructions = matrixInstructions(/*hasFp8=*/true),
        .matrixGroupWarps = 4,
        .hasAsyncCopy = true,
        .hasBoxCopy = true,
        .hasRoles = true,
        .hasClusters = true},
-      {.name = "sm_100", .sharedBytes = 227 * kKiB, .hasAsyncCopy = true},
-      {.name = "sm_120", .sharedBytes = 99 * kKiB, .hasAsyncCopy = true},
+      {.name = "sm_100",
+       .sharedBytes = 227 * kKiB,
+       .matrixInstructions = matrixInstructions(/*hasFp8=*/true),
+       .hasAsyncCopy = true},
+      {.name = "sm_120",
+       .sharedBytes = 99 * kKiB,
+       .matrixInstructions = matrixInstructions(/*hasFp8=*/true),
+       .hasAsyncCopy = true},
   };
 }
 
@@ -74,6 +92,8 @@ public:
     Primitives primitives(builder, capability);
     Scalars scalars(builder, options.fpFusion, capability, libdevice);
     tilegpu::ThreadEmitter emitter(builder, description, primitives, scalars);
+    addMatrixLowerings(emitter);
+    addAsyncLowerings(emitter);
     llvm::Error emitted = emitter.emitKernel(kernel, *module, options.lineInfo);
     // A missing library is the cause of any call that then failed.
     if (llvm::Error error = libdevice.link()) {

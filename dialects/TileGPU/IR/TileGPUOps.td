@@ -51,11 +51,12 @@ def TileGPU_GroupDotOp : TileGPU_OrderedOp<"group_dot"> {
   let summary = "starts a product on groups of warps";
   let description = [{
     Until a `dot_wait` retires it, the result may only be the accumulator of another `group_dot`,
-    and the operands must stay intact. A buffer operand with `Transposed` set holds the transpose.
-    Without an accumulator the sum starts from zero.
+    and the operands must stay intact. An operand or result with `Transposed` set holds the
+    transpose. Without an accumulator the sum starts from zero.
   }];
   let arguments = (ins AnyTypeOf<[AnyRankedTensor, TileGPU_BufferType]>:$lhs, TileGPU_BufferType:$rhs,
-      Optional<AnyRankedTensor>:$accumulator, UnitAttr:$lhsTransposed, UnitAttr:$rhsTransposed);
+      Optional<AnyRankedTensor>:$accumulator, UnitAttr:$lhsTransposed, UnitAttr:$rhsTransposed,
+      UnitAttr:$resultTransposed);
   let results = (outs AnyRankedTensor:$result);
 }
 
@@ -102,7 +103,7 @@ def TileGPU_StoreBoxOp : TileGPU_OrderedOp<"store_box"> {
     the engine drains it. `starts` and `axes` are as for `fetch_box`.
   }];
   let arguments = (ins AnyRankedTensor:$value, TileGPU_TensorMapType:$map, Variadic<I32>:$starts,
-      DenseI32ArrayAttr:$axes, TypeAttrOf<TileGPU_BufferType>:$piece, I32Attr:$depth);
+      DenseI32ArrayAttr:$axes, OptionalAttr<TypeAttrOf<TileGPU_BufferType>>:$piece, I32Attr:$depth);
 }
 
 def TileGPU_RingOp : TileGPU_Op<"ring", [MemoryEffects<[MemAlloc]>]> {

@@ -1,0 +1,81 @@
+#ifndef TRITONC_TILEGPU_TRANSFORMS_DATAFLOW_H
+#define TRITONC_TILEGPU_TRANSFORMS_DATAFLOW_H
+
+// How values flow through structured control flow. A *merge* is a place where several values meet:
+// a branch's result, or a value that a loop carries, seen from inside or after the loop.
+
+#include "TileGPU/IR/TileGPUDialect.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace tritonc::tilegpu {
+
+bool isControlFlow(mlir::Operation *op);
+bool isLoop(mlir::Operation *op);
+/// The innermost loop around `op`, or null.
+mlir::Operation *loopAround(mlir::Operation *op);
+
+/// The one value that stands for the merge which `value` is a name of; null if it is none.
+mlir::Value mergeOf(mlir::Value value);
+/// The merge that an operand flows into; null if it is an ordinary use.
+mlir::Value mergeFedBy(mlir::OpOperand &operand);
+llvm::SmallVector<mlir::OpOperand *, 2> inputsOf(mlir::Value merge);
+llvm::SmallVector<mlir::Value, 2> namesOf(mlir::Value merge);
+
+/// Whether each element of the result is a function of one element of each operand.
+bool isPointwise(mlir::Operation *op);
+/// The tiles that `value` is computed from by pointwise ops alone.
+llvm::SmallVector<mlir::Value> pointwiseSources(mlir::Value value);
+
+template <typename Op>
+llvm::SmallVector<Op> collect(mlir::Operation *root) {
+  llvm::SmallVector<Op> found;
+  root->walk<mlir::WalkOrder::PreOrder>([&](Op op) { found.push_back(op); });
+  return found;
+}
+
+template <typename... Ops>
+bool contains(mlir::Operation *root) {
+  return root
+      ->walk([](mlir::Operation *op) {
+        return mlir::isa<Ops...>(op) ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+/// All that some values need, within an op: their definitions, the merges on the way, and whatever
+/// decides how often those run.
+class Slice {
+public:
+  explicit Slice(mlir::Operation *scope) : scope(scope) {}
+
+  void add(mlir::Value value);
+  void add(mlir::ValueRange values);
+  void add(mlir::Operation *op);
+  /// Adds every op with an effect other than reading.
+  void addEffects();
+  /// Adds all that is inside its loops and branches, so that those can be copied whole.
+  void addNestedOps();
+
+  bool contains(mlir::Operation *op) const { return members.contains(op); }
+  bool containsMerge(mlir::Value merge) const { return merges.contains(merge); }
+  llvm::ArrayRef<mlir::Operation *> ops() const { return members.getArrayRef(); }
+
+  /// Erases the rest of `region`, unused merges included. The slice is spent afterwards.
+  void eraseRest(mlir::Region &region);
+
+private:
+  void include(mlir::Operation *op);
+  void drain();
+
+  mlir::Operation *scope;
+  llvm::SetVector<mlir::Operation *> members;
+  llvm::DenseSet<mlir::Value> merges;
+  llvm::SmallVector<mlir::Value> pending;
+};
+
+void eraseDeadCode(mlir::func::FuncOp function);
+
+} // namespace tritonc::tilegpu
+
+#endif

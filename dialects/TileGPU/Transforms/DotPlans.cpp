@@ -1,0 +1,243 @@
+#include "TileGPU/Transforms/DotPlans.h"
+
+#include "TileGPU/Transforms/Dataflow.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+namespace {
+
+/// A step through the space of a product: what one lane bit or warp bit adds.
+struct Step {
+  uint32_t batch = 0, row = 0, column = 0;
+};
+
+/// A stored tile, seen as a batch of matrices.
+struct MatrixView {
+  Shape shape;
+  bool transposed = false;
+
+  AxisBits rows() const { return {shape, static_cast<unsigned>(shape.size() - 2 + transposed)}; }
+  AxisBits columns() const { return {shape, static_cast<unsigned>(shape.size() - 1 - transposed)}; }
+  uint32_t index(Step step) const {
+    uint32_t batch = shape.size() == 3 ? AxisBits(shape, 0).index(step.batch) : 0;
+    return batch | rows().index(step.row) | columns().index(step.column);
+  }
+  Layout layout(ArrayRef<Step> lanes, ArrayRef<Step> warps) const {
+    Layout result{indexBitsOf(shape), {}, {}};
+    for (Step step : lanes)
+      result.lanes.append(index(step));
+    for (Step step : warps)
+      result.warps.append(index(step));
+    return result;
+  }
+};
+
+struct Product {
+  MatrixView lhs, rhs, result;
+};
+
+using Steps = SmallVector<Step, 6>;
+
+} // namespace
+
+static Steps stepsOf(Fragment fragment, uint32_t rowScale = 1) {
+  Steps steps;
+  for (FragmentStep step : fragment)
+    steps.push_back({0, step.row * rowScale, step.column});
+  return steps;
+}
+
+/// Steps through the result, as they show in the left operand and in the right one.
+static Steps lhsSteps(ArrayRef<Step> steps) {
+  return llvm::map_to_vector<6>(steps, [](Step step) { return Step{step.batch, step.row, 0}; });
+}
+static Steps rhsSteps(ArrayRef<Step> steps) {
+  return llvm::map_to_vector<6>(steps, [](Step step) { return Step{step.batch, 0, step.column}; });
+}
+
+/// Halves `whole` once for each of `count` bits, down to `least`: the batch first, then the rows if
+/// `rowsFirst`, else the longer side. Bits that are left over make copies.
+static Steps halve(Step whole, Step least, unsigned count, bool rowsFirst) {
+  Steps steps;
+  while (steps.size() < count) {
+    bool rowsLeft = whole.row > least.row;
+    bool columnsLeft = whole.column > least.column;
+    if (whole.batch > 1)
+      steps.push_back({whole.batch /= 2, 0, 0});
+    else if (rowsLeft && (rowsFirst || !columnsLeft || whole.row >= whole.column))
+      steps.push_back({0, whole.row /= 2, 0});
+    else if (columnsLeft)
+      steps.push_back({0, 0, whole.column /= 2});
+    else
+      steps.emplace_back();
+  }
+  std::reverse(steps.begin(), steps.end());
+  return steps;
+}
+
+static Step extentOf(const MatrixView &view) {
+  return {view.shape.size() == 3 ? static_cast<uint32_t>(view.shape[0]) : 1,
+          1U << view.rows().count, 1U << view.columns().count};
+}
+
+static DotLayouts fragmentLayouts(const Product &product, const MatrixInstruction &instruction,
+                                  ArrayRef<Step> warps, uint32_t rowScale = 1) {
+  return {product.lhs.layout(stepsOf(instruction.lhs, rowScale), lhsSteps(warps)),
+          product.rhs.layout(stepsOf(instruction.rhs), rhsSteps(warps)),
+          product.result.layout(stepsOf(instruction.result, rowScale), warps)};
+}
+
+/// Each thread gets a patch that is close to square, which needs the fewest operands per sum.
+static DotLayouts fmaLayouts(const Product &product, Threads threads) {
+  unsigned laneBits = llvm::Log2_32(threads.warpSize);
+  Step whole = extentOf(product.result);
+  Steps steps = halve(whole, {1, 1, 1}, laneBits + llvm::Log2_32(threads.warps), false);
+  // Copies go to the warps. Lanes take the low columns above one vector, so their reads coalesce.
+  std::stable_partition(steps.begin(), steps.end(),
+                        [](Step step) { return step.batch || step.row || step.column; });
+  uint32_t owned = whole.column >> llvm::count_if(steps, [](Step step) { return step.column; });
+  uint32_t column = std::min(owned, 4U);
+  uint32_t row = 1;
+  for (Step &step : steps) {
+    if (step.column)
+      step.column = std::exchange(column, column * 2);
+    if (step.row)
+      step.row = std::exchange(row, row * 2);
+  }
+  ArrayRef<Step> lanes = ArrayRef(steps).take_front(laneBits);
+  ArrayRef<Step> warps = ArrayRef(steps).drop_front(laneBits);
+  return {product.lhs.layout(lhsSteps(lanes), lhsSteps(warps)),
+          product.rhs.layout(rhsSteps(lanes), rhsSteps(warps)),
+          product.result.layout(lanes, warps)};
+}
+
+const MatrixInstruction *instructionFor(Type element, const Chip &chip) {
+  std::optional<MatrixInput> input;
+  if (element.isF16())
+    input = MatrixInput::F16;
+  else if (element.isBF16())
+    input = MatrixInput::BF16;
+  else if (element.isF32())
+    input = MatrixInput::TF32;
+  else if (isa<Float8E4M3FNType, Float8E5M2Type>(element))
+    input = MatrixInput::F8;
+  else if (element.isInteger(8))
+    input = MatrixInput::I8;
+  for (const MatrixInstruction &instruction : chip.matrixInstructions)
+    if (instruction.input == input)
+      return &instruction;
+  return nullptr;
+}
+
+const MatrixInstruction *instructionFor(tile::DotOp dot, const Chip &chip) {
+  Type element = getElementTypeOrSelf(dot.getLhs());
+  if (element.isF32() && dot.getPrecision() != tile::Precision::TF32)
+    return nullptr;
+  const MatrixInstruction *instruction = instructionFor(element, chip);
+  bool isDeep = instruction && dot.getLhs().getType().getShape().back() >= instruction->k;
+  return isDeep ? instruction : nullptr;
+}
+
+bool fitsGroups(tile::DotOp dot, const GpuKernel &kernel, bool swapped) {
+  unsigned group = kernel.chip.matrixGroupWarps;
+  const MatrixInstruction *instruction = instructionFor(dot, kernel.chip);
+  Shape shape = dot.getType().getShape();
+  return instruction && group && kernel.strategy.warps >= group && shape.size() == 2 &&
+         shape[swapped] >= group * instruction->m && shape[!swapped] >= instruction->n;
+}
+
+bool isDot(Operation *op) { return isa_and_nonnull<tile::DotOp, GroupDotOp>(op); }
+
+static bool comesFromDot(Value value) {
+  return llvm::any_of(pointwiseSources(value),
+                      [](Value source) { return isDot(source.getDefiningOp()); });
+}
+
+/// When one dot's result is another's left operand, all dots keep whole rows in a warp. Then the
+/// result stays in its registers, and so do reductions along the rows.
+static bool hasChainedDots(func::FuncOp function) {
+  return function
+      .walk([](Operation *op) {
+        return isDot(op) && comesFromDot(op->getOperand(0)) ? WalkResult::interrupt()
+                                                            : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+DotLayouts layoutsOf(tile::DotOp dot, const GpuKernel &kernel) {
+  Product product{{dot.getLhs().getType().getShape()},
+                  {dot.getRhs().getType().getShape()},
+                  {dot.getType().getShape()}};
+  const MatrixInstruction *instruction = instructionFor(dot, kernel.chip);
+  if (!instruction)
+    return fmaLayouts(product, {kernel.chip.warpSize, kernel.strategy.warps});
+  Steps warps = halve(extentOf(product.result), {1, instruction->m, instruction->n},
+                      llvm::Log2_32(kernel.strategy.warps), hasChainedDots(kernel.function));
+  return fragmentLayouts(product, *instruction, warps);
+}
+
+/// Whether a 16-bit left operand is unpacked from bytes whose lines run along its rows. A lane that
+/// holds two neighbouring rows can then read pairs of them with transposing matrix loads.
+static bool isUnpackedAlongRows(GroupDotOp dot) {
+  if (isa<BufferType>(dot.getLhs().getType()) || tile::elementBits(dot.getLhs().getType()) != 16)
+    return false;
+  return llvm::any_of(pointwiseSources(dot.getLhs()), [&](Value source) {
+    auto read = source.getDefiningOp<ReadOp>();
+    if (!read)
+      return false;
+    BufferType buffer = read.getSource().getType();
+    return buffer.getElementBytes() == 1 && buffer.getInnerAxis() == dot.getLhsTransposed() &&
+           buffer.getTile().getShape() == tile::shapeOf(dot.getLhs().getType());
+  });
+}
+
+DotLayouts layoutsOf(GroupDotOp dot, const GpuKernel &kernel) {
+  auto shapeOf = [](Value operand) {
+    auto buffer = dyn_cast<BufferType>(operand.getType());
+    return tile::shapeOf(buffer ? buffer.getTile() : operand.getType());
+  };
+  Product product{{shapeOf(dot.getLhs()), dot.getLhsTransposed()},
+                  {shapeOf(dot.getRhs()), dot.getRhsTransposed()},
+                  {dot.getType().getShape(), dot.getResultTransposed()}};
+  const MatrixInstruction &instruction =
+      *instructionFor(dot.getRhs().getType().getTile().getElementType(), kernel.chip);
+  unsigned group = kernel.chip.matrixGroupWarps;
+  Steps warps;
+  for (unsigned warp = 1; warp < group; warp *= 2)
+    warps.push_back({0, warp * instruction.m, 0});
+  warps.append(halve(extentOf(product.result), {1, group * instruction.m, 2 * instruction.n},
+                     llvm::Log2_32(kernel.strategy.warps / group), true));
+  return fragmentLayouts(product, instruction, warps, isUnpackedAlongRows(dot) ? 2 : 1);
+}
+
+unsigned depthOf(Operation *dot) {
+  DenseMap<Operation *, unsigned> depths;
+  auto depthAfter = [&](ValueRange values) {
+    unsigned depth = 0;
+    for (Value value : values)
+      depth = std::max(depth, depths.lookup(value.getDefiningOp()));
+    return depth;
+  };
+  for (Operation &op : llvm::make_range(dot->getBlock()->begin(), dot->getIterator())) {
+    unsigned depth = depthAfter(op.getOperands());
+    if (isDot(&op))
+      depth = std::max(depth, depthAfter(op.getOperands().take_front(2)) + 1);
+    depths[&op] = depth;
+  }
+  return depthAfter(dot->getOperands().take_front(2));
+}
+
+BufferType bufferFor(RankedTensorType tile, unsigned innerAxis) {
+  constexpr unsigned kSwizzleRows = 8;
+  constexpr unsigned kSwizzleBytes = 128;
+  constexpr unsigned kMaxBoxSide = 256;
+  unsigned bytes = llvm::divideCeil(tile::elementBits(tile), 8);
+  unsigned line = tile.getDimSize(innerAxis);
+  // Too few lines to conflict, so a long one stays in one piece.
+  bool isFlat = tile.getNumElements() / line < kSwizzleRows;
+  unsigned panel = std::min(line * bytes, isFlat ? kMaxBoxSide * bytes : kSwizzleBytes);
+  return BufferType::get(tile.getContext(), tile.dropEncoding(), innerAxis, panel);
+}
+
+} // namespace tritonc::tilegpu

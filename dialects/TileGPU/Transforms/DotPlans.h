@@ -1,0 +1,35 @@
+#ifndef TRITONC_TILEGPU_TRANSFORMS_DOTPLANS_H
+#define TRITONC_TILEGPU_TRANSFORMS_DOTPLANS_H
+
+// Which instructions a dot can use, and the layouts that they ask for.
+
+#include "TileGPU/Transforms/GpuKernel.h"
+
+namespace tritonc::tilegpu {
+
+/// The chip's instruction for a dot's operands; null if there is none or the dot is too shallow.
+const MatrixInstruction *instructionFor(tile::DotOp dot, const Chip &chip);
+/// The same by element type, taking f32 for tf32.
+const MatrixInstruction *instructionFor(mlir::Type element, const Chip &chip);
+
+/// Whether groups of warps can compute the dot or, `swapped`, its transpose.
+bool fitsGroups(tile::DotOp dot, const GpuKernel &kernel, bool swapped = false);
+
+/// Layouts of the tiles as they are stored. Those of buffer operands mean nothing.
+struct DotLayouts {
+  Layout lhs, rhs, result;
+};
+DotLayouts layoutsOf(tile::DotOp dot, const GpuKernel &kernel);
+DotLayouts layoutsOf(GroupDotOp dot, const GpuKernel &kernel);
+
+bool isDot(mlir::Operation *op);
+/// The longest chain of dots in the same block that lead to this one's factors: 0 for the scores of
+/// attention, and 1 for the product with the values.
+unsigned depthOf(mlir::Operation *dot);
+
+/// A buffer for a tile, with lines along `innerAxis`.
+BufferType bufferFor(mlir::RankedTensorType tile, unsigned innerAxis);
+
+} // namespace tritonc::tilegpu
+
+#endif

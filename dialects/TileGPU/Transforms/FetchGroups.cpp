@@ -1,0 +1,41 @@
+#include "TileGPU/Transforms/FetchGroups.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+
+bool isFetch(Operation *op) { return isa<FetchOp, FetchBoxOp>(op); }
+
+RingType FetchGroup::ringType() const {
+  auto members = llvm::map_to_vector(
+      fetches, [](Operation *fetch) { return cast<BufferType>(fetch->getResult(0).getType()); });
+  return RingType::get(fetches.front()->getContext(), members);
+}
+
+void FetchGroup::emitPuts(OpBuilder &builder, Value ring, const IRMapping &operands) const {
+  auto mapped = [&](Value value) { return value ? operands.lookupOrDefault(value) : value; };
+  AcquireOp::create(builder, fetches.front()->getLoc(), ring);
+  for (auto [member, op] : llvm::enumerate(fetches)) {
+    if (auto box = dyn_cast<FetchBoxOp>(op)) {
+      PutBoxOp::create(builder, op->getLoc(), ring, box.getMap(),
+                       llvm::map_to_vector(box.getStarts(), mapped), box.getAxes(), member);
+      continue;
+    }
+    auto fetch = cast<FetchOp>(op);
+    PutOp::create(builder, op->getLoc(), ring, mapped(fetch.getPointer()), mapped(fetch.getMask()),
+                  member)
+        ->setAttr(kAccessAttr, op->getAttr(kAccessAttr));
+  }
+}
+
+void FetchGroup::replaceByGet(OpBuilder &builder, Value ring) {
+  SmallVector<Type> types(ringType().getMembers());
+  auto get = GetOp::create(builder, fetches.front()->getLoc(), types, ring);
+  for (auto [fetch, member] : llvm::zip(fetches, get.getMembers())) {
+    fetch->getResult(0).replaceAllUsesWith(member);
+    fetch->erase();
+  }
+  fetches.clear();
+}
+
+} // namespace tritonc::tilegpu

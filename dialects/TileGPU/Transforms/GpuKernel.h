@@ -1,0 +1,66 @@
+#ifndef TRITONC_TILEGPU_TRANSFORMS_GPUKERNEL_H
+#define TRITONC_TILEGPU_TRANSFORMS_GPUKERNEL_H
+
+#include "TileGPU/IR/Chip.h"
+#include "TileGPU/IR/TileGPUDialect.h"
+#include "tritonc/Plan/EntryPoint.h"
+
+namespace tritonc::tilegpu {
+
+/// How much of a loop's arithmetic runs while the matrix unit works.
+enum class Overlap : uint8_t {
+  /// Each product starts where the source has it.
+  None,
+  /// Products that need nothing from registers start together.
+  WithinIteration,
+  /// Besides, an iteration's last product runs under the next one's arithmetic.
+  AcrossIterations,
+};
+
+/// The decisions that shape one variant. The passes' cost models settle the unset ones.
+struct Strategy {
+  unsigned warps = 4;
+  unsigned stages = 3;
+  /// Caps `stages`, and the depths that single loops ask for.
+  unsigned maxStages = 16;
+  /// Loads run ahead on warps of their own.
+  bool roles = false;
+  /// With roles: the copy engine moves what it can.
+  bool boxLoads = false;
+  bool boxStores = false;
+  /// Loads that are no operand of a dot run ahead too.
+  bool sideLoads = true;
+  Overlap overlap = Overlap::AcrossIterations;
+  std::optional<bool> turns;
+  std::optional<bool> persistent;
+  std::optional<bool> cluster;
+  std::optional<unsigned> blocksPerMultiprocessor;
+  /// With roles: the depth of rings in loops, instead of as many slots as fit.
+  std::optional<unsigned> slots;
+};
+
+/// One variant on its way down: the code, and the way to launch it.
+struct GpuKernel {
+  mlir::func::FuncOp function;
+  const Chip &chip;
+  Strategy strategy;
+  EntryPoint entry;
+  std::vector<std::string> notes;
+
+  /// Adds a hidden parameter, or finds an equal integer one.
+  mlir::Value addParameter(const DeviceParameter &parameter);
+  TensorMap &tensorMapOf(mlir::Value map);
+  /// Adds a line to the report, once.
+  void note(const llvm::Twine &text);
+  void note(mlir::Operation *op, const llvm::Twine &text);
+
+  unsigned stagesOf(mlir::Operation *loop) const;
+  /// Null unless the kernel has been split into roles.
+  RolesOp roles();
+  /// The threads that run `op` together.
+  Threads threadsOf(mlir::Operation *op);
+};
+
+} // namespace tritonc::tilegpu
+
+#endif

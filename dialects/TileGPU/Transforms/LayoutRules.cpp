@@ -1,0 +1,139 @@
+#include "TileGPU/Transforms/LayoutRules.h"
+
+#include "Tile/Analysis/IndexFacts.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+
+constexpr unsigned kVectorBytes = 16;
+
+static Shape firstTileShape(TypeRange types) {
+  for (Type type : types)
+    if (auto tile = dyn_cast<RankedTensorType>(type))
+      return tile.getShape();
+  return {};
+}
+
+static Shape operandShape(Operation *op) { return firstTileShape(op->getOperandTypes()); }
+
+Shape ownShapeOf(Operation *op) {
+  Shape result = firstTileShape(op->getResultTypes());
+  bool isOfOperand = result.empty() || isa<tile::ReduceOp, tile::JoinOp, tile::HistogramOp>(op);
+  return isOfOperand ? operandShape(op) : result;
+}
+
+bool takesAnyLayout(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  return isa<ShareOp, StoreBoxOp, tile::PrintOp, tile::AssertOp, tile::ItemOp>(op) ||
+         (isa<tile::GatherOp>(op) && operand.getOperandNumber() == 0);
+}
+
+/// The layout with a new last axis of size 2 in each thread's registers.
+static Layout withPairs(const Layout &layout) {
+  BitMatrix shift;
+  for (unsigned bit = 0; bit < layout.indexBits; ++bit)
+    shift.append(2U << bit);
+  return layout.mapped(shift, layout.indexBits + 1);
+}
+
+static Layout without(const Layout &layout, uint32_t bits) {
+  return layout.mapped(dropBits(layout.indexBits, bits), layout.indexBits - std::popcount(bits));
+}
+
+static std::optional<Layout> withoutPairs(const Layout &layout) {
+  return layout.registerMask() & 1 ? std::optional(without(layout, 1)) : std::nullopt;
+}
+
+Layout operandLayout(Operation *op, const Layout &own) {
+  if (auto transpose = dyn_cast<tile::TransposeOp>(op))
+    return own.mapped(*transposeBits(operandShape(op), transpose.getOrder()).inverse(),
+                      own.indexBits);
+  if (isa<tile::BroadcastOp>(op))
+    return without(own, broadcastBits(operandShape(op), ownShapeOf(op)));
+  return isa<tile::SplitOp>(op) ? withPairs(own) : own;
+}
+
+Layout resultLayout(Operation *op, const Layout &own, Threads threads) {
+  if (auto reduce = dyn_cast<tile::ReduceOp>(op))
+    return without(own, AxisBits(operandShape(op), reduce.getAxis()).mask());
+  if (auto histogram = dyn_cast<tile::HistogramOp>(op))
+    return blockedLayout(histogram.getType().getShape(), 0, 1, threads);
+  return isa<tile::JoinOp>(op) ? withPairs(own) : own;
+}
+
+std::optional<Layout> ownLayoutFromOperand(Operation *op, const Layout &layout) {
+  if (auto transpose = dyn_cast<tile::TransposeOp>(op))
+    return layout.mapped(transposeBits(operandShape(op), transpose.getOrder()), layout.indexBits);
+  if (isa<tile::BroadcastOp>(op))
+    return std::nullopt;
+  return isa<tile::SplitOp>(op) ? withoutPairs(layout) : layout;
+}
+
+std::optional<Layout> ownLayoutFromResult(Operation *op, const Layout &layout) {
+  // A user's layout may hold many copies of each element, which a scan or a gather would repeat.
+  if (isa<tile::ReduceOp, tile::HistogramOp>(op) ||
+      (isa<tile::ScanOp, tile::GatherOp>(op) && layout.lanes.ignoredBits()))
+    return std::nullopt;
+  return isa<tile::JoinOp>(op) ? withoutPairs(layout) : layout;
+}
+
+static unsigned accessedBytes(Operation *access) {
+  return tile::pointeeBytes(access->getOperand(isa<PutOp>(access)).getType());
+}
+
+static unsigned vectorLength(Operation *access, AccessAttr facts) {
+  return std::min({facts.getAligned(), facts.getMaskRun(), kVectorBytes / accessedBytes(access)});
+}
+
+Layout preferredLayout(Operation *op, Threads threads) {
+  Shape shape = ownShapeOf(op);
+  auto facts = op->getAttrOfType<AccessAttr>(kAccessAttr);
+  if (!facts)
+    return blockedLayout(shape, shape.size() - 1, isa<tile::ScanOp>(op) ? 4 : 1, threads);
+  unsigned run = vectorLength(op, facts);
+  Layout layout = blockedLayout(shape, facts.getAxis(), run, threads);
+  if (!isa<PutOp>(op) || layout.runLength(AxisBits(shape, facts.getAxis())) >= run)
+    return layout;
+  // A copy has a least size, so a small tile leaves threads idle instead.
+  unsigned busy = 1U << (layout.indexBits - llvm::Log2_32(run));
+  Threads fewer{std::min(busy, threads.warpSize), std::max(busy / threads.warpSize, 1U)};
+  layout = blockedLayout(shape, facts.getAxis(), run, fewer);
+  while (layout.lanes.size() < llvm::Log2_32(threads.warpSize))
+    layout.lanes.append(0);
+  while (layout.warps.size() < llvm::Log2_32(threads.warps))
+    layout.warps.append(0);
+  return layout;
+}
+
+/// In cycles of the memory pipeline for one warp: an instruction costs by the cache lines and the
+/// sectors that it touches.
+static unsigned costOf(Operation *access, const Layout &layout) {
+  constexpr unsigned kSectorBytes = 32;
+  constexpr unsigned kLineBytes = 128;
+  auto facts = access->getAttrOfType<AccessAttr>(kAccessAttr);
+  AxisBits axis(ownShapeOf(access), facts.getAxis());
+  unsigned bytes = accessedBytes(access);
+  auto touched = [&](unsigned unit) {
+    unsigned count = 1;
+    for (uint32_t bit : layout.lanes.columns()) {
+      uint32_t step = axis.coordinate(bit);
+      if (bit && !(step && step < facts.getContiguous() && step * bytes < unit))
+        count *= 2;
+    }
+    return count;
+  };
+  unsigned run = std::min(vectorLength(access, facts), layout.runLength(axis));
+  return layout.registerCount() / run * (touched(kLineBytes) + touched(kSectorBytes)) / 2;
+}
+
+bool isGoodEnoughFor(Operation *access, const Layout &layout, Threads threads) {
+  constexpr unsigned kBarrierCost = 32;
+  Layout best = preferredLayout(access, threads);
+  if (isa<PutOp>(access))
+    return layout == best;
+  unsigned words = (layout.registerCount() + best.registerCount()) * accessedBytes(access) / 4;
+  return costOf(access, layout) <= costOf(access, best) + words + kBarrierCost;
+}
+
+} // namespace tritonc::tilegpu

@@ -1,0 +1,31 @@
+#ifndef TRITONC_TILEGPU_TRANSFORMS_LAYOUTRULES_H
+#define TRITONC_TILEGPU_TRANSFORMS_LAYOUTRULES_H
+
+// How the layouts of an op's operands and results hang together. One layout, the op's own, fixes
+// them all: that of its results for most ops, and of its operands for a reduction, a join and a
+// histogram.
+
+#include "TileGPU/Transforms/GpuKernel.h"
+
+namespace tritonc::tilegpu {
+
+/// The shape that the op's own layout is for.
+Shape ownShapeOf(mlir::Operation *op);
+
+/// Whether the op takes this operand in whatever layout it comes.
+bool takesAnyLayout(mlir::OpOperand &operand);
+Layout operandLayout(mlir::Operation *op, const Layout &own);
+Layout resultLayout(mlir::Operation *op, const Layout &own, Threads threads);
+
+/// The op's own layout, if that of an operand or of its results is enough to tell.
+std::optional<Layout> ownLayoutFromOperand(mlir::Operation *op, const Layout &layout);
+std::optional<Layout> ownLayoutFromResult(mlir::Operation *op, const Layout &layout);
+
+/// The layout that suits an op best when nothing else has a say.
+Layout preferredLayout(mlir::Operation *op, Threads threads);
+/// Whether a global access is cheaper in `layout` than in its preferred one with a conversion.
+bool isGoodEnoughFor(mlir::Operation *access, const Layout &layout, Threads threads);
+
+} // namespace tritonc::tilegpu
+
+#endif

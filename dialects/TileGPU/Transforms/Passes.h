@@ -1,0 +1,64 @@
+#ifndef TRITONC_TILEGPU_TRANSFORMS_PASSES_H
+#define TRITONC_TILEGPU_TRANSFORMS_PASSES_H
+
+// The steps from a simplified tile kernel to one that threads can run, in their order. They are
+// plain functions because each also shapes the launch: guards, hidden parameters and the grid.
+
+#include "TileGPU/Transforms/GpuKernel.h"
+
+namespace tritonc::tilegpu {
+
+/// Widens the operands and sums of dots that the chip's matrix instructions take in no other way.
+void legalizeDots(GpuKernel &kernel);
+
+/// Records what is known about each global access, and turns the loads that may run ahead of a dot
+/// into fetches. Raises fetches and stores to boxes under guards. Clears `strategy.roles` if no
+/// loop would gain from them.
+void planAccesses(GpuKernel &kernel);
+
+/// Picks each dot's instructions, and puts the operands that they read from there in shared memory.
+void stageOperands(GpuKernel &kernel);
+
+/// Moves all fetches to a producer role, which hands the tiles on through rings.
+void splitRoles(GpuKernel &kernel);
+
+/// Without roles: starts each loop's fetches some iterations early, into a ring.
+void pipelineLoops(GpuKernel &kernel);
+
+/// Gives every tile a layout, and adds the conversions between them.
+void assignLayouts(GpuKernel &kernel);
+
+/// Orders group products for overlap, and adds their waits and the releases of ring slots.
+void scheduleDots(GpuKernel &kernel);
+
+/// Cuts each box store into the pieces that single warps hold.
+void shapeBoxStores(GpuKernel &kernel);
+
+/// Divides a multiprocessor among blocks and roles, sets the depth of rings, and gives the number
+/// of blocks that run on it together. Fails if the computing warps would be short of registers.
+struct Occupancy {
+  unsigned blocks = 1;
+  bool fitsRegisters = true;
+};
+Occupancy planOccupancy(GpuKernel &kernel);
+
+/// With roles: lets each block run many programs, so that loads run ahead across them, and pairs
+/// blocks in clusters that share copies.
+void makePersistent(GpuKernel &kernel, const Occupancy &occupancy);
+
+/// Places buffers, rings and scratch by liveness, and gives the bytes needed. May be run again.
+unsigned allocateShared(GpuKernel &kernel);
+
+/// Orders accesses by different threads to the same shared or global memory.
+void placeBarriers(GpuKernel &kernel);
+
+/// Makes two groups of warps alternate on the matrix unit, so that one's arithmetic runs under the
+/// other's products.
+void addTurns(GpuKernel &kernel);
+
+/// Completes the tensor maps and the block's size.
+void finishEntryPoint(GpuKernel &kernel);
+
+} // namespace tritonc::tilegpu
+
+#endif

@@ -1,0 +1,203 @@
+// One forward analysis places all barriers. Its state is the set of accesses that some thread may
+// have made since the last barrier; an op that conflicts with one of them gets a barrier first.
+// Rings across roles take no part, since their slots have barriers of their own; so does the
+// ordering of atomics, which their lowering provides.
+
+#include "Tile/Analysis/IndexAnalysis.h"
+#include "TileGPU/IR/Rings.h"
+#include "TileGPU/Transforms/Passes.h"
+#include "TileGPU/Transforms/Prefetching.h"
+#include "TileGPU/Transforms/SharedUse.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+namespace {
+
+struct Access {
+  enum class Space : uint8_t { Shared, Global };
+  Space space = Space::Shared;
+  bool writes = false;
+  /// Shared: the bytes.
+  unsigned begin = 0, end = 0;
+  /// Global: the argument that the pointer derives from, if that is known.
+  Value root = nullptr;
+  /// Global: the tile's shape and layout, if each element has one thread; else null.
+  Type owners = nullptr;
+  bool isAtomic = false;
+
+  bool operator==(const Access &) const = default;
+};
+
+/// What an op must not overtake, and what it leaves for later ops to respect.
+struct Effects {
+  SmallVector<Access, 2> checks;
+  SmallVector<Access, 2> leaves;
+};
+
+using Pending = SmallVector<Access>;
+
+class BarrierPlacer {
+public:
+  explicit BarrierPlacer(const Chip &chip) : chip(chip) {}
+  void visit(Region &region, Pending &pending);
+
+private:
+  void visitLoop(Operation *loop, Pending &pending);
+  void visitOp(Operation *op, Pending &pending);
+  Access sharedAccess(Operation *storage, bool writes) const;
+  Effects effectsOf(Operation *op) const;
+
+  const Chip &chip;
+  /// All that has reached each loop's top so far. With it an inner loop is walked again only for
+  /// what is new, not once more for each round of each loop around it.
+  DenseMap<Operation *, std::pair<Pending, Pending>> loops;
+};
+
+} // namespace
+
+static bool conflict(const Access &earlier, const Access &later) {
+  if (earlier.space != later.space || (!earlier.writes && !later.writes))
+    return false;
+  if (later.space == Access::Space::Shared)
+    return earlier.begin < later.end && later.begin < earlier.end;
+  // A program that goes over one array with tiles of one shape expects each element to stay with
+  // its thread, as it does under Triton.
+  bool sameOwners = earlier.owners && earlier.owners == later.owners;
+  return earlier.root == later.root && !sameOwners && !(earlier.isAtomic && later.isAtomic);
+}
+
+/// Says whether `into` grew.
+static bool merge(Pending &into, ArrayRef<Access> more) {
+  size_t before = into.size();
+  for (const Access &access : more)
+    if (!llvm::is_contained(into, access))
+      into.push_back(access);
+  return into.size() != before;
+}
+
+static Effects globalEffects(Operation *op, Value pointer) {
+  Access access{.space = Access::Space::Global,
+                .writes = !isa<tile::LoadOp, tile::AtomicLoadOp, PutOp>(op),
+                .root = tile::rootPointer(pointer),
+                .isAtomic = !isa<tile::LoadOp, tile::StoreOp, PutOp>(op)};
+  if (auto type = dyn_cast<RankedTensorType>(pointer.getType())) {
+    Layout layout = layoutOf(type);
+    if (!layout.lanes.ignoredBits() && !layout.warps.ignoredBits())
+      access.owners = type;
+  }
+  return {{access}, {access}};
+}
+
+Access BarrierPlacer::sharedAccess(Operation *storage, bool writes) const {
+  if (auto ring = dyn_cast<RingOp>(storage); ring && ring.getAcrossRoles())
+    return {};
+  unsigned offset = numberOn(storage, kOffsetAttr);
+  return {.writes = writes, .begin = offset, .end = offset + ownedBytes(storage, chip)};
+}
+
+Effects BarrierPlacer::effectsOf(Operation *op) const {
+  Effects effects;
+  if (Value pointer = isa<PutOp>(op) ? op->getOperand(1) : pointerOf(op))
+    effects = globalEffects(op, pointer);
+  // A copy must not overtake the reads of its slot, but it counts as a write only once awaited.
+  auto ring = [&](bool writes) { return sharedAccess(op->getOperand(0).getDefiningOp(), writes); };
+  if (isa<PutOp>(op)) {
+    effects.checks.push_back(ring(true));
+  } else if (isa<AwaitCopiesOp>(op)) {
+    effects.leaves.push_back(ring(true));
+  } else if (isa<GetOp>(op)) {
+    effects.checks.push_back(ring(false));
+  } else if (op->hasAttr(kOffsetAttr) && !isa<RingOp, StoreBoxOp>(op)) {
+    effects.checks.push_back(sharedAccess(op, true));
+    effects.leaves.push_back(sharedAccess(op, isa<ShareOp>(op)));
+  } else if (isa<ReadOp, GroupDotOp, DotWaitOp>(op)) {
+    for (Value operand : op->getOperands())
+      if (isa<BufferType>(operand.getType())) {
+        effects.checks.push_back(sharedAccess(storageOf(operand), false));
+        effects.leaves.push_back(effects.checks.back());
+      }
+  }
+  return effects;
+}
+
+void BarrierPlacer::visitOp(Operation *op, Pending &pending) {
+  if (isa<BarrierOp, tile::BarrierOp>(op))
+    return pending.clear();
+  Effects effects = effectsOf(op);
+  bool mustWait = llvm::any_of(pending, [&](const Access &earlier) {
+    return llvm::any_of(effects.checks,
+                        [&](const Access &later) { return conflict(earlier, later); });
+  });
+  if (mustWait) {
+    OpBuilder builder(op);
+    BarrierOp::create(builder, op->getLoc());
+    pending.clear();
+  }
+  merge(pending, effects.leaves);
+}
+
+void BarrierPlacer::visitLoop(Operation *loop, Pending &pending) {
+  bool isNew = !loops.contains(loop);
+  auto [top, exit] = loops.lookup(loop);
+  while (merge(top, pending) || isNew) {
+    isNew = false;
+    pending = top;
+    if (isa<scf::WhileOp>(loop))
+      visit(loop->getRegion(0), pending);
+    merge(exit, pending);
+    visit(loop->getRegions().back(), pending);
+  }
+  loops[loop] = {top, exit};
+  pending = exit;
+}
+
+void BarrierPlacer::visit(Region &region, Pending &pending) {
+  for (Operation &op : region.getOps()) {
+    if (isLoop(&op)) {
+      visitLoop(&op, pending);
+    } else if (isa<scf::IfOp, RolesOp>(op)) {
+      Pending other = pending;
+      visit(op.getRegion(0), pending);
+      visit(op.getRegion(1), other);
+      merge(pending, other);
+    } else {
+      visitOp(&op, pending);
+    }
+  }
+}
+
+/// The matrix unit and the copy engine reach shared memory by another path than threads do.
+static void placeAsyncFences(func::FuncOp function) {
+  DenseSet<Operation *> readByGroups;
+  DenseSet<Operation *> readByThreads;
+  function.walk([&](Operation *op) {
+    for (Value operand : op->getOperands())
+      if (isa<BufferType>(operand.getType()) && isa<GroupDotOp, ReadOp>(op))
+        (isa<ReadOp>(op) ? readByThreads : readByGroups).insert(storageOf(operand));
+  });
+  function.walk([&](Operation *op) {
+    OpBuilder builder(op);
+    if (isa<ShareOp, AwaitCopiesOp, GetOp>(op))
+      builder.setInsertionPointAfter(op);
+    bool needsFence = isa<ShareOp>(op) && readByGroups.contains(op);
+    if (isa<AwaitCopiesOp, GetOp, ReleaseOp>(op)) {
+      auto ring = op->getOperand(0).getDefiningOp<RingOp>();
+      RingTraffic traffic(ring);
+      if (isa<ReleaseOp>(op))
+        needsFence = traffic.boxBytes && readByThreads.contains(ring);
+      else if (isa<GetOp>(op) == ring.getAcrossRoles())
+        needsFence = traffic.hasThreadCopies && readByGroups.contains(ring);
+    }
+    if (needsFence)
+      AsyncFenceOp::create(builder, op->getLoc());
+  });
+}
+
+void placeBarriers(GpuKernel &kernel) {
+  placeAsyncFences(kernel.function);
+  Pending pending;
+  BarrierPlacer(kernel.chip).visit(kernel.function.getBody(), pending);
+}
+
+} // namespace tritonc::tilegpu

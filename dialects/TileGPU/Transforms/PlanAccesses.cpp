@@ -1,0 +1,203 @@
+// A load that feeds a dot in a loop becomes a fetch into shared memory, which a later pass starts
+// early:
+//
+//   %a = tile.load %p if %m        ->     %buffer = tilegpu.fetch %p, %m
+//                                         %a = tilegpu.read %buffer
+
+#include "TileGPU/Transforms/Boxes.h"
+#include "TileGPU/Transforms/DotPlans.h"
+#include "TileGPU/Transforms/Passes.h"
+#include "TileGPU/Transforms/Prefetching.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+namespace {
+
+struct Fetch {
+  tile::LoadOp load;
+  std::optional<tile::BoxAccess> box;
+};
+
+class AccessPlanner {
+public:
+  explicit AccessPlanner(GpuKernel &kernel) : kernel(kernel), indices(kernel.function) {}
+  void run();
+
+private:
+  void annotate(Operation *access);
+  void findOperandLoads();
+  bool isWorthFetching(tile::LoadOp load, bool withRoles) const;
+  std::vector<Fetch> chooseFetches(bool withRoles);
+  bool canStoreAsBox(tile::StoreOp store) const;
+  void rewrite(const Fetch &fetch);
+
+  GpuKernel &kernel;
+  tile::IndexAnalysis indices;
+  /// Loads that some dot's factor is computed from; those of matrix instructions; and those that a
+  /// group product takes as they are.
+  DenseSet<Operation *> operandLoads, matrixLoads, directLoads;
+};
+
+} // namespace
+
+void AccessPlanner::annotate(Operation *access) {
+  tile::AccessShape shape = indices.describeAccess(pointerOf(access), maskOf(access));
+  auto capped = [](int64_t run) { return static_cast<unsigned>(std::min<int64_t>(run, 1 << 20)); };
+  access->setAttr(kAccessAttr,
+                  AccessAttr::get(access->getContext(), shape.axis, capped(shape.contiguous),
+                                  capped(shape.aligned), capped(shape.maskRun)));
+}
+
+void AccessPlanner::findOperandLoads() {
+  kernel.function.walk([&](tile::DotOp dot) {
+    for (Value factor : {dot.getLhs(), dot.getRhs()}) {
+      for (Value source : pointwiseSources(factor)) {
+        operandLoads.insert(source.getDefiningOp());
+        if (instructionFor(dot, kernel.chip))
+          matrixLoads.insert(source.getDefiningOp());
+      }
+      if (auto transpose = factor.getDefiningOp<tile::TransposeOp>())
+        factor = transpose.getSource();
+      if (fitsGroups(dot, kernel))
+        directLoads.insert(factor.getDefiningOp());
+    }
+  });
+}
+
+bool AccessPlanner::isWorthFetching(tile::LoadOp load, bool withRoles) const {
+  if (!isa<RankedTensorType>(load.getType()) || tile::elementBits(load.getType()) < 8 ||
+      isa<tile::PointerType>(getElementTypeOrSelf(load.getType())))
+    return false;
+  Operation *loop = loopAround(load);
+  if (!loop)
+    return withRoles && directLoads.contains(load);
+  if (kernel.stagesOf(loop) < 2)
+    return false;
+  if (withRoles && directLoads.contains(load))
+    return true;
+  if (!withRoles && (loop != load->getParentOp() || !isa<scf::ForOp>(loop)))
+    return false;
+  bool besideDot = !load->getBlock()->getOps<tile::DotOp>().empty();
+  return besideDot && (kernel.strategy.sideLoads || operandLoads.contains(load));
+}
+
+/// Threads copy at least four aligned bytes at a time.
+static bool threadsCanCopy(tile::LoadOp load) {
+  auto access = load->getAttrOfType<AccessAttr>(kAccessAttr);
+  return std::min(access.getAligned(), access.getMaskRun()) * tile::elementBits(load.getType()) >=
+         32;
+}
+
+std::vector<Fetch> AccessPlanner::chooseFetches(bool withRoles) {
+  std::vector<Fetch> fetches;
+  DenseSet<Operation *> addressOps;
+  std::map<Operation *, Prefetching> scopes;
+  for (tile::LoadOp load : collect<tile::LoadOp>(kernel.function)) {
+    if (!isWorthFetching(load, withRoles))
+      continue;
+    Operation *scope = withRoles ? kernel.function : load->getParentOp();
+    const Prefetching &prefetching = scopes.try_emplace(scope, scope).first->second;
+    if (const char *obstacle = prefetching.obstacleTo(load)) {
+      kernel.note(load, Twine("this load cannot run ahead: ") + obstacle);
+      continue;
+    }
+    Fetch fetch{load, std::nullopt};
+    if (withRoles && kernel.strategy.boxLoads)
+      fetch.box = findBox(kernel, load, indices);
+    if (!fetch.box && !threadsCanCopy(load)) {
+      kernel.note(load, "this load cannot run ahead: it has no aligned runs of 4 bytes");
+      continue;
+    }
+    fetches.push_back(std::move(fetch));
+    addressOps.insert_range(prefetching.addressOf(load).ops());
+  }
+  // An index is needed in registers, ahead of the rest.
+  llvm::erase_if(fetches, [&](const Fetch &fetch) { return addressOps.contains(fetch.load); });
+  return fetches;
+}
+
+/// The engine's writes land at some later time, so nothing in the program may depend on them.
+bool AccessPlanner::canStoreAsBox(tile::StoreOp store) const {
+  Value root = tile::rootPointer(store.getPointer());
+  if (!root || tile::elementBits(store.getValue().getType()) < 8)
+    return false;
+  WalkResult others = kernel.function.walk([&](Operation *op) {
+    bool sharesRoot = op != store && pointerOf(op) && tile::rootPointer(pointerOf(op)) == root;
+    return sharesRoot || isSynchronizing(op) ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  if (others.wasInterrupted())
+    return false;
+  // Only a product's result gains: its layout does not coalesce, and the next product is waiting.
+  Slice value(kernel.function);
+  value.add(store.getValue());
+  return llvm::any_of(value.ops(), [&](Operation *op) {
+    auto dot = dyn_cast<tile::DotOp>(op);
+    return dot && dot.getType().getShape() == tile::shapeOf(store.getValue().getType()) &&
+           fitsGroups(dot, kernel);
+  });
+}
+
+void AccessPlanner::rewrite(const Fetch &fetch) {
+  tile::LoadOp load = fetch.load;
+  auto type = cast<RankedTensorType>(load.getType());
+  OpBuilder builder(load);
+  Value buffer;
+  if (fetch.box) {
+    BoxOperands box = adoptBox(kernel, load, *fetch.box);
+    buffer = FetchBoxOp::create(builder, load.getLoc(), bufferFor(type, box.axes.front()), box.map,
+                                box.starts, box.axes);
+    kernel.note(load, "the copy engine does this load");
+  } else {
+    auto access = load->getAttrOfType<AccessAttr>(kAccessAttr);
+    buffer = FetchOp::create(builder, load.getLoc(), bufferFor(type, access.getAxis()),
+                             load.getPointer(), load.getMask());
+    buffer.getDefiningOp()->setAttr(kAccessAttr, access);
+  }
+  Value tile = ReadOp::create(builder, load.getLoc(), type, buffer);
+  if (load.getMask() && load.getOther() && !tile::isZero(load.getOther()))
+    tile = arith::SelectOp::create(builder, load.getLoc(), load.getMask(), tile, load.getOther());
+  load.replaceAllUsesWith(tile);
+}
+
+void AccessPlanner::run() {
+  kernel.function.walk([&](Operation *op) {
+    if (Value pointer = pointerOf(op); pointer && isa<RankedTensorType>(pointer.getType()))
+      annotate(op);
+  });
+  findOperandLoads();
+
+  Strategy &strategy = kernel.strategy;
+  std::vector<Fetch> fetches;
+  if (strategy.roles) {
+    fetches = chooseFetches(/*withRoles=*/true);
+    strategy.roles = llvm::any_of(fetches, [&](const Fetch &fetch) {
+      return loopAround(fetch.load) && matrixLoads.contains(fetch.load);
+    });
+  }
+  if (!strategy.roles)
+    fetches = kernel.chip.hasAsyncCopy ? chooseFetches(/*withRoles=*/false) : std::vector<Fetch>();
+
+  std::vector<std::pair<tile::StoreOp, tile::BoxAccess>> stores;
+  if (strategy.roles && strategy.boxStores)
+    for (tile::StoreOp store : collect<tile::StoreOp>(kernel.function))
+      if (canStoreAsBox(store))
+        if (std::optional<tile::BoxAccess> box = findBox(kernel, store, indices))
+          stores.emplace_back(store, std::move(*box));
+
+  for (const Fetch &fetch : fetches)
+    rewrite(fetch);
+  for (auto &[store, access] : stores) {
+    BoxOperands box = adoptBox(kernel, store, access);
+    OpBuilder builder(store);
+    StoreBoxOp::create(builder, store.getLoc(), store.getValue(), box.map, box.starts, box.axes,
+                       TypeAttr(), /*depth=*/1);
+    kernel.note(store, "the copy engine does this store");
+    store.erase();
+  }
+  eraseDeadCode(kernel.function);
+}
+
+void planAccesses(GpuKernel &kernel) { AccessPlanner(kernel).run(); }
+
+} // namespace tritonc::tilegpu

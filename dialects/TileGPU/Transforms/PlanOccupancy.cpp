@@ -1,0 +1,201 @@
+// A multiprocessor's registers are dealt out evenly at launch, and roles then trade them: the
+// producer keeps a few dozen, and the consumers take the rest. Its shared memory goes to as many
+// blocks as can each have the depth that was asked for, and what remains makes their rings deeper.
+
+#include "TileGPU/IR/Rings.h"
+#include "TileGPU/Transforms/Dataflow.h"
+#include "TileGPU/Transforms/DotPlans.h"
+#include "TileGPU/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+namespace {
+
+struct RegisterSplit {
+  unsigned atLaunch = 0, producer = 0, consumer = 0;
+};
+
+} // namespace
+
+constexpr unsigned kRegisterGranule = 8;
+constexpr unsigned kLeastProducerRegisters = 24;
+/// For addresses, counters and temporaries, beside the tiles.
+constexpr unsigned kSpareRegisters = 28;
+/// The system's share of each block's shared memory.
+constexpr unsigned kReservedSharedBytes = 1024;
+constexpr unsigned kMaxSlots = 8;
+constexpr unsigned kMaxBlocks = 4;
+
+/// The registers that hold a tile. Copies made by a broadcast take none.
+static unsigned wordsOf(Value value) {
+  while (isa_and_nonnull<tile::BroadcastOp, tile::ReshapeOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  if (!isa<RankedTensorType>(value.getType()) ||
+      isa_and_nonnull<tile::SplatOp, tile::RangeOp, arith::ConstantOp>(value.getDefiningOp()))
+    return 0;
+  return llvm::divideCeil(
+      layoutOf(value.getType()).registerCount() * tile::elementBits(value.getType()), 32);
+}
+
+/// The registers of the tiles that are live right after `point`.
+static unsigned liveWordsAfter(Operation *point) {
+  unsigned words = 0;
+  for (Operation *at = point; !isa<func::FuncOp, RolesOp>(at); at = at->getParentOp()) {
+    Block *block = at->getBlock();
+    auto count = [&](Value value) {
+      bool isLive = llvm::any_of(value.getUses(), [&](OpOperand &use) {
+        Operation *user = block->findAncestorOpInBlock(*use.getOwner());
+        return at->isBeforeInBlock(user) || (user == at && isLoop(at) && use.getOwner() != at);
+      });
+      words += isLive ? wordsOf(value) : 0;
+    };
+    llvm::for_each(block->getArguments(), count);
+    for (Operation &op : llvm::make_range(block->begin(), at->getIterator()))
+      llvm::for_each(op.getResults(), count);
+    if (at == point)
+      llvm::for_each(at->getResults(), count);
+  }
+  return words;
+}
+
+/// Between products the assembler interleaves the arithmetic, so only the peaks at them count.
+static unsigned estimateConsumerRegisters(func::FuncOp function) {
+  unsigned words = 0;
+  function.walk([&](Operation *op) {
+    if (isDot(op) && loopAround(op))
+      words = std::max(words, liveWordsAfter(op));
+  });
+  return words + kSpareRegisters;
+}
+
+/// A producer that copies with its threads holds an address and a mask for each of their vectors.
+static unsigned estimateProducerRegisters(RolesOp roles) {
+  constexpr unsigned kPerCopy = 4;
+  unsigned copies = 0;
+  roles.walk([&](PutOp put) {
+    BufferType member = put.getRing().getType().getMembers()[put.getMember()];
+    copies += llvm::divideCeil(
+        layoutOf(put.getPointer().getType()).registerCount() * member.getElementBytes(), 16);
+  });
+  return llvm::alignTo(40 + kPerCopy * copies, kRegisterGranule);
+}
+
+static RegisterSplit splitRegisters(GpuKernel &kernel, unsigned blocks, unsigned needed) {
+  RolesOp roles = kernel.roles();
+  const Chip &chip = kernel.chip;
+  unsigned warps = kernel.strategy.warps + roles.getProducerWarps();
+  unsigned most = llvm::alignDown(chip.maxRegistersPerThread, kRegisterGranule);
+  unsigned atLaunch = llvm::alignDown(
+      chip.registersPerMultiprocessor / (blocks * warps * chip.warpSize), kRegisterGranule);
+  if (atLaunch >= most)
+    return {0, 0, chip.maxRegistersPerThread};
+  auto leftBy = [&](unsigned producer) {
+    unsigned left = atLaunch * warps - producer * roles.getProducerWarps();
+    return std::min<unsigned>(llvm::alignDown(left / kernel.strategy.warps, kRegisterGranule),
+                              most);
+  };
+  unsigned producer = std::min(estimateProducerRegisters(roles), atLaunch);
+  // A consumer near its limit gains more from the last few registers than a producer of boxes.
+  if (!contains<PutOp>(roles) && needed + 3 * kRegisterGranule > leftBy(producer))
+    producer = kLeastProducerRegisters;
+  return {atLaunch, producer, leftBy(producer)};
+}
+
+namespace {
+
+/// Spends a block's shared memory on rings and staging, in the order of what gains most.
+class RingSizer {
+public:
+  explicit RingSizer(GpuKernel &kernel)
+      : kernel(kernel), stores(collect<StoreBoxOp>(kernel.function)) {
+    for (RingOp ring : collect<RingOp>(kernel.function)) {
+      bool cycles = llvm::any_of(ring->getUsers(), loopAround);
+      (cycles ? loopRings : onceRings).push_back(ring);
+    }
+  }
+
+  /// Sets the least sizes, with `slots` in loops, and gives the bytes needed.
+  unsigned reset(unsigned slots) {
+    for (RingOp ring : loopRings)
+      ring.setSlots(slots);
+    return allocateShared(kernel);
+  }
+
+  void grow(unsigned bytes) {
+    budget = bytes;
+    unsigned most = kernel.strategy.slots.value_or(kMaxSlots);
+    deepen(loopRings, std::min({kernel.strategy.stages, 3U, most}));
+    deepen(loopRings, std::min(kernel.strategy.stages, most));
+    attempt(
+        [&](unsigned depth) {
+          for (StoreBoxOp store : stores)
+            store.setDepth(depth);
+        },
+        1);
+    deepen(loopRings, std::min(4U, most));
+    deepen(onceRings, 2);
+    deepen(loopRings, most);
+    allocateShared(kernel);
+  }
+
+private:
+  /// Raises a size from `now` by one if that fits.
+  void attempt(function_ref<void(unsigned)> set, unsigned now) {
+    set(now + 1);
+    if (allocateShared(kernel) > budget)
+      set(now);
+  }
+
+  void deepen(ArrayRef<RingOp> rings, unsigned most) {
+    for (unsigned slots = 1; slots < most; ++slots)
+      for (RingOp ring : rings)
+        if (ring.getSlots() == slots)
+          attempt([&](unsigned count) { ring.setSlots(count); }, slots);
+  }
+
+  GpuKernel &kernel;
+  SmallVector<StoreBoxOp> stores;
+  SmallVector<RingOp> loopRings, onceRings;
+  unsigned budget = 0;
+};
+
+} // namespace
+
+Occupancy planOccupancy(GpuKernel &kernel) {
+  const Chip &chip = kernel.chip;
+  unsigned needed = estimateConsumerRegisters(kernel.function);
+  RolesOp roles = kernel.roles();
+  if (!roles) {
+    unsigned share = chip.registersPerMultiprocessor / (kernel.strategy.warps * chip.warpSize);
+    return {1, needed <= std::min(share, chip.maxRegistersPerThread)};
+  }
+
+  auto budgetOf = [&](unsigned blocks) {
+    return (chip.sharedBytes + kReservedSharedBytes) / blocks - kReservedSharedBytes;
+  };
+  RingSizer sizer(kernel);
+  std::optional<unsigned> wanted = kernel.strategy.blocksPerMultiprocessor;
+  unsigned bytes = sizer.reset(wanted ? 2 : std::max(kernel.strategy.stages, 2U));
+  unsigned blocks = wanted.value_or(kMaxBlocks);
+  while (blocks > 1 &&
+         (bytes > budgetOf(blocks) ||
+          needed + kRegisterGranule > splitRegisters(kernel, blocks, needed).consumer))
+    --blocks;
+  sizer.reset(2);
+  sizer.grow(budgetOf(blocks));
+
+  RegisterSplit split = splitRegisters(kernel, blocks, needed);
+  if (split.atLaunch)
+    setNumberOn(kernel.function, kMaxRegistersAttr, split.atLaunch);
+  if (split.producer < split.atLaunch && split.atLaunch < split.consumer) {
+    roles.setProducerRegisters(split.producer);
+    roles.setConsumerRegisters(split.consumer);
+  }
+  kernel.note(llvm::formatv("{0} block(s) to a multiprocessor; a consumer has {1} registers and "
+                            "needs about {2}",
+                            blocks, split.consumer, needed));
+  return {blocks, needed <= split.consumer};
+}
+
+} // namespace tritonc::tilegpu

@@ -1,0 +1,136 @@
+// Both roles start as copies of the kernel. The producer keeps only what its fetches need, and the
+// consumer what is left when each fetch is taken from a ring:
+//
+//   for k { a = fetch; b = fetch; acc = dot(a, b, acc) }; store acc
+//
+//   producer: for k { acquire; put a; put b; publish }
+//   consumer: for k { a, b = get; acc = dot(a, b, acc) }; store acc
+//
+// Both take the same path through the control flow, so they agree on the order of a ring's slots.
+
+#include "TileGPU/Transforms/Dataflow.h"
+#include "TileGPU/Transforms/DotPlans.h"
+#include "TileGPU/Transforms/FetchGroups.h"
+#include "TileGPU/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+
+/// The depth of the last dot in its block that needs a fetch. Fetches that are done with at the
+/// same time share a ring; attention's keys are free long before its values.
+static unsigned lastDepthOf(Operation *fetch) {
+  unsigned depth = 0;
+  llvm::SetVector<Operation *> reached;
+  reached.insert(fetch);
+  for (unsigned next = 0; next < reached.size(); ++next)
+    for (Operation *user : reached[next]->getUsers()) {
+      if (user->getBlock() != fetch->getBlock())
+        continue;
+      if (isDot(user))
+        depth = std::max(depth, depthOf(user));
+      else
+        reached.insert(user);
+    }
+  return depth;
+}
+
+/// No group reaches across nested fetches: the consumer would wait for it, while the producer
+/// waited for the consumer to drain the nested ones.
+static void findGroups(Block &block, SmallVectorImpl<FetchGroup> &groups) {
+  llvm::MapVector<unsigned, FetchGroup> open;
+  auto close = [&] {
+    llvm::append_range(groups, llvm::make_second_range(open));
+    open.clear();
+  };
+  for (Operation &op : block) {
+    if (isFetch(&op)) {
+      open[lastDepthOf(&op)].fetches.push_back(&op);
+    } else if (contains<FetchOp, FetchBoxOp>(&op)) {
+      close();
+      for (Region &region : op.getRegions())
+        for (Block &inner : region)
+          findGroups(inner, groups);
+    }
+  }
+  close();
+}
+
+/// Groups of one shape can take turns with a ring if neither runs while the other holds a slot, as
+/// in two loops one after the other.
+static bool canShareRing(const FetchGroup &a, const FetchGroup &b) {
+  Operation *first = a.fetches.front();
+  Operation *second = b.fetches.front();
+  auto sameKind = [](Operation *x, Operation *y) { return x->getName() == y->getName(); };
+  return a.ringType() == b.ringType() && llvm::equal(a.fetches, b.fetches, sameKind) &&
+         !first->getBlock()->findAncestorOpInBlock(*second) &&
+         !second->getBlock()->findAncestorOpInBlock(*first);
+}
+
+static SmallVector<Value> createRings(OpBuilder &builder, ArrayRef<FetchGroup> groups) {
+  SmallVector<Value> rings;
+  llvm::MapVector<Value, SmallVector<const FetchGroup *>> owners;
+  for (const FetchGroup &group : groups) {
+    auto *found = llvm::find_if(owners, [&](const auto &ring) {
+      return llvm::all_of(ring.second,
+                          [&](const FetchGroup *owner) { return canShareRing(*owner, group); });
+    });
+    rings.push_back(found != owners.end()
+                        ? found->first
+                        : RingOp::create(builder, group.fetches.front()->getLoc(), group.ringType(),
+                                         /*slots=*/1, /*acrossRoles=*/true));
+    owners[rings.back()].push_back(&group);
+  }
+  return rings;
+}
+
+static Operation *firstUserOf(const FetchGroup &group) {
+  Block *block = group.fetches.front()->getBlock();
+  Operation *first = block->getTerminator();
+  for (Operation *fetch : group.fetches)
+    for (Operation *user : fetch->getUsers())
+      if (Operation *here = block->findAncestorOpInBlock(*user); here->isBeforeInBlock(first))
+        first = here;
+  return first;
+}
+
+void splitRoles(GpuKernel &kernel) {
+  Block &body = kernel.function.front();
+  SmallVector<FetchGroup> groups;
+  findGroups(body, groups);
+  SmallVector<Operation *> original =
+      llvm::to_vector(llvm::make_pointer_range(body.without_terminator()));
+
+  OpBuilder builder = OpBuilder::atBlockBegin(&body);
+  SmallVector<Value> rings = createRings(builder, groups);
+  builder.setInsertionPoint(body.getTerminator());
+  auto roles =
+      RolesOp::create(builder, kernel.function.getLoc(), kernel.chip.matrixGroupWarps, 0, 0);
+  builder.createBlock(&roles.getProducer());
+  IRMapping copies;
+  for (Operation *op : original)
+    builder.clone(*op, copies);
+
+  Slice producer(roles);
+  for (auto [group, ring] : llvm::zip(groups, rings)) {
+    Operation *last = copies.lookup(group.fetches.back());
+    builder.setInsertionPointAfter(last);
+    group.emitPuts(builder, ring, copies);
+    auto publish = PublishOp::create(builder, last->getLoc(), ring);
+    for (Operation *step = publish; step != last; step = step->getPrevNode())
+      producer.add(step);
+
+    builder.setInsertionPoint(firstUserOf(group));
+    group.replaceByGet(builder, ring);
+  }
+  producer.eraseRest(roles.getProducer());
+
+  Block &consumer = roles.getConsumer().emplaceBlock();
+  for (Operation &op : llvm::make_early_inc_range(body.without_terminator()))
+    if (!isa<RingOp, RolesOp>(op))
+      op.moveBefore(&consumer, consumer.end());
+  eraseDeadCode(kernel.function);
+  kernel.note("loads run ahead on a producer role");
+}
+
+} // namespace tritonc::tilegpu

@@ -1,0 +1,181 @@
+// A group of warps multiplies with its right operand in shared memory, and its left one there or in
+// registers. So when only the right factor is computed, as quantized weights are, it is cheaper to
+// take (A B)^T = B^T A^T. No tile moves for that: the op's flags say how to read each one.
+
+#include "TileGPU/Transforms/Dataflow.h"
+#include "TileGPU/Transforms/DotPlans.h"
+#include "TileGPU/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+namespace {
+
+/// A tile or a buffer that holds a factor, or its transpose.
+struct Factor {
+  Value value;
+  bool transposed = false;
+};
+
+class Stager {
+public:
+  explicit Stager(GpuKernel &kernel) : kernel(kernel) {}
+  void stage(tile::DotOp dot);
+
+private:
+  Value share(Value tile, unsigned innerAxis);
+  Factor inBuffer(Factor factor, unsigned depthAxis);
+  void stageForGroups(tile::DotOp dot, bool swapped);
+  void stageForWarps(tile::DotOp dot);
+
+  GpuKernel &kernel;
+  DenseMap<std::pair<Value, unsigned>, Value> shared;
+};
+
+} // namespace
+
+static Factor withoutTransposes(Factor factor) {
+  while (auto transpose = factor.value.getDefiningOp<tile::TransposeOp>())
+    factor = {transpose.getSource(), factor.transposed != (transpose.getOrder()[0] == 1)};
+  return factor;
+}
+
+static bool isLoaded(Value value) {
+  return isa_and_nonnull<ReadOp, tile::LoadOp>(withoutTransposes({value}).value.getDefiningOp());
+}
+
+/// Whether the largest tiles that a factor is computed from are fetched, so that it can be computed
+/// in any layout.
+static bool isComputedFromFetches(Value value) {
+  return llvm::all_of(pointwiseSources(value), [&](Value source) {
+    return source.getDefiningOp<ReadOp>() ||
+           tile::elementCount(source.getType()) * 8 <= tile::elementCount(value.getType());
+  });
+}
+
+static bool isComputedFromDot(Value value) {
+  return llvm::any_of(pointwiseSources(value), [](Value source) {
+    return isDot(source.getDefiningOp()) || mergeOf(source);
+  });
+}
+
+/// The axis along which a tile's threads most likely hold neighbours.
+static unsigned likelyInnerAxis(Value tile) {
+  unsigned last = tile::shapeOf(tile.getType()).size() - 1;
+  for (Value source : pointwiseSources(tile)) {
+    if (tile::shapeOf(source.getType()) != tile::shapeOf(tile.getType()))
+      continue;
+    if (auto load = source.getDefiningOp<tile::LoadOp>())
+      return load->getAttrOfType<AccessAttr>(kAccessAttr).getAxis();
+    if (auto read = source.getDefiningOp<ReadOp>())
+      return read.getSource().getType().getInnerAxis();
+  }
+  return last;
+}
+
+/// The matrix unit transposes only 16-bit elements, in swizzled panels.
+static bool groupsCanRead(BufferType buffer, unsigned depthAxis) {
+  return buffer.getLayout().isSwizzled() &&
+         (buffer.getInnerAxis() == depthAxis || buffer.getElementBytes() == 2);
+}
+
+/// The buffer that a factor was fetched into, if the matrix unit can read it there.
+static Value fetchedBuffer(Factor factor, unsigned depthAxis) {
+  auto read = factor.value.getDefiningOp<ReadOp>();
+  bool fits = read && groupsCanRead(read.getSource().getType(), depthAxis ^ factor.transposed);
+  return fits ? read.getSource() : Value();
+}
+
+/// Right after the definition, so that a loop does not write an invariant tile again.
+Value Stager::share(Value tile, unsigned innerAxis) {
+  Value &buffer = shared[{tile, innerAxis}];
+  if (!buffer) {
+    OpBuilder builder(tile.getContext());
+    builder.setInsertionPointAfterValue(tile);
+    buffer = ShareOp::create(builder, tile.getLoc(),
+                             bufferFor(cast<RankedTensorType>(tile.getType()), innerAxis), tile);
+  }
+  return buffer;
+}
+
+Factor Stager::inBuffer(Factor factor, unsigned depthAxis) {
+  if (Value buffer = fetchedBuffer(factor, depthAxis))
+    return {buffer, factor.transposed};
+  depthAxis ^= factor.transposed;
+  unsigned inner = likelyInnerAxis(factor.value);
+  if (!groupsCanRead(bufferFor(cast<RankedTensorType>(factor.value.getType()), inner), depthAxis))
+    inner = depthAxis;
+  return {share(factor.value, inner), factor.transposed};
+}
+
+void Stager::stageForGroups(tile::DotOp dot, bool swapped) {
+  Factor lhs = withoutTransposes({swapped ? dot.getRhs() : dot.getLhs(), swapped});
+  Factor rhs = withoutTransposes({swapped ? dot.getLhs() : dot.getRhs(), swapped});
+  // Rows of a result that are the next product's columns would have to change warps anyway.
+  bool isAtHand = isComputedFromDot(lhs.value) ? !lhs.transposed : isComputedFromFetches(lhs.value);
+  bool staysInRegisters =
+      isAtHand && !fetchedBuffer(lhs, 1) && lhs.value.getParentBlock() == dot->getBlock();
+  if (!staysInRegisters)
+    lhs = inBuffer(lhs, 1);
+  rhs = inBuffer(rhs, 0);
+
+  OpBuilder builder(dot);
+  Value accumulator = tile::isZero(dot.getAccumulator()) ? Value() : dot.getAccumulator();
+  dot.replaceAllUsesWith(GroupDotOp::create(builder, dot.getLoc(), dot.getType(), lhs.value,
+                                            rhs.value, accumulator, lhs.transposed, rhs.transposed,
+                                            swapped)
+                             .getResult());
+}
+
+/// Warps hold copies of each other's operands. A factor that cannot be computed in that layout goes
+/// through a buffer, and is read only where it is used.
+void Stager::stageForWarps(tile::DotOp dot) {
+  bool isFma = !instructionFor(dot, kernel.chip);
+  if (isFma) {
+    dot->setAttr(kFmaAttr, UnitAttr::get(dot.getContext()));
+    kernel.note(dot, "no matrix instruction fits this dot's type and depth");
+  }
+  for (OpOperand *operand : {&dot.getLhsMutable(), &dot.getRhsMutable()}) {
+    Value factor = operand->get();
+    bool isHere = factor.getParentBlock() == dot->getBlock();
+    bool isFetched = isComputedFromFetches(factor) && (!isFma || isLoaded(factor));
+    bool isRowwise =
+        !isFma && operand == &dot.getLhsMutable() && (!isHere || isComputedFromDot(factor));
+    if ((isHere && isFetched) || isRowwise)
+      continue;
+    auto transpose = factor.getDefiningOp<tile::TransposeOp>();
+    Value stored = transpose ? transpose.getSource() : factor;
+    OpBuilder builder(dot);
+    Value read = ReadOp::create(builder, dot.getLoc(), stored.getType(),
+                                share(stored, likelyInnerAxis(stored)));
+    if (transpose)
+      read = tile::TransposeOp::create(builder, dot.getLoc(), read, transpose.getOrder());
+    operand->set(read);
+  }
+}
+
+void Stager::stage(tile::DotOp dot) {
+  bool gainsBySwap = fitsGroups(dot, kernel, /*swapped=*/true) && isLoaded(dot.getLhs()) &&
+                     !isLoaded(dot.getRhs()) && isComputedFromFetches(dot.getRhs()) &&
+                     dot.getRhs().getParentBlock() == dot->getBlock();
+  // Only a sum that a loop just keeps adding to is indifferent to its layout.
+  bool isOnlySummed = llvm::all_of(dot->getUses(), [](OpOperand &use) {
+    return isa<scf::YieldOp>(use.getOwner()) ||
+           (isDot(use.getOwner()) && use.getOperandNumber() == 2);
+  });
+  if (gainsBySwap && isOnlySummed)
+    stageForGroups(dot, /*swapped=*/true);
+  else if (fitsGroups(dot, kernel))
+    stageForGroups(dot, /*swapped=*/false);
+  else
+    stageForWarps(dot);
+}
+
+void stageOperands(GpuKernel &kernel) {
+  Stager stager(kernel);
+  for (tile::DotOp dot : collect<tile::DotOp>(kernel.function))
+    stager.stage(dot);
+  eraseDeadCode(kernel.function);
+}
+
+} // namespace tritonc::tilegpu

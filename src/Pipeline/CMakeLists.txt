@@ -1,0 +1,2 @@
+tritonc_component(TritoncPipeline PCH mlir SOURCES Pipeline.cpp
+  LINKS TritoncTileGPUTransforms TritoncTileTransforms)

@@ -1,0 +1,216 @@
+// From a kernel in the tile dialect to its variants in the tilegpu dialect. `lower` lists the
+// steps; the rest decides which variants to make, and what to give up when one does not fit the
+// chip.
+
+#include "tritonc/Driver/Pipeline.h"
+
+#include "Tile/Transforms/Passes.h"
+#include "Tile/Transforms/Specialize.h"
+#include "TileGPU/Transforms/Dataflow.h"
+#include "TileGPU/Transforms/Passes.h"
+
+#include "mlir/IR/Verifier.h"
+
+using namespace mlir;
+using namespace tritonc::tilegpu;
+
+namespace tritonc {
+namespace {
+
+struct Attempt {
+  GpuVariant variant;
+  /// As the passes left it: they clear what they could not use.
+  Strategy strategy;
+  bool fitsRegisters = true;
+  bool usesBoxes = false;
+};
+
+} // namespace
+
+static Occupancy lower(GpuKernel &kernel) {
+  legalizeDots(kernel);
+  planAccesses(kernel);
+  stageOperands(kernel);
+  // From here on every load that runs ahead goes through a ring.
+  if (kernel.strategy.roles)
+    splitRoles(kernel);
+  else
+    pipelineLoops(kernel);
+  // From here on every tile has a layout.
+  assignLayouts(kernel);
+  shapeBoxStores(kernel);
+  scheduleDots(kernel);
+  Occupancy occupancy = planOccupancy(kernel);
+  makePersistent(kernel, occupancy);
+  // Nothing below moves an access to shared memory.
+  allocateShared(kernel);
+  placeBarriers(kernel);
+  addTurns(kernel);
+  finishEntryPoint(kernel);
+  return occupancy;
+}
+
+static Attempt attempt(const tile::Specialization &source, const Chip &chip,
+                       const Strategy &strategy) {
+  OwningOpRef<ModuleOp> module = source.module.get().clone();
+  GpuKernel kernel{tile::kernelOf(*module), chip, strategy, {}, {}};
+  kernel.entry.guard = source.guard;
+  kernel.entry.label = source.label;
+  for (unsigned index = 0; index < kernel.function.getNumArguments(); ++index)
+    kernel.entry.parameters.emplace_back(ForwardedArgument{index});
+  Occupancy occupancy = lower(kernel);
+  bool usesBoxes = contains<PutBoxOp, StoreBoxOp>(kernel.function);
+  if (usesBoxes)
+    kernel.entry.label += kernel.entry.clusterBlocks > 1 ? ", boxes, clusters" : ", boxes";
+  return {{std::move(module), std::move(kernel.entry), std::move(kernel.notes)},
+          kernel.strategy,
+          occupancy.fitsRegisters,
+          usesBoxes};
+}
+
+/// Gives up the next thing that costs shared memory, and names it; null if nothing is left.
+static const char *saveSharedMemory(Strategy &strategy) {
+  if (std::exchange(strategy.sideLoads, false))
+    return "only the operands of dots are loaded ahead";
+  if (std::exchange(strategy.boxStores, false) && strategy.roles)
+    return "stores do not use the copy engine";
+  if (std::exchange(strategy.roles, false))
+    return "there is no producer role";
+  if (strategy.maxStages <= 1)
+    return nullptr;
+  strategy.maxStages = std::max(std::min(strategy.maxStages - 1, strategy.stages), 1U);
+  return "loads run less far ahead";
+}
+
+/// The same for registers.
+static const char *saveRegisters(Strategy &strategy, const Chip &chip, bool mayAddWarps) {
+  if (strategy.overlap != Overlap::None && chip.matrixGroupWarps) {
+    strategy.overlap = static_cast<Overlap>(static_cast<int>(strategy.overlap) - 1);
+    return "products overlap less";
+  }
+  if (!mayAddWarps || strategy.warps != chip.matrixGroupWarps)
+    return nullptr;
+  strategy.warps *= 2;
+  strategy.overlap = Overlap::AcrossIterations;
+  return "the block has twice the warps";
+}
+
+static FailureOr<Attempt> fit(const tile::Specialization &source, const Chip &chip,
+                              Strategy strategy) {
+  // Assembly may read the thread's number.
+  bool mayAddWarps = !contains<tile::InlineAsmOp>(source.module.get());
+  llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> concessions;
+  while (true) {
+    Attempt result = attempt(source, chip, strategy);
+    strategy = result.strategy;
+    if (unsigned bytes = result.variant.entry.sharedBytes; bytes > chip.sharedBytes) {
+      const char *concession = saveSharedMemory(strategy);
+      if (!concession)
+        return emitError(tile::kernelOf(source.module.get()).getLoc())
+               << "this kernel needs " << bytes << " bytes of shared memory, but a block on "
+               << chip.name << " has " << chip.sharedBytes << "; use smaller tiles";
+      concessions.insert(std::string("to fit shared memory, ") + concession);
+      continue;
+    }
+    if (const char *concession =
+            result.fitsRegisters ? nullptr : saveRegisters(strategy, chip, mayAddWarps)) {
+      concessions.insert(std::string("to fit the registers, ") + concession);
+      continue;
+    }
+    llvm::append_range(result.variant.notes, concessions);
+    return result;
+  }
+}
+
+ArrayRef<PipelineChoice> pipelineChoices() {
+  static const std::vector<PipelineChoice> choices = {
+      {"roles", "loads run ahead on warps of their own", {0, 1}},
+      {"boxes", "the copy engine does nothing (0), loads (1), or loads and stores (2)", {0, 1, 2}},
+      {"overlap",
+       "products overlap not at all (0), within (1) or across iterations (2)",
+       {0, 1, 2}},
+      {"turns", "two groups of warps take turns on the matrix unit", {0, 1}},
+      {"persistent", "each block runs many programs", {0, 1}},
+      {"cluster", "pairs of blocks share their copies", {0, 1}},
+      {"blocks", "the most blocks with roles on a multiprocessor", {1, 2, 3, 4}},
+      {"slots", "the most slots in a ring across roles", {2, 3, 4, 6, 8}},
+  };
+  return choices;
+}
+
+static Strategy strategyFor(const Chip &chip, const PipelineOptions &options) {
+  auto choice = [&](const char *name) -> std::optional<unsigned> {
+    auto found = options.choices.find(name);
+    return found == options.choices.end() ? std::nullopt : std::optional<unsigned>(found->second);
+  };
+  unsigned warps = options.numWarps;
+  bool allowsRoles = chip.hasRoles && warps >= chip.matrixGroupWarps &&
+                     warps + chip.matrixGroupWarps <= chip.maxWarpsPerBlock;
+  unsigned boxes = chip.hasBoxCopy ? choice("boxes").value_or(2) : 0;
+  return {.warps = warps,
+          .stages = options.numStages,
+          .roles = allowsRoles && choice("roles").value_or(1),
+          .boxLoads = boxes >= 1,
+          .boxStores = boxes >= 2,
+          .overlap = static_cast<Overlap>(choice("overlap").value_or(2)),
+          .turns = std::optional<bool>(choice("turns")),
+          .persistent = std::optional<bool>(choice("persistent")),
+          .cluster = std::optional<bool>(choice("cluster")),
+          .blocksPerMultiprocessor = choice("blocks"),
+          .slots = choice("slots")};
+}
+
+/// Adds variants with ever weaker guards, until one needs nothing beyond the specialization's.
+static LogicalResult addVariants(const tile::Specialization &source, const Chip &chip,
+                                 Strategy strategy, std::vector<GpuVariant> &variants) {
+  while (true) {
+    FailureOr<Attempt> result = fit(source, chip, strategy);
+    if (failed(result))
+      return failure();
+    const EntryPoint &entry = variants.emplace_back(std::move(result->variant)).entry;
+    if (entry.guard == source.guard)
+      return success();
+    if (entry.clusterBlocks > 1) {
+      strategy.cluster = false;
+    } else {
+      strategy.boxLoads = strategy.boxStores = false;
+      strategy.persistent = false;
+    }
+  }
+}
+
+void loadGpuDialects(MLIRContext &context) { context.loadDialect<TileGPUDialect>(); }
+
+FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip &chip,
+                                                    StringRef symbol,
+                                                    const PipelineOptions &options) {
+  if (options.numWarps > chip.maxWarpsPerBlock)
+    return emitError(tile::kernelOf(kernel).getLoc())
+           << "num_warps is " << options.numWarps << ", but a block on " << chip.name
+           << " has at most " << chip.maxWarpsPerBlock << " warps";
+  OwningOpRef<ModuleOp> prepared = kernel.clone();
+  PassManager passes(kernel.getContext());
+  passes.addPass(tile::createShareReciprocalsPass());
+  if (failed(passes.run(*prepared)))
+    return failure();
+  std::vector<tile::Specialization> sources = tile::specialize(*prepared);
+  std::vector<GpuVariant> variants;
+  for (const tile::Specialization &source : sources) {
+    Strategy strategy = strategyFor(chip, options);
+    // What the others leave over is unaligned, so it is kept small and plain.
+    if (sources.size() > 1 && &source == &sources.back())
+      strategy.roles = false;
+    if (failed(addVariants(source, chip, strategy, variants)))
+      return failure();
+  }
+  for (auto [number, variant] : llvm::enumerate(variants)) {
+    variant.entry.symbol =
+        variants.size() == 1 ? symbol.str() : fmt::format("{}_v{}", symbol.str(), number);
+    tile::kernelOf(*variant.module).setName(variant.entry.symbol);
+    if (failed(verify(*variant.module)))
+      return failure();
+  }
+  return variants;
+}
+
+} // namespace tritonc

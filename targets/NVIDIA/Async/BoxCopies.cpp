@@ -1,0 +1,146 @@
+// The tensor memory accelerator copies a box of a strided array on one thread's word. It clips the
+// box to the array, fills the rest with zeros on a load, and swizzles as the tensor map says.
+
+#include "NVIDIA/Async/AsyncState.h"
+#include "NVIDIA/Ptx/InlinePtx.h"
+#include "TileGPU/Lowering/SharedTransfer.h"
+
+#include <fmt/format.h>
+
+using namespace mlir;
+using namespace tritonc::tilegpu;
+
+namespace tritonc::nvidia {
+
+/// The index bits that tell a tile's boxes apart.
+static uint32_t bitsOutside(Shape shape, Shape box) {
+  uint32_t bits = 0;
+  for (unsigned axis = 0; axis < shape.size(); ++axis)
+    bits |= AxisBits(shape, axis).index(-static_cast<uint32_t>(box[axis]));
+  return bits;
+}
+
+static SmallVector<uint32_t> subsetsOf(uint32_t bits) {
+  SmallVector<uint32_t> subsets = {0};
+  while (subsets.back() != bits)
+    subsets.push_back((subsets.back() - bits) & bits);
+  return subsets;
+}
+
+/// The coordinates of the box whose first element has the flat index `corner` in the tile.
+static Registers coordinatesOf(ThreadEmitter &emitter, ValueRange starts, ArrayRef<int32_t> axes,
+                               Shape shape, llvm::Value *corner) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  Registers coordinates;
+  for (auto [start, axis] : llvm::zip(starts, axes)) {
+    coordinates.push_back(emitter.getScalar(start));
+    if (axis < 0)
+      continue;
+    AxisBits bits(shape, axis);
+    coordinates.back() = builder.CreateAdd(
+        coordinates.back(), builder.CreateLShr(builder.CreateAnd(corner, bits.mask()), bits.shift));
+  }
+  return coordinates;
+}
+
+void lowerPutBox(ThreadEmitter &emitter, PutBoxOp op, AsyncState &state) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  RingState &ring = state.ringOf(op.getRing());
+  BufferType member = op.getRing().getType().getMembers()[op.getMember()];
+  Shape shape = member.getTile().getShape();
+  BitMatrix offsets = member.getLayout().plainOffsets(shape, member.getElementBytes());
+  unsigned rank = op.getAxes().size();
+  uint32_t outside = bitsOutside(shape, boxOf(op));
+
+  auto copy = [&](llvm::Value *corner, bool toBoth) {
+    llvm::Value *bytes = builder.CreateMul(emitter.apply(offsets, corner),
+                                           builder.getInt32(member.getElementBytes()));
+    InlinePtx ptx(builder);
+    std::string target = ptx.input(
+        emitter.offsetBy(memberAddress(emitter, ring, ring.acquired, op.getMember()), bytes));
+    std::string map = ptx.input(emitter.getScalar(op.getMap()));
+    std::string where =
+        ptx.inputs(coordinatesOf(emitter, op.getStarts(), op.getAxes(), shape, corner));
+    std::string barrier = ptx.input(fullBarrier(emitter, ring, ring.acquired));
+    ptx.emit(fmt::format(
+        "cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::complete_tx::bytes{} "
+        "[{}], [{}, {}], [{}]{};",
+        rank, toBoth ? ".multicast::cluster" : "", target, map, where, barrier,
+        toBoth ? ", " + ptx.input(builder.getInt16(3)) : ""));
+  };
+  auto copyAll = [&] {
+    for (uint32_t corner : subsetsOf(outside))
+      copy(builder.getInt32(corner), false);
+    return Registers();
+  };
+  auto copyHalf = [&] {
+    uint32_t half = std::bit_floor(outside);
+    llvm::Value *mine = builder.CreateMul(state.clusterRank, builder.getInt32(half));
+    for (uint32_t corner : subsetsOf(outside ^ half))
+      copy(builder.CreateOr(mine, corner), true);
+    return Registers();
+  };
+
+  emitter.ifThen(state.isLeader, [&] {
+    if (op.getStarts().size() == rank || outside == 0) {
+      copyAll();
+      return;
+    }
+    llvm::Value *isSame = builder.getTrue();
+    for (auto [mine, other] : llvm::zip(op.getStarts(), op.getStarts().drop_front(rank)))
+      isSame = builder.CreateAnd(
+          builder.CreateICmpEQ(emitter.getScalar(mine), emitter.getScalar(other)), isSame);
+    emitter.ifThenElse(isSame, copyHalf, copyAll);
+  });
+}
+
+void awaitBoxStores(ThreadEmitter &emitter, unsigned pending) {
+  InlinePtx(emitter.builder).emit(fmt::format("cp.async.bulk.wait_group.read {};", pending));
+  emitter.primitives.warpBarrier();
+}
+
+void lowerStoreBox(ThreadEmitter &emitter, StoreBoxOp op) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  Shape shape = op.getValue().getType().getShape();
+  BufferType piece = *op.getPiece();
+  Layout layout = emitter.layoutOf(op.getValue());
+  uint32_t outside = bitsOutside(shape, piece.getTile().getShape());
+  BitMatrix toPiece = dropBits(layout.indexBits, outside);
+  Layout pieceLayout{indexBitsOf(piece.getTile().getShape()), toPiece.after(layout.lanes), {}};
+  Registers elements = emitter.get(op.getValue());
+
+  llvm::Value *warp = emitter.uniformWarpId();
+  llvm::Value *staging =
+      emitter.offsetBy(emitter.scratchOf(op),
+                       builder.CreateMul(warp, builder.getInt32(numberOn(op, kStagingStrideAttr))));
+  llvm::Value *warpCorner = emitter.apply(layout.warps, warp);
+  auto storePiece = [&](unsigned number, uint32_t corner) {
+    // An earlier store may have left any of the buffers in use.
+    if (number == 0 || number >= op.getDepth())
+      awaitBoxStores(emitter, number == 0 ? 0 : op.getDepth() - 1);
+    Registers part;
+    for (uint32_t index : subsetsOf(layout.registerMask() & ~outside))
+      part.push_back(elements[layout.registerOf(corner | index)]);
+    llvm::Value *buffer =
+        emitter.offsetBy(staging, number % op.getDepth() * (stagingBytes(op) / op.getDepth()));
+    writeShared(emitter, {buffer, piece.getOffsets()}, pieceLayout, part);
+    emitAsyncFence(builder);
+    emitter.primitives.warpBarrier();
+    emitter.ifThen(electLane(builder), [&] {
+      InlinePtx ptx(builder);
+      std::string map = ptx.input(emitter.getScalar(op.getMap()));
+      std::string where = ptx.inputs(coordinatesOf(emitter, op.getStarts(), op.getAxes(), shape,
+                                                   builder.CreateOr(warpCorner, corner)));
+      ptx.emit(fmt::format("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group [{}, {}], [{}];",
+                           op.getAxes().size(), map, where, ptx.input(buffer)));
+      InlinePtx(builder).emit("cp.async.bulk.commit_group;");
+    });
+  };
+  llvm::Value *isFirst = builder.CreateIsNull(builder.CreateAnd(warp, layout.warps.ignoredBits()));
+  emitter.ifThen(layout.warps.ignoredBits() ? isFirst : builder.getTrue(), [&] {
+    for (auto [number, corner] : llvm::enumerate(subsetsOf(layout.registerMask() & outside)))
+      storePiece(number, corner);
+  });
+}
+
+} // namespace tritonc::nvidia

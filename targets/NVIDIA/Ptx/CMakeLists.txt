@@ -1,0 +1,1 @@
+tritonc_component(TritoncNVIDIAPtx PCH mlir SOURCES InlinePtx.cpp)
