@@ -26,7 +26,7 @@ class WrongResult(Exception):
 
 
 @cache
-def _prepare_device() -> None:
+def prepare_device() -> None:
     torch.cuda.set_stream(torch.cuda.Stream())  # The default stream cannot be captured.
     torch.backends.cudnn.benchmark = True
 
@@ -138,7 +138,7 @@ class Bench:
 
 def measure(case: Case, kernels: Path, compilers: Sequence[Compiler]) -> Result:
     """Tunes each compiler, picks the best library, then races the winners afresh."""
-    _prepare_device()
+    prepare_device()
     torch.cuda.empty_cache()
     bench = Bench(case, kernels)
     result: Result = {"flops": case.flops, "bytes": case.bytes, "compilers": {}}

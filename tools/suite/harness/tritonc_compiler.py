@@ -25,8 +25,9 @@ _SCALARS: dict[str, tuple[str, Any]] = {
 class TritoncCompiler:
     name = "tritonc"
 
-    def __init__(self, executable: Path) -> None:
+    def __init__(self, executable: Path, flags: Sequence[str] = ()) -> None:
         self._executable = executable.resolve()
+        self._flags = list(flags)
 
     def compile(self, request: Request) -> Kernel:
         library = self._build(request)
@@ -58,11 +59,11 @@ class TritoncCompiler:
         command = [str(self._executable), str(request.source), "--target=sm_90", "--no-cache"]
         command += ["--kernel-name", request.kernel, "--signature", signature]
         command += ["--num-warps", str(request.num_warps), "--num-stages", str(request.num_stages)]
-        _check([*command, "--out-name", "kernel", "--out-path", str(folder / "kernel")])
+        _check([*command, *self._flags, "--out-name", "kernel", "--out-path", str(folder / "kernel")])
 
     def _build(self, request: Request) -> Path:
         """Returns a shared library whose `launch` calls the stub. Processes share the cache."""
-        inputs = (request, request.source.read_text(), self._executable.stat().st_mtime_ns)
+        inputs = (request, request.source.read_text(), self._flags, self._executable.stat().st_mtime_ns)
         cache = Path(tempfile.gettempdir()) / "tritonc-suite"
         library = cache / f"{hashlib.sha256(repr(inputs).encode()).hexdigest()}.so"
         if not library.exists():
