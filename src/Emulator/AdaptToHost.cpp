@@ -74,8 +74,7 @@ void adaptToHost(llvm::Function &function) {
       instruction.copyFastMathFlags(llvm::FastMathFlags());
     if (instruction.isIntDivRem()) {
       guardDivision(builder, instruction);
-    } else if (llvm::isa<llvm::FenceInst>(instruction)) {
-      instruction.eraseFromParent();
+
     } else if (auto *intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
       if (Value *replacement = adaptIntrinsic(builder, *intrinsic)) {
         intrinsic->replaceAllUsesWith(replacement);

@@ -219,6 +219,8 @@ private:
       return rewriteAtomic(instruction);
     if (auto *bulk = dyn_cast<llvm::MemIntrinsic>(&instruction))
       return rewriteBulk(*bulk);
+    if (auto *fence = dyn_cast<llvm::FenceInst>(&instruction))
+      return rewriteFence(*fence);
     auto *call = dyn_cast<llvm::CallInst>(&instruction);
     if (call && call->getIntrinsicID() == llvm::Intrinsic::trap)
       emitExecute("trap", [](uint64_t *) { Thread::current().fail("the kernel trapped"); });
@@ -321,6 +323,13 @@ private:
       s[0] = reinterpret_cast<uint64_t>(update(Thread::current(), at(range, s[0])));
     });
     access.setOperand(0, get(0, pointer->getType()));
+  }
+
+  void rewriteFence(llvm::FenceInst &fence) {
+    if (llvm::isReleaseOrStronger(fence.getOrdering()) &&
+        fence.getContext().getSyncScopeName(fence.getSyncScopeID()) != "wavefront")
+      emitExecute("fence", [](uint64_t *) { Thread::current().unfencedAccess = nullptr; });
+    replace(fence);
   }
 
   /// The optimizer makes `memset` and `memcpy` out of runs of stores.

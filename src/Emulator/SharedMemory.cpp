@@ -22,6 +22,7 @@ template <typename Visit>
 void SharedMemory::forEachPiece(const Accessor &accessor, Kind kind, uint32_t offset,
                                 uint32_t bytes, Visit visit) {
   Record record{&accessor.thread.site(), accessor.stamp, &accessor.thread, 0, kind, accessor.path};
+  accessor.thread.unfencedAccess = record.site;
   for (uint32_t end = offset + bytes; offset < end;) {
     uint32_t size = std::min(end - offset, cellBytes - offset % cellBytes);
     record.bytes = ((1U << size) - 1) << (offset % cellBytes);

@@ -97,6 +97,8 @@ public:
   Wait wait = Wait::None;
   /// How often a `Wait::Signal` has timed out. Whoever waits resets it on success.
   unsigned timeouts = 0;
+  /// The last access to shared memory, unless an LLVM `fence` has followed it.
+  const Site *unfencedAccess = nullptr;
   llvm::MutableArrayRef<char> stack;
 
 private:

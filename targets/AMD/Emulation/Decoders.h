@@ -1,0 +1,68 @@
+#ifndef TRITONC_AMD_EMULATION_DECODERS_H
+#define TRITONC_AMD_EMULATION_DECODERS_H
+
+#include "AMD/Emulation/Architecture.h"
+#include "tritonc/Emulator/Memory.h"
+
+#include "llvm/IR/Instructions.h"
+
+namespace tritonc::amd::emulation {
+
+using emulator::Handler;
+using emulator::Thread;
+
+/// A call to decode.
+struct Intrinsic {
+  /// Whether the name is `stem`, perhaps followed by types.
+  bool is(llvm::StringRef stem) const {
+    llvm::StringRef rest = name;
+    return rest.consume_front(stem) && (rest.empty() || rest.front() == '.');
+  }
+  unsigned argument(unsigned index) const { return slots.arguments[index]; }
+  /// The size of an argument's type, or of the result's.
+  unsigned bytesOf(std::optional<unsigned> index = std::nullopt) const;
+
+  /// Without `llvm.amdgcn.`.
+  llvm::StringRef name;
+  const llvm::CallInst &call;
+  emulator::SlotMap slots;
+  Architecture architecture;
+};
+
+// One decoder per family. Each returns an empty handler for the others.
+Handler decodeAccess(const Intrinsic &intrinsic);
+Handler decodeArithmetic(const Intrinsic &intrinsic);
+Handler decodeLaneExchange(const Intrinsic &intrinsic);
+Handler decodeMatrix(const Intrinsic &intrinsic);
+Handler decodeRuntime(const Intrinsic &intrinsic);
+
+inline uint32_t word(const uint64_t *slots, unsigned slot) {
+  return static_cast<uint32_t>(slots[slot]);
+}
+
+struct State : emulator::BlockState {
+  /// A buffer resource has 128 bits, more than a host pointer, so it stands for an index here.
+  struct Resource {
+    bool operator==(const Resource &) const = default;
+
+    uint64_t base;
+    uint64_t bytes;
+  };
+  /// A message of `printf` in the making.
+  struct Message {
+    bool isError = false;
+    std::optional<std::string> format;
+    std::vector<uint64_t> arguments;
+  };
+
+  explicit State(emulator::Block &block) : messages(block.threads.size()) {}
+  static State &of(Thread &thread) { return thread.block->state<State>(); }
+
+  emulator::Barrier barrier;
+  std::vector<Resource> resources;
+  std::vector<Message> messages;
+};
+
+} // namespace tritonc::amd::emulation
+
+#endif

@@ -1,0 +1,74 @@
+"""Runs Triton's own LLVM IR for AMD chips in the emulator.
+
+Triton's code is known to work on the hardware, so right results show that the emulator's
+instructions are the hardware's. Needs `triton` and `numpy`, but no GPU.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from problems import WAVE_SIZE, Buffer, Problem, attention, compile_with_triton, matmul, matmul_fp8, softmax
+
+# Relative to the largest element: a few roundings to bf16.
+TOLERANCE = 0.01
+
+
+def problems_for(chip: str) -> list[Problem]:
+    return [
+        matmul("fp16", (64, 64, 64), num_warps=4, num_stages=2),
+        matmul("bf16", (64, 32, 32), num_warps=2, num_stages=2, matrix_instr_nonkdim=16),
+        matmul("fp32", (32, 32, 16), num_warps=2, num_stages=1),
+        matmul_fp8("fp8e4b8" if chip == "gfx942" else "fp8e4nv", (32, 64, 32), num_warps=2, num_stages=2),
+        attention("fp16", 64, (64, 32), True, num_warps=2, num_stages=1),
+        attention("bf16", 32, (32, 32), False, num_warps=2, num_stages=2, matrix_instr_nonkdim=16),
+        softmax("fp32", 1, 1024, num_warps=4),
+        softmax("fp16", 8, 64, num_warps=2),
+    ]
+
+
+def emulate(emulator: Path, problem: Problem, chip: str, folder: Path) -> str:
+    """What went wrong, or nothing."""
+    compiled = compile_with_triton(problem, chip)
+    (folder / "kernel.ll").write_text(compiled.asm["llir"])
+    values = []
+    for name, value in problem.arguments.items():
+        if isinstance(value, Buffer):
+            value.bits.tofile(folder / name)
+            values.append(f"@{folder / name}")
+        else:
+            values.append(str(np.float32(value).view(np.uint32) if isinstance(value, float) else value))
+    command = [str(emulator), str(folder / "kernel.ll"), "--chip", chip, "--kernel", problem.kernel]
+    command += ["--threads", str(compiled.metadata.num_warps * WAVE_SIZE[chip])]
+    command += ["--shared", str(compiled.metadata.shared), "--grid", ",".join(map(str, problem.grid))]
+    # Triton adds two pointers to scratch memory, which these kernels do not use.
+    run = subprocess.run([*command, "--arguments", ",".join([*values, "0", "0"])], capture_output=True, text=True)
+    if run.returncode != 0:
+        return run.stderr.strip() or f"exit status {run.returncode}"
+    output, expected = problem.arguments[problem.output], problem.expected()
+    assert isinstance(output, Buffer)
+    actual = Buffer(output.dtype, np.fromfile(folder / problem.output, output.bits.dtype)).values()
+    error = np.abs(actual.reshape(expected.shape) - expected).max() / np.abs(expected).max()
+    return "" if error <= TOLERANCE else f"relative error {error:.3g}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("emulator", type=Path, help="the tritonc-emulate executable")
+    parser.add_argument("--chips", nargs="+", choices=WAVE_SIZE, default=list(WAVE_SIZE))
+    options = parser.parse_args()
+    failures = 0
+    for chip in options.chips:
+        for problem in problems_for(chip):
+            with tempfile.TemporaryDirectory() as folder:
+                fault = emulate(options.emulator, problem, chip, Path(folder))
+            print(f"{chip:8} {problem.name:36} {fault or 'ok'}", flush=True)
+            failures += bool(fault)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+tritonc_executable(tritonc-emulate SOURCES Main.cpp LINKS TritoncAMDEmulation TritoncNVIDIAEmulation)
