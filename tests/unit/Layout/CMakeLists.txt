@@ -1,0 +1,1 @@
+tritonc_unit_test(LayoutTests SOURCES LayoutTest.cpp LINKS TritoncLayout)
