@@ -1,0 +1,153 @@
+#include "CPU/CpuTarget.h"
+
+#include "CPU/ProgramEmitter.h"
+#include "CPU/SupportCode.h"
+
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace tritonc::cpu {
+
+/// The loops are already vector loops, so they need only tidying.
+constexpr llvm::StringLiteral pipeline =
+    "always-inline,globaldce,function(sroa,early-cse<memssa>,simplifycfg,"
+    "instcombine<no-verify-fixpoint>,loop-mssa(licm),simplifycfg,adce)";
+
+void initializeLlvm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    llvm::InitializeNativeTargetAsmParser();
+  });
+}
+
+static llvm::Expected<std::unique_ptr<llvm::TargetMachine>> machineFor(const llvm::Module &module) {
+  initializeLlvm();
+  std::string error;
+  const llvm::Target *target = llvm::TargetRegistry::lookupTarget(module.getTargetTriple(), error);
+  if (!target)
+    return llvm::createStringError(error);
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      module.getTargetTriple(), instructionSets().front().name, "", {}, llvm::Reloc::PIC_));
+}
+
+static llvm::Error runPasses(llvm::Module &module, llvm::StringRef passes) {
+  auto machine = machineFor(module);
+  if (!machine)
+    return machine.takeError();
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(machine->get());
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  llvm::ModulePassManager manager;
+  if (llvm::Error error = builder.parsePassPipeline(manager, passes))
+    return error;
+  manager.run(module, modules);
+  return llvm::Error::success();
+}
+
+static llvm::Function *declareProgram(llvm::Module &module, llvm::StringRef symbol,
+                                      const InstructionSet &instructions) {
+  llvm::IRBuilder<> builder(module.getContext());
+  llvm::Type *pointer = builder.getPtrTy();
+  auto *type = llvm::FunctionType::get(builder.getInt32Ty(), {pointer, pointer, pointer}, false);
+  auto *function = llvm::Function::Create(type, llvm::Function::InternalLinkage,
+                                          symbol + "." + instructions.name, module);
+  std::string bits = std::to_string(32 * instructions.lanes);
+  function->addFnAttr("target-cpu", instructions.name);
+  function->addFnAttr("prefer-vector-width", bits);
+  function->addFnAttr("min-legal-vector-width", bits);
+  function->addFnAttr("no-builtins");
+  function->addFnAttr(llvm::Attribute::NoUnwind);
+  function->setUWTableKind(llvm::UWTableKind::Default);
+  for (llvm::Argument &argument : function->args())
+    argument.addAttr(llvm::Attribute::NoAlias);
+  return function;
+}
+
+static void emitEntryPoint(llvm::Module &module, llvm::StringRef symbol,
+                           llvm::ArrayRef<llvm::Constant *> programs, uint64_t scratchBytes) {
+  llvm::IRBuilder<> builder(module.getContext());
+  llvm::Type *pointer = builder.getPtrTy();
+  llvm::Type *word = builder.getInt32Ty();
+  // Weak, because two objects may hold the same kernel under the same name.
+  auto *entry =
+      llvm::Function::Create(llvm::FunctionType::get(word, {pointer, word, word, word}, false),
+                             llvm::Function::WeakODRLinkage, symbol, module);
+  entry->setVisibility(llvm::GlobalValue::HiddenVisibility);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", entry));
+
+  auto *tableType = llvm::ArrayType::get(pointer, programs.size());
+  auto *table = new llvm::GlobalVariable(module, tableType, true, llvm::GlobalValue::PrivateLinkage,
+                                         llvm::ConstantArray::get(tableType, programs));
+  llvm::SmallVector<llvm::Value *> arguments = {table, builder.getInt64(scratchBytes)};
+  llvm::append_range(arguments, llvm::make_pointer_range(entry->args()));
+  llvm::FunctionCallee launch = module.getOrInsertFunction(
+      "tritoncLaunch", word, pointer, builder.getInt64Ty(), pointer, word, word, word);
+  builder.CreateRet(builder.CreateCall(launch, arguments));
+}
+
+llvm::Expected<std::unique_ptr<llvm::Module>>
+lower(mlir::ModuleOp kernel, llvm::LLVMContext &context, const LoweringOptions &options) {
+  auto support = loadSupport(context);
+  if (!support)
+    return support.takeError();
+  auto module = std::make_unique<llvm::Module>("kernel", context);
+  module->setTargetTriple((*support)->getTargetTriple());
+  module->setDataLayout((*support)->getDataLayout());
+
+  mlir::func::FuncOp function = tile::kernelOf(kernel);
+  StoragePlan plan(function);
+  tile::IndexAnalysis indices(function);
+  llvm::SmallVector<llvm::Constant *> programs;
+  uint64_t scratchBytes = 0;
+  for (const InstructionSet &instructions :
+       options.only ? llvm::ArrayRef(*options.only) : instructionSets()) {
+    llvm::Function *program = declareProgram(*module, options.symbol, instructions);
+    ProgramEmitter emitter({function, plan, indices, instructions, **support, options.fpFusion},
+                           *program);
+    if (mlir::failed(emitter.emitKernel()))
+      return llvm::createStringError("the kernel cannot run on the CPU");
+    programs.push_back(program);
+    scratchBytes = std::max(scratchBytes, emitter.scratchBytes());
+  }
+  programs.resize(instructionSets().size(), programs.back());
+  emitEntryPoint(*module, options.symbol, programs, scratchBytes);
+
+  std::string faults;
+  if (llvm::raw_string_ostream stream(faults); llvm::verifyModule(*module, &stream))
+    return llvm::createStringError("internal error: the CPU code is malformed: " + faults);
+  if (llvm::Error error = linkVectorMath(*module, std::move(*support)))
+    return error;
+  if (llvm::Error error = runPasses(*module, pipeline))
+    return error;
+  return module;
+}
+
+llvm::Expected<std::string> emitObject(llvm::Module &module) {
+  if (llvm::Error error = linkSupport(module))
+    return error;
+  auto machine = machineFor(module);
+  if (!machine)
+    return machine.takeError();
+  llvm::SmallString<0> object;
+  llvm::raw_svector_ostream stream(object);
+  llvm::legacy::PassManager passes;
+  if ((*machine)->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile))
+    return llvm::createStringError("LLVM cannot write an object for this processor");
+  passes.run(module);
+  return std::string(object);
+}
+
+} // namespace tritonc::cpu

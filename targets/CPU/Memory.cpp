@@ -1,0 +1,206 @@
+// Loads, stores and atomics.
+
+#include "CPU/ProgramEmitter.h"
+
+using namespace mlir;
+
+namespace tritonc::cpu {
+namespace {
+
+using Ordering = llvm::AtomicOrdering;
+
+/// One vector of a load or store.
+struct Piece {
+  Position position;
+  /// The first lane's address if the lanes are contiguous, and otherwise a vector of addresses.
+  llvm::Value *address;
+  /// Null if every lane is on.
+  llvm::Value *mask;
+
+  bool isScattered() const { return address->getType()->isVectorTy(); }
+};
+
+void forEachActiveElement(ProgramEmitter &emitter, Value pointers, Value mask,
+                          ProgramEmitter::PositionBody active,
+                          ProgramEmitter::PositionBody inactive = nullptr) {
+  emitter.forEach(pointers.getType(), 1, [&](const Position &position) {
+    emitter.emitIf(
+        mask ? emitter.read(mask, position) : emitter.builder.getTrue(), [&] { active(position); },
+        [&] { inactive ? inactive(position) : void(); });
+  });
+}
+
+/// Emits `access` three times: for a whole contiguous vector, for one at an edge, and for the rest.
+void forEachPiece(ProgramEmitter &emitter, Value pointers, Value mask,
+                  llvm::function_ref<void(const Piece &)> access) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  Type type = pointers.getType();
+  unsigned lanes = emitter.inputs.instructions.lanes;
+  auto maskAt = [&](const Position &at) { return mask ? emitter.readLanes(mask, at) : nullptr; };
+
+  emitter.forEachLine(type, vectorAxis(type), [&](const Position &line) {
+    auto contiguous = [&] {
+      llvm::Value *start = emitter.read(pointers, line);
+      auto *element = llvm::ArrayType::get(builder.getInt8Ty(), tile::pointeeBytes(type));
+      emitter.forEachVector(type, line, lanes, [&](const Position &at) {
+        llvm::Value *address = builder.CreateGEP(element, start, at.coordinates[at.axis]);
+        llvm::Value *on = maskAt(at);
+        if (!on)
+          return access({at, address, nullptr});
+        emitter.emitIf(
+            builder.CreateAndReduce(on), [&] { access({at, address, nullptr}); },
+            [&] { access({at, address, on}); });
+      });
+    };
+    emitter.emitIf(isContiguous(emitter, pointers, line), contiguous, [&] {
+      emitter.forEachVector(type, line, lanes, [&](const Position &at) {
+        access({at, emitter.readLanes(pointers, at), maskAt(at)});
+      });
+    });
+  });
+}
+
+/// An op that gives an element for each address that the mask lets through.
+void emitPerElement(ProgramEmitter &emitter, Operation *op, Value mask, Value other,
+                    llvm::function_ref<llvm::Value *(llvm::Value *, const Position &)> access) {
+  Buffer result = emitter.define(op->getResult(0));
+  llvm::Value *zero = llvm::Constant::getNullValue(emitter.elements.registerType(result.type));
+  auto active = [&](const Position &at) {
+    llvm::Value *stored = access(emitter.read(op->getOperand(0), at), at);
+    emitter.write(result, at, emitter.elements.fromMemory(stored, result.type));
+  };
+  forEachActiveElement(emitter, op->getOperand(0), mask, active, [&](const Position &at) {
+    emitter.write(result, at, other ? emitter.read(other, at) : zero);
+  });
+}
+
+void emitScalarLoads(ProgramEmitter &emitter, Operation *op, Value mask, Value other,
+                     Ordering ordering) {
+  Type type = op->getResult(0).getType();
+  emitPerElement(emitter, op, mask, other, [&](llvm::Value *address, const Position &) {
+    llvm::LoadInst *load = emitter.builder.CreateAlignedLoad(
+        emitter.elements.memoryType(type), address, llvm::Align(elementBytes(type)));
+    load->setAtomic(ordering);
+    return load;
+  });
+}
+
+void emitLoad(ProgramEmitter &emitter, tile::LoadOp op) {
+  Type type = op.getType();
+  if (op.getIsVolatile() || tile::elementCount(type) == 1)
+    return emitScalarLoads(emitter, op, op.getMask(), op.getOther(),
+                           op.getIsVolatile() ? Ordering::Acquire : Ordering::NotAtomic);
+
+  llvm::IRBuilder<> &builder = emitter.builder;
+  Buffer result = emitter.define(op);
+  llvm::Align alignment(elementBytes(type));
+  forEachPiece(emitter, op.getPointer(), op.getMask(), [&](const Piece &piece) {
+    llvm::Type *vector = vectorOf(emitter.elements.memoryType(type), piece.position.lanes);
+    llvm::Value *other = llvm::Constant::getNullValue(vector);
+    if (piece.mask && op.getOther())
+      other = emitter.elements.toMemory(emitter.readLanes(op.getOther(), piece.position));
+    llvm::Value *stored = nullptr;
+    if (piece.isScattered())
+      stored = builder.CreateMaskedGather(vector, piece.address, alignment, piece.mask, other);
+    else if (piece.mask)
+      stored = builder.CreateMaskedLoad(vector, piece.address, alignment, piece.mask, other);
+    else
+      stored = builder.CreateAlignedLoad(vector, piece.address, alignment);
+    emitter.write(result, piece.position, emitter.elements.fromMemory(stored, type));
+  });
+}
+
+void emitStore(ProgramEmitter &emitter, tile::StoreOp op) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  llvm::Align alignment(elementBytes(op.getValue().getType()));
+  auto store = [&](const Piece &piece) {
+    llvm::Value *value =
+        emitter.elements.toMemory(emitter.readLanes(op.getValue(), piece.position));
+    if (piece.isScattered())
+      builder.CreateMaskedScatter(value, piece.address, alignment, piece.mask);
+    else if (piece.mask)
+      builder.CreateMaskedStore(value, piece.address, alignment, piece.mask);
+    else
+      builder.CreateAlignedStore(value, piece.address, alignment);
+  };
+  if (tile::elementCount(op.getValue().getType()) > 1)
+    return forEachPiece(emitter, op.getPointer(), op.getMask(), store);
+  forEachActiveElement(emitter, op.getPointer(), op.getMask(), [&](const Position &at) {
+    store({at, emitter.read(op.getPointer(), at), nullptr});
+  });
+}
+
+/// Gives the old bits, and whether they were replaced. Every ordering is sequentially consistent,
+/// which costs nothing more on x86.
+std::pair<llvm::Value *, llvm::Value *> compareAndSwap(llvm::IRBuilder<> &builder,
+                                                       llvm::Value *address, llvm::Value *expected,
+                                                       llvm::Value *value) {
+  llvm::Type *type = value->getType();
+  llvm::Type *bits = type->isPointerTy() ? type : builder.getIntNTy(type->getScalarSizeInBits());
+  llvm::Value *outcome = builder.CreateAtomicCmpXchg(
+      address, builder.CreateBitCast(expected, bits), builder.CreateBitCast(value, bits), {},
+      Ordering::SequentiallyConsistent, Ordering::SequentiallyConsistent);
+  return {builder.CreateBitCast(builder.CreateExtractValue(outcome, 0), type),
+          builder.CreateExtractValue(outcome, 1)};
+}
+
+llvm::Value *addFloat(ProgramEmitter &emitter, FloatType type, llvm::Value *address,
+                      llvm::Value *term) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  FloatType wide = type.getWidth() < 32 ? Float32Type::get(type.getContext()) : type;
+  llvm::LoadInst *guess = builder.CreateLoad(term->getType(), address);
+  guess->setAtomic(Ordering::Monotonic);
+  llvm::AllocaInst *seen = emitter.variable(guess);
+  emitter.emitRepeat([&] {
+    llvm::Value *old = emitter.valueOf(seen);
+    llvm::Value *sum = builder.CreateFAdd(emitter.elements.convert(old, type, wide),
+                                          emitter.elements.convert(term, type, wide));
+    auto [found, replaced] =
+        compareAndSwap(builder, address, old, emitter.elements.convert(sum, wide, type));
+    builder.CreateStore(found, seen);
+    return builder.CreateNot(replaced);
+  });
+  return emitter.valueOf(seen);
+}
+
+void emitUpdate(ProgramEmitter &emitter, tile::AtomicRMWOp op) {
+  using RMW = llvm::AtomicRMWInst;
+  constexpr std::array operations = {RMW::Add, RMW::FAdd, RMW::And,  RMW::Or,   RMW::Xor,
+                                     RMW::Max, RMW::Min,  RMW::UMax, RMW::UMin, RMW::Xchg};
+  auto update = [&](llvm::Value *address, const Position &at) -> llvm::Value * {
+    llvm::Value *value = emitter.elements.toMemory(emitter.read(op.getValue(), at));
+    if (op.getKind() == tile::AtomicKind::FAdd)
+      return addFloat(emitter, cast<FloatType>(getElementTypeOrSelf(op.getType())), address, value);
+    return emitter.builder.CreateAtomicRMW(operations[static_cast<size_t>(op.getKind())], address,
+                                           value, {}, Ordering::SequentiallyConsistent);
+  };
+  emitPerElement(emitter, op, op.getMask(), {}, update);
+}
+
+void emitSwap(ProgramEmitter &emitter, tile::AtomicCASOp op) {
+  emitPerElement(emitter, op, {}, {}, [&](llvm::Value *address, const Position &at) {
+    llvm::Value *expected = emitter.elements.toMemory(emitter.read(op.getExpected(), at));
+    llvm::Value *value = emitter.elements.toMemory(emitter.read(op.getValue(), at));
+    return compareAndSwap(emitter.builder, address, expected, value).first;
+  });
+}
+
+} // namespace
+
+bool emitMemory(ProgramEmitter &emitter, Operation *op) {
+  if (auto load = dyn_cast<tile::LoadOp>(op))
+    emitLoad(emitter, load);
+  else if (auto store = dyn_cast<tile::StoreOp>(op))
+    emitStore(emitter, store);
+  else if (auto atomic = dyn_cast<tile::AtomicLoadOp>(op))
+    emitScalarLoads(emitter, op, atomic.getMask(), {}, Ordering::SequentiallyConsistent);
+  else if (auto update = dyn_cast<tile::AtomicRMWOp>(op))
+    emitUpdate(emitter, update);
+  else if (auto swap = dyn_cast<tile::AtomicCASOp>(op))
+    emitSwap(emitter, swap);
+  else // One thread runs the whole program, so a barrier has nothing to do.
+    return isa<tile::BarrierOp>(op);
+  return true;
+}
+
+} // namespace tritonc::cpu

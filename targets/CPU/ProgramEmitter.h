@@ -1,0 +1,159 @@
+#ifndef TRITONC_CPU_PROGRAMEMITTER_H
+#define TRITONC_CPU_PROGRAMEMITTER_H
+
+#include "CPU/ElementEmitter.h"
+#include "CPU/InstructionSet.h"
+#include "CPU/StoragePlan.h"
+#include "Tile/Analysis/IndexAnalysis.h"
+
+#include <map>
+
+namespace tritonc::cpu {
+
+/// Some neighbouring elements of a tile: `lanes` of them along `axis`, from `coordinates` on.
+struct Position {
+  /// Each is an i64.
+  llvm::SmallVector<llvm::Value *, 4> coordinates;
+  unsigned axis = 0;
+  unsigned lanes = 1;
+
+  Position movedTo(unsigned along, llvm::Value *coordinate) const {
+    Position moved = *this;
+    moved.coordinates[along] = coordinate;
+    return moved;
+  }
+  Position withLanes(unsigned count) const { return {coordinates, axis, count}; }
+  bool operator==(const Position &) const = default;
+};
+
+/// The memory of a tile, in row-major order, or of a scalar.
+struct Buffer {
+  llvm::Value *base = nullptr;
+  mlir::Type type;
+  /// If not zero, the last axis is cut into panels this wide, which lie one after another.
+  int64_t panel = 0;
+};
+
+/// Emits the function that runs one program of a kernel, a `ProgramFunction`. Each op that has a
+/// buffer or an effect becomes a loop over rows around a loop over vectors.
+class ProgramEmitter {
+public:
+  struct Inputs {
+    mlir::func::FuncOp kernel;
+    const StoragePlan &plan;
+    const tile::IndexAnalysis &indices;
+    const InstructionSet &instructions;
+    /// The support code, which tells what math functions there are.
+    const llvm::Module &support;
+    bool fpFusion;
+  };
+
+  ProgramEmitter(const Inputs &inputs, llvm::Function &function);
+
+  /// Reports failures at their ops.
+  mlir::LogicalResult emitKernel();
+  uint64_t scratchBytes() const;
+
+  // Values: ProgramEmitter.cpp and Elements.cpp.
+
+  /// The elements at a position: a scalar if they are all the same, else a vector.
+  llvm::Value *read(mlir::Value value, const Position &position = {});
+  /// As `read`, but a vector whenever there are several lanes.
+  llvm::Value *readLanes(mlir::Value value, const Position &position);
+  llvm::Value *read(const Buffer &buffer, const Position &position);
+  /// The lanes must lie side by side in the buffer.
+  void write(const Buffer &buffer, const Position &position, llvm::Value *elements);
+  void copy(mlir::Value value, const Buffer &buffer);
+  llvm::Value *addressOf(const Buffer &buffer, const Position &position);
+  /// The operand that a fused shape op takes its elements from, and where; empty for other ops.
+  std::optional<Position> sourcePosition(mlir::OpResult result, const Position &position);
+
+  /// The buffer that an op's result is to be written to.
+  Buffer define(mlir::Value result);
+  /// A buffer that lasts as long as `owner`, or only for the current op without one.
+  Buffer allocate(mlir::Type type, mlir::Value owner = {}, int64_t panel = 0);
+  /// Null for a fused tile.
+  const Buffer *findBuffer(mlir::Value value) const;
+  /// Gives a value the buffer's contents: a scalar those of now, and a tile those of when it is
+  /// read.
+  void bind(mlir::Value value, const Buffer &buffer);
+  /// Emits a block, and leaves what its terminator passes on in `destinations`.
+  void emitBlock(mlir::Block &block, llvm::ArrayRef<Buffer> destinations);
+  /// Runs the scalar region of a reduction, scan or map; on vectors if `lanesFor` allows them.
+  llvm::SmallVector<llvm::Value *> call(mlir::Region &region,
+                                        llvm::ArrayRef<llvm::Value *> arguments);
+  unsigned lanesFor(mlir::Region &region) const;
+
+  // Control flow: Loops.cpp.
+
+  using Body = llvm::function_ref<void()>;
+  using PositionBody = llvm::function_ref<void(const Position &)>;
+  void emitIf(llvm::Value *condition, Body then, Body otherwise = nullptr);
+  /// Runs the body again for as long as it gives true.
+  void emitRepeat(llvm::function_ref<llvm::Value *()> body);
+  void emitLoop(int64_t begin, int64_t end, int64_t step,
+                llvm::function_ref<void(llvm::Value *)> body);
+  /// Visits the start of each line along `axis`.
+  void forEachLine(mlir::Type type, unsigned axis, PositionBody body);
+  /// Visits a line in pieces of at most `maxLanes`.
+  void forEachVector(mlir::Type type, const Position &line, unsigned maxLanes, PositionBody body);
+  /// Visits a whole tile, or a scalar, in pieces of at most `maxLanes`.
+  void forEach(mlir::Type type, unsigned maxLanes, PositionBody body);
+
+  /// A local variable, which ends up in a register.
+  llvm::AllocaInst *variable(llvm::Value *initial);
+  llvm::Value *valueOf(llvm::AllocaInst *variable);
+  /// Member `index` of the program's `Place`.
+  llvm::Value *place(unsigned index);
+  void error(mlir::Operation *op, const llvm::Twine &message);
+
+  const Inputs inputs;
+  llvm::IRBuilder<> builder;
+  ElementEmitter elements;
+
+private:
+  using Known = llvm::SmallVector<std::tuple<mlir::Value, Position, llvm::Value *>>;
+  struct Allocation {
+    uint64_t offset;
+    uint64_t bytes;
+  };
+
+  void emit(mlir::Operation *op);
+  llvm::Value *compute(mlir::OpResult result, const Position &position, Known &known);
+  llvm::Value *read(mlir::Value value, const Position &position, Known &known);
+  llvm::Value *readConstant(mlir::arith::ConstantOp op, const Position &position);
+  void release(mlir::Operation *op);
+
+  llvm::Function &function;
+  llvm::DenseMap<mlir::Value, llvm::Value *> scalars;
+  llvm::DenseMap<mlir::Value, Buffer> buffers;
+  /// Where a block's results have to end up, so that their ops can write them there at once.
+  llvm::DenseMap<mlir::Value, Buffer> wanted;
+  llvm::DenseMap<mlir::Operation *, llvm::SmallVector<Allocation, 2>> releasedAfter;
+  std::map<uint64_t, llvm::SmallVector<uint64_t>> freeOffsets;
+  mlir::Operation *current = nullptr;
+  uint64_t usedBytes = 0;
+  bool failed = false;
+};
+
+/// The axis that vectors run along: the last one longer than 1.
+unsigned vectorAxis(mlir::Type type);
+/// 1 for a scalar.
+int64_t sideOf(mlir::Type type, unsigned axis);
+
+/// An i1 that tells whether a line of a tile of pointers holds consecutive addresses.
+llvm::Value *isContiguous(ProgramEmitter &emitter, mlir::Value pointers, const Position &line);
+/// The width of the panels in which dots want this tile; zero unless only they read it.
+int64_t panelFor(mlir::Value value, const InstructionSet &instructions);
+
+// Each of these emits one family of ops, and returns whether `op` belongs to it.
+bool emitCombining(ProgramEmitter &emitter, mlir::Operation *op);
+bool emitControlFlow(ProgramEmitter &emitter, mlir::Operation *op);
+bool emitDebugging(ProgramEmitter &emitter, mlir::Operation *op);
+bool emitDot(ProgramEmitter &emitter, mlir::Operation *op);
+bool emitMemory(ProgramEmitter &emitter, mlir::Operation *op);
+bool emitRearrangement(ProgramEmitter &emitter, mlir::Operation *op);
+
+} // namespace tritonc::cpu
+
+#endif
