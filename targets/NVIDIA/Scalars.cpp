@@ -137,7 +137,8 @@ llvm::Value *Scalars::toFp8(llvm::Value *value, bool isE4M3) {
                                               {high, low}));
   }
   llvm::Type *result = shapedLike(value, builder.getInt8Ty());
-  return builder.CreateTruncOrBitCast(packVector(builder, pairs), result);
+  return elements.size() == 1 ? builder.CreateTrunc(pairs[0], result)
+                              : builder.CreateBitCast(packVector(builder, pairs), result);
 }
 
 /// A bf16 is the upper half of an f32, so either half of a word widens in one instruction.

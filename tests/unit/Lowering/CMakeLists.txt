@@ -1,3 +1,3 @@
 tritonc_unit_test(LoweringTests PCH mlir
-  SOURCES AnyLayoutTest.cpp LoweredKernel.cpp TransferPlanTest.cpp
-  LINKS TritoncNVIDIA TritoncNVIDIAEmulation)
+  SOURCES AnyLayoutTest.cpp ConversionTest.cpp LoweredKernel.cpp TransferPlanTest.cpp
+  LINKS TritoncNVIDIA TritoncNVIDIAEmulation TritoncNumerics)

@@ -14,11 +14,15 @@
 namespace tritonc::test {
 
 std::string TileType::text(const std::string &element) const {
-  if (shape.empty())
-    return element;
   return fmt::format("tensor<{}x{}, #tilegpu.layout<lanes [{}] warps [{}]>>", fmt::join(shape, "x"),
                      element, fmt::join(layout.lanes.columns(), ", "),
                      fmt::join(layout.warps.columns(), ", "));
+}
+
+static std::string accessOf(const TileType &type) {
+  return fmt::format("{{tilegpu.access = #tilegpu.access<axis = {0}, contiguous = {1}, "
+                     "aligned = {1}, maskRun = {1}>}}",
+                     type.shape.size() - 1, type.shape.back());
 }
 
 /// Gives the name of the pointers to the buffer's elements.
@@ -27,8 +31,6 @@ std::string LoweredKernel::addBuffer(const TileType &type, bool isOutput) {
   std::string pointer = fmt::format("!tile.ptr<{}>", type.element());
   parameters.push_back(name + ": " + pointer);
   buffers.push_back({type.bits / 8, std::vector<uint8_t>(type.size() * type.bits / 8), isOutput});
-  if (type.shape.empty())
-    return name;
   TileType flat{{static_cast<int64_t>(type.size())}, type.layout};
   add(fmt::format(R"({0}_flat = tile.range 0 : {1}
                      {0}_index = tile.reshape {0}_flat : ({1}) -> {2}
@@ -39,15 +41,15 @@ std::string LoweredKernel::addBuffer(const TileType &type, bool isOutput) {
 }
 
 void LoweredKernel::load(const std::string &name, const TileType &type, const Elements &elements) {
-  add(fmt::format("{} = tile.load {} from {} -> {}", name, addBuffer(type, false),
-                  type.text("!tile.ptr<" + type.element() + ">"), type.text()));
+  add(fmt::format("{} = tile.load {} {} from {} -> {}", name, addBuffer(type, false),
+                  accessOf(type), type.text("!tile.ptr<" + type.element() + ">"), type.text()));
   Buffer &buffer = buffers.back();
   for (auto [index, element] : llvm::enumerate(elements))
     std::memcpy(&buffer.bytes[index * buffer.elementBytes], &element, buffer.elementBytes);
 }
 
 void LoweredKernel::store(const std::string &name, const TileType &type) {
-  add(fmt::format("tile.store {}, {} : {}, {}", addBuffer(type, true), name,
+  add(fmt::format("tile.store {}, {} {} : {}, {}", addBuffer(type, true), name, accessOf(type),
                   type.text("!tile.ptr<" + type.element() + ">"), type.text()));
 }
 

@@ -8,7 +8,7 @@
 
 namespace tritonc::test {
 
-/// The type of a tile in a hand-written tilegpu kernel; a scalar if it has no sides.
+/// The type of a tile in a hand-written tilegpu kernel.
 struct TileType {
   std::vector<int64_t> shape;
   Layout layout;
