@@ -26,8 +26,9 @@ function(_tritonc_configure name)
       "${PROJECT_SOURCE_DIR}/${root}" "${PROJECT_BINARY_DIR}/${root}")
   endforeach()
   target_include_directories(${name} SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-  # TableGen's output leaves parameters unused.
-  target_compile_options(${name} PRIVATE ${TRITONC_COMPILE_FLAGS} -Wno-unused-parameter)
+  # TableGen's output leaves parameters unused, and libstdc++ 12 calls what it has deprecated.
+  target_compile_options(${name} PRIVATE ${TRITONC_COMPILE_FLAGS} -Wno-unused-parameter
+    -Wno-deprecated-declarations -Wno-missing-field-initializers)
   target_link_libraries(${name} PUBLIC ${arg_LINKS} tritonc_${arg_PCH} tritonc_fmt)
   if(TRITONC_PCH_${arg_PCH})
     add_dependencies(${name} tritonc_pch_${arg_PCH})

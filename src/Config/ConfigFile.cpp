@@ -14,7 +14,8 @@ public:
 
   ConfigEntry read() {
     json.expectKeys({"kernel", "signature", "constants", "grid", "num_warps", "num_stages",
-                     "configs", "where", "key", "problems", "workspace"},
+                     "configs", "where", "key", "problems", "workspace", "launch_cooperative_grid",
+                     "launch_pdl"},
                     diagnostics);
     entry.json = json;
     entry.name = json.key;
@@ -40,6 +41,7 @@ public:
       expect(*problems, Kind::Array);
     if (const Json *workspace = json.find("workspace"))
       readWorkspace(*workspace);
+    entry.launch = {readFlag("launch_cooperative_grid"), readFlag("launch_pdl")};
     return std::move(entry);
   }
 
@@ -51,6 +53,11 @@ private:
   std::optional<SourceRange> readString(llvm::StringRef name) {
     const Json *member = json.find(name);
     return member && expect(*member, Kind::String) ? std::optional(member->text) : std::nullopt;
+  }
+
+  bool readFlag(llvm::StringRef name) {
+    const Json *member = json.find(name);
+    return member && expect(*member, Kind::Bool) && member->integer;
   }
 
   SourceRange readExpression(const Json &value, const llvm::Twine &what) {

@@ -130,8 +130,8 @@ private:
   /// A number, `true`, `false` or `null`.
   bool parseWord(Json &value) {
     uint32_t begin = offset();
-    llvm::StringRef word =
-        rest.take_while([](char c) { return llvm::isAlnum(c) || c == '+' || c == '-' || c == '.'; });
+    llvm::StringRef word = rest.take_while(
+        [](char c) { return llvm::isAlnum(c) || c == '+' || c == '-' || c == '.'; });
     rest = rest.substr(word.size());
     llvm::StringRef digits = word.substr(word.starts_with("-"));
     if (word == "null")

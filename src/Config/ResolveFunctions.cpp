@@ -30,7 +30,8 @@ void appendRuntimeParameter(std::vector<StubParameter> &stub, const std::string 
   for (size_t axis = 0; axis < rank; ++axis)
     stub.push_back({.name = fmt::format("{}_shape{}", name, axis), .type = {.type = DType::Int32}});
   for (size_t axis = 0; axis < rank; ++axis)
-    stub.push_back({.name = fmt::format("{}_stride{}", name, axis), .type = {.type = DType::Int64}});
+    stub.push_back(
+        {.name = fmt::format("{}_stride{}", name, axis), .type = {.type = DType::Int64}});
 }
 
 /// Merges what is said about one function, from the lowest priority to the highest.
@@ -55,6 +56,8 @@ public:
       applyPositional(*flags.signature);
     if (flags.grid)
       function.grid = {*flags.grid};
+    function.launch.cooperative |= flags.launch.cooperative;
+    function.launch.dependent |= flags.launch.dependent;
     if (failed())
       return std::nullopt;
 
@@ -86,9 +89,10 @@ private:
   void bind(size_t index, const Binding &binding, SourceRange where) {
     const KernelParameter &parameter = kernel.parameters[index];
     if (const auto *type = std::get_if<ArgumentType>(&binding); type && parameter.isConstexpr)
-      diagnostics.error(where, fmt::format("`{}` is a tl.constexpr, so it needs a value and not the "
-                                           "type {}",
-                                           parameter.name, type->str()));
+      diagnostics.error(where,
+                        fmt::format("`{}` is a tl.constexpr, so it needs a value and not the "
+                                    "type {}",
+                                    parameter.name, type->str()));
     function.parameters[index] = toSpec(binding);
   }
 
@@ -97,12 +101,12 @@ private:
     if (!bindings)
       return;
     if (bindings->size() > kernel.parameters.size()) {
-      diagnostics.report(Diagnostic{Severity::Error, text,
-                                    fmt::format("the signature has {} entries, but `{}` has {} "
-                                                "parameters",
-                                                bindings->size(), kernel.name,
-                                                kernel.parameters.size())}
-                             .addNote(kernel.range, "the kernel is defined here"));
+      diagnostics.report(
+          Diagnostic{Severity::Error, text,
+                     fmt::format("the signature has {} entries, but `{}` has {} "
+                                 "parameters",
+                                 bindings->size(), kernel.name, kernel.parameters.size())}
+              .addNote(kernel.range, "the kernel is defined here"));
       return;
     }
     for (auto [index, binding] : llvm::enumerate(*bindings))
@@ -194,6 +198,7 @@ private:
     for (SourceRange name : entry.key)
       findParameter(name);
     function.grid = entry.grid;
+    function.launch = entry.launch;
   }
 
   /// What is still open comes from the tuning configs, the decorators and the annotations.
@@ -247,9 +252,9 @@ private:
       members.push_back(R"("signature": {)" + llvm::join(types, ", ") + "}");
     if (!values.empty())
       members.push_back(R"("constants": {)" + llvm::join(values, ", ") + "}");
-    Diagnostic error{Severity::Error, kernel.range,
-                     fmt::format("`{}` has no type or value for {}", kernel.name,
-                                 llvm::join(names, ", "))};
+    Diagnostic error{
+        Severity::Error, kernel.range,
+        fmt::format("`{}` has no type or value for {}", kernel.name, llvm::join(names, ", "))};
     error.addNote({}, fmt::format("annotate them, pass --signature, or paste this into the config "
                                   "file and correct it:\n{{\n  \"{}\": {{\n    {}\n  }}\n}}",
                                   function.name, llvm::join(members, ",\n    ")));

@@ -15,7 +15,7 @@ std::vector<NamedConstants> multiplyOut(const ConfigEntry &entry, DiagnosticEngi
       count = llvm::SaturatingMultiply(count, axis.values.size());
     if (count > maxConfigs - points.size()) {
       diagnostics.error(entry.name, "`configs` multiplies out to more than the limit "
-                                                "of 20,000 configs per kernel");
+                                    "of 20,000 configs per kernel");
       return {};
     }
     // The last axis varies fastest, so the first config has the first value of every list.
@@ -48,7 +48,7 @@ public:
       bool wanted = !entry || !entry->where || satisfies(config, *entry->where);
       if (diagnostics.getErrorCount() != errorsBefore)
         return {};
-      if (wanted && seen.insert(identify(config)).second)
+      if (wanted && seen.insert(config.str()).second)
         configs.push_back(std::move(config));
     }
     if (configs.empty() && diagnostics.getErrorCount() == errorsBefore)
@@ -125,8 +125,8 @@ private:
         config.constants.insert(std::move(node));
     for (const auto &[name, value] : point)
       if (!isLaunchOption(name))
-        diagnostics.warning(origin, fmt::format("`{}` is ignored: the kernel has no such parameter",
-                                                name));
+        diagnostics.warning(origin,
+                            fmt::format("`{}` is ignored: the kernel has no such parameter", name));
     return config;
   }
 
@@ -141,13 +141,6 @@ private:
     return verdict && verdict->isTrue();
   }
 
-  static std::string identify(const TuningConfig &config) {
-    std::string text = fmt::format("{} {}", config.numWarps, config.numStages);
-    for (const auto &[name, value] : config.constants)
-      text += fmt::format(" {}={}", name, value.str());
-    return text;
-  }
-
   Program &program;
   const FunctionSpec &function;
   const KernelFlags &flags;
@@ -156,6 +149,16 @@ private:
 };
 
 } // namespace
+
+std::string TuningConfig::str() const {
+  std::string text;
+  for (const auto &[name, value] : constants)
+    text += fmt::format("{}={} ", name, value.str());
+  text += fmt::format("num_warps={} num_stages={}", numWarps, numStages);
+  for (const auto &[name, value] : choices)
+    text += fmt::format(" {}={}", name, value);
+  return text;
+}
 
 bool isLaunchOption(llvm::StringRef name) {
   return llvm::is_contained({"num_warps", "num_stages", "num_ctas", "maxnreg"}, name);

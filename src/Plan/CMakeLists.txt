@@ -1,1 +1,1 @@
-tritonc_component(TritoncPlan SOURCES HostExpr.cpp)
+tritonc_component(TritoncPlan SOURCES HostExpr.cpp PlanJson.cpp)

@@ -7,7 +7,7 @@
 // the caller must have no other thread, and must not have opened a GPU. A function that returns
 // false or nothing has reported why.
 
-#include "tritonc/Build/Session.h"
+#include "tritonc/Build/BuildPlan.h"
 #include "tritonc/Runtime/Device.h"
 
 namespace tritonc::autotune {
@@ -39,12 +39,6 @@ struct TuneOptions {
 };
 
 enum class TuneMode : uint8_t { Auto, Always, Never };
-
-/// A specialization to build. A launch takes the first whose condition and preference hold.
-struct PlannedCase {
-  Specialization specialization;
-  HostExpr preference = 1;
-};
 
 /// What to build of a function for one target: the winners of stored results, or else its first
 /// config. `mode` says whether to sweep first.

@@ -4,7 +4,7 @@
 // The config file as written: checked for form, and not yet compared with any kernel.
 
 #include "tritonc/Config/Json.h"
-#include "tritonc/Frontend/Frontend.h"
+#include "tritonc/Plan/LaunchPlan.h"
 
 namespace tritonc {
 
@@ -43,6 +43,7 @@ struct ConfigEntry {
   std::optional<SourceRange> where;
   std::vector<SourceRange> key;
   std::optional<std::vector<ScratchEntry>> workspace;
+  LaunchFlags launch;
   /// The whole entry, for the parts that only tuning reads.
   Json json;
 };

@@ -20,7 +20,8 @@ struct KernelFlags {
   std::optional<SourceRange> grid;
   std::optional<unsigned> numWarps;
   std::optional<unsigned> numStages;
-  std::map<std::string, std::string> choices;
+  std::map<std::string, int> choices;
+  LaunchFlags launch;
 };
 
 /// One point of a function's tuning space.
@@ -29,8 +30,10 @@ struct TuningConfig {
   unsigned numWarps = 4;
   unsigned numStages = 3;
   /// Decisions that the compiler would otherwise make by its cost model.
-  std::map<std::string, std::string> choices = {};
+  std::map<std::string, int> choices = {};
 
+  /// As in `BLOCK=128 num_warps=4 num_stages=3`.
+  std::string str() const;
   bool operator==(const TuningConfig &) const = default;
 };
 
@@ -64,6 +67,7 @@ struct FunctionSpec {
   std::vector<StubParameter> stub;
   /// Comma-separated expressions, in one piece or several; empty if the user gave no grid.
   std::vector<SourceRange> grid;
+  LaunchFlags launch;
   /// Never empty.
   std::vector<TuningConfig> configs;
 };

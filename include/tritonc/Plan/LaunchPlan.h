@@ -29,13 +29,26 @@ struct StubParameter {
 
 /// The kernel compiled with one value for each constant.
 struct LaunchCase {
+  /// Whether the case was built for a launch's constants and sizes.
   HostExpr condition = 1;
+  /// Whether tuning picks its config for the launch. A forced config skips this test.
+  HostExpr preference = 1;
+  /// Its place in `FunctionPlan::configs`.
+  unsigned config = 0;
   NamedConstants constants;
   unsigned numWarps = 0;
   unsigned numStages = 0;
   /// The logical grid, if the user gave one.
   std::optional<std::array<HostExpr, 3>> grid;
   std::vector<EntryPoint> entries;
+};
+
+/// How every launch of a function goes to the GPU.
+struct LaunchFlags {
+  /// All programs are resident at once, so they may wait on each other.
+  bool cooperative = false;
+  /// The kernel may start before the one ahead of it in the stream has ended.
+  bool dependent = false;
 };
 
 /// One C function.
@@ -48,18 +61,28 @@ struct FunctionPlan {
   bool hasWorkspace = false;
   /// The grid as the user wrote it; empty if there is none.
   std::string gridText;
-  /// For each of the plan's targets. A launch takes the first case whose condition holds.
+  LaunchFlags flags;
+  /// It has a tuning space, so callers can list its configs and force one.
+  bool isTunable = false;
+  /// A description of each config that was built.
+  std::vector<std::string> configs;
+  /// For each of the plan's targets. A launch takes the first case whose condition and preference
+  /// hold.
   std::vector<std::vector<LaunchCase>> cases;
 };
+
+enum class Backend : uint8_t { Cuda, Hip, Cpu };
+
+inline const char *getName(Backend backend) {
+  return std::array{"cuda", "hip", "cpu"}[static_cast<unsigned>(backend)];
+}
 
 struct TargetPlan {
   /// "sm_90", "gfx942" or "cpu".
   std::string name;
-  /// "cuda", "hip" or "cpu".
-  std::string backend;
-  /// For CUDA: the compute capability, as in 90, and whether later devices can run the image.
-  unsigned capability = 0;
-  bool runsOnLater = false;
+  Backend backend = Backend::Cpu;
+  /// Devices later than the target can run the image.
+  bool isPortable = false;
   /// What the driver loads, with every entry point in it. The CPU's code is linked instead.
   std::string image;
   /// The output file that holds the same code, without its folder.

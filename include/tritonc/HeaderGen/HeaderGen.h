@@ -1,0 +1,29 @@
+#ifndef TRITONC_HEADERGEN_HEADERGEN_H
+#define TRITONC_HEADERGEN_HEADERGEN_H
+
+// The two renderings of a launch plan: C for programs, and JSON for other launchers.
+
+#include "tritonc/Plan/LaunchPlan.h"
+
+namespace tritonc {
+
+struct GeneratedCode {
+  std::string header;
+  /// Empty unless the code was split.
+  std::string source;
+};
+
+/// `stem` names the files, without a folder. With `split`, the header only declares.
+GeneratedCode generateCode(const LaunchPlan &plan, llvm::StringRef stem, bool split);
+
+std::string generateManifest(const LaunchPlan &plan);
+
+/// Why a C function cannot have this name, as in "a C keyword"; empty if it can.
+std::string whyNameIsTaken(llvm::StringRef name);
+
+/// Every name that the header declares for a function.
+std::vector<std::string> listDeclaredNames(const LaunchPlan &plan, const FunctionPlan &function);
+
+} // namespace tritonc
+
+#endif

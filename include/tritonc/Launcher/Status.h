@@ -1,0 +1,91 @@
+#ifndef TRITONC_STATUS_H
+#define TRITONC_STATUS_H
+
+#include "tritonc/Launcher/Types.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TRITONC_SUCCESS 0
+#define TRITONC_ERROR_NO_DRIVER (-1)
+#define TRITONC_ERROR_OLD_DRIVER (-2)
+#define TRITONC_ERROR_NO_DEVICE (-3)
+#define TRITONC_ERROR_UNSUPPORTED_DEVICE (-4)
+#define TRITONC_ERROR_GRID (-5)
+#define TRITONC_ERROR_NOT_DIVISIBLE (-6)
+#define TRITONC_ERROR_NOT_ONE (-7)
+#define TRITONC_ERROR_CONSTANT_NOT_BUILT (-8)
+#define TRITONC_ERROR_SIZE_NOT_BUILT (-9)
+#define TRITONC_ERROR_CONFIG_NOT_BUILT (-10)
+#define TRITONC_ERROR_WORKSPACE (-11)
+#define TRITONC_ERROR_OUT_OF_MEMORY (-12)
+#define TRITONC_ERROR_ASSERTION (-13)
+#define TRITONC_HIP_ERROR_BASE 100000
+
+#ifndef TRITONC_STATUS_LINKAGE
+#define TRITONC_STATUS_LINKAGE TRITONC_INLINE
+#endif
+
+/* With several back ends, `f` is `f_cuda` if TRITONC_BACKEND is `cuda`, and by default `f_gpu`. */
+#define TRITONC_PASTE(name, backend, suffix) name##_##backend##suffix
+#define TRITONC_EXPAND(name, backend, suffix) TRITONC_PASTE(name, backend, suffix)
+#ifdef TRITONC_BACKEND
+#define TRITONC_CHOSEN(name, suffix) TRITONC_EXPAND(name, TRITONC_BACKEND, suffix)
+#else
+#define TRITONC_CHOSEN(name, suffix) TRITONC_PASTE(name, gpu, suffix)
+#endif
+
+/* Sets a function pointer from a library that is loaded already, if there is one of that name. */
+TRITONC_INLINE void tritonc_find_loaded(const char *library, const char *name, void *function) {
+  void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  if (handle) {
+    void *address = dlsym(handle, name);
+    memcpy(function, &address, sizeof address);
+    dlclose(handle);
+  }
+}
+
+/* What a status means. The text is never null, and is not to be freed. */
+TRITONC_STATUS_LINKAGE const char *tritonc_status_string(tritonc_status status) {
+  static const char *const own[] = {
+      "success",
+      "no GPU driver was found",
+      "the GPU driver is too old: CUDA 12 or ROCm 6 is needed",
+      "the GPU driver found no device",
+      "unsupported device: the kernel was not built for its architecture",
+      "the grid is too large for the device, or negative",
+      "misaligned argument: it is not the multiple of 16 that the signature promises with :16",
+      "an argument is not the 1 that the signature promises with :1",
+      "the kernel was not built for this value of a constant",
+      "a size exceeds the largest value of a constant that the kernel was built for",
+      "the kernel was not built with this config for this device",
+      "the workspace is null, too small, or not aligned to 16 bytes",
+      "out of host memory",
+      "an assertion in the kernel failed"};
+  const char *text = NULL;
+  if (status < TRITONC_ERROR_ASSERTION)
+    return "unknown status";
+  if (status <= 0)
+    return own[-status];
+  if (status < TRITONC_HIP_ERROR_BASE) {
+    int (*describe)(int, const char **) = NULL;
+    tritonc_find_loaded("libcuda.so.1", "cuGetErrorString", &describe);
+    return describe && describe(status, &text) == 0 && text ? text : "CUDA driver error";
+  } else {
+    const char *(*describe)(int) = NULL;
+    tritonc_find_loaded("libamdhip64.so.6", "hipGetErrorString", &describe);
+    tritonc_find_loaded("libamdhip64.so.7", "hipGetErrorString", &describe);
+    text = describe ? describe(status - TRITONC_HIP_ERROR_BASE) : NULL;
+    return text ? text : "HIP runtime error";
+  }
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

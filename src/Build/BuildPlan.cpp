@@ -1,0 +1,168 @@
+#include "tritonc/Build/BuildPlan.h"
+
+#include "tritonc/Build/Parallel.h"
+
+#include "llvm/Support/Path.h"
+
+#include <fmt/format.h>
+
+#include <deque>
+#include <set>
+
+namespace tritonc {
+namespace {
+
+/// One case of one function, for one target.
+struct Task {
+  size_t function = 0;
+  size_t target = 0;
+  Specialization specialization;
+  LaunchCase launchCase;
+  std::string symbol;
+  DiagnosticEngine diagnostics;
+  std::optional<CompiledKernel> kernel;
+};
+
+FunctionPlan describe(const FunctionSpec &function, size_t targetCount) {
+  FunctionPlan plan;
+  plan.name = function.name;
+  plan.kernel = function.kernel->name;
+  plan.docstring = function.kernel->docstring;
+  plan.parameters = function.stub;
+  for (StubParameter &parameter : plan.parameters)
+    parameter.isReadOnly = parameter.type.type.isPointer();
+  plan.hasWorkspace = function.entry && function.entry->workspace;
+  plan.gridText = llvm::join(
+      llvm::map_range(function.grid, [](SourceRange side) { return side.getText(); }), ", ");
+  plan.flags = function.launch;
+  plan.isTunable =
+      function.configs.size() > 1 || (function.entry && function.entry->json.find("problems"));
+  plan.cases.resize(targetCount);
+  return plan;
+}
+
+class PlanBuilder {
+public:
+  PlanBuilder(const Session &session, llvm::ArrayRef<const CodeGenerator *> targets,
+              DiagnosticEngine &diagnostics)
+      : session(session), targets(targets), diagnostics(diagnostics) {
+    build.plan.source = llvm::sys::path::filename(session.options.source);
+    for (const CodeGenerator *target : targets) {
+      build.plan.targets.push_back({target->name, target->backend, false, "", ""});
+      build.targets.emplace_back().kernels.resize(session.functions.size());
+    }
+    for (const FunctionSpec &function : session.functions)
+      build.plan.functions.push_back(describe(function, targets.size()));
+  }
+
+  std::optional<Build> run(CasePlanner planCases, llvm::ArrayRef<std::string> stages) {
+    for (const CodeGenerator *target : targets)
+      if (llvm::Error error = target->findTools(session.options.codegen).takeError())
+        diagnostics.error(llvm::toString(std::move(error)));
+    for (size_t function = 0; function < session.functions.size(); ++function)
+      for (size_t target = 0; target < targets.size() && !diagnostics.hasErrors(); ++target)
+        if (auto cases = planCases(session.functions[function], *targets[target]))
+          addTasks(function, target, *cases);
+    if (diagnostics.hasErrors())
+      return std::nullopt;
+
+    parallelFor(tasks.size(), [&](size_t index) {
+      Task &task = tasks[index];
+      task.kernel = session.compile({session.functions[task.function], task.specialization,
+                                     *targets[task.target], task.symbol, stages},
+                                    task.diagnostics);
+    });
+    for (Task &task : tasks)
+      collect(task);
+    if (!diagnostics.hasErrors())
+      link();
+    return diagnostics.hasErrors() ? std::nullopt : std::optional(std::move(build));
+  }
+
+private:
+  unsigned numberConfig(size_t function, const TuningConfig &config) {
+    std::vector<std::string> &configs = build.plan.functions[function].configs;
+    if (!llvm::is_contained(configs, config.str()))
+      configs.push_back(config.str());
+    return llvm::find(configs, config.str()) - configs.begin();
+  }
+
+  void addTasks(size_t function, size_t target, llvm::ArrayRef<PlannedCase> cases) {
+    const std::string &name = session.functions[function].name;
+    for (auto [number, planned] : llvm::enumerate(cases)) {
+      const Specialization &specialization = planned.specialization;
+      Task &task = tasks.emplace_back();
+      task.function = function;
+      task.target = target;
+      task.specialization = specialization;
+      task.symbol = cases.size() == 1 ? name : fmt::format("{}_case{}", name, number);
+      task.launchCase = {.condition = specialization.condition,
+                         .preference = planned.preference,
+                         .config = numberConfig(function, specialization.config),
+                         .constants = specialization.constants,
+                         .numWarps = specialization.config.numWarps,
+                         .numStages = specialization.config.numStages,
+                         .grid = specialization.grid,
+                         .entries = {}};
+    }
+  }
+
+  void collect(Task &task) {
+    diagnostics.append(task.diagnostics);
+    if (!task.kernel)
+      return;
+    FunctionPlan &function = build.plan.functions[task.function];
+    for (StubParameter &parameter : function.parameters) {
+      if (llvm::is_contained(task.kernel->writtenArguments, parameter.slot))
+        parameter.isReadOnly = false;
+      // The size query does not know which case a launch will take.
+      const auto &sizes = task.specialization.scratchBytes;
+      if (auto size = sizes.find(parameter.slot); size != sizes.end())
+        parameter.scratchBytes =
+            maximum(parameter.scratchBytes.value_or(size->second), size->second);
+    }
+    for (const CompiledEntry &compiled : task.kernel->entries) {
+      task.launchCase.entries.push_back(compiled.entry);
+      if (!symbols.emplace(task.target, compiled.entry.symbol).second)
+        diagnostics.error(session.functions[task.function].range,
+                          "two entry points would be named `" + compiled.entry.symbol +
+                              "`; rename this function");
+    }
+    function.cases[task.target].push_back(std::move(task.launchCase));
+    build.targets[task.target].kernels[task.function].push_back(std::move(*task.kernel));
+  }
+
+  void link() {
+    std::vector<std::string> failures(targets.size());
+    parallelFor(targets.size(), [&](size_t index) {
+      TargetBuild &target = build.targets[index];
+      std::vector<std::string> code;
+      for (std::vector<CompiledKernel> &cases : target.kernels)
+        for (CompiledKernel &kernel : cases)
+          for (CompiledEntry &entry : kernel.entries)
+            code.push_back(std::move(entry.code));
+      if (llvm::Error error = session.link(*targets[index], code).moveInto(target.image))
+        failures[index] = llvm::toString(std::move(error));
+    });
+    for (const std::string &failure : failures)
+      if (!failure.empty())
+        diagnostics.error(failure);
+  }
+
+  const Session &session;
+  llvm::ArrayRef<const CodeGenerator *> targets;
+  DiagnosticEngine &diagnostics;
+  Build build;
+  std::deque<Task> tasks;
+  std::set<std::pair<size_t, std::string>> symbols;
+};
+
+} // namespace
+
+std::optional<Build> buildPlan(const Session &session,
+                               llvm::ArrayRef<const CodeGenerator *> targets, CasePlanner planCases,
+                               llvm::ArrayRef<std::string> stages, DiagnosticEngine &diagnostics) {
+  return PlanBuilder(session, targets, diagnostics).run(planCases, stages);
+}
+
+} // namespace tritonc

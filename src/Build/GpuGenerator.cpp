@@ -1,0 +1,111 @@
+#include "tritonc/Build/CodeGenerator.h"
+#include "tritonc/Build/Parallel.h"
+#include "tritonc/Build/TimeReport.h"
+#include "tritonc/Driver/Pipeline.h"
+
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/Module.h"
+
+namespace tritonc {
+namespace {
+
+/// One variant in LLVM IR. Each has its own context, so that they can go on in parallel.
+struct LoweredVariant {
+  size_t index = 0;
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module;
+  std::string failure;
+};
+
+class GpuGenerator : public CodeGenerator {
+public:
+  GpuGenerator(const Target &target, Backend backend, bool emulated) : target(target) {
+    chip = &target.chip();
+    this->backend = backend;
+    name = (emulated ? "emulate:" : "") + chip->name.str();
+    arch = chip->name.substr(backend == Backend::Cuda ? strlen("sm_") : 0);
+    warpSize = chip->warpSize;
+    isSimulated = emulated;
+  }
+
+  llvm::Expected<std::vector<std::string>> findTools(const CodegenOptions &options) const override {
+    return isSimulated ? std::vector<std::string>() : target.findTools(options);
+  }
+
+  llvm::Expected<CompiledKernel> generate(mlir::ModuleOp module,
+                                          const GenerationRequest &request) const override {
+    loadGpuDialects(*module.getContext());
+    const TuningConfig &config = request.config;
+    auto variants = request.times->measure("GPU passes", [&] {
+      return buildGpuVariants(module, target.chip(), request.symbol,
+                              {config.numWarps, config.numStages, config.choices});
+    });
+    if (mlir::failed(variants))
+      return llvm::createStringError("cannot compile `" + request.symbol + "` for " + name);
+
+    CompiledKernel kernel;
+    for (GpuVariant &variant : *variants)
+      kernel.entries.push_back({variant.entry, variant.notes});
+    std::optional<size_t> picked = request.pick ? request.pick(kernel.entries) : std::nullopt;
+
+    CodegenOptions options = request.options;
+    options.lineInfo |= isSimulated;
+    options.dependentLaunch = request.launch.dependent;
+    std::deque<LoweredVariant> lowered;
+    for (auto [index, variant] : llvm::enumerate(*variants)) {
+      if (request.pick && index != picked)
+        continue;
+      request.keepStage(kernel, variant.entry.symbol, "tilegpu", *variant.module);
+      LoweredVariant &next = lowered.emplace_back();
+      next.index = index;
+      auto lower = [&] { return target.lower(*variant.module, next.context, options); };
+      if (llvm::Error error =
+              request.times->measure("lowering to LLVM", lower).moveInto(next.module))
+        return error;
+      request.keepStage(kernel, variant.entry.symbol, "llvm", *next.module);
+    }
+
+    parallelFor(lowered.size(), [&](size_t number) {
+      LoweredVariant &variant = lowered[number];
+      auto run = [&] { return emit(*variant.module, options); };
+      if (llvm::Error error = request.times->measure("instruction selection", run)
+                                  .moveInto(kernel.entries[variant.index].code))
+        variant.failure = llvm::toString(std::move(error));
+    });
+    for (const LoweredVariant &variant : lowered)
+      if (!variant.failure.empty())
+        return llvm::createStringError(variant.failure);
+    return kernel;
+  }
+
+  llvm::Expected<Image> link(llvm::ArrayRef<std::string> code,
+                             const CodegenOptions &options) const override {
+    if (isSimulated)
+      return CodeGenerator::link(code, options);
+    llvm::Expected<DeviceImage> image = target.assemble(code, options);
+    if (!image)
+      return image.takeError();
+    return Image{std::move(image->binary), std::move(image->resources), std::move(image->assembly)};
+  }
+
+private:
+  llvm::Expected<std::string> emit(llvm::Module &module, const CodegenOptions &options) const {
+    if (!isSimulated)
+      return target.emitAssembly(module, options);
+    std::string bitcode;
+    llvm::raw_string_ostream os(bitcode);
+    llvm::WriteBitcodeToFile(module, os);
+    return bitcode;
+  }
+
+  const Target &target;
+};
+
+} // namespace
+
+std::unique_ptr<CodeGenerator> createGpuGenerator(const Target &target, Backend backend,
+                                                  bool emulated) {
+  return std::make_unique<GpuGenerator>(target, backend, emulated);
+}
+
+} // namespace tritonc

@@ -1,0 +1,68 @@
+// Every target that tritonc has.
+
+#include "tritonc/Build/Targets.h"
+
+#include "NVIDIA/NvidiaTarget.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace tritonc {
+namespace {
+
+using Generators = std::vector<std::unique_ptr<CodeGenerator>>;
+
+void addGpus(Generators &generators, llvm::ArrayRef<const Target *> targets, Backend backend) {
+  for (const Target *target : targets)
+    for (bool emulated : {false, true})
+      generators.push_back(createGpuGenerator(*target, backend, emulated));
+}
+
+const Generators &getGenerators() {
+  static const Generators all = [] {
+    Generators generators;
+    addGpus(generators, nvidia::targets(), Backend::Cuda);
+    generators.push_back(createTileGenerator());
+    return generators;
+  }();
+  return all;
+}
+
+} // namespace
+
+const CodeGenerator *findGenerator(llvm::StringRef name) {
+  for (const auto &generator : getGenerators())
+    if (generator->name == name)
+      return generator.get();
+  return nullptr;
+}
+
+std::vector<llvm::StringRef> listTargets() {
+  std::vector<llvm::StringRef> names;
+  for (const auto &generator : getGenerators())
+    if (!generator->isSimulated)
+      names.emplace_back(generator->name);
+  return names;
+}
+
+llvm::Expected<const CodeGenerator *> parseTarget(llvm::StringRef name) {
+  for (const auto &generator : getGenerators()) {
+    std::string triple = llvm::join_items(":", getName(generator->backend), generator->arch,
+                                          std::to_string(generator->warpSize));
+    bool isSpecific = generator->backend == Backend::Cuda && name == generator->name + "a";
+    if (!generator->isSimulated && (name == generator->name || name == triple || isSpecific))
+      return generator.get();
+  }
+  return llvm::createStringError("unknown target `" + name + "`; the targets are " +
+                                 llvm::join(listTargets(), ", ") + " and native");
+}
+
+llvm::Expected<std::string> packFatbin(llvm::ArrayRef<const CodeGenerator *> targets,
+                                       llvm::ArrayRef<Image> images,
+                                       const CodegenOptions &options) {
+  std::vector<DeviceImage> parts;
+  for (auto [generator, image] : llvm::zip(targets, images))
+    parts.push_back({generator->chip, image.assembly, image.binary, {}});
+  return nvidia::makeFatbin(parts, options);
+}
+
+} // namespace tritonc

@@ -1,0 +1,35 @@
+#include "Tile/IR/TileDialect.h"
+#include "tritonc/Build/CodeGenerator.h"
+
+#include "mlir/Bytecode/BytecodeWriter.h"
+
+namespace tritonc {
+namespace {
+
+/// No pass runs, so that the interpreter is a reference for the passes too.
+class TileGenerator : public CodeGenerator {
+public:
+  TileGenerator() {
+    name = "interpreter";
+    isSimulated = true;
+  }
+
+  llvm::Expected<CompiledKernel> generate(mlir::ModuleOp kernel,
+                                          const GenerationRequest &request) const override {
+    CompiledEntry compiled;
+    compiled.entry.symbol = request.symbol;
+    compiled.entry.label = "general";
+    for (unsigned index = 0; index < tile::kernelOf(kernel).getNumArguments(); ++index)
+      compiled.entry.parameters.emplace_back(ForwardedArgument{index});
+    llvm::raw_string_ostream os(compiled.code);
+    if (mlir::failed(mlir::writeBytecodeToFile(kernel, os)))
+      return llvm::createStringError("cannot serialize the kernel");
+    return CompiledKernel{{std::move(compiled)}};
+  }
+};
+
+} // namespace
+
+std::unique_ptr<CodeGenerator> createTileGenerator() { return std::make_unique<TileGenerator>(); }
+
+} // namespace tritonc

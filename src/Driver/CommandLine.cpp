@@ -1,0 +1,308 @@
+#include "Options.h"
+
+#include "tritonc/Build/Targets.h"
+#include "tritonc/Driver/Pipeline.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace tritonc::driver {
+namespace {
+
+[[noreturn]] void reject(const llvm::Twine &flag, const llvm::Twine &why) {
+  throw CLI::ValidationError(flag.str(), why.str());
+}
+
+/// Adds options to one section of the help.
+class Section {
+public:
+  Section(CLI::App &app, const char *title) : app(app), title(title) {}
+
+  CLI::Option *flag(const char *names, bool &value, const char *help) {
+    return app.add_flag(names, value, help)->group(title);
+  }
+
+  /// `take` gets each value that is given.
+  CLI::Option *option(const char *names, const char *type, const std::string &help,
+                      const std::function<void(const std::string &)> &take) {
+    CLI::callback_t takeAll = [take](const CLI::results_t &values) {
+      llvm::for_each(values, take);
+      return true;
+    };
+    return app.add_option(names, takeAll, help)->type_name(type)->take_all()->group(title);
+  }
+
+  template <typename Text>
+  CLI::Option *text(const char *names, const char *type, Text &value, const char *help) {
+    return option(names, type, help, [&value](const std::string &given) { value = given; });
+  }
+
+  template <typename Number>
+  CLI::Option *number(const char *names, Number &value, uint64_t least, uint64_t most,
+                      const char *help) {
+    return option(names, "N", help, [=, &value](llvm::StringRef given) {
+      uint64_t parsed = 0;
+      if (given.getAsInteger(10, parsed) || parsed < least || parsed > most)
+        reject(longName(names),
+               fmt::format("`{}` is not a number from {} to {}", given.str(), least, most));
+      value = parsed;
+    });
+  }
+
+  CLI::Option *pairs(const char *names, const char *type, std::vector<NamedText> &list,
+                     const char *help) {
+    return option(names, type, help, [=, &list](llvm::StringRef given) {
+      auto [name, value] = given.split('=');
+      if (name.empty() || !given.contains('='))
+        reject(longName(names), "`" + given + "` is not of the form " + type);
+      list.emplace_back(name, value);
+    });
+  }
+
+private:
+  static llvm::StringRef longName(llvm::StringRef names) {
+    return names.substr(names.rfind(',') + 1);
+  }
+
+  CLI::App &app;
+  const char *title;
+};
+
+void takeChoice(llvm::StringRef given, std::map<std::string, int> &choices) {
+  auto [name, text] = given.split('=');
+  for (const PipelineChoice &choice : pipelineChoices()) {
+    if (choice.name != name)
+      continue;
+    int &value = choices[name.str()];
+    if (text.getAsInteger(10, value) || !llvm::is_contained(choice.values, value))
+      reject("--choice",
+             fmt::format("`{}` is one of {}", name.str(), fmt::join(choice.values, ", ")));
+    return;
+  }
+  reject("--choice", "unknown choice `" + name + "`; --list-choices shows them");
+}
+
+[[noreturn]] void listChoices() {
+  for (const PipelineChoice &choice : pipelineChoices())
+    llvm::outs() << fmt::format("{} {} {}\n", choice.name.str(), fmt::join(choice.values, ","),
+                                choice.meaning.str());
+  throw CLI::Success();
+}
+
+void addSourceOptions(CLI::App &app, ProgramOptions &program) {
+  Section section(app, "Source");
+  section.option("-I", "DIR", "Search this folder for imports",
+                 [&](const std::string &root) { program.importRoots.push_back(root); });
+  section.pairs("-D", "NAME=VALUE", program.defines, "Set a module-level name");
+}
+
+void addKernelOptions(CLI::App &app, SessionOptions &session) {
+  KernelFlags &kernel = session.kernel;
+  Section section(app, "Kernel");
+  section.text("-n,--kernel-name", "NAME", kernel.kernelName, "Pick one kernel or config entry");
+  section.text("-s,--signature", "LIST", session.signature,
+               "A type or a constant for each parameter: '*fp32:16, i32, 128'");
+  section.text("-g,--grid", "LIST", session.grid, "One to three sides: 'cdiv(n, BLOCK)'");
+  section.number("-w,--num-warps", kernel.numWarps, 1, 32, "Warps per program (default: 4)")
+      ->check(CLI::IsMember({"1", "2", "4", "8", "16", "32"}).description(""));
+  section.number("--num-stages", kernel.numStages, 0, 64, "Pipeline depth (default: 3); also -ns");
+  section.text("--config", "FILE", session.config,
+               "The config file, or `none` (default: STEM.json)");
+  section.option("--choice", "NAME=N", "Override a decision of the cost model",
+                 [&](const std::string &given) { takeChoice(given, kernel.choices); });
+  app.add_flag_callback("--list-choices", listChoices, "List those decisions")->group("Kernel");
+  section.flag("--launch-cooperative-grid", kernel.launch.cooperative,
+               "Keep all programs resident at once");
+  section.flag("--launch-pdl", kernel.launch.dependent,
+               "Overlap a launch with the kernel ahead of it");
+  section.flag("--debug", session.debug, "Keep `assert` and `tl.device_assert`");
+}
+
+void addCompilerOptions(CLI::App &app, Options &options) {
+  SessionOptions &session = options.session;
+  Section section(app, "Compiler");
+  section.number("-j,--jobs", options.tune.jobs, 1, 4096, "Threads (default: one per core)");
+  section.flag("--line-info", session.codegen.lineInfo, "Keep source lines for profilers");
+  section.flag("--fp-fusion,!--no-fp-fusion", session.codegen.fpFusion,
+               "Fuse multiplies with adds (default)");
+  section.text("--ptxas", "FILE", session.codegen.assemblerPath, "NVIDIA's assembler");
+  section.text("--libdevice", "FILE", session.codegen.mathLibraryPath, "NVIDIA's math library");
+  session.cacheFolder = Cache::getDefaultFolder();
+  section.text("--cache-dir", "DIR", session.cacheFolder, "Default: ~/.cache/tritonc");
+  section.number("--cache-size", session.cacheMebibytes, 1, 1 << 30,
+                 "Its limit in MiB (default: 1024)");
+  app.add_flag_callback(
+         "--no-cache", [&] { session.cacheFolder.clear(); }, "Use no cache")
+      ->group("Compiler");
+  section.flag("--time-report", options.timeReport, "Show the time of each stage");
+}
+
+/// What every command that compiles takes.
+void addSessionOptions(CLI::App &app, Options &options) {
+  app.add_option("FILE", options.session.source, "Triton source")->type_name("")->required();
+  addKernelOptions(app, options.session);
+  addSourceOptions(app, options.session.program);
+  addCompilerOptions(app, options);
+}
+
+void addTunedOptions(CLI::App &app, Options &options) {
+  Section section(app, "Tuning");
+  section.option("--tune", "MODE", "When to sweep: auto (default), always or never",
+                 [&](const std::string &mode) {
+                   using enum autotune::TuneMode;
+                   if (!llvm::is_contained({"auto", "always", "never"}, mode))
+                     reject("--tune", "`" + mode + "` is not auto, always or never");
+                   options.tuneMode = mode == "auto" ? Auto : mode == "always" ? Always : Never;
+                 });
+}
+
+void addDeviceOption(Section &section, std::string &device, const char *help) {
+  section.option("-d,--device", "NAME", help, [&](llvm::StringRef name) {
+    const CodeGenerator *generator = findGenerator(name);
+    if (name != "cuda" && name != "hip" &&
+        !(generator && (generator->isSimulated || !generator->chip)))
+      reject("--device", "unknown device `" + name +
+                             "`; the devices are interpreter, cpu, cuda, "
+                             "hip and emulate:TARGET, for a GPU among " +
+                             llvm::join(listTargets(), ", "));
+    device = name;
+  });
+}
+
+void addCompileOptions(CLI::App &app, Options &options) {
+  CompileOptions &compile = options.compile;
+  Section section(app, "Output");
+  std::string targets = llvm::join(listTargets(), " ") + " native (default)";
+  section.option("-t,--target", "LIST", targets, [&](llvm::StringRef list) {
+    for (llvm::StringRef name : llvm::split(list, ',')) {
+      if (name.trim() != "native")
+        if (llvm::Error error = parseTarget(name.trim()).takeError())
+          reject("--target", llvm::toString(std::move(error)));
+      compile.targets.emplace_back(name.trim());
+    }
+  });
+  section.text("-o,--out-path", "PATH", compile.outPath, "A prefix or a folder (default: STEM)");
+  section.text("--out-name", "NAME", options.session.kernel.outName,
+               "The C function's name; also -on");
+  section.text("--prefix", "TEXT", options.session.kernel.prefix,
+               "Goes before each C function's name");
+  section.flag("--split", compile.split, "Write a short header and a .c file");
+  section.option(
+      "--emit", "LIST", "Also write: ast tile tilegpu llvm ptx amdgcn", [&](llvm::StringRef list) {
+        for (llvm::StringRef stage : llvm::split(list, ',')) {
+          if (!llvm::is_contained({"ast", "tile", "tilegpu", "llvm", "ptx", "amdgcn"}, stage))
+            reject("--emit", "`" + stage + "` is not ast, tile, tilegpu, llvm, ptx or amdgcn");
+          compile.stages.emplace_back(stage);
+        }
+      });
+  section.text("--depfile", "FILE", compile.depfile, "Write the inputs as a Make rule");
+  section.flag("--report", compile.report, "Show resources, and why a fast path was not taken");
+  addSessionOptions(app, options);
+  addTunedOptions(app, options);
+}
+
+void addRunOptions(CLI::App &app, Options &options) {
+  Section section(app, "Launch");
+  addDeviceOption(section, options.tune.device,
+                  "interpreter (default), cpu, cuda, hip or emulate:TARGET");
+  options.tune.device = "interpreter";
+  section.pairs("--arg", "NAME=VALUE", options.run.arguments,
+                "A scalar, or @FILE.npy for a pointer");
+  section.pairs("--save", "NAME=FILE", options.run.saves, "Write an array after the launch");
+  section.text("--variant", "LABEL|N", options.run.variant,
+               "Which entry point, of those whose guard holds");
+  section.number("--seed", options.run.seed, 0, UINT64_MAX, "Picks the emulator's order of warps");
+  addSessionOptions(app, options);
+  // The device is open by the time its cases are planned, and a sweep needs it closed.
+  options.tuneMode = autotune::TuneMode::Never;
+}
+
+void addCheckOptions(CLI::App &app, Options &options) {
+  app.add_option("FILE", options.files, "Triton sources")->type_name("")->required();
+  addSourceOptions(app, options.session.program);
+}
+
+struct CommandInfo {
+  llvm::StringRef name;
+  const char *summary;
+  Command *command;
+  void (*addOptions)(CLI::App &, Options &);
+};
+
+/// The first is the default.
+constexpr CommandInfo commands[] = {
+    {"compile", "Compile Triton kernels into a C header", compile, addCompileOptions},
+    {"run", "Launch one kernel on .npy arrays", run, addRunOptions},
+    {"check", "Resolve every name in each kernel, with no signature", check, addCheckOptions},
+};
+
+std::string listCommands() {
+  std::string text = "Commands (see tritonc COMMAND --help):";
+  for (const CommandInfo &info : commands)
+    text += fmt::format("\n  {:<10}{}", info.name.str(), info.summary);
+  return text;
+}
+
+/// Respells what Triton's own tool accepts and CLI11 does not: `-on`, `-ns` and `-w=4`.
+void append(std::vector<std::string> &words, llvm::StringRef word) {
+  auto [flag, value] = word.split('=');
+  if (flag != "-on" && flag != "-ns" && !(flag.size() == 2 && flag[0] == '-')) {
+    words.emplace_back(word);
+    return;
+  }
+  words.emplace_back(flag == "-on" ? "--out-name" : flag == "-ns" ? "--num-stages" : flag);
+  if (word.contains('='))
+    words.emplace_back(value);
+}
+
+std::string describeExtras(const CLI::App &app) {
+  std::string extra = app.remaining().front();
+  if (!extra.starts_with("-"))
+    return "unexpected argument `" + extra + "`; this command takes one source file";
+  std::vector<std::string> names;
+  for (const CLI::Option *option : app.get_options())
+    names.push_back(option->get_name());
+  llvm::StringRef flag = llvm::StringRef(extra).split('=').first;
+  return "unknown option `" + flag.str() + "`" +
+         didYouMean(flag, std::vector<llvm::StringRef>(names.begin(), names.end()));
+}
+
+} // namespace
+
+std::optional<ExitStatus> parseCommandLine(llvm::ArrayRef<const char *> arguments,
+                                           Options &options) {
+  const CommandInfo *info = llvm::find_if(commands, [&](const CommandInfo &candidate) {
+    return !arguments.empty() && candidate.name == arguments[0];
+  });
+  bool isNamed = info != std::end(commands);
+  info = isNamed ? info : commands;
+  CLI::App app(info->summary, isNamed ? "tritonc " + info->name.str() : "tritonc");
+  app.get_formatter()->column_width(32);
+  app.set_version_flag("--version", "tritonc " TRITONC_VERSION);
+  if (!isNamed)
+    app.footer(listCommands());
+  options.command = info->command;
+  info->addOptions(app, options);
+
+  std::vector<std::string> words;
+  for (const char *word : arguments.drop_front(isNamed))
+    append(words, word);
+  std::reverse(words.begin(), words.end());
+  try {
+    app.parse(words);
+    return std::nullopt;
+  } catch (const CLI::Success &finished) {
+    std::ostringstream text;
+    app.exit(finished, text);
+    llvm::outs() << text.str();
+    return Success;
+  } catch (const CLI::ParseError &error) {
+    llvm::errs() << "tritonc: error: "
+                 << (app.remaining_size() ? describeExtras(app) : error.what()) << "\nRun `"
+                 << app.get_name() << " --help` for the options.\n";
+    return WrongUsage;
+  }
+}
+
+} // namespace tritonc::driver

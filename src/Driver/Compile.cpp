@@ -1,0 +1,214 @@
+// `tritonc FILE`: builds the launch plan, and writes it out as files.
+
+#include "Options.h"
+
+#include "tritonc/Build/OutputFiles.h"
+#include "tritonc/Build/Targets.h"
+#include "tritonc/HeaderGen/HeaderGen.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+#include <fmt/format.h>
+
+namespace tritonc::driver {
+namespace {
+
+namespace path = llvm::sys::path;
+
+llvm::Expected<const CodeGenerator *> findNativeTarget(Invocation &invocation) {
+  for (const char *name : {"cuda", "hip"}) {
+    auto device = openDevice(name, {invocation.sources, invocation.diagnostics});
+    if (device)
+      return parseTarget((*device)->info.target);
+    llvm::consumeError(device.takeError());
+  }
+  return llvm::createStringError("no GPU is attached, so there is no native target; name one, as "
+                                 "in --target=sm_90 or --target=cpu");
+}
+
+std::string getOutputPrefix(const Options &options) {
+  const std::string &given = options.compile.outPath;
+  if (!given.empty() && !given.ends_with('/') && !llvm::sys::fs::is_directory(given))
+    return given;
+  llvm::SmallString<128> prefix(given);
+  path::append(prefix, path::stem(options.session.source));
+  return prefix.str().str();
+}
+
+std::string escapeForMake(llvm::StringRef file) {
+  std::string escaped;
+  for (char c : file)
+    escaped += (c == ' ' || c == '#' ? "\\" : c == '$' ? "$" : "") + std::string(1, c);
+  return escaped;
+}
+
+class Compilation {
+public:
+  Compilation(Invocation &invocation, Session &session)
+      : invocation(invocation), options(invocation.options.compile),
+        diagnostics(invocation.diagnostics), session(session),
+        prefix(getOutputPrefix(invocation.options)) {}
+
+  bool run() {
+    if (!checkNames() || !resolveTargets())
+      return false;
+    auto plan = [&](const FunctionSpec &function, const CodeGenerator &target) {
+      return planCases(invocation, session, function, target);
+    };
+    std::optional<Build> build = buildPlan(session, targets, plan, options.stages, diagnostics);
+    if (!build || !checkClashes(build->plan) ||
+        !invocation.succeeded(
+            session.times.measure("packaging", [&] { return addImages(*build); })))
+      return false;
+    addCode(build->plan);
+    addStages(*build);
+    addDepfile();
+    if (!invocation.succeeded(files.commit(invocation.sources.getLoadedPaths())))
+      return false;
+    if (options.report)
+      printReport(*build, llvm::outs());
+    return true;
+  }
+
+private:
+  bool checkNames() {
+    for (const FunctionSpec &function : session.functions)
+      if (std::string why = whyNameIsTaken(function.name); !why.empty())
+        diagnostics.error(
+            function.range,
+            fmt::format("`{}` cannot name a C function: it is {}; give it a prefix with "
+                        "--prefix (PREFIX in CMake), or another name with --out-name",
+                        function.name, why));
+    if (options.split && path::filename(prefix).find_first_of("\"\n") != llvm::StringRef::npos)
+      diagnostics.error("C cannot include a file named " + prefix +
+                        ".h; change it with --out-path");
+    return !diagnostics.hasErrors();
+  }
+
+  bool checkClashes(const LaunchPlan &plan) {
+    std::map<std::string, std::string> owners;
+    for (auto [function, spec] : llvm::zip(plan.functions, session.functions))
+      for (const std::string &name : listDeclaredNames(plan, function))
+        if (auto [owner, isNew] = owners.try_emplace(name, function.name); !isNew)
+          diagnostics.error(spec.range,
+                            fmt::format("`{}` and `{}` both need the C name `{}`; rename "
+                                        "one in the config file",
+                                        owner->second, function.name, name));
+    return !diagnostics.hasErrors();
+  }
+
+  bool resolveTargets() {
+    std::vector<std::string> names = options.targets;
+    if (names.empty())
+      names.emplace_back("native");
+    for (const std::string &name : names) {
+      const CodeGenerator *target = nullptr;
+      if (!invocation.succeeded(
+              (name == "native" ? findNativeTarget(invocation) : parseTarget(name))
+                  .moveInto(target)))
+        return false;
+      if (!llvm::is_contained(targets, target))
+        targets.push_back(target);
+    }
+    return true;
+  }
+
+  /// Adds the fatbin, the code objects and the CPU's object, and tells the plan of them.
+  llvm::Error addImages(Build &build) {
+    std::vector<const CodeGenerator *> cudaTargets;
+    std::vector<Image> cudaImages;
+    for (auto [generator, target, built] : llvm::zip(targets, build.plan.targets, build.targets)) {
+      std::string file = prefix + ".fatbin";
+      target.image = built.image.binary;
+      if (target.backend == Backend::Cuda) {
+        cudaTargets.push_back(generator);
+        cudaImages.push_back(built.image);
+        // From sm_90 on, code may use instructions that later chips lack.
+        target.isPortable = std::stoi(generator->arch) < 90;
+      } else {
+        file = prefix + "." + target.name + (target.backend == Backend::Hip ? ".hsaco" : ".o");
+        files.add(file, target.image);
+      }
+      target.file = path::filename(file);
+      // Each target has its own entry points, so the stub and not the driver must pick among them.
+      if (target.isPortable)
+        if (llvm::Error error =
+                packFatbin(generator, built.image, session.options.codegen).moveInto(target.image))
+          return error;
+    }
+    if (cudaTargets.empty())
+      return llvm::Error::success();
+    llvm::Expected<std::string> fatbin =
+        packFatbin(cudaTargets, cudaImages, session.options.codegen);
+    if (fatbin)
+      files.add(prefix + ".fatbin", std::move(*fatbin));
+    return fatbin.takeError();
+  }
+
+  void addCode(const LaunchPlan &plan) {
+    GeneratedCode code = session.times.measure(
+        "header", [&] { return generateCode(plan, path::filename(prefix), options.split); });
+    files.add(prefix + ".h", std::move(code.header));
+    if (options.split)
+      files.add(prefix + ".c", std::move(code.source));
+    files.add(prefix + ".manifest.json", generateManifest(plan));
+  }
+
+  void addStages(const Build &build) {
+    if (llvm::is_contained(options.stages, "ast")) {
+      std::string text;
+      llvm::raw_string_ostream os(text);
+      session.program->printSyntaxTree(os);
+      files.add(prefix + ".source.ast", text);
+    }
+    for (auto [target, built] : llvm::zip(build.plan.targets, build.targets)) {
+      const char *assembly = target.backend == Backend::Cuda ? "ptx" : "amdgcn";
+      if (target.backend != Backend::Cpu && llvm::is_contained(options.stages, assembly))
+        files.add(fmt::format("{}.{}.{}", prefix, target.name, assembly), built.image.assembly);
+      for (const std::vector<CompiledKernel> &cases : built.kernels)
+        for (const CompiledKernel &kernel : cases)
+          for (const auto &[stage, text] : kernel.stages)
+            files.add(fmt::format("{}.{}.{}", prefix, target.name, stage), text);
+    }
+  }
+
+  void addDepfile() {
+    if (options.depfile.empty())
+      return;
+    std::string rule = escapeForMake(prefix + ".h") + ":";
+    for (const std::string &input : invocation.sources.getLoadedPaths())
+      rule += " \\\n  " + escapeForMake(input);
+    files.add(options.depfile, rule + "\n");
+  }
+
+  Invocation &invocation;
+  const CompileOptions &options;
+  DiagnosticEngine &diagnostics;
+  Session &session;
+  std::string prefix;
+  std::vector<const CodeGenerator *> targets;
+  OutputFiles files;
+};
+
+} // namespace
+
+std::optional<std::vector<PlannedCase>> planCases(Invocation &invocation, Session &session,
+                                                  const FunctionSpec &function,
+                                                  const CodeGenerator &target) {
+  auto specializations =
+      specialize(*session.program, function, function.configs.front(), invocation.diagnostics);
+  if (!specializations)
+    return std::nullopt;
+  std::vector<PlannedCase> cases;
+  for (Specialization &specialization : *specializations)
+    cases.push_back({std::move(specialization)});
+  return cases;
+}
+
+bool compile(Invocation &invocation) {
+  std::unique_ptr<Session> session = invocation.openSession();
+  return session && Compilation(invocation, *session).run();
+}
+
+} // namespace tritonc::driver

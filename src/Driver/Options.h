@@ -1,0 +1,78 @@
+#ifndef TRITONC_DRIVER_OPTIONS_H
+#define TRITONC_DRIVER_OPTIONS_H
+
+#include "tritonc/Autotune/Autotune.h"
+
+namespace tritonc::driver {
+
+enum ExitStatus : int { Success = 0, Failure = 1, WrongUsage = 2, CompilerBug = 70 };
+
+using NamedText = std::pair<std::string, std::string>;
+
+struct CompileOptions {
+  /// Known names, or "native", which is the default.
+  std::vector<std::string> targets;
+  std::string outPath;
+  std::vector<std::string> stages;
+  std::string depfile;
+  bool split = false;
+  bool report = false;
+};
+
+struct RunOptions {
+  std::vector<NamedText> arguments;
+  std::vector<NamedText> saves;
+  /// A label or a number; empty for the entry point that a stub would pick.
+  std::string variant;
+  uint64_t seed = 0;
+};
+
+struct Invocation;
+/// Returns false after reporting why.
+using Command = bool(Invocation &);
+
+/// The command line.
+struct Options {
+  Command *command = nullptr;
+  SessionOptions session;
+  CompileOptions compile;
+  RunOptions run;
+  autotune::TuneMode tuneMode = autotune::TuneMode::Auto;
+  /// Its `device` and `jobs` serve every command.
+  autotune::TuneOptions tune;
+  /// For the commands that take several.
+  std::vector<std::string> files;
+  bool timeReport = false;
+};
+
+/// A command's inputs, and the state that outlives it.
+struct Invocation {
+  std::unique_ptr<Session> openSession() {
+    return Session::open(options.session, sources, times, diagnostics);
+  }
+  /// Reports the error, if it is one.
+  bool succeeded(llvm::Error error);
+
+  Options options;
+  SourceManager sources;
+  TimeReport times;
+  DiagnosticEngine diagnostics{&llvm::errs()};
+};
+
+/// Returns the exit status if there is nothing more to do, as after `--help` or a mistake.
+std::optional<ExitStatus> parseCommandLine(llvm::ArrayRef<const char *> arguments,
+                                           Options &options);
+
+Command compile, run, check;
+
+/// What to build of a function for a target.
+std::optional<std::vector<PlannedCase>> planCases(Invocation &invocation, Session &session,
+                                                  const FunctionSpec &function,
+                                                  const CodeGenerator &target);
+
+/// For `--report`.
+void printReport(const Build &build, llvm::raw_ostream &os);
+
+} // namespace tritonc::driver
+
+#endif

@@ -1,0 +1,162 @@
+// `tritonc run`: does what a stub would do, but compiles only the entry point that it launches.
+
+#include "RunArguments.h"
+
+#include "tritonc/Build/Targets.h"
+#include "tritonc/HeaderGen/HeaderGen.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace tritonc::driver {
+namespace {
+
+class Launcher {
+public:
+  Launcher(Invocation &invocation, Session &session, Device &device, const CodeGenerator &generator)
+      : invocation(invocation), diagnostics(invocation.diagnostics), session(session),
+        function(session.functions.front()), device(device), generator(generator),
+        arguments(invocation, function, device), values(arguments.values) {}
+
+  bool run() {
+    if (!arguments.bind())
+      return false;
+    std::optional<Specialization> specialization = pickCase();
+    if (!specialization || !setGrid(*specialization) ||
+        !invocation.succeeded(allocateScratch(*specialization)))
+      return false;
+
+    std::string symbol = whyNameIsTaken(function.name).empty() ? function.name : "kernel";
+    auto pick = [this](llvm::ArrayRef<CompiledEntry> entries) { return pickEntry(entries); };
+    std::optional<CompiledKernel> kernel =
+        session.compile({function, *specialization, generator, symbol, {}, pick}, diagnostics);
+    if (!kernel)
+      return false;
+    std::optional<size_t> index = pickEntry(kernel->entries);
+    if (!index)
+      return reportNoVariant(kernel->entries);
+    bool isEmpty = llvm::is_contained(values.grid, 0);
+    return (isEmpty || invocation.succeeded(launch(kernel->entries[*index]))) &&
+           invocation.succeeded(arguments.save());
+  }
+
+private:
+  std::optional<Specialization> pickCase() {
+    auto cases = planCases(invocation, session, function, generator);
+    if (!cases)
+      return std::nullopt;
+    for (auto &[specialization, preference] : *cases)
+      if (both(specialization.condition, preference).evaluate(values))
+        return std::move(specialization);
+    diagnostics.error(function.range, "a size exceeds the largest value that `among` lists");
+    return std::nullopt;
+  }
+
+  bool setGrid(const Specialization &specialization) {
+    if (!specialization.grid) {
+      diagnostics.error("`" + function.name + "` has no grid; pass --grid");
+      return false;
+    }
+    for (auto [side, expr] : llvm::zip(values.grid, *specialization.grid))
+      side = expr.evaluate(values);
+    if (llvm::all_of(values.grid, llvm::isUInt<31>))
+      return true;
+    diagnostics.error(function.grid.front(),
+                      fmt::format("the grid is ({}), but each side must be from 0 to 2^31 - 1",
+                                  fmt::join(values.grid, ", ")));
+    return false;
+  }
+
+  llvm::Error allocateScratch(const Specialization &specialization) {
+    for (const auto &[slot, bytes] : specialization.scratchBytes)
+      if (!values.arguments[slot])
+        if (llvm::Error error = device
+                                    .allocate(getSlotNames(function.stub)[slot],
+                                              std::max<int64_t>(bytes.evaluate(values), 0))
+                                    .moveInto(values.arguments[slot]))
+          return error;
+    return llvm::Error::success();
+  }
+
+  std::optional<size_t> pickEntry(llvm::ArrayRef<CompiledEntry> entries) const {
+    llvm::StringRef variant = invocation.options.run.variant;
+    size_t skips = 0;
+    bool isLabel = !variant.empty() && variant.getAsInteger(10, skips);
+    std::optional<size_t> picked;
+    for (auto [index, compiled] : llvm::enumerate(entries)) {
+      if (!compiled.entry.guard.evaluate(values) || (isLabel && compiled.entry.label != variant))
+        continue;
+      picked = index;
+      if (skips-- == 0)
+        break;
+    }
+    return picked;
+  }
+
+  bool reportNoVariant(llvm::ArrayRef<CompiledEntry> entries) {
+    Diagnostic error{Severity::Error,
+                     {},
+                     "no variant `" + invocation.options.run.variant +
+                         "` can take these arguments"};
+    for (const CompiledEntry &compiled : entries)
+      error.addNote({}, fmt::format("`{}` needs {}", compiled.entry.label,
+                                    compiled.entry.guard == 1
+                                        ? "nothing"
+                                        : compiled.entry.guard.str(getSlotNames(function.stub))));
+    diagnostics.report(std::move(error));
+    return false;
+  }
+
+  llvm::Error launch(const CompiledEntry &compiled) {
+    llvm::Expected<Image> image = session.link(generator, compiled.code);
+    if (!image)
+      return image.takeError();
+    auto kernel = device.load(image->binary, compiled.entry, function.launch);
+    if (!kernel)
+      return kernel.takeError();
+    if (llvm::Error error =
+            session.times.measure("launch", [&] { return (*kernel)->launch(values); }))
+      return error;
+    return device.synchronize();
+  }
+
+  Invocation &invocation;
+  DiagnosticEngine &diagnostics;
+  Session &session;
+  const FunctionSpec &function;
+  Device &device;
+  const CodeGenerator &generator;
+  RunArguments arguments;
+  HostValues &values;
+};
+
+} // namespace
+
+bool run(Invocation &invocation) {
+  std::unique_ptr<Session> session = invocation.openSession();
+  if (!session)
+    return false;
+  if (session->functions.size() > 1) {
+    auto names = llvm::map_range(session->functions, [](const FunctionSpec &f) { return f.name; });
+    invocation.diagnostics.error("`run` launches one kernel; pick one of " +
+                                 llvm::join(names, ", ") + " with --kernel-name");
+    return false;
+  }
+
+  const Options &options = invocation.options;
+  std::unique_ptr<Device> device;
+  if (!invocation.succeeded(
+          openDevice(options.tune.device,
+                     {invocation.sources, invocation.diagnostics, options.run.seed})
+              .moveInto(device)))
+    return false;
+  const CodeGenerator *generator = findGenerator(device->info.target);
+  if (!generator) {
+    invocation.diagnostics.error(
+        fmt::format("tritonc has no target for {} ({})", device->info.name, device->info.target));
+    return false;
+  }
+  return Launcher(invocation, *session, *device, *generator).run();
+}
+
+} // namespace tritonc::driver

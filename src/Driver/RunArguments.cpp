@@ -1,0 +1,164 @@
+#include "RunArguments.h"
+
+#include "tritonc/Build/OutputFiles.h"
+#include "tritonc/Runtime/Arguments.h"
+
+#include <fmt/format.h>
+
+namespace tritonc::driver {
+namespace {
+
+/// A number, a truth value or None as Python or JSON writes it, a type, or else a string.
+Constant parseValue(llvm::StringRef text) {
+  int64_t integer = 0;
+  uint64_t large = 0;
+  double real = 0;
+  unsigned radix = text.contains_insensitive("0x") ? 0 : 10;
+  if (text.equals_insensitive("true") || text.equals_insensitive("false"))
+    return {text.equals_insensitive("true")};
+  if (text == "None" || text == "null")
+    return {};
+  if (!text.getAsInteger(radix, integer))
+    return {integer};
+  if (!text.getAsInteger(radix, large))
+    return {Constant::Expression{std::to_string(large)}};
+  if (!text.empty() && llvm::to_float(text, real))
+    return {real};
+  if (std::optional<DType> type = DType::parse(text.substr(3)); type && text.starts_with("tl."))
+    return {*type};
+  return {text.trim('\'').str()};
+}
+
+} // namespace
+
+const StubParameter *RunArguments::findParameter(llvm::StringRef name) const {
+  auto found = llvm::find_if(function.stub, [&](const StubParameter &p) { return p.name == name; });
+  return found == function.stub.end() ? nullptr : &*found;
+}
+
+bool RunArguments::isScratch(const StubParameter &parameter) const {
+  return function.entry && function.entry->workspace &&
+         llvm::any_of(*function.entry->workspace, [&](const ScratchEntry &scratch) {
+           return scratch.name.getText() == parameter.name;
+         });
+}
+
+llvm::Error RunArguments::bindArray(const StubParameter &parameter, llvm::StringRef name,
+                                    llvm::StringRef path) {
+  Buffer buffer;
+  if (llvm::Error error = NpyArray::read(path).moveInto(buffer.array))
+    return error;
+  const std::string &data = buffer.array.data;
+  if (llvm::Error error = buffer.array.checkHolds(parameter.type.type.getPointee()))
+    return llvm::createStringError(path + " does not suit `" + name +
+                                   "`: " + llvm::toString(std::move(error)));
+  if (llvm::Error error = device.allocate(name, data.size()).moveInto(buffer.address))
+    return error;
+  if (llvm::Error error = device.upload(buffer.address, data.data(), data.size()))
+    return error;
+  values.arguments[parameter.slot] = buffer.address;
+  buffers[name.str()] = std::move(buffer);
+  return llvm::Error::success();
+}
+
+llvm::Error RunArguments::bindConstant(const StubParameter &parameter, const Constant &value) {
+  isBound[parameter.slot] = true;
+  int64_t &slot = values.arguments[parameter.slot];
+  if (parameter.type.type.isPointer() && value == Constant{})
+    return llvm::Error::success();
+  if (parameter.type.type.isPointer())
+    return llvm::createStringError(
+        fmt::format("`{0}` is a pointer: give it an array, as in --arg {0}=@FILE.npy, or None",
+                    parameter.name));
+  if (llvm::Error error = encodeArgument(parameter, value).moveInto(slot))
+    return error;
+  return checkPromises(parameter, slot);
+}
+
+llvm::Error RunArguments::bindText(llvm::StringRef name, llvm::StringRef text) {
+  const StubParameter *parameter = findParameter(name);
+  if (!parameter)
+    parameter = findParameter(name.str() + "_base");
+  if (!parameter) {
+    std::vector<llvm::StringRef> names;
+    for (const StubParameter &known : function.stub)
+      names.emplace_back(known.name);
+    return llvm::createStringError("`" + function.name + "` has no run-time parameter `" + name +
+                                   "`" + didYouMean(name, names));
+  }
+  if (isBound[parameter->slot])
+    return llvm::createStringError("`" + name + "` is given twice");
+  if (!parameter->type.type.isPointer() || !text.consume_front("@"))
+    return bindConstant(*parameter, parseValue(text));
+  isBound[parameter->slot] = true;
+  return bindArray(*parameter, name, text);
+}
+
+/// A descriptor takes the shape and strides of its array, unless they were given.
+llvm::Error RunArguments::bindDescriptor(const KernelParameter &descriptor, size_t rank) {
+  auto buffer = buffers.find(descriptor.name);
+  if (buffer == buffers.end())
+    return llvm::Error::success();
+  const NpyArray &array = buffer->second.array;
+  if (array.shape.size() != rank || array.isColumnMajor)
+    return llvm::createStringError(fmt::format(
+        "the descriptor `{}` needs a row-major array of {} dimensions", descriptor.name, rank));
+  int64_t stride = 1;
+  for (size_t axis = rank; axis-- > 0; stride *= array.shape[axis]) {
+    for (auto [part, value] :
+         {std::pair("shape", static_cast<int64_t>(array.shape[axis])), {"stride", stride}}) {
+      const StubParameter &parameter =
+          *findParameter(fmt::format("{}_{}{}", descriptor.name, part, axis));
+      if (!isBound[parameter.slot])
+        if (llvm::Error error = bindConstant(parameter, {value}))
+          return error;
+    }
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error RunArguments::bindRest() {
+  for (auto [declared, spec] : llvm::zip(function.kernel->parameters, function.parameters)) {
+    if (size_t rank = spec.type.descriptorBlock.size())
+      if (llvm::Error error = bindDescriptor(declared, rank))
+        return error;
+    const StubParameter *parameter = findParameter(declared.name);
+    if (parameter && !isBound[parameter->slot] && declared.defaultValue)
+      if (llvm::Error error = bindConstant(*parameter, *declared.defaultValue))
+        return error;
+  }
+  std::vector<std::string> missing;
+  for (const StubParameter &parameter : function.stub)
+    if (!isBound[parameter.slot] && !isScratch(parameter))
+      missing.push_back(fmt::format("--arg {}={}", parameter.name,
+                                    parameter.type.type.isPointer() ? "@FILE.npy" : "VALUE"));
+  if (!missing.empty())
+    return llvm::createStringError("`" + function.name + "` needs " + llvm::join(missing, " "));
+  for (const auto &[name, path] : invocation.options.run.saves)
+    if (!buffers.contains(name))
+      return llvm::createStringError("cannot save `" + name + "`: no --arg gives it an array");
+  return llvm::Error::success();
+}
+
+bool RunArguments::bind() {
+  values.arguments.resize(function.stub.size());
+  values.multiprocessors = device.info.multiprocessors;
+  isBound.resize(function.stub.size());
+  bool bound = true;
+  for (const auto &[name, text] : invocation.options.run.arguments)
+    bound &= invocation.succeeded(bindText(name, text));
+  return bound && invocation.succeeded(bindRest());
+}
+
+llvm::Error RunArguments::save() {
+  OutputFiles files;
+  for (const auto &[name, path] : invocation.options.run.saves) {
+    auto &[array, address] = buffers.at(name);
+    if (llvm::Error error = device.download(array.data.data(), address, array.data.size()))
+      return error;
+    files.add(path, array.serialize());
+  }
+  return files.commit(invocation.sources.getLoadedPaths());
+}
+
+} // namespace tritonc::driver

@@ -1,0 +1,47 @@
+#ifndef TRITONC_DRIVER_RUNARGUMENTS_H
+#define TRITONC_DRIVER_RUNARGUMENTS_H
+
+#include "Options.h"
+
+#include "tritonc/Runtime/Npy.h"
+
+namespace tritonc::driver {
+
+/// The `--arg` and `--save` of one launch, with their arrays on the device.
+class RunArguments {
+public:
+  RunArguments(Invocation &invocation, const FunctionSpec &function, Device &device)
+      : invocation(invocation), function(function), device(device) {}
+
+  /// Reads and uploads them. Returns false after reporting every mistake.
+  bool bind();
+  /// Writes the arrays that `--save` names.
+  llvm::Error save();
+
+  HostValues values;
+
+private:
+  struct Buffer {
+    NpyArray array;
+    uint64_t address = 0;
+  };
+
+  const StubParameter *findParameter(llvm::StringRef name) const;
+  bool isScratch(const StubParameter &parameter) const;
+  llvm::Error bindText(llvm::StringRef name, llvm::StringRef text);
+  llvm::Error bindArray(const StubParameter &parameter, llvm::StringRef name, llvm::StringRef path);
+  llvm::Error bindConstant(const StubParameter &parameter, const Constant &value);
+  llvm::Error bindDescriptor(const KernelParameter &descriptor, size_t rank);
+  llvm::Error bindRest();
+
+  Invocation &invocation;
+  const FunctionSpec &function;
+  Device &device;
+  /// Under the names that the user gave.
+  std::map<std::string, Buffer, std::less<>> buffers;
+  std::vector<bool> isBound;
+};
+
+} // namespace tritonc::driver
+
+#endif

@@ -1,0 +1,22 @@
+// Every device that tritonc has.
+
+#include "Devices.h"
+
+#include "NVIDIA/Emulation/Instructions.h"
+
+namespace tritonc {
+
+char KernelFault::ID;
+
+llvm::Expected<std::unique_ptr<Device>> openDevice(llvm::StringRef name,
+                                                   const DeviceOptions &options) {
+  if (name == "interpreter")
+    return createInterpreterDevice(options);
+  if (name.starts_with("emulate:sm_"))
+    return createEmulatorDevice(name, nvidia::emulatedInstructions(), options);
+  if (name == "cuda" || name == "hip")
+    return openGpuDevice(name == "cuda" ? Backend::Cuda : Backend::Hip);
+  return llvm::createStringError("unknown device `" + name + "`");
+}
+
+} // namespace tritonc
