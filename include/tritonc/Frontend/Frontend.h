@@ -165,7 +165,9 @@ public:
 
   /// Whether the kernel has `@triton.autotune`, or a decorator that takes the same arguments.
   bool hasAutotune(const Kernel &kernel);
-  std::optional<AutotuneDecorator> getAutotune(const Kernel &kernel, DiagnosticEngine &diagnostics);
+  /// With a target, a config list that asks Triton for the current one can be evaluated too.
+  std::optional<AutotuneDecorator> getAutotune(const Kernel &kernel, DiagnosticEngine &diagnostics,
+                                               const InstanceOptions *target = nullptr);
   /// The parameters that the kernel's `@triton.heuristics` compute.
   std::vector<std::string> getHeuristicNames(const Kernel &kernel);
   /// Evaluates one of them. A run-time argument in `arguments` can be tested against None, and a

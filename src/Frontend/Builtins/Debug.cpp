@@ -1,0 +1,99 @@
+// Hints, printing, assertions, and questions about the target.
+
+#include "Builtin.h"
+
+namespace tritonc::frontend {
+
+template <tile::HintKind Kind>
+static Value hint(Call &call) {
+  Shape values = call.integers("values");
+  if (isNumber(call["input"]))
+    return call["input"];
+  Tensor input = call.tensor("input");
+  if (values.size() != std::max<size_t>(input.getRank(), 1))
+    call.reject("values", "one integer for each axis of " + input.getTypeName());
+  if (input.dtype.isFloat() || llvm::any_of(values, [](int64_t value) { return value < 1; }))
+    return call["input"];
+  // Only powers of two are of use, and a run is no longer than its axis.
+  for (auto [axis, value] : llvm::enumerate(values)) {
+    value &= -value;
+    if (Kind != tile::HintKind::Divisibility)
+      value = std::min(value, input.isScalar() ? 1 : input.getShape()[axis]);
+  }
+  return makeTensor(
+      {call.builder().create<tile::HintOp>(input.handle.getType(), input.handle, Kind, values),
+       input.dtype});
+}
+
+static Value staticPrint(Call &call) {
+  auto texts = llvm::map_to_vector(call.items("values"), toString);
+  call.evaluator.note(llvm::join(texts, call.string("sep")));
+  return {};
+}
+
+static Value staticAssert(Call &call) {
+  if (call.flag("cond"))
+    return {};
+  std::string message = toString(call["msg"]);
+  throwError(Error::Kind::Fatal,
+             "static assertion failed" + (message.empty() ? "" : ": " + message));
+}
+
+static Value devicePrint(Call &call) {
+  TileBuilder &builder = call.builder();
+  SmallVector<mlir::Value> values;
+  SmallVector<bool> isSigned;
+  for (const Value &argument : call.items("args")) {
+    Tensor tensor = builder.toTensor(argument);
+    values.push_back(tensor.handle);
+    isSigned.push_back(tensor.dtype.isSigned());
+  }
+  std::string prefix = call.string("prefix").str();
+  if (!values.empty())
+    prefix = StringRef(prefix).rtrim(' ').rtrim(':').str() + ": ";
+  builder.create<tile::PrintOp>(values, prefix, isSigned, call.flag("hex"));
+  return {};
+}
+
+static Value deviceAssert(Call &call) {
+  if (!call.evaluator.getOptions().debug)
+    return {};
+  TileBuilder &builder = call.builder();
+  Tensor condition = builder.cast(call.tensor("cond"), DType::Int1);
+  if (call.has("mask"))
+    condition = builder.binary(ast::Operator::BitOr, makeTensor(condition),
+                               makeTensor(builder.unary(ast::Operator::Not, call.tensor("mask"))));
+  builder.create<tile::AssertOp>(condition.handle, toString(call["msg"]));
+  return {};
+}
+
+/// The back end, the architecture and the size of a warp.
+static Value describeTarget(Call &call) {
+  const std::optional<InstanceOptions> &target = call.evaluator.getTarget();
+  if (!target)
+    throwError(Error::Kind::NeedsHost, "this depends on the target");
+  int64_t capability = 0;
+  bool isNumeric = !StringRef(target->arch).getAsInteger(10, capability);
+  return makeTuple({makeString(target->backend),
+                    isNumeric ? makeInteger(capability) : makeString(target->arch),
+                    makeInteger(target->warpSize)});
+}
+
+ArrayRef<Builtin> getDebugBuiltins() {
+  static constexpr Builtin table[] = {
+      {"multiple_of", "input, values", hint<tile::HintKind::Divisibility>},
+      {"max_contiguous", "input, values", hint<tile::HintKind::Contiguity>},
+      {"max_constancy", "input, values", hint<tile::HintKind::Constancy>},
+      {"assume", "cond", [](Call &call) { return call.tensor("cond"), Value(); }},
+      {"static_print", "*values, sep=' ', end='', file=None, flush=False", staticPrint},
+      {"static_assert", "cond, msg=''", staticAssert},
+      {"device_print", "prefix, *args, hex=False", devicePrint},
+      {"device_assert", "cond, msg='', mask=None", deviceAssert},
+      {"_target", "", describeTarget},
+      {"_num_warps", "",
+       [](Call &call) { return makeInteger(call.evaluator.getOptions().numWarps); }},
+  };
+  return table;
+}
+
+} // namespace tritonc::frontend

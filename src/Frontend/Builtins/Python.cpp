@@ -1,0 +1,258 @@
+// Python's own builtins and its `math` module. Prelude/builtins.tri has those that Python can say.
+
+#include "Builtin.h"
+
+namespace tritonc::frontend {
+
+static Value toInteger(Call &call) {
+  const Value &x = call["x"];
+  if (x.is<Tensor>() && !asInt64(x))
+    call.reject("x", "known at compile time; convert a tensor with `.to(tl.int32)`");
+  if (std::optional<int64_t> small = asInt64(x))
+    return makeInteger(*small);
+  if (auto *number = x.as<double>()) {
+    if (!std::isfinite(*number))
+      raise("ValueError", describe(x) + " cannot be converted to an integer");
+    constexpr unsigned bitsOfLargestDouble = 1025;
+    return makeInteger(llvm::APIntOps::RoundDoubleToAPInt(*number, bitsOfLargestDouble));
+  }
+  if (x.is<Integer>())
+    return x;
+  int64_t base = call.integer("base");
+  int64_t value = 0;
+  if (base < 0 || base == 1 || base > 36 || call.string("x").trim().getAsInteger(base, value))
+    raise("ValueError", describe(x) + " is not an integer");
+  return makeInteger(value);
+}
+
+static Value toFloat(Call &call) {
+  if (call["x"].is<Tensor>())
+    return makeTensor(call.builder().cast(call.tensor("x"), DType::Fp32));
+  if (!call["x"].is<std::string>())
+    return makeFloat(call.real("x"));
+  double value = 0;
+  if (call.string("x").trim().empty() || !llvm::to_float(call.string("x").trim(), value))
+    raise("ValueError", describe(call["x"]) + " is not a number");
+  return makeFloat(value);
+}
+
+static Value getLength(Call &call) {
+  if (auto *sequence = call["x"].as<Sequence>())
+    return makeInteger(static_cast<int64_t>(sequence->items.size()));
+  return makeInteger(static_cast<int64_t>(call.items("x").size()));
+}
+
+static Value toDict(Call &call) {
+  Value result = call["items"];
+  if (!result.is<Dict>()) {
+    result = Value::of(Dict());
+    for (const Value &pair : call.items("items"))
+      result.as<Dict>()->set(foldSubscript(pair, makeInteger(0)),
+                             foldSubscript(pair, makeInteger(1)));
+  }
+  return call.evaluator.applyBinary(ast::Operator::BitOr, result, call["keywords"]);
+}
+
+static Value toSet(Call &call) {
+  Dict unique;
+  for (const Value &item : call.items("items"))
+    unique.set(item, {});
+  return Value::of(Sequence{Sequence::Kind::Set, iterate(Value::of(std::move(unique)))});
+}
+
+/// The name of the builtin that is the value's type, if there is one.
+static StringRef getTypeName(const Value &value) {
+  if (auto *sequence = value.as<Sequence>())
+    return std::array{"tuple", "list", "set"}[static_cast<int>(sequence->kind)];
+  if (auto *dtype = value.as<DType>())
+    return dtype->isPointer() ? "pointer_type" : "dtype";
+  const std::pair<bool, StringRef> names[] = {
+      {value.is<bool>(), "bool"},     {value.is<Integer>(), "int"},
+      {value.is<double>(), "float"},  {value.is<std::string>(), "str"},
+      {value.is<Dict>(), "dict"},     {value.is<BlockType>(), "block_type"},
+      {value.is<Tensor>(), "tensor"}, {value.is<Slice>(), "slice"}};
+  for (auto [matches, name] : names)
+    if (matches)
+      return name;
+  return {};
+}
+
+static Value getClass(const Value &value) {
+  if (auto *record = value.as<Record>())
+    return record->type;
+  return value.is<Sequence>() ? value.as<Sequence>()->type : Value();
+}
+
+static bool isSubclass(Evaluator &evaluator, const Value &type, const Value &base) {
+  evaluator.spend(1);
+  return type.is<Class>() && (areIdentical(type, base) ||
+                              llvm::any_of(type.as<Class>()->bases, [&](const Value &parent) {
+                                return isSubclass(evaluator, parent, base);
+                              }));
+}
+
+static bool isInstance(Call &call, const Value &value, const Value &type) {
+  if (type.is<Class>())
+    return isSubclass(call.evaluator, getClass(value), type);
+  if (!type.is<Builtin>())
+    call.reject("type", "a type or a tuple of types");
+  StringRef wanted = type.as<Builtin>()->name;
+  StringRef actual = getTypeName(value);
+  if (wanted == "constexpr")
+    return !value.is<Tensor>() && !value.is<Sequence>() && !value.is<Record>();
+  return wanted == actual || (wanted == "int" && actual == "bool") ||
+         (wanted == "dtype" && actual.ends_with("_type"));
+}
+
+static Value isInstance(Call &call) {
+  rejectLaunchArgument(call["object"]);
+  Values types = call["type"].is<Sequence>() ? call.items("type") : Values{call["type"]};
+  return makeBool(llvm::any_of(
+      types, [&](const Value &type) { return isInstance(call, call["object"], type); }));
+}
+
+static Value getType(Call &call) {
+  if (Value type = getClass(call["object"]); !type.isNone())
+    return type;
+  for (StringRef module : {"_python", "_tl"})
+    if (auto type = call.evaluator.getLibraryModule(module).find(getTypeName(call["object"])))
+      return *type;
+  call.reject("object", "a number, a string, a container or a tensor");
+}
+
+static bool hasAttribute(Call &call) {
+  auto *module = call["object"].as<Namespace *>();
+  // Only the host knows what a partial module lacks, and getAttribute says so.
+  if (module && (*module)->getSource().kind == Namespace::Kind::PartialModule)
+    call.evaluator.getAttribute(call["object"], call.string("name"));
+  return call.evaluator.findAttribute(call["object"], call.string("name")).has_value();
+}
+
+static Value getAttribute(Call &call) {
+  if (Values fallback = call.items("default"); !fallback.empty() && !hasAttribute(call))
+    return fallback[0];
+  return call.evaluator.getAttribute(call["object"], call.string("name"));
+}
+
+static Value makeNamedTuple(Call &call) {
+  Class type{.name = call.string("typename").str(), .isNamedTuple = true};
+  SmallVector<StringRef> words;
+  if (call["field_names"].is<std::string>())
+    llvm::SplitString(call.string("field_names"), words, ", ");
+  else
+    for (const Value &name : call.items("field_names"))
+      type.fields.push_back({toString(name)});
+  for (StringRef word : words)
+    type.fields.push_back({word.str()});
+  return Value::of(std::move(type));
+}
+
+static Value replaceFields(Call &call) {
+  Value copy = call["instance"];
+  if (getClass(copy).isNone())
+    call.reject("instance", "an aggregate");
+  copy = withParts(copy, getParts(copy));
+  for (const auto &[name, value] : call["changes"].as<Dict>()->getItems()) {
+    Value *field = copy.is<Record>() ? copy.as<Record>()->find(toString(name)) : nullptr;
+    if (!field)
+      fail("{} has no field `{}`", describe(copy), toString(name));
+    *field = value;
+  }
+  return copy;
+}
+
+static Value sort(Call &call) {
+  std::vector<std::pair<Value, Value>> keyed;
+  for (const Value &item : call.items("items"))
+    keyed.emplace_back(call.has("key") ? call.evaluator.callWith(call["key"], item) : item, item);
+  call.evaluator.spend(keyed.size());
+  auto op = call.flag("reverse") ? ast::Operator::Gt : ast::Operator::Lt;
+  llvm::stable_sort(keyed, [&](auto &a, auto &b) { return foldComparison(op, a.first, b.first); });
+  auto items = llvm::make_second_range(keyed);
+  return makeList({items.begin(), items.end()});
+}
+
+static Value applyJit(Call &call) {
+  if (!call["fn"].is<Function>())
+    return *call.evaluator.getLibraryModule("_python").find("_jit");
+  Function function = *call["fn"].as<Function>();
+  function.kind = Function::Kind::Jit;
+  return Value::of(std::move(function));
+}
+
+static Value needHost(Call &call) {
+  throwError(Error::Kind::NeedsHost, call.string("what").str() + " is host code, which is not run");
+}
+
+ArrayRef<Builtin> getPythonBuiltins() {
+  static constexpr Builtin table[] = {
+      {"bool", "x=False", [](Call &call) { return makeBool(call.flag("x")); }},
+      {"int", "x=0, base=10", toInteger},
+      {"float", "x=0.0", toFloat},
+      {"str", "x=''", [](Call &call) { return makeString(toString(call["x"])); }},
+      {"repr", "x", [](Call &call) { return makeString(toRepr(call["x"])); }},
+      {"format", "x, spec=''",
+       [](Call &call) { return makeString(formatValue(call["x"], call.string("spec"))); }},
+      {"tuple", "items=()", [](Call &call) { return makeTuple(call.items("items")); }},
+      {"list", "items=()", [](Call &call) { return makeList(call.items("items")); }},
+      {"set", "items=()", toSet},
+      {"dict", "items=(), /, **keywords", toDict},
+      {"slice", "start, stop, step=None",
+       [](Call &call) { return Value::of(Slice{call["start"], call["stop"], call["step"]}); }},
+      // Triton passes over the keywords that `tl.range` would take.
+      {"range", "arg1, arg2=None, step=None, **options",
+       [](Call &call) { return Value::of(makeRange(call)); }},
+      {"len", "x", getLength},
+      {"sorted", "items, key=None, reverse=False", sort},
+      {"isinstance", "object, type", isInstance},
+      {"type", "object", getType},
+      {"hasattr", "object, name", [](Call &call) { return makeBool(hasAttribute(call)); }},
+      {"getattr", "object, name, *default", getAttribute},
+      {"_namedtuple", "typename, field_names", makeNamedTuple},
+      {"_replace", "instance, /, **changes", replaceFields},
+      {"_jit", "fn=None, **options", applyJit},
+      {"_in_kernel", "", [](Call &call) { return makeBool(call.evaluator.isInKernel()); }},
+      {"_need_host", "what", needHost},
+      {"_import_module", "name",
+       [](Call &call) {
+         if (call.string("name").empty() || call.string("name").starts_with("."))
+           call.reject("name", "an absolute name");
+         return call.evaluator.importModule(call.string("name"),
+                                            wholeFile(call.evaluator.getLibrary().getMain()));
+       }},
+  };
+  return table;
+}
+
+template <double (*Function)(double)>
+static Value applyReal(Call &call) {
+  double x = call.real("x");
+  double result = Function(x);
+  if (std::isfinite(x) && !std::isfinite(result))
+    raise("ValueError", fmt::format("`{}` is not defined for {}", call.getTitle(), x));
+  return makeFloat(result);
+}
+
+template <double (*Function)(double, double)>
+static Value applyToPair(Call &call) {
+  return makeFloat(Function(call.real("x"), call.real("y")));
+}
+
+ArrayRef<Builtin> getHostMathBuiltins() {
+  static constexpr Builtin table[] = {
+      {"sqrt", "x", applyReal<std::sqrt>},      {"exp", "x", applyReal<std::exp>},
+      {"exp2", "x", applyReal<std::exp2>},      {"expm1", "x", applyReal<std::expm1>},
+      {"_log", "x", applyReal<std::log>},       {"log2", "x", applyReal<std::log2>},
+      {"log10", "x", applyReal<std::log10>},    {"log1p", "x", applyReal<std::log1p>},
+      {"sin", "x", applyReal<std::sin>},        {"cos", "x", applyReal<std::cos>},
+      {"tan", "x", applyReal<std::tan>},        {"tanh", "x", applyReal<std::tanh>},
+      {"asin", "x", applyReal<std::asin>},      {"acos", "x", applyReal<std::acos>},
+      {"atan", "x", applyReal<std::atan>},      {"erf", "x", applyReal<std::erf>},
+      {"fabs", "x", applyReal<std::fabs>},      {"lgamma", "x", applyReal<std::lgamma>},
+      {"pow", "x, y", applyToPair<std::pow>},   {"atan2", "x, y", applyToPair<std::atan2>},
+      {"fmod", "x, y", applyToPair<std::fmod>}, {"copysign", "x, y", applyToPair<std::copysign>},
+  };
+  return table;
+}
+
+} // namespace tritonc::frontend

@@ -1,0 +1,12 @@
+tritonc_component(TritoncFrontend PCH mlir
+  SOURCES Attributes.cpp Calls.cpp Check.cpp ControlFlow.cpp DType.cpp Decorators.cpp Evaluator.cpp
+    Expressions.cpp Fold.cpp Imports.cpp Instantiate.cpp Namespace.cpp Program.cpp Signature.cpp
+    SourceLibrary.cpp Statements.cpp TileBuilder.cpp TileOperators.cpp Value.cpp
+    Builtins/Builtin.cpp Builtins/Debug.cpp Builtins/Elementwise.cpp Builtins/Libdevice.cpp
+    Builtins/Memory.cpp Builtins/Methods.cpp Builtins/Python.cpp Builtins/Reductions.cpp
+    Builtins/Shapes.cpp Builtins/Types.cpp
+  LINKS TritoncDiagnostics TritoncSyntax TritoncTileIR)
+
+foreach(name blocks builtins dot host inductor language random reductions standard triton)
+  tritonc_embed(TritoncFrontend Prelude/${name}.tri tritonc::frontend::${name}Source)
+endforeach()

@@ -1,0 +1,203 @@
+// `tritonc check`: what can be found without a signature. With no types and no constants, nothing
+// is evaluated but names, so every branch is visited.
+
+#include "Builtins/Builtin.h"
+#include "ProgramState.h"
+
+namespace tritonc {
+
+using namespace frontend;
+using ExprKind = ast::Expr::Kind;
+using StmtKind = ast::Stmt::Kind;
+
+namespace {
+/// What one function's body has wrong, and the jit functions that it mentions.
+struct Findings {
+  std::vector<Diagnostic> errors;
+  Values helpers;
+};
+
+class BodyChecker {
+public:
+  BodyChecker(Evaluator &evaluator, const Function &function)
+      : evaluator(evaluator), function(function) {}
+
+  Findings run() {
+    for (const ast::Parameter &parameter : function.parameters)
+      locals.insert(parameter.name);
+    for (const ast::Stmt *stmt : function.body)
+      forEachBoundName(*stmt, [&](StringRef name) { locals.insert(name); });
+    visit(function.body);
+    return std::move(findings);
+  }
+
+private:
+  /// Gives None after a failure. What only the host knows is not a mistake.
+  Value attempt(SourceRange range, llvm::function_ref<Value()> body) {
+    Value value = evaluator.attempt(function.closure, range, body);
+    auto *error = value.as<Error>();
+    if (error && error->kind != Error::Kind::NeedsHost)
+      findings.errors.push_back(error->diagnostic);
+    return error ? Value() : value;
+  }
+
+  void visit(ast::Block block) {
+    for (const ast::Stmt *stmt : block) {
+      size_t errorCount = findings.errors.size();
+      attempt(stmt->range, [&] { return checkAllowedInKernel(*stmt), Value(); });
+      if (findings.errors.size() != errorCount || stmt->kind == StmtKind::Raise)
+        continue;
+      for (const ast::Expr *operand : stmt->operands)
+        visit(operand);
+      for (ast::Block nested : getBlocks(*stmt))
+        visit(nested);
+    }
+  }
+
+  /// Gives the value of a global name or of a module's member, and None for all else.
+  Value visit(const ast::Expr *expr) {
+    if (!expr)
+      return {};
+    switch (expr->kind) {
+    case ExprKind::Name:
+      return locals.contains(expr->text) ? Value() : follow(visitName(*expr));
+    case ExprKind::Attribute:
+      return follow(visitAttribute(*expr));
+    case ExprKind::Call:
+      visitCall(*expr);
+      return {};
+    case ExprKind::Lambda:
+    case ExprKind::Dict:
+    case ExprKind::DictComp:
+    case ExprKind::Await:
+    case ExprKind::Yield:
+      return attempt(expr->range, [&] { return checkAllowedInKernel(*expr), Value(); });
+    default:
+      for (const ast::Expr *operand : expr->operands)
+        if (operand && operand->kind == ExprKind::For)
+          declare((*operand)[0]);
+      for (const ast::Expr *operand : expr->operands)
+        visit(operand);
+      return {};
+    }
+  }
+
+  void declare(const ast::Expr &target) {
+    locals.insert(target.text);
+    for (const ast::Expr *part : target.operands)
+      if (part)
+        declare(*part);
+  }
+
+  Value follow(const Value &value) {
+    auto *helper = value.as<Function>();
+    if (helper && helper->kind == Function::Kind::Jit && !isPrelude(helper->range.file))
+      findings.helpers.push_back(value);
+    return value;
+  }
+
+  Value visitName(const ast::Expr &name) {
+    return attempt(name.range, [&] {
+      std::optional<Value> value = evaluator.findName(name.text);
+      if (!value)
+        evaluator.failUndefined(name.text, {locals.begin(), locals.end()});
+      return *value;
+    });
+  }
+
+  Value visitAttribute(const ast::Expr &expr) {
+    Value object = visit(&expr[0]);
+    if (object.is<Namespace *>() || object.is<Class>() || object.is<DType>())
+      return attempt(expr.range, [&] { return evaluator.getAttribute(object, expr.text); });
+    if (object.isNone())
+      checkMember(expr);
+    return {};
+  }
+
+  /// The object's type is unknown, so only a name that is close to one of Triton's, and that the
+  /// program spells nowhere else, is taken for a mistake.
+  void checkMember(const ast::Expr &expr) {
+    std::vector<StringRef> names = {"dtype",   "type",        "T",          "value",
+                                    "load",    "block_shape", "block_type", "strides",
+                                    "scatter", "bit_length",  "values"};
+    llvm::append_range(names, getTensorMethodNames());
+    llvm::append_range(names, getTypePropertyNames());
+    for (const Builtin &method : getTypeMethods())
+      names.push_back(method.name);
+    if (llvm::is_contained(names, expr.text) || evaluator.getLibrary().declaresMember(expr.text))
+      return;
+    if (std::string advice = didYouMean(expr.text, names); !advice.empty())
+      findings.errors.push_back(
+          {Severity::Error, expr.range,
+           fmt::format("no tensor or type has an attribute `{}`{}", expr.text, advice)});
+  }
+
+  void visitCall(const ast::Expr &call) {
+    Value callee = visit(&call[0]);
+    Arguments arguments;
+    bool unpacks = false;
+    for (const ast::Expr *argument : call.operands.drop_front()) {
+      visit(argument);
+      bool isKeyword = argument->kind == ExprKind::Keyword;
+      unpacks |= argument->kind == ExprKind::Starred || (isKeyword && argument->text.empty());
+      arguments.push_back({{}, isKeyword ? argument->text.str() : "", argument->range});
+    }
+    if (unpacks || (!callee.is<Function>() && !callee.is<Builtin>()))
+      return;
+    attempt(call.range, [&] {
+      auto *builtin = callee.as<Builtin>();
+      matchArguments(call[0].range.getText(),
+                     builtin ? evaluator.getParameters(*builtin)
+                             : callee.as<Function>()->parameters,
+                     arguments);
+      return Value();
+    });
+  }
+
+  Evaluator &evaluator;
+  const Function &function;
+  llvm::DenseSet<StringRef> locals;
+  Findings findings;
+};
+
+class Checker {
+public:
+  Checker(Evaluator &evaluator, DiagnosticEngine &diagnostics)
+      : evaluator(evaluator), diagnostics(diagnostics) {}
+
+  /// Whether the function or any helper that it reaches has an error.
+  bool hasErrors(const Value &value) {
+    const Function &function = *value.as<Function>();
+    auto [entry, isNew] = verdicts.try_emplace(function.body.data(), false);
+    if (!isNew)
+      return entry->second;
+    evaluator.begin(diagnostics);
+    Findings findings = BodyChecker(evaluator, function).run();
+    for (const Diagnostic &error : findings.errors)
+      diagnostics.report(error);
+    entry->second = !findings.errors.empty();
+    for (const Value &helper : findings.helpers)
+      entry->second |= hasErrors(helper);
+    return entry->second;
+  }
+
+private:
+  Evaluator &evaluator;
+  DiagnosticEngine &diagnostics;
+  std::map<const void *, bool> verdicts;
+};
+} // namespace
+
+CheckSummary Program::check(DiagnosticEngine &diagnostics) {
+  CheckSummary summary;
+  impl->run(nullptr, diagnostics, {}, [&](Evaluator &evaluator) {
+    Checker checker(evaluator, diagnostics);
+    for (const Definition &definition : findDefinitions(evaluator)) {
+      ++summary.kernels;
+      summary.withErrors += checker.hasErrors(resolve(evaluator, definition));
+    }
+  });
+  return summary;
+}
+
+} // namespace tritonc

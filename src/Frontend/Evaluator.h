@@ -1,0 +1,250 @@
+#ifndef TRITONC_FRONTEND_EVALUATOR_H
+#define TRITONC_FRONTEND_EVALUATOR_H
+
+// The one interpreter of Python source. It computes what is known at compile time, and emits the
+// tile dialect for what involves a Tensor. Calls are evaluated in place, which inlines them.
+
+#include "Namespace.h"
+#include "SourceLibrary.h"
+#include "TileBuilder.h"
+
+#include <deque>
+
+namespace tritonc::frontend {
+
+struct Argument {
+  Value value;
+  /// Empty for a positional argument.
+  std::string keyword = {};
+  SourceRange range = {};
+};
+using Arguments = SmallVector<Argument, 4>;
+
+/// Matches arguments to parameters by Python's rules. An entry is empty where the default applies.
+std::vector<std::optional<Argument>>
+matchArguments(StringRef callee, ArrayRef<ast::Parameter> parameters, Arguments arguments);
+/// The clause of a `try` that catches an exception, or null.
+const ast::Stmt *findHandler(const ast::Stmt &stmt, StringRef exceptionName);
+/// "autotune" for `triton.autotune(...)`.
+StringRef getFinalName(const ast::Expr &decorator);
+/// Fails if a statement or an expression is of a kind that kernels cannot use.
+void checkAllowedInKernel(const ast::Stmt &stmt);
+void checkAllowedInKernel(const ast::Expr &expr);
+/// The functions of `triton.language` that are also methods of a tensor.
+ArrayRef<StringRef> getTensorMethodNames();
+
+/// How a statement ended.
+enum class Flow : uint8_t {
+  Next,
+  Break,
+  Continue,
+  Return,
+  /// Returned if a run-time condition holds.
+  MaybeReturn,
+};
+
+class Evaluator {
+public:
+  /// Modules may ask what the target is, so each target needs its own evaluator.
+  Evaluator(SourceLibrary &library, std::optional<InstanceOptions> target);
+  ~Evaluator();
+
+  //===--- Evaluator.cpp --------------------------------------------------===//
+
+  /// Starts a task with a fresh budget. With a builder, it may emit code.
+  void begin(DiagnosticEngine &diagnostics, const InstanceOptions *options = nullptr,
+             TileBuilder *builder = nullptr);
+  /// Runs `body` in a scope, outside any kernel. Its failure is returned as an Error, unless fatal.
+  Value attempt(std::shared_ptr<Scope> scope, SourceRange range, llvm::function_ref<Value()> body);
+  /// Calls a kernel, and reports as many of its errors as it can.
+  void emitKernel(const Value &kernel, Arguments arguments);
+  /// Counts work against the limit.
+  void spend(uint64_t steps);
+  void warn(const llvm::Twine &message);
+  /// Shows text to the user, as `tl.static_print` does.
+  void note(const llvm::Twine &message);
+  mlir::Location getLocation(mlir::MLIRContext &context);
+  /// Both fail outside a kernel.
+  TileBuilder &getBuilder();
+  const InstanceOptions &getOptions();
+  const std::optional<InstanceOptions> &getTarget() const { return target; }
+  bool isInKernel() const { return frame->isInKernel; }
+  SourceLibrary &getLibrary() { return library; }
+
+  //===--- Imports.cpp ----------------------------------------------------===//
+
+  Namespace &getMainModule();
+  Namespace &createNamespace(Namespace::Source source);
+  /// The names of a function or a class that `outer` defines.
+  Namespace &getNestedNamespace(const ast::Stmt &definition, Namespace &outer);
+  /// `path` is dotted, and may start with dots.
+  Value importModule(StringRef path, SourceRange from);
+  Value import(const ast::Stmt &stmt, const ast::ImportName &item);
+  Namespace &getLibraryModule(StringRef name);
+  std::optional<Value> findSubmodule(Namespace &package, StringRef name);
+  /// The value that `-D` gives a name.
+  std::optional<Value> findDefine(StringRef name);
+
+  //===--- Expressions.cpp and Attributes.cpp -----------------------------===//
+
+  Value evaluate(const ast::Expr &expr);
+  /// The result may be an Error.
+  std::optional<Value> findName(StringRef name);
+  /// `others` are further names to suggest.
+  [[noreturn]] void failUndefined(StringRef name, std::vector<StringRef> others = {});
+  Value applyBinary(ast::Operator op, const Value &left, const Value &right);
+  Value applyComparison(ast::Operator op, const Value &left, const Value &right);
+  Value getAttribute(const Value &object, StringRef name);
+  /// The result may be an Error.
+  std::optional<Value> findAttribute(const Value &object, StringRef name);
+  /// Fails unless `value` may be put in a list or a dict that exists already.
+  void checkStorable(const Value &value);
+
+  //===--- Statements.cpp and Calls.cpp -----------------------------------===//
+
+  Flow execute(const ast::Stmt &stmt);
+  Value call(const Value &callee, Arguments arguments);
+  Value callWith(const Value &callee, ArrayRef<Value> arguments);
+  ArrayRef<ast::Parameter> getParameters(const Builtin &builtin);
+  bool isJitDecorator(const ast::Expr &decorator);
+  bool isConstexprAnnotation(const ast::Expr &annotation);
+
+private:
+  /// One call, or one statement of a Namespace.
+  struct Frame {
+    Frame(Evaluator &evaluator, std::shared_ptr<Scope> scope, SourceRange position);
+    ~Frame();
+
+    Evaluator &evaluator;
+    Frame *const previous;
+    /// Null where evaluation starts afresh.
+    Frame *caller = nullptr;
+    std::shared_ptr<Scope> scope;
+    /// What is being evaluated.
+    SourceRange position;
+    StringRef functionName;
+    /// Whether this is the body of a `@triton.jit` function, where Triton's rules hold.
+    bool isJit = false;
+    bool isInKernel = false;
+    unsigned callDepth = 0;
+    unsigned runtimeLoopDepth = 0;
+    /// Names that were declared `tl.constexpr` and await their value.
+    SmallVector<StringRef, 0> declaredConstexpr;
+    /// Empty where nothing was returned.
+    std::optional<Value> result;
+    /// After Flow::MaybeReturn, whether it has.
+    Tensor hasReturned;
+  };
+  /// While it lives, variables are set in a scope of their own, and code goes to `block`, if any.
+  class NestedScope {
+  public:
+    explicit NestedScope(Evaluator &evaluator, mlir::Block *block = nullptr);
+    ~NestedScope();
+
+  private:
+    Evaluator &evaluator;
+    std::shared_ptr<Scope> outer;
+    std::optional<mlir::OpBuilder::InsertionGuard> insertion;
+  };
+  /// Bounds the recursion of the evaluator itself.
+  class DepthGuard {
+  public:
+    explicit DepthGuard(Evaluator &evaluator);
+    ~DepthGuard() { --depth; }
+
+  private:
+    unsigned &depth;
+  };
+  struct Arm;
+  struct Loop;
+
+  void locate(Error &error);
+  void report(Error error);
+  Diagnostic diagnose(Severity severity, const llvm::Twine &message);
+
+  Namespace *loadModule(StringRef directory, StringRef name, std::string qualifiedName);
+  Namespace &loadFile(const SourceFile &file, std::string name, std::string directory);
+  Namespace *findLibraryModule(StringRef name);
+  Value importTopLevel(StringRef name, SourceRange from);
+  Value importMember(const Value &module, StringRef name);
+
+  Value evaluateOperation(const ast::Expr &expr);
+  Value evaluateName(const ast::Expr &expr);
+  Value evaluateSequence(const ast::Expr &expr);
+  Value evaluateDict(const ast::Expr &expr);
+  Value evaluateComprehension(const ast::Expr &expr);
+  void runClauses(ast::Exprs clauses, llvm::function_ref<void()> body);
+  Value evaluateFormatted(const ast::Expr &expr);
+  Value evaluateBoolean(const ast::Expr &expr);
+  Value evaluateComparison(const ast::Expr &expr);
+  Value evaluateIfElse(const ast::Expr &expr);
+  Value applyUnary(ast::Operator op, const Value &operand);
+  Value applySubscript(const Value &container, const Value &index);
+  Value combineConditions(ast::Operator op, const Value &left, const Value &right);
+  std::optional<Value> callOperatorMethod(ast::Operator op, const Value &left, const Value &right);
+  std::optional<Value> findTensorAttribute(const Value &object, StringRef name);
+  std::optional<Value> findMember(const Value &type, StringRef name, const Value &self);
+  std::optional<Value> findMethod(StringRef table, const Value &self, StringRef name);
+  [[noreturn]] void failMissingAttribute(const Value &object, StringRef name);
+  /// Gives `value`, or throws it if it is an Error. `global` is the module-level name it came from.
+  Value unwrap(const Value &value, StringRef global = {});
+
+  Flow executeBlock(ast::Block block, bool endsFunction = false);
+  Flow executeRecovering(const ast::Stmt &stmt);
+  Flow executeIf(const ast::Stmt &stmt);
+  Flow executeFor(const ast::Stmt &stmt);
+  Flow executeWhile(const ast::Stmt &stmt);
+  Flow executeTry(const ast::Stmt &stmt);
+  void executeExpression(const ast::Expr &expr);
+  void executeAssignment(const ast::Stmt &stmt);
+  void executeAssert(const ast::Stmt &stmt);
+  [[noreturn]] void executeRaise(const ast::Stmt &stmt);
+  void assign(const ast::Expr &target, const Value &value, bool keepsConstants);
+  void assignUnpacked(const ast::Expr &target, const Value &value, bool keepsConstants);
+  void assignPart(const ast::Expr &target, const Value &value);
+  Value materialize(const Value &value);
+  void setVariable(StringRef name, Value value, bool keepsConstants = true);
+
+  Value evaluateCall(const ast::Expr &expr);
+  Arguments evaluateArguments(ast::Exprs arguments);
+  Value callFunction(const Function &function, Arguments arguments);
+  Value callBuiltin(const Builtin &builtin, Arguments arguments);
+  Value construct(const Value &type, Arguments arguments);
+  Function makeFunction(StringRef name, SourceRange range, ArrayRef<ast::Parameter> parameters);
+  void decorate(Function &function, const ast::Expr &decorator);
+  Value defineFunction(const ast::Stmt &stmt);
+  Value defineClass(const ast::Stmt &stmt);
+
+  Tensor toCondition(const Value &value);
+  Arm traceArm(llvm::function_ref<Flow()> body);
+  Flow emitBranch(Tensor condition, llvm::function_ref<Flow()> ifTrue,
+                  llvm::function_ref<Flow()> ifFalse);
+  /// Runs `rest` where the function has not returned yet.
+  Flow emitUnlessReturned(llvm::function_ref<Flow()> rest);
+  Loop traceLoop(const ast::Stmt &stmt, llvm::function_ref<void(mlir::Block &)> prologue);
+  void finishLoop(const Loop &loop, mlir::ValueRange results);
+  void emitFor(const ast::Stmt &stmt, const Range &range);
+  void emitWhile(const ast::Stmt &stmt);
+
+  SourceLibrary &library;
+  std::optional<InstanceOptions> target;
+  std::deque<Namespace> namespaces;
+  /// By library name or by path.
+  llvm::StringMap<Namespace *> modules;
+  llvm::DenseMap<const ast::Stmt *, Namespace *> nestedNamespaces;
+  /// Scopes that a function refers to. They may refer back to it, so they are emptied at the end.
+  std::vector<std::weak_ptr<Scope>> capturedScopes;
+
+  DiagnosticEngine *diagnostics = nullptr;
+  const InstanceOptions *options = nullptr;
+  TileBuilder *builder = nullptr;
+  Frame *frame = nullptr;
+  uint64_t steps = 0;
+  unsigned depth = 0;
+  unsigned regionDepth = 0;
+  unsigned errorCount = 0;
+};
+
+} // namespace tritonc::frontend
+
+#endif

@@ -1,0 +1,325 @@
+// Opening a file, and finding its kernels.
+
+#include "ProgramState.h"
+
+#include "llvm/Support/thread.h"
+
+namespace tritonc {
+
+using namespace frontend;
+using ExprKind = ast::Expr::Kind;
+using StmtKind = ast::Stmt::Kind;
+
+void frontend::runOnLargeStack(llvm::function_ref<void()> body) {
+  constexpr unsigned stackBytes = 512U << 20;
+  llvm::thread(std::optional(stackBytes), body).join();
+}
+
+Evaluator &Program::Impl::getEvaluator(const InstanceOptions *target) {
+  std::string key =
+      target ? fmt::format("{}:{}:{}", target->backend, target->arch, target->warpSize) : "";
+  return evaluators.try_emplace(key, library, target ? std::optional(*target) : std::nullopt)
+      .first->second;
+}
+
+bool Program::Impl::run(const InstanceOptions *target, DiagnosticEngine &diagnostics,
+                        SourceRange range, llvm::function_ref<void(Evaluator &)> task) {
+  std::scoped_lock lock(mutex);
+  bool succeeded = true;
+  runOnLargeStack([&] {
+    Evaluator &evaluator = getEvaluator(target);
+    evaluator.begin(diagnostics);
+    Value outcome = evaluator.attempt(evaluator.getMainModule().getScope(), range, [&] {
+      task(evaluator);
+      return Value();
+    });
+    if (auto *error = outcome.as<Error>()) {
+      diagnostics.report(error->diagnostic);
+      succeeded = false;
+    }
+  });
+  return succeeded;
+}
+
+static Namespace &getEnclosingNamespace(Evaluator &evaluator, const Definition &definition) {
+  Namespace *space = &evaluator.getMainModule();
+  for (const ast::Stmt *outer : definition.enclosing)
+    space = &evaluator.getNestedNamespace(*outer, *space);
+  return *space;
+}
+
+static bool isJit(const Value &value) {
+  return value.is<Function>() && value.as<Function>()->kind == Function::Kind::Jit;
+}
+
+Value frontend::resolve(Evaluator &evaluator, const Definition &definition) {
+  Namespace &space = getEnclosingNamespace(evaluator, definition);
+  Value bound = space.find(definition.name).value_or(Value());
+  if (isJit(bound) && bound.as<Function>()->body.data() == definition.stmt->body.data())
+    return bound;
+  return space.run(*definition.stmt, definition.stmt->name).value_or(Value());
+}
+
+namespace {
+class DefinitionFinder {
+public:
+  explicit DefinitionFinder(Evaluator &evaluator) : evaluator(evaluator) {}
+
+  void search(ast::Block block) {
+    for (const ast::Stmt *stmt : block) {
+      if (stmt->kind == StmtKind::Assign && (*stmt)[0].kind == ExprKind::Name)
+        searchAssignment(*stmt);
+      if (stmt->kind != StmtKind::Function && stmt->kind != StmtKind::Class) {
+        for (ast::Block nested : getBlocks(*stmt))
+          search(nested);
+      } else if (!addIfJit(*stmt)) {
+        enclosing.push_back(stmt);
+        search(stmt->body);
+        enclosing.pop_back();
+      }
+    }
+  }
+
+  std::vector<Definition> found;
+
+private:
+  bool addIfJit(const ast::Stmt &stmt) {
+    if (stmt.kind != StmtKind::Function)
+      return false;
+    auto mentionsJit = [](const ast::Expr *expr) { return getFinalName(*expr).contains("jit"); };
+    Definition definition{stmt.name.str(), enclosing, &stmt};
+    if (!llvm::any_of(stmt.decorators, mentionsJit) || !isJit(resolve(evaluator, definition))) {
+      plainFunctions[stmt.name] = definition;
+      return false;
+    }
+    found.push_back(std::move(definition));
+    return true;
+  }
+
+  /// `kernel = triton.jit(function)`, perhaps inside further decorators.
+  void searchAssignment(const ast::Stmt &stmt) {
+    bool mentionsJit = false;
+    const ast::Expr *value = stmt.operands.back();
+    for (; value->kind == ExprKind::Call && value->operands.size() == 2; value = &(*value)[1])
+      mentionsJit |= getFinalName((*value)[0]) == "jit";
+    auto function = plainFunctions.find(value->text);
+    if (!mentionsJit || value->kind != ExprKind::Name || function == plainFunctions.end())
+      return;
+    Definition definition{stmt[0].text.str(), enclosing, function->second.stmt};
+    if (function->second.enclosing == enclosing && isJit(resolve(evaluator, definition)))
+      found.push_back(std::move(definition));
+  }
+
+  Evaluator &evaluator;
+  std::vector<const ast::Stmt *> enclosing;
+  llvm::StringMap<Definition> plainFunctions;
+};
+} // namespace
+
+std::vector<Definition> frontend::findDefinitions(Evaluator &evaluator) {
+  DefinitionFinder finder(evaluator);
+  finder.search(evaluator.getMainModule().getSource().body);
+  return std::move(finder.found);
+}
+
+Value Program::Impl::getFunction(Evaluator &evaluator, const Kernel &kernel) {
+  const Definition &definition = definitions[&kernel - kernels.data()];
+  if (definition.hasRivals) {
+    Value bound =
+        getEnclosingNamespace(evaluator, definition).find(definition.name).value_or(Value());
+    if (auto *cause = bound.as<Error>()) {
+      Error error = makeError(Error::Kind::NeedsHost,
+                              fmt::format("which definition of `{}` counts is decided by host "
+                                          "code; set the name that decides with `-D`",
+                                          kernel.name),
+                              kernel.range);
+      error.diagnostic.addNote(cause->diagnostic.range, cause->diagnostic.message);
+      throw error;
+    }
+    if (isJit(bound))
+      return bound;
+  }
+  return resolve(evaluator, definition);
+}
+
+static Value evaluateInDefinition(Evaluator &evaluator, const Function &function,
+                                  const ast::Expr &expr) {
+  return evaluator.attempt(function.definition, expr.range,
+                           [&] { return evaluator.evaluate(expr); });
+}
+
+static std::optional<ArgumentType> readAnnotation(Evaluator &evaluator, const Function &function,
+                                                  const ast::Expr &annotation) {
+  Value value = evaluateInDefinition(evaluator, function, annotation);
+  if (auto *text = value.as<std::string>()) {
+    if (std::optional<ArgumentType> type = parseArgumentType(*text))
+      return type;
+    // With quotes, an annotation is still an expression.
+    if (const ast::Expr *quoted = evaluator.getLibrary().parseSnippet(*text))
+      value = evaluateInDefinition(evaluator, function, *quoted);
+  }
+  if (auto *dtype = value.as<DType>(); dtype && *dtype != DType::Void)
+    return ArgumentType{*dtype};
+  return std::nullopt;
+}
+
+static KernelParameter describeParameter(Evaluator &evaluator, const Function &function,
+                                         const ast::Parameter &parameter) {
+  KernelParameter result;
+  result.name = parameter.name.str();
+  result.range = parameter.range;
+  if (const ast::Expr *annotation = parameter.annotation)
+    evaluator.attempt(function.definition, annotation->range, [&] {
+      result.isConstexpr = evaluator.isConstexprAnnotation(*annotation);
+      if (!result.isConstexpr)
+        result.annotatedType = readAnnotation(evaluator, function, *annotation);
+      return Value();
+    });
+  if (parameter.defaultValue) {
+    // What is not plain data is evaluated again when it is needed, and may fail then.
+    result.defaultValue = {Constant::Expression{parameter.defaultValue->range.getText().str()}};
+    evaluator.attempt(function.definition, parameter.range, [&] {
+      Constant value = toConstant(evaluator.evaluate(*parameter.defaultValue));
+      if (!value.getIf<Constant::Expression>())
+        result.defaultValue = value;
+      return Value();
+    });
+  }
+  return result;
+}
+
+static Kernel describeKernel(Evaluator &evaluator, const Definition &definition) {
+  Value value = resolve(evaluator, definition);
+  const Function &function = *value.as<Function>();
+  Kernel kernel;
+  kernel.name = definition.name;
+  kernel.range = function.range;
+  if (!function.body.empty())
+    if (const ast::Stmt &first = *function.body[0];
+        first.kind == StmtKind::Expr && first[0].kind == ExprKind::String)
+      kernel.docstring = first[0].text.str();
+  for (const ast::Parameter &parameter : function.parameters)
+    kernel.parameters.push_back(describeParameter(evaluator, function, parameter));
+  for (StringRef option : {"do_not_specialize", "do_not_specialize_on_alignment"})
+    if (Value entries = getJitOption(evaluator, function, option); entries.is<Sequence>())
+      for (const Value &entry : getParts(entries))
+        for (auto [index, parameter] : llvm::enumerate(kernel.parameters))
+          parameter.doNotSpecialize |=
+              toString(entry) == parameter.name || asInt64(entry) == static_cast<int64_t>(index);
+  return kernel;
+}
+
+static void collectNames(const ast::Expr *expr, llvm::StringSet<> &names) {
+  if (!expr)
+    return;
+  if (expr->kind == ExprKind::Name)
+    names.insert(expr->text);
+  for (const ast::Expr *operand : expr->operands)
+    collectNames(operand, names);
+}
+
+static void collectNames(ast::Block block, llvm::StringSet<> &names) {
+  for (const ast::Stmt *stmt : block) {
+    for (const ast::Expr *operand : stmt->operands)
+      collectNames(operand, names);
+    for (ast::Block nested : getBlocks(*stmt))
+      collectNames(nested, names);
+  }
+}
+
+/// Of the definitions with one name, keeps the outermost, and of those the one that is in force.
+static std::vector<Definition> removeRivals(Evaluator &evaluator, std::vector<Definition> all) {
+  llvm::MapVector<StringRef, Definition> byName;
+  for (const Definition &definition : all) {
+    auto [entry, isNew] = byName.try_emplace(definition.name, definition);
+    if (isNew || definition.enclosing.size() > entry->second.enclosing.size())
+      continue;
+    Value bound =
+        getEnclosingNamespace(evaluator, definition).find(definition.name).value_or(Value());
+    if (!isJit(bound) || bound.as<Function>()->body.data() == definition.stmt->body.data())
+      entry->second = definition;
+    entry->second.hasRivals = true;
+  }
+  auto kept = llvm::make_second_range(byName);
+  return {kept.begin(), kept.end()};
+}
+
+Program::Program(std::unique_ptr<Impl> impl) : impl(std::move(impl)) {}
+
+Program::~Program() {
+  // Values are freed recursively too.
+  runOnLargeStack([&] { impl.reset(); });
+}
+
+std::unique_ptr<Program> Program::open(llvm::StringRef path, const ProgramOptions &options,
+                                       SourceManager &sources, DiagnosticEngine &diagnostics) {
+  llvm::Expected<const SourceFile *> file = sources.load(path);
+  if (!file) {
+    diagnostics.error(llvm::toString(file.takeError()));
+    return nullptr;
+  }
+  return open(**file, options, sources, diagnostics);
+}
+
+std::unique_ptr<Program> Program::open(const SourceFile &file, const ProgramOptions &options,
+                                       SourceManager &sources, DiagnosticEngine &diagnostics) {
+  std::unique_ptr<Program> program(new Program(std::make_unique<Impl>(file, options, sources)));
+  Impl &state = *program->impl;
+  const SourceLibrary::Tree &tree = state.library.parse(file);
+  for (const Diagnostic &error : tree.errors)
+    diagnostics.report(error);
+  if (!tree.errors.empty())
+    return nullptr;
+  bool succeeded = state.run(nullptr, diagnostics, {}, [&](Evaluator &evaluator) {
+    state.definitions = removeRivals(evaluator, findDefinitions(evaluator));
+    llvm::StringSet<> usedNames;
+    for (const Definition &definition : state.definitions) {
+      evaluator.begin(diagnostics);
+      state.kernels.push_back(describeKernel(evaluator, definition));
+      collectNames(definition.stmt->body, usedNames);
+    }
+    for (Kernel &kernel : state.kernels)
+      kernel.isHelper = usedNames.contains(kernel.name);
+  });
+  return succeeded ? std::move(program) : nullptr;
+}
+
+llvm::ArrayRef<Kernel> Program::getKernels() const { return impl->kernels; }
+
+const Kernel *Program::findKernel(llvm::StringRef name) const {
+  auto found = llvm::find_if(impl->kernels, [&](const Kernel &each) { return each.name == name; });
+  return found == impl->kernels.end() ? nullptr : &*found;
+}
+
+std::optional<Constant> Program::evaluate(SourceRange expression, const NamedConstants &names,
+                                          DiagnosticEngine &diagnostics) {
+  std::optional<Constant> result;
+  impl->run(nullptr, diagnostics, expression, [&](Evaluator &evaluator) {
+    const ast::Expr *expr = impl->library.parseExpression(expression, diagnostics);
+    if (!expr)
+      return;
+    std::shared_ptr<Scope> globals = evaluator.getMainModule().getScope();
+    globals->parent = std::make_shared<Scope>();
+    for (StringRef name : {"cdiv", "next_power_of_2"})
+      globals->parent->variables[name] = *evaluator.getLibraryModule("triton").find(name);
+    globals->parent->variables["math"] = *evaluator.getLibraryModule("_host").find("math");
+    auto scope = std::make_shared<Scope>(Scope{.parent = globals});
+    for (const auto &[name, constant] : names)
+      if (expression.getText().contains(name))
+        scope->variables[name] = toValue(evaluator, constant);
+    Value value = evaluator.attempt(scope, expression, [&] { return evaluator.evaluate(*expr); });
+    if (auto *error = value.as<Error>())
+      throw *error;
+    result = toConstant(value);
+    if (result->getIf<Constant::Expression>() && !value.is<Integer>())
+      result = {Constant::Expression{expression.getText().str()}};
+  });
+  return result;
+}
+
+void Program::printSyntaxTree(llvm::raw_ostream &os) const {
+  std::scoped_lock lock(impl->mutex);
+  ast::print(impl->library.parse(impl->library.getMain()).body, os);
+}
+
+} // namespace tritonc

@@ -1,0 +1,59 @@
+#ifndef TRITONC_FRONTEND_PROGRAMSTATE_H
+#define TRITONC_FRONTEND_PROGRAMSTATE_H
+
+#include "Evaluator.h"
+
+namespace tritonc {
+namespace frontend {
+
+/// Where a jit function is defined.
+struct Definition {
+  std::string name;
+  /// The functions and classes around it, outermost first.
+  std::vector<const ast::Stmt *> enclosing;
+  const ast::Stmt *stmt;
+  /// The file defines the name more than once.
+  bool hasRivals = false;
+};
+
+/// The jit functions of the main module, nested ones included, in source order.
+std::vector<Definition> findDefinitions(Evaluator &evaluator);
+/// The Function that a `def` makes, with what later statements decorate it with.
+Value resolve(Evaluator &evaluator, const Definition &definition);
+
+Value toValue(Evaluator &evaluator, const Constant &constant);
+Constant toConstant(const Value &value);
+/// The argument of a decorator's call, by keyword or else by position. Null if it is not given.
+const ast::Expr *findArgument(const ast::Expr &call, StringRef keyword, size_t position = SIZE_MAX);
+/// The same evaluated, for `@triton.jit(...)`. None if it is missing or only the host knows it.
+Value getJitOption(Evaluator &evaluator, const Function &function, StringRef keyword);
+/// Reads `*fp32:16`, `i32` or `tensordesc<fp16[64, 32]>`. Fails only if it starts as one.
+std::optional<ArgumentType> parseArgumentType(StringRef text);
+/// The evaluator recurses as deep as the source nests, which needs more than a thread's usual
+/// stack.
+void runOnLargeStack(llvm::function_ref<void()> body);
+
+} // namespace frontend
+
+struct Program::Impl {
+  Impl(const SourceFile &file, const ProgramOptions &options, SourceManager &sources)
+      : library(file, options, sources) {}
+
+  /// Runs one task at a time, in the main module's scope. Reports its failure, and returns false.
+  bool run(const InstanceOptions *target, DiagnosticEngine &diagnostics, SourceRange range,
+           llvm::function_ref<void(frontend::Evaluator &)> task);
+  frontend::Evaluator &getEvaluator(const InstanceOptions *target);
+  /// Fails if the host decides which of several definitions the kernel is.
+  frontend::Value getFunction(frontend::Evaluator &evaluator, const Kernel &kernel);
+
+  std::mutex mutex;
+  frontend::SourceLibrary library;
+  std::map<std::string, frontend::Evaluator> evaluators;
+  std::vector<Kernel> kernels;
+  /// One for each kernel.
+  std::vector<frontend::Definition> definitions;
+};
+
+} // namespace tritonc
+
+#endif

@@ -1,0 +1,91 @@
+#include "SourceLibrary.h"
+
+#include "tritonc/Syntax/Parser.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+namespace tritonc::frontend {
+
+using llvm::StringRef;
+
+// The files in Prelude/.
+extern const std::string_view blocksSource, builtinsSource, dotSource, hostSource, inductorSource,
+    languageSource, randomSource, reductionsSource, standardSource, tritonSource;
+
+static constexpr llvm::StringLiteral preludePath = "<prelude>";
+
+bool isPrelude(const SourceFile *file) { return file && file->getPath() == preludePath; }
+
+SourceLibrary::SourceLibrary(const SourceFile &main, ProgramOptions programOptions,
+                             SourceManager &sources)
+    : main(main), options(std::move(programOptions)), sources(sources) {
+  llvm::SmallString<256> directory(main.getPath());
+  (void)llvm::sys::fs::make_absolute(directory);
+  llvm::sys::path::remove_dots(directory, /*remove_dot_dot=*/true);
+  llvm::sys::path::remove_filename(directory);
+  roots.emplace_back(directory);
+  // A folder without `__init__.py` can be part of a package too, so look past a few.
+  constexpr int maxGap = 2;
+  StringRef top = directory;
+  int gap = 0;
+  for (StringRef folder = directory; gap <= maxGap && llvm::sys::path::has_parent_path(folder);
+       folder = llvm::sys::path::parent_path(folder)) {
+    gap = llvm::sys::fs::exists(folder + "/__init__.py") ? 0 : gap + 1;
+    if (gap == 0)
+      top = llvm::sys::path::parent_path(folder);
+  }
+  if (top != directory)
+    roots.insert(roots.begin(), top.str());
+  llvm::append_range(roots, options.importRoots);
+}
+
+const SourceLibrary::Tree &SourceLibrary::parse(const SourceFile &file) {
+  auto [entry, isNew] = trees.try_emplace(&file);
+  if (isNew) {
+    DiagnosticEngine errors;
+    entry->second.body = parseModule(file, arena, errors);
+    entry->second.errors = errors.getDiagnostics();
+  }
+  return entry->second;
+}
+
+const SourceFile *SourceLibrary::findPrelude(StringRef module) {
+  const std::pair<StringRef, std::string_view> files[] = {
+      {"builtins", builtinsSource},     {"triton", tritonSource},  {"_blocks", blocksSource},
+      {"_language", languageSource},    {"_dot", dotSource},       {"_host", hostSource},
+      {"_inductor", inductorSource},    {"_random", randomSource}, {"_standard", standardSource},
+      {"_reductions", reductionsSource}};
+  const SourceFile *&file = prelude[module];
+  for (auto [name, text] : files)
+    if (!file && name == module)
+      file = &ownFiles.emplace_back(preludePath.str(), std::string(text));
+  return file;
+}
+
+bool SourceLibrary::declaresMember(StringRef name) const {
+  const std::string spellings[] = {"def " + name.str() + "(", " " + name.str() + ":",
+                                   "self." + name.str(), "'" + name.str() + "'",
+                                   '"' + name.str() + '"'};
+  return llvm::any_of(llvm::make_first_range(trees), [&](const SourceFile *file) {
+    StringRef text = file->getText();
+    return !isPrelude(file) && (text.contains("class ") || text.contains("namedtuple")) &&
+           llvm::any_of(spellings, [&](StringRef spelling) { return text.contains(spelling); });
+  });
+}
+
+const ast::Expr *SourceLibrary::parseExpression(SourceRange text, DiagnosticEngine &diagnostics) {
+  return tritonc::parseExpression(text, arena, diagnostics);
+}
+
+const ast::Expr *SourceLibrary::parseSnippet(StringRef text) {
+  auto [entry, isNew] = snippets.try_emplace(text);
+  if (isNew) {
+    DiagnosticEngine ignored;
+    const SourceFile &file = ownFiles.emplace_back(preludePath.str(), text.str());
+    entry->second = parseExpression(wholeFile(file), ignored);
+  }
+  return entry->second;
+}
+
+} // namespace tritonc::frontend

@@ -1,0 +1,54 @@
+#ifndef TRITONC_FRONTEND_SOURCELIBRARY_H
+#define TRITONC_FRONTEND_SOURCELIBRARY_H
+
+#include "tritonc/Frontend/Frontend.h"
+#include "tritonc/Syntax/AST.h"
+
+#include <deque>
+
+namespace tritonc::frontend {
+
+/// Whether the text is tritonc's own. Messages never point into it.
+bool isPrelude(const SourceFile *file);
+
+/// The syntax trees of a program: its file, what that imports, and the prelude. Each is parsed
+/// once.
+class SourceLibrary {
+public:
+  struct Tree {
+    ast::Block body;
+    std::vector<Diagnostic> errors;
+  };
+
+  SourceLibrary(const SourceFile &main, ProgramOptions options, SourceManager &sources);
+
+  const SourceFile &getMain() const { return main; }
+  SourceManager &getSources() { return sources; }
+  const ProgramOptions &getOptions() const { return options; }
+  /// Where absolute imports are looked for, in order.
+  llvm::ArrayRef<std::string> getRoots() const { return roots; }
+
+  const Tree &parse(const SourceFile &file);
+  /// The prelude's file for a module, or null.
+  const SourceFile *findPrelude(llvm::StringRef module);
+  const ast::Expr *parseExpression(SourceRange text, DiagnosticEngine &diagnostics);
+  /// Parses text of tritonc's own making. Null if it is no expression.
+  const ast::Expr *parseSnippet(llvm::StringRef text);
+  /// Whether a file parsed so far may give a class of its own a member of this name.
+  bool declaresMember(llvm::StringRef name) const;
+
+private:
+  const SourceFile &main;
+  ProgramOptions options;
+  SourceManager &sources;
+  std::vector<std::string> roots;
+  ast::Arena arena;
+  std::map<const SourceFile *, Tree> trees;
+  std::deque<SourceFile> ownFiles;
+  llvm::StringMap<const SourceFile *> prelude;
+  llvm::StringMap<const ast::Expr *> snippets;
+};
+
+} // namespace tritonc::frontend
+
+#endif

@@ -1,0 +1,392 @@
+#include "Value.h"
+
+#include "Namespace.h"
+
+#include "Tile/IR/TileDialect.h"
+#include "tritonc/Syntax/Parser.h"
+
+#include "mlir/IR/Matchers.h"
+
+#include <fmt/ranges.h>
+
+namespace tritonc::frontend {
+
+Error makeError(Error::Kind kind, std::string message, SourceRange range) {
+  return {kind, {Severity::Error, range, std::move(message)}};
+}
+
+void throwError(Error::Kind kind, std::string message, SourceRange range) {
+  throw makeError(kind, std::move(message), range);
+}
+
+void raise(StringRef exceptionName, std::string message) {
+  throw Error{Error::Kind::Invalid, {Severity::Error, {}, std::move(message)}, exceptionName.str()};
+}
+
+void checkSize(uint64_t size) {
+  if (size > maxOperations)
+    throwError(Error::Kind::Fatal,
+               "this needs more than the limit of 1,000,000 operations at compile time");
+}
+
+namespace {
+/// Bounds a walk over a value, which may be cyclic or share its parts many times over.
+class Walk {
+public:
+  template <typename Visit>
+  auto descend(Visit visit) {
+    checkSize(++steps);
+    if (++depth > maxNesting)
+      throwError(Error::Kind::Fatal, "this value has more than the limit of 200 levels of nesting");
+    auto result = visit();
+    --depth;
+    return result;
+  }
+
+private:
+  uint64_t steps = 0;
+  unsigned depth = 0;
+};
+} // namespace
+
+ArrayRef<int64_t> Tensor::getShape() const { return tile::shapeOf(handle.getType()); }
+
+int64_t Tensor::getElementCount() const { return tile::elementCount(handle.getType()); }
+
+std::string Tensor::getTypeName() const {
+  return dtype.str() + (isScalar() ? "" : describe(getShape()));
+}
+
+/// A text that equal keys share.
+static std::string getKey(const Value &key) {
+  if (auto *number = key.as<double>(); number && std::abs(*number) < 0x1p63)
+    if (*number == std::trunc(*number))
+      return std::to_string(static_cast<int64_t>(*number));
+  return key.is<bool>() ? std::to_string(*key.as<bool>()) : toRepr(key);
+}
+
+const Value *Dict::find(const Value &key) const {
+  auto position = positions.find(getKey(key));
+  return position == positions.end() ? nullptr : &items[position->second].second;
+}
+
+void Dict::set(const Value &key, Value value) {
+  auto [position, isNew] = positions.try_emplace(getKey(key), items.size());
+  if (isNew)
+    items.emplace_back(key, Value());
+  items[position->second].second = std::move(value);
+}
+
+const Value *Scope::findLocal(StringRef name) const {
+  for (const Scope *scope = this;; scope = scope->parent.get()) {
+    if (const auto *entry = scope->variables.find(name); entry != scope->variables.end())
+      return &entry->second;
+    if (!scope->isNested)
+      return nullptr;
+  }
+}
+
+Value *Record::find(StringRef name) {
+  auto field = llvm::find_if(fields, [&](const auto &entry) { return entry.first == name; });
+  return field == fields.end() ? nullptr : &field->second;
+}
+
+Value makeBool(bool value) { return Value::of(value); }
+Value makeInteger(int64_t value) { return Value::of(Integer(64, value, /*isSigned=*/true)); }
+Value makeFloat(double value) { return Value::of(value); }
+Value makeTensor(Tensor tensor) { return Value::of(tensor); }
+Value makeTuple(Values items) { return Value::of(Sequence{.items = std::move(items)}); }
+Value makeList(Values items) { return Value::of(Sequence{Sequence::Kind::List, std::move(items)}); }
+
+Value makeInteger(const llvm::APInt &value) {
+  unsigned bits = value.getSignificantBits();
+  if (bits > maxIntegerBits + 1)
+    throwError(Error::Kind::Fatal, "this integer has more than the limit of 4,096 bits");
+  return Value::of(value.sextOrTrunc(std::max(bits, 64U)));
+}
+
+Value makeString(std::string text) {
+  checkSize(text.size() / 16);
+  return Value::of(std::move(text));
+}
+
+Value makeShape(ArrayRef<int64_t> shape) {
+  Values sides;
+  for (int64_t side : shape)
+    sides.push_back(makeInteger(side));
+  return makeTuple(std::move(sides));
+}
+
+std::optional<Integer> asInteger(const Value &value) {
+  if (auto *boolean = value.as<bool>())
+    return Integer(64, *boolean);
+  return value.is<Integer>() ? std::optional(*value.as<Integer>()) : std::nullopt;
+}
+
+std::optional<int64_t> asInt64(const Value &value) {
+  llvm::APInt bits;
+  if (auto *tensor = value.as<Tensor>(); tensor && tensor->isScalar())
+    if (tensor->dtype.isInteger() && matchPattern(tensor->handle, mlir::m_ConstantInt(&bits)))
+      return (tensor->dtype.isSigned() ? bits.sext(65) : bits.zext(65)).trySExtValue();
+  std::optional<Integer> integer = asInteger(value);
+  return integer ? integer->trySExtValue() : std::nullopt;
+}
+
+std::optional<double> asDouble(const Value &value) {
+  if (std::optional<Integer> integer = asInteger(value)) {
+    llvm::APFloat number(0.0);
+    number.convertFromAPInt(*integer, /*IsSigned=*/true, llvm::APFloat::rmNearestTiesToEven);
+    return number.convertToDouble();
+  }
+  return value.is<double>() ? std::optional(*value.as<double>()) : std::nullopt;
+}
+
+bool isNumber(const Value &value) {
+  return value.is<bool>() || value.is<Integer>() || value.is<double>();
+}
+
+void rejectLaunchArgument(const Value &value) {
+  if (auto *argument = value.as<LaunchArgument>())
+    throwError(Error::Kind::NeedsHost,
+               fmt::format("this needs the value of `{}`, which is passed at run time; make it a "
+                           "constant, or set the heuristic's result among the constants",
+                           argument->name));
+}
+
+bool isTrue(const Value &value) {
+  rejectLaunchArgument(value);
+  if (value.is<Tensor>()) {
+    if (std::optional<int64_t> literal = asInt64(value))
+      return *literal != 0;
+    fail("expected a value that is known at compile time, but this is {}", describe(value));
+  }
+  if (isNumber(value))
+    return *asDouble(value) != 0;
+  if (auto *text = value.as<std::string>())
+    return !text->empty();
+  if (auto *sequence = value.as<Sequence>())
+    return !sequence->items.empty();
+  if (auto *dict = value.as<Dict>())
+    return !dict->getItems().empty();
+  if (value.is<Range>())
+    return !iterate(value).empty();
+  return !value.isNone();
+}
+
+static bool areEqualLeaves(const Value &a, const Value &b) {
+  if (auto *text = a.as<std::string>())
+    return *text == *b.as<std::string>();
+  if (auto *dtype = a.as<DType>())
+    return *dtype == *b.as<DType>();
+  if (auto *block = a.as<BlockType>())
+    return block->element == b.as<BlockType>()->element && block->shape == b.as<BlockType>()->shape;
+  if (auto *tensor = a.as<Tensor>())
+    return tensor->handle == b.as<Tensor>()->handle && tensor->dtype == b.as<Tensor>()->dtype;
+  if (auto *builtin = a.as<Builtin>())
+    return builtin->name == b.as<Builtin>()->name && builtin->run == b.as<Builtin>()->run;
+  if (auto *module = a.as<Namespace *>())
+    return *module == *b.as<Namespace *>();
+  return a.getAddress() == b.getAddress();
+}
+
+static bool compare(const Value &a, const Value &b, bool isStrict, Walk &walk) {
+  auto compareParts = [&](const Value &x, const Value &y) {
+    return walk.descend([&] { return compare(x, y, isStrict, walk); });
+  };
+  if (isStrict && a.is<double>() && b.is<double>())
+    return std::bit_cast<uint64_t>(*a.as<double>()) == std::bit_cast<uint64_t>(*b.as<double>());
+  if (isNumber(a) && isNumber(b) && (!isStrict || a.hasTypeOf(b)))
+    return foldComparison(ast::Operator::Eq, a, b);
+  if (!a.hasTypeOf(b))
+    return false;
+  if (auto *dict = a.as<Dict>())
+    return dict->getItems().size() == b.as<Dict>()->getItems().size() &&
+           llvm::all_of(dict->getItems(), [&](const auto &item) {
+             const Value *other = b.as<Dict>()->find(item.first);
+             return other && compareParts(item.second, *other);
+           });
+  if (a.is<Record>() && a.as<Record>()->type.getAddress() != b.as<Record>()->type.getAddress())
+    return false;
+  if (a.is<Sequence>() || a.is<Record>())
+    return std::ranges::equal(getParts(a), getParts(b), compareParts);
+  return areEqualLeaves(a, b);
+}
+
+bool areEqual(const Value &a, const Value &b) {
+  Walk walk;
+  return compare(a, b, /*isStrict=*/false, walk);
+}
+
+bool areIdentical(const Value &a, const Value &b) {
+  Walk walk;
+  return compare(a, b, /*isStrict=*/true, walk);
+}
+
+static std::string quote(StringRef text) {
+  std::string quoted = "'";
+  for (char c : text) {
+    if (c == '\\' || c == '\'')
+      quoted += {'\\', c};
+    else if (static_cast<unsigned char>(c) < ' ')
+      quoted += fmt::format("\\x{:02x}", c);
+    else
+      quoted += c;
+  }
+  return quoted + "'";
+}
+
+static std::string printLeaf(const Value &value) {
+  if (value.isNone())
+    return "None";
+  if (auto *boolean = value.as<bool>())
+    return *boolean ? "True" : "False";
+  if (auto *integer = value.as<Integer>())
+    return llvm::toString(*integer, 10, /*Signed=*/true);
+  if (auto *number = value.as<double>()) {
+    std::string text = std::isnan(*number) ? "nan" : fmt::format("{}", *number);
+    return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+  }
+  if (auto *text = value.as<std::string>())
+    return quote(*text);
+  if (auto *dtype = value.as<DType>())
+    return "tl." + dtype->getPythonName();
+  if (auto *tensor = value.as<Tensor>())
+    return tensor->getTypeName();
+  if (auto *block = value.as<BlockType>())
+    return block->element.str() + describe(block->shape);
+  if (auto *function = value.as<Function>())
+    return function->name.str();
+  if (auto *builtin = value.as<Builtin>())
+    return (builtin->qualifier + builtin->name).str();
+  if (auto *type = value.as<Class>())
+    return type->name;
+  if (auto *module = value.as<Namespace *>())
+    return (*module)->getName().str();
+  rejectLaunchArgument(value);
+  return "<object>";
+}
+
+static std::string print(const Value &value, Walk &walk) {
+  std::string text;
+  auto add = [&](const Value &part, StringRef prefix) {
+    text += prefix.str() + walk.descend([&] { return print(part, walk); });
+    checkSize(text.size() / 16);
+  };
+  auto separator = [&] { return text.empty() ? "" : ", "; };
+  if (auto *dict = value.as<Dict>()) {
+    for (const auto &[key, item] : dict->getItems()) {
+      add(key, separator());
+      add(item, ": ");
+    }
+    return "{" + text + "}";
+  }
+  if (auto *record = value.as<Record>()) {
+    for (const auto &[name, field] : record->fields)
+      add(field, separator() + name + "=");
+    return record->type.as<Class>()->name + "(" + text + ")";
+  }
+  auto *sequence = value.as<Sequence>();
+  if (!sequence)
+    return printLeaf(value);
+  for (const Value &item : sequence->items)
+    add(item, separator());
+  if (sequence->kind == Sequence::Kind::Tuple)
+    return "(" + text + (sequence->items.size() == 1 ? ",)" : ")");
+  return sequence->kind == Sequence::Kind::List ? "[" + text + "]" : "{" + text + "}";
+}
+
+std::string toRepr(const Value &value) {
+  Walk walk;
+  return print(value, walk);
+}
+
+std::string toString(const Value &value) {
+  if (auto *dtype = value.as<DType>()) {
+    if (dtype->isPointer())
+      return fmt::format("{}pointer<{}>", dtype->isConst ? "const_" : "",
+                         toString(Value::of(dtype->getPointee())));
+    return dtype->isInteger() ? dtype->getPythonName() : dtype->str();
+  }
+  return value.is<std::string>() ? *value.as<std::string>() : toRepr(value);
+}
+
+std::string describe(ArrayRef<int64_t> shape) {
+  return fmt::format("[{}]", fmt::join(shape, ", "));
+}
+
+std::string describe(const Value &value) {
+  if (auto *tensor = value.as<Tensor>())
+    return "a run-time " + tensor->getTypeName();
+  if (auto *sequence = value.as<Sequence>())
+    return fmt::format("a {} of {}", sequence->kind == Sequence::Kind::Tuple ? "tuple" : "list",
+                       sequence->items.size());
+  if (auto *record = value.as<Record>())
+    return "a `" + record->type.as<Class>()->name + "`";
+  if (value.is<Function>() || value.is<Builtin>())
+    return "the function `" + toRepr(value) + "`";
+  if (value.is<DType>() || value.is<BlockType>() || value.is<Class>())
+    return "the type `" + toRepr(value) + "`";
+  if (value.is<Namespace *>())
+    return "the module `" + toRepr(value) + "`";
+  if (value.is<Dict>())
+    return "a dict";
+  if (value.is<Range>())
+    return "a range";
+  if (value.is<Slice>())
+    return "a slice";
+  if (value.is<BoundMethod>())
+    return "a method that has not been called";
+  constexpr size_t maxShown = 60;
+  std::string text = toRepr(value);
+  if (text.size() > maxShown)
+    text = text.substr(0, maxShown) + "...";
+  return value.isNone() ? text : "the constant " + text;
+}
+
+Values getParts(const Value &value) {
+  if (auto *record = value.as<Record>()) {
+    auto fields = llvm::make_second_range(record->fields);
+    return {fields.begin(), fields.end()};
+  }
+  return value.as<Sequence>()->items;
+}
+
+Value withParts(const Value &value, Values parts) {
+  if (auto *sequence = value.as<Sequence>())
+    return Value::of(Sequence{sequence->kind, std::move(parts), sequence->type});
+  Record copy = *value.as<Record>();
+  for (auto [field, part] : llvm::zip(copy.fields, parts))
+    field.second = std::move(part);
+  return Value::of(std::move(copy));
+}
+
+static Value mapLeaves(const Value &value, llvm::function_ref<Value(const Value &)> replace,
+                       Walk &walk) {
+  if (!value.is<Sequence>() && !value.is<Record>())
+    return replace(value);
+  Values parts = getParts(value);
+  bool hasChanged = false;
+  for (Value &part : parts) {
+    Value replaced = walk.descend([&] { return mapLeaves(part, replace, walk); });
+    hasChanged |= replaced.getAddress() != part.getAddress();
+    part = std::move(replaced);
+  }
+  return hasChanged ? withParts(value, std::move(parts)) : value;
+}
+
+Value mapLeaves(const Value &value, llvm::function_ref<Value(const Value &)> replace) {
+  Walk walk;
+  return mapLeaves(value, replace, walk);
+}
+
+SmallVector<Tensor> collectTensors(const Value &value) {
+  SmallVector<Tensor> tensors;
+  mapLeaves(value, [&](const Value &leaf) {
+    if (auto *tensor = leaf.as<Tensor>())
+      tensors.push_back(*tensor);
+    return leaf;
+  });
+  return tensors;
+}
+
+} // namespace tritonc::frontend
