@@ -2,6 +2,7 @@
 
 #include "NVIDIA/NvidiaTarget.h"
 #include "NVIDIA/Toolkit.h"
+#include "Support/Workspace.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"

@@ -6,16 +6,9 @@
 
 #include "NVIDIA/Assembler.h"
 
-#include "llvm/IR/DiagnosticHandler.h"
-#include "llvm/IR/DiagnosticInfo.h"
-#include "llvm/IR/DiagnosticPrinter.h"
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/IR/Verifier.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
-#include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
 
@@ -30,32 +23,19 @@ static constexpr StringLiteral kPasses =
     "function(sroa,early-cse,simplifycfg,adce,instcombine<no-verify-fixpoint>,"
     "loop-mssa(licm),early-cse,adce,simplifycfg)";
 
-static const llvm::Target &initializeBackEnd(const Triple &triple) {
+static void initializeBackEnd() {
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
-  // Makes shared pointers 32 bits wide. LLVM offers no other way to ask for it.
-  cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(0, "nvptx-short-ptr", "true");
-  std::string unused;
-  return *TargetRegistry::lookupTarget(triple, unused);
+  // Makes shared pointers 32 bits wide. LLVM offers no other way to ask for it. It has to become
+  // the option's default, since lld resets every option when it runs.
+  static_cast<cl::opt<bool> *>(cl::getRegisteredOptions()["nvptx-short-ptr"])
+      ->setInitialValue(true);
 }
 
-Backend::Backend(const Chip &chip) {
-  Triple triple("nvptx64-nvidia-cuda");
-  static const llvm::Target &target = initializeBackEnd(triple);
-  machine.reset(target.createTargetMachine(triple, architectureOf(chip), kPtxVersion, {},
-                                           std::nullopt, std::nullopt, CodeGenOptLevel::Default));
-}
-
-Backend::~Backend() = default;
-
-std::unique_ptr<Module> Backend::createModule(StringRef name, LLVMContext &context) const {
-  auto module = std::make_unique<Module>(name, context);
-  module->setTargetTriple(machine->getTargetTriple());
-  module->setDataLayout(machine->createDataLayout());
-  return module;
-}
+Backend::Backend(const Chip &chip)
+    : LlvmBackend({initializeBackEnd, "nvptx64-nvidia-cuda", architectureOf(chip), kPtxVersion}) {}
 
 /// Several modules are joined into one PTX file, so each needs its own private names.
 static void prefixPrivateNames(Module &module) {
@@ -65,62 +45,10 @@ static void prefixPrivateNames(Module &module) {
 }
 
 Error Backend::optimize(Module &module) const {
-  std::string problems;
-  raw_string_ostream stream(problems);
-  if (verifyModule(module, &stream))
-    return createStringError("the lowering made invalid LLVM IR: " + problems);
-
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  CGSCCAnalysisManager calls;
-  ModuleAnalysisManager modules;
-  PassBuilder builder(machine.get());
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(calls);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, calls, modules);
-  ModulePassManager passes;
-  if (Error error = builder.parsePassPipeline(passes, kPasses))
+  if (Error error = LlvmBackend::optimize(module, kPasses))
     return error;
-  passes.run(module, modules);
   prefixPrivateNames(module);
   return Error::success();
-}
-
-namespace {
-/// Keeps errors, such as a bad constraint in inline assembly, from ending the process.
-struct ErrorCollector final : DiagnosticHandler {
-  explicit ErrorCollector(std::string &firstError) : firstError(firstError) {}
-
-  bool handleDiagnostics(const DiagnosticInfo &diagnostic) override {
-    if (diagnostic.getSeverity() == DS_Error && firstError.empty()) {
-      raw_string_ostream stream(firstError);
-      DiagnosticPrinterRawOStream printer(stream);
-      diagnostic.print(printer);
-    }
-    return true;
-  }
-
-  std::string &firstError;
-};
-} // namespace
-
-Expected<std::string> Backend::emitPtx(Module &module) const {
-  SmallString<0> ptx;
-  raw_svector_ostream stream(ptx);
-  legacy::PassManager passes;
-  machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile);
-
-  LLVMContext &context = module.getContext();
-  std::string firstError;
-  std::unique_ptr<DiagnosticHandler> outer = context.getDiagnosticHandler();
-  context.setDiagnosticHandler(std::make_unique<ErrorCollector>(firstError));
-  passes.run(module);
-  context.setDiagnosticHandler(std::move(outer));
-  if (!firstError.empty())
-    return createStringError(firstError);
-  return ptx.str().str();
 }
 
 } // namespace tritonc::nvidia

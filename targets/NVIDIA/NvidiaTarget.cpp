@@ -88,7 +88,7 @@ public:
 
     unsigned capability = computeCapability(description);
     llvm::IRBuilder<> builder(context);
-    Libdevice libdevice(*module, options);
+    BitcodeLibrary libdevice(*module, [&] { return findLibdevice(options); });
     Primitives primitives(builder, capability);
     Scalars scalars(builder, options.fpFusion, capability, libdevice);
     tilegpu::ThreadEmitter emitter(builder, description, primitives, scalars);
@@ -113,7 +113,7 @@ public:
 
   llvm::Expected<std::string> emitAssembly(llvm::Module &module,
                                            const CodegenOptions &) const override {
-    return Backend(description).emitPtx(module);
+    return Backend(description).emitAssembly(module);
   }
 
   llvm::Expected<DeviceImage> assemble(llvm::ArrayRef<std::string> assemblies,

@@ -24,7 +24,7 @@ using tilegpu::unpackVector;
 using Operands = ArrayRef<llvm::Value *>;
 
 Scalars::Scalars(llvm::IRBuilderBase &builder, bool fpFusion, unsigned capability,
-                 Libdevice &libdevice)
+                 BitcodeLibrary &libdevice)
     : ScalarEmitter(builder, {fpFusion, tilegpu::kGlobalAddressSpace}), capability(capability),
       libdevice(libdevice) {}
 
@@ -186,29 +186,12 @@ llvm::Value *Scalars::approximate(StringRef name, llvm::Value *operand) {
   return nullptr;
 }
 
-/// Whether the library takes `actual` for `declared`. It has no types narrower than 32 bits.
-static bool fits(llvm::Type *actual, llvm::Type *declared) {
-  return actual == declared || (actual->isIntegerTy() && declared->isIntegerTy());
-}
-
 llvm::Value *Scalars::callLibrary(StringRef name, llvm::Type *result, Operands operands) {
   if (operands.size() == 1 && operands[0]->getType()->isFloatTy() && result->isFloatTy())
     if (llvm::Value *value = approximate(name, operands[0]))
       return value;
 
-  llvm::Function *callee = libdevice.declare(name);
-  if (!callee || callee->arg_size() != operands.size() || !fits(result, callee->getReturnType()))
-    return nullptr;
-  Registers arguments;
-  for (auto [operand, type] : llvm::zip_equal(operands, callee->getFunctionType()->params())) {
-    if (!fits(operand->getType(), type))
-      return nullptr;
-    arguments.push_back(type->isIntegerTy() ? builder.CreateSExtOrTrunc(operand, type) : operand);
-  }
-  llvm::Value *value = builder.CreateCall(callee, arguments);
-  if (result->isIntegerTy(1))
-    return builder.CreateIsNotNull(value);
-  return result->isIntegerTy() ? builder.CreateSExtOrTrunc(value, result) : value;
+  return libdevice.call(builder, "__nv_" + name, result, operands);
 }
 
 } // namespace tritonc::nvidia

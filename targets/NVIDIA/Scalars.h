@@ -1,7 +1,7 @@
 #ifndef TRITONC_NVIDIA_SCALARS_H
 #define TRITONC_NVIDIA_SCALARS_H
 
-#include "NVIDIA/Libdevice.h"
+#include "Support/BitcodeLibrary.h"
 #include "Tile/Lowering/ScalarEmitter.h"
 
 namespace tritonc::nvidia {
@@ -9,7 +9,8 @@ namespace tritonc::nvidia {
 /// Elementwise ops with NVIDIA's instructions and math library.
 class Scalars final : public tile::ScalarEmitter {
 public:
-  Scalars(llvm::IRBuilderBase &builder, bool fpFusion, unsigned capability, Libdevice &libdevice);
+  Scalars(llvm::IRBuilderBase &builder, bool fpFusion, unsigned capability,
+          BitcodeLibrary &libdevice);
 
   llvm::Value *castFloat(llvm::Value *value, mlir::FloatType from, mlir::FloatType to,
                          tile::Rounding rounding) override;
@@ -26,7 +27,7 @@ private:
   llvm::Value *toFp8(llvm::Value *value, bool isE4M3);
 
   unsigned capability;
-  Libdevice &libdevice;
+  BitcodeLibrary &libdevice;
 };
 
 } // namespace tritonc::nvidia

@@ -1,6 +1,4 @@
-#include "NVIDIA/Libdevice.h"
-
-#include "NVIDIA/Toolkit.h"
+#include "Support/BitcodeLibrary.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Linker/Linker.h"
@@ -8,10 +6,10 @@
 
 using namespace llvm;
 
-namespace tritonc::nvidia {
+namespace tritonc {
 
-Error Libdevice::open() {
-  Expected<std::string> path = findLibdevice(options);
+Error BitcodeLibrary::open() {
+  Expected<std::string> path = findFile();
   if (!path)
     return path.takeError();
   auto bitcode = MemoryBuffer::getFile(*path);
@@ -25,14 +23,36 @@ Error Libdevice::open() {
   return Error::success();
 }
 
-Function *Libdevice::declare(StringRef name) {
+Function *BitcodeLibrary::declare(const Twine &name) {
   if (!library && failure.empty())
     failure = toString(open());
-  Function *definition = library ? library->getFunction(("__nv_" + name).str()) : nullptr;
+  Function *definition = library ? library->getFunction(name.str()) : nullptr;
   if (!definition)
     return nullptr;
   return cast<Function>(
       module.getOrInsertFunction(definition->getName(), definition->getFunctionType()).getCallee());
+}
+
+/// Whether the library takes `actual` for `declared`. It has no types narrower than 32 bits.
+static bool fits(Type *actual, Type *declared) {
+  return actual == declared || (actual->isIntegerTy() && declared->isIntegerTy());
+}
+
+Value *BitcodeLibrary::call(IRBuilderBase &builder, const Twine &name, Type *result,
+                            ArrayRef<Value *> operands) {
+  Function *callee = declare(name);
+  if (!callee || callee->arg_size() != operands.size() || !fits(result, callee->getReturnType()))
+    return nullptr;
+  SmallVector<Value *> arguments;
+  for (auto [operand, type] : zip_equal(operands, callee->getFunctionType()->params())) {
+    if (!fits(operand->getType(), type))
+      return nullptr;
+    arguments.push_back(type->isIntegerTy() ? builder.CreateSExtOrTrunc(operand, type) : operand);
+  }
+  Value *value = builder.CreateCall(callee, arguments);
+  if (result->isIntegerTy(1))
+    return builder.CreateIsNotNull(value);
+  return result->isIntegerTy() ? builder.CreateSExtOrTrunc(value, result) : value;
 }
 
 /// Lets the optimizer drop what the library brought once it is inlined. The library's authors kept
@@ -47,13 +67,13 @@ static void makePrivate(Module &module, const StringSet<> &names) {
   }
 }
 
-Error Libdevice::link() {
+Error BitcodeLibrary::link() {
   if (!failure.empty())
     return createStringError(failure);
   if (library &&
       Linker::linkModules(module, std::move(library), Linker::LinkOnlyNeeded, makePrivate))
-    return createStringError("cannot link libdevice");
+    return createStringError("cannot link the device library");
   return Error::success();
 }
 
-} // namespace tritonc::nvidia
+} // namespace tritonc

@@ -1,0 +1,1 @@
+tritonc_component(TritoncTargetSupport SOURCES BitcodeLibrary.cpp LlvmBackend.cpp Workspace.cpp)
