@@ -143,6 +143,9 @@ static Strategy strategyFor(const Chip &chip, const PipelineOptions &options) {
     auto found = options.choices.find(name);
     return found == options.choices.end() ? std::nullopt : std::optional<unsigned>(found->second);
   };
+  auto flag = [&](const char *name) {
+    return llvm::transformOptional(choice(name), [](unsigned value) { return value != 0; });
+  };
   unsigned warps = options.numWarps;
   bool allowsRoles = chip.hasRoles && warps >= chip.matrixGroupWarps &&
                      warps + chip.matrixGroupWarps <= chip.maxWarpsPerBlock;
@@ -153,9 +156,9 @@ static Strategy strategyFor(const Chip &chip, const PipelineOptions &options) {
           .boxLoads = boxes >= 1,
           .boxStores = boxes >= 2,
           .overlap = static_cast<Overlap>(choice("overlap").value_or(2)),
-          .turns = std::optional<bool>(choice("turns")),
-          .persistent = std::optional<bool>(choice("persistent")),
-          .cluster = std::optional<bool>(choice("cluster")),
+          .turns = flag("turns"),
+          .persistent = flag("persistent"),
+          .cluster = flag("cluster"),
           .blocksPerMultiprocessor = choice("blocks"),
           .slots = choice("slots")};
 }
