@@ -109,7 +109,7 @@ static bool isNative(AtomicKind kind, llvm::Type *element, unsigned capability) 
 unsigned Primitives::atomicWidth(AtomicKind kind, llvm::Type *element) const {
   unsigned bytes = tilegpu::storageBytes(element);
   if (!isNative(kind, element, capability))
-    return bytes == 2 ? 1 : 0;
+    return bytes == 2 || kind == AtomicKind::Exchange ? 1 : 0;
   if (kind != AtomicKind::FAdd || bytes == 8)
     return 1;
   return (capability >= 90 ? 16 : 4) / bytes;
@@ -167,6 +167,13 @@ static Value *updateInLoop(llvm::IRBuilderBase &builder, Primitives &primitives,
 Values Primitives::atomicUpdate(const tilegpu::AtomicAccess &access, AtomicKind kind,
                                 ArrayRef<Value *> elements, bool needsOld) {
   llvm::Type *element = elements[0]->getType();
+  if (kind == AtomicKind::Exchange && !needsOld && tilegpu::storageBytes(element) < 4) {
+    Values words = tilegpu::packWords(builder, elements);
+    return PtxInstruction(builder, atomicOpcode("st", access) + typeSuffix(words))
+        .address(access.pointer)
+        .operand(inRegisters(builder, words))
+        .emit(access.predicate);
+  }
   if (!isNative(kind, element, capability))
     return {updateInLoop(builder, *this, access, kind, elements[0])};
 

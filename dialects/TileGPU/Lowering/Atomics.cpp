@@ -85,7 +85,7 @@ static void lowerAtomic(ThreadEmitter &emitter, Op op, const GlobalVectors &vect
 static void lowerUpdate(ThreadEmitter &emitter, tile::AtomicRMWOp op) {
   llvm::Type *element = emitter.registerType(op.getType());
   unsigned maxWidth = emitter.primitives.atomicWidth(op.getKind(), element);
-  if (maxWidth == 0)
+  if (maxWidth == 0 || (storageBytes(element) == 1 && !op->use_empty()))
     return emitter.fail(op, "this atomic update is not supported for " +
                                 Twine(element->getScalarSizeInBits()) + "-bit elements on " +
                                 emitter.chip.name);
