@@ -155,8 +155,9 @@ void Persistence::wrap(Region &role, bool withPeer) {
   scf::ForOp loop;
   if (unevenAxis) {
     // The number of deals that reach this block, and then of its programs.
-    Value deals = scalars.make<arith::CeilDivUIOp>(
-        scalars.make<arith::SubIOp>(scalars.make<arith::ShRUIOp>(total, paired), first), stride);
+    Value left = scalars.make<arith::SubIOp>(scalars.make<arith::ShRUIOp>(total, paired), first);
+    Value slack = scalars.make<arith::SubIOp>(stride, scalars.constant(1));
+    Value deals = scalars.make<arith::DivUIOp>(scalars.make<arith::AddIOp>(left, slack), stride);
     Value count = scalars.make<arith::ShLIOp>(deals, paired);
     Value zero = scalars.constant(0);
     loop = scf::ForOp::create(builder, scalars.location, zero, count, scalars.constant(1));
