@@ -1,9 +1,11 @@
 tritonc_component(TritoncBuild PCH mlir
-  SOURCES BuildPlan.cpp Cache.cpp GpuGenerator.cpp OutputFiles.cpp Parallel.cpp Serialization.cpp
-    Session.cpp Targets.cpp TileGenerator.cpp TimeReport.cpp WrittenArguments.cpp
+  SOURCES BuildPlan.cpp Cache.cpp CpuGenerator.cpp GpuGenerator.cpp OutputFiles.cpp Parallel.cpp
+    Serialization.cpp Session.cpp Targets.cpp TileGenerator.cpp TimeReport.cpp
+    WrittenArguments.cpp
   LINKS
     MLIRBytecodeWriter
     TritoncConfig
+    TritoncCPU
     TritoncMLIRDiagnostics
     TritoncNVIDIA
     TritoncPipeline

@@ -21,6 +21,7 @@ const Generators &getGenerators() {
   static const Generators all = [] {
     Generators generators;
     addGpus(generators, nvidia::targets(), Backend::Cuda);
+    llvm::move(createCpuGenerators(), std::back_inserter(generators));
     generators.push_back(createTileGenerator());
     return generators;
   }();

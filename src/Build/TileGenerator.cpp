@@ -16,11 +16,7 @@ public:
 
   llvm::Expected<CompiledKernel> generate(mlir::ModuleOp kernel,
                                           const GenerationRequest &request) const override {
-    CompiledEntry compiled;
-    compiled.entry.symbol = request.symbol;
-    compiled.entry.label = "general";
-    for (unsigned index = 0; index < tile::kernelOf(kernel).getNumArguments(); ++index)
-      compiled.entry.parameters.emplace_back(ForwardedArgument{index});
+    CompiledEntry compiled = describeGeneralEntry(kernel, request.symbol);
     llvm::raw_string_ostream os(compiled.code);
     if (mlir::failed(mlir::writeBytecodeToFile(kernel, os)))
       return llvm::createStringError("cannot serialize the kernel");
@@ -29,6 +25,15 @@ public:
 };
 
 } // namespace
+
+CompiledEntry describeGeneralEntry(mlir::ModuleOp kernel, llvm::StringRef symbol) {
+  CompiledEntry compiled;
+  compiled.entry.symbol = symbol;
+  compiled.entry.label = "general";
+  for (unsigned index = 0; index < tile::kernelOf(kernel).getNumArguments(); ++index)
+    compiled.entry.parameters.emplace_back(ForwardedArgument{index});
+  return compiled;
+}
 
 std::unique_ptr<CodeGenerator> createTileGenerator() { return std::make_unique<TileGenerator>(); }
 

@@ -1,6 +1,8 @@
 tritonc_component(TritoncRuntime PCH mlir
-  SOURCES Arguments.cpp GpuDevice.cpp HostDevice.cpp Npy.cpp OpenDevice.cpp SimulatedDevices.cpp
+  SOURCES Arguments.cpp CpuDevice.cpp GpuDevice.cpp HostDevice.cpp Npy.cpp OpenDevice.cpp
+    SimulatedDevices.cpp
   LINKS
+    TritoncCPU
     TritoncFrontend
     TritoncInterpreter
     TritoncNVIDIAEmulation

@@ -10,6 +10,8 @@ std::unique_ptr<Device> createInterpreterDevice(const DeviceOptions &options);
 std::unique_ptr<Device> createEmulatorDevice(llvm::StringRef name,
                                              const emulator::InstructionSet &instructions,
                                              const DeviceOptions &options);
+/// `name` is "cpu", or names an instruction set as in "cpu:x86-64-v3".
+llvm::Expected<std::unique_ptr<Device>> openCpuDevice(llvm::StringRef name);
 /// The first device of the vendor's driver.
 llvm::Expected<std::unique_ptr<Device>> openGpuDevice(Backend backend);
 

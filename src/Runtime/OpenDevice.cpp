@@ -14,6 +14,8 @@ llvm::Expected<std::unique_ptr<Device>> openDevice(llvm::StringRef name,
     return createInterpreterDevice(options);
   if (name.starts_with("emulate:sm_"))
     return createEmulatorDevice(name, nvidia::emulatedInstructions(), options);
+  if (name == "cpu" || name.starts_with("cpu:"))
+    return openCpuDevice(name);
   if (name == "cuda" || name == "hip")
     return openGpuDevice(name == "cuda" ? Backend::Cuda : Backend::Hip);
   return llvm::createStringError("unknown device `" + name + "`");

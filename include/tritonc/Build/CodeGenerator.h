@@ -88,8 +88,13 @@ public:
   }
 };
 
+/// An entry point with no guard, which takes the kernel's arguments as they are.
+CompiledEntry describeGeneralEntry(mlir::ModuleOp kernel, llvm::StringRef symbol);
+
 /// Passes the front end's output on as it is, in MLIR's bytecode.
 std::unique_ptr<CodeGenerator> createTileGenerator();
+/// The target "cpu", and one for each instruction set alone, which only `--device` can name.
+std::vector<std::unique_ptr<CodeGenerator>> createCpuGenerators();
 /// Makes machine code, or for the emulator LLVM bitcode.
 std::unique_ptr<CodeGenerator> createGpuGenerator(const Target &target, Backend backend,
                                                   bool emulated);
