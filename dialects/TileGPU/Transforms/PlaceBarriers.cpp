@@ -81,11 +81,12 @@ static Effects globalEffects(Operation *op, Value pointer) {
                 .writes = !isa<tile::LoadOp, tile::AtomicLoadOp, PutOp>(op),
                 .root = tile::rootPointer(pointer),
                 .isAtomic = !isa<tile::LoadOp, tile::StoreOp, PutOp>(op)};
-  if (auto type = dyn_cast<RankedTensorType>(pointer.getType())) {
-    Layout layout = layoutOf(type);
-    if (!layout.lanes.ignoredBits() && !layout.warps.ignoredBits())
-      access.owners = type;
-  }
+  // Of the threads that hold an element all load it, but only the first one stores it.
+  auto type = dyn_cast<RankedTensorType>(pointer.getType());
+  bool hasCopies =
+      !type || layoutOf(type).lanes.ignoredBits() || layoutOf(type).warps.ignoredBits();
+  if (access.writes || !hasCopies)
+    access.owners = pointer.getType();
   return {{access}, {access}};
 }
 

@@ -80,7 +80,8 @@ Action decodeSpecial(Statement &statement) {
   if (opcode == "trap")
     return [](uint64_t *) { Thread::current().fail("the kernel trapped"); };
   // A cache policy is only ever handed to an access, and no other grid runs beside this one.
-  if (!llvm::is_contained({"prefetch", "createpolicy", "nanosleep", "griddepcontrol"}, opcode))
+  if (!llvm::is_contained({"prefetch", "createpolicy", "nanosleep", "pmevent", "griddepcontrol"},
+                          opcode))
     return {};
   statement.modifiers.clear();
   return [](uint64_t *) {};

@@ -165,6 +165,10 @@ void lowerGroupProduct(ThreadEmitter &emitter, GroupDotOp op) {
 }
 
 void lowerDotWait(ThreadEmitter &emitter, DotWaitOp op) {
+  // ptxas would move the wait above the arithmetic that is meant to run under the product. It moves
+  // nothing across a profiler event, which is otherwise idle.
+  if (!isa_and_nonnull<GroupDotOp, PassTurnOp, ReleaseOp, scf::ForOp>(op->getPrevNode()))
+    InlinePtx(emitter.builder).emit("pmevent 0;");
   InlinePtx ptx(emitter.builder);
   for (Value sum : op.getInputs())
     ptx.updates(emitter.get(sum));
