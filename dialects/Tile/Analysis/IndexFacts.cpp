@@ -44,6 +44,10 @@ std::optional<int64_t> IndexFacts::constant() const {
   return only ? only->trySExtValue() : std::nullopt;
 }
 
+bool IndexFacts::hasRuns() const {
+  return llvm::any_of(axes, [](const AxisFacts &along) { return along.likelyContiguity > 1; });
+}
+
 int64_t pointeeBytes(Type pointers) {
   Type pointee = cast<PointerType>(getElementTypeOrSelf(pointers)).getPointee();
   return llvm::divideCeil(elementBits(pointee), 8);

@@ -52,6 +52,8 @@ struct IndexFacts {
   /// The value of every element, sign-extended, if there is only one.
   std::optional<int64_t> constant() const;
   bool isNonNegative() const { return range.isAllNonNegative(); }
+  /// Whether it is likely contiguous along some axis.
+  bool hasRuns() const;
 
   bool operator==(const IndexFacts &) const = default;
 };

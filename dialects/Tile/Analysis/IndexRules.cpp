@@ -310,9 +310,8 @@ IndexFacts applyHints(HintOp hint, IndexFacts facts) {
       along.likelyContiguity = along.contiguity;
     }
   }
-  bool hasRuns = llvm::any_of(facts.axes, [](AxisFacts &a) { return a.likelyContiguity > 1; });
   for (auto [axis, along] : llvm::enumerate(facts.axes))
-    if (along.contiguity == along.likelyContiguity && (along.contiguity > 1 || !hasRuns))
+    if (along.contiguity == along.likelyContiguity && (along.contiguity > 1 || !facts.hasRuns()))
       widen(along.divisibility, promised(hint, HintKind::Divisibility, axis));
   return facts;
 }

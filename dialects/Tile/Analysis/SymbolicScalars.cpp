@@ -197,13 +197,20 @@ std::optional<Polynomial> SymbolicValues::boundQuotient(const Polynomial &a, con
 std::optional<Polynomial> SymbolicValues::boundChoice(Kind kind, const Polynomial &a,
                                                       const Polynomial &b, Side side,
                                                       bool eitherSuffices) {
-  std::optional<Polynomial> first = symbols.bound(a, side), second = symbols.bound(b, side);
-  // A constant is nearly always the tighter of the two, and it keeps the guard short.
-  if (eitherSuffices && second && (!first || second->asConstant()))
-    return second;
-  if (eitherSuffices && first && (!second || first->asConstant()))
+  // Leaving an operand out keeps the guard short. Upper bounds only rule out overflow, so a loose
+  // one will do; a loose lower bound could make a coordinate look negative.
+  if (eitherSuffices && (symbols.isHost(a) || symbols.isHost(b)))
+    return symbols.isHost(b) ? b : a;
+  std::optional<Polynomial> first = symbols.bound(a, side);
+  if (eitherSuffices && first && side == Side::Upper)
     return first;
-  return first && second ? symbols.apply(kind, *first, *second) : std::nullopt;
+  std::optional<Polynomial> second = symbols.bound(b, side);
+  std::optional<Polynomial> joint;
+  if (first && second)
+    joint = symbols.apply(kind, *first, *second);
+  if (joint || !eitherSuffices)
+    return joint;
+  return first ? first : second;
 }
 
 std::optional<Polynomial> SymbolicValues::findBound(Value value, Side side) {

@@ -37,6 +37,8 @@ void registerTilePasses() {
   registerPass(createPrintVariantsPass);
   PassPipelineRegistration<>("tile-simplify", "The target-independent clean-up of a kernel",
                              addSimplifyPasses);
+  PassPipelineRegistration<>("tile-split-loops", "Split loops where their masks become all true",
+                             addSplitMaskedLoopsPasses);
 }
 
 } // namespace tritonc::tile

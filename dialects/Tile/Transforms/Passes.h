@@ -29,7 +29,12 @@ std::unique_ptr<mlir::Pass> createPrintVariantsPass();
 /// function of scalars wherever the source allows, so a back end can recompute it in any layout.
 void addSimplifyPasses(mlir::OpPassManager &modulePasses);
 
-/// Registers the passes above, the pipeline `tile-simplify`, and passes that print the analyses.
+/// Splits each loop of products so that the iterations whose masks are all true, such as those
+/// below the diagonal in causal attention, carry no selects. The module must be simplified, and
+/// stays so.
+void addSplitMaskedLoopsPasses(mlir::OpPassManager &modulePasses);
+
+/// Registers the passes and pipelines above.
 void registerTilePasses();
 
 } // namespace tritonc::tile

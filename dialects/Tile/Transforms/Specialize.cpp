@@ -5,7 +5,7 @@
 #include "Tile/Transforms/Specialize.h"
 
 #include "Tile/Analysis/Access.h"
-#include "Tile/Analysis/IndexAnalysis.h"
+#include "Tile/Analysis/SymbolicValues.h"
 #include "Tile/Transforms/Passes.h"
 #include "Tile/Transforms/UnitStrides.h"
 
@@ -27,6 +27,46 @@ OwningOpRef<ModuleOp> simplified(OwningOpRef<ModuleOp> module) {
   addSimplifyPasses(passes);
   (void)passes.run(*module); // None of them can fail.
   return module;
+}
+
+/// An unsigned division or remainder that equals a signed one where `guard` holds.
+struct UnsignedTwin {
+  Value original;
+  Value replacement;
+  HostExpr guard;
+};
+
+std::optional<HostExpr> guardNonNegativeOperands(Operation *op, const IndexAnalysis &indices) {
+  SymbolicValues values(indices);
+  Lanes lanes = values.lanesOf(op->getResult(0).getType());
+  for (Value operand : op->getOperands()) {
+    std::optional<Formula> formula = values.exactFormulaOf(operand, lanes);
+    if (!formula || !formula->provisos.empty() ||
+        !values.bounds().requireNonNegative(formula->value))
+      return std::nullopt;
+  }
+  return values.bounds().guard();
+}
+
+/// Replaces each signed division of a run of indices that the host can guard.
+std::vector<UnsignedTwin> makeUnsignedTwins(func::FuncOp kernel) {
+  IndexAnalysis indices(kernel);
+  std::vector<UnsignedTwin> twins;
+  kernel.walk([&](Operation *op) {
+    if (isa<arith::DivSIOp, arith::RemSIOp>(op) && indices.factsOf(op->getOperand(0)).hasRuns())
+      if (std::optional<HostExpr> guard = guardNonNegativeOperands(op, indices))
+        twins.push_back({op->getResult(0), {}, *guard});
+  });
+  for (UnsignedTwin &twin : twins) {
+    Operation *op = twin.original.getDefiningOp();
+    ImplicitLocOpBuilder builder(op->getLoc(), op);
+    if (isa<arith::DivSIOp>(op))
+      twin.replacement = arith::DivUIOp::create(builder, op->getOperand(0), op->getOperand(1));
+    else
+      twin.replacement = arith::RemUIOp::create(builder, op->getOperand(0), op->getOperand(1));
+    twin.original.replaceAllUsesWith(twin.replacement);
+  }
+  return twins;
 }
 
 /// A copy of a kernel, and what is assumed of its arguments.
@@ -64,6 +104,7 @@ public:
     int64_t largest = 0;
     for (const Access &access : accesses)
       largest = std::max(largest, elementCount(access.pointer.getType()));
+    assumeNonNegativeDividends(largest / kMinorRatio);
     weaken(sizes, given, largest / kMinorRatio);
     weaken(pointers, given, 0);
   }
@@ -94,6 +135,21 @@ private:
             {shape.aligned, shape.maskRun, kVectorBytes / pointeeBytes(pointer.getType())});
     }
     return total;
+  }
+
+  /// `offsets % n` keeps its runs only if no offset is negative, which the host can often check.
+  void assumeNonNegativeDividends(int64_t minor) {
+    std::vector<UnsignedTwin> twins = makeUnsignedTwins(kernel);
+    if (twins.empty())
+      return;
+    int64_t goal = totalWidth(minor);
+    for (UnsignedTwin &twin : twins) {
+      twin.replacement.replaceAllUsesWith(twin.original);
+      if (totalWidth(minor) >= goal)
+        continue;
+      twin.original.replaceAllUsesWith(twin.replacement);
+      guard = both(guard, twin.guard);
+    }
   }
 
   /// Gives each argument the least divisibility that keeps `totalWidth`, and guards it.

@@ -46,8 +46,7 @@ std::set<unsigned> findStrides(Value pointer, const IndexAnalysis &indices) {
     auto product = value.getDefiningOp<arith::MulIOp>();
     for (unsigned side = 0; product && side < 2; ++side) {
       std::optional<unsigned> stride = repeatedArgument(product->getOperand(side));
-      if (stride && llvm::any_of(indices.factsOf(product->getOperand(1 - side)).axes,
-                                 [](const AxisFacts &axis) { return axis.likelyContiguity > 1; }))
+      if (stride && indices.factsOf(product->getOperand(1 - side)).hasRuns())
         strides.insert(*stride);
     }
   }
