@@ -46,6 +46,9 @@ struct Chip {
   bool hasRoles = false;
   /// Blocks can form clusters and receive one copy together.
   bool hasClusters = false;
+  /// For reports, or 0: the most resident warps, and a multiprocessor's dense 16-bit matrix rate.
+  unsigned maxWarpsPerMultiprocessor = 0;
+  unsigned matrixFlopsPerCycle = 0;
 };
 
 } // namespace tritonc

@@ -51,7 +51,7 @@ std::optional<std::vector<PlannedCase>> planCases(Session &session, const Functi
 bool tune(Session &session, const TuneOptions &options, DiagnosticEngine &diagnostics);
 
 /// `tritonc merge`: adds the files of shards, or of other devices, to `tunedFile`.
-bool merge(llvm::ArrayRef<std::string> inputs, llvm::StringRef tunedFile,
+bool merge(llvm::ArrayRef<std::string> inputs, llvm::StringRef tunedFile, SourceManager &sources,
            DiagnosticEngine &diagnostics);
 
 struct BenchFiles {
