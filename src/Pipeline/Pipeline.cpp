@@ -29,6 +29,7 @@ struct Attempt {
 
 static Occupancy lower(GpuKernel &kernel) {
   legalizeDots(kernel);
+  markRepeats(kernel);
   planAccesses(kernel);
   stageOperands(kernel);
   // From here on every load that runs ahead goes through a ring.

@@ -4,10 +4,12 @@
 
 #include "NVIDIA/Scalars.h"
 
+#include "NVIDIA/PtxInstruction.h"
 #include "NVIDIA/SmallIntegers.h"
 #include "TileGPU/Lowering/GpuPrimitives.h"
 #include "TileGPU/Lowering/Packing.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 
 #include <numbers>
@@ -76,11 +78,37 @@ static llvm::Value *timesLog2E(llvm::IRBuilderBase &builder, llvm::Value *value)
   return builder.CreateFMul(value, llvm::ConstantFP::get(value->getType(), std::numbers::log2e));
 }
 
+/// Whether `op` is one half of a product whose other half is computed too.
+static bool hasOtherHalf(Operation *op) {
+  if (!isa<arith::MulIOp, tile::MulHiOp>(op))
+    return false;
+  Value factor = op->getOperand(matchPattern(op->getOperand(0), m_Constant()));
+  return llvm::any_of(factor.getUsers(), [&](Operation *user) {
+    return isa<arith::MulIOp, tile::MulHiOp>(user) && user->getName() != op->getName() &&
+           llvm::equal(user->getOperands(), op->getOperands());
+  });
+}
+
+/// Both halves emit the same instruction, and the optimizer keeps one. It is assembly because LLVM
+/// would split a wide product again.
+static llvm::Value *halfOfProduct(llvm::IRBuilderBase &builder, Operands factors, bool isHigh) {
+  llvm::Value *product = PtxInstruction(builder, "mul.wide.u32")
+                             .results(builder.getInt64(0))
+                             .operand(factors[0])
+                             .operand(factors[1])
+                             .emitPure();
+  auto *halves = llvm::FixedVectorType::get(builder.getInt32Ty(), 2);
+  return builder.CreateExtractElement(builder.CreateBitCast(product, halves), isHigh);
+}
+
 llvm::Value *Scalars::emitNative(Operation *op, Operands operands) {
   if (operands.empty())
     return nullptr;
   llvm::Type *operand = operands[0]->getType();
   llvm::Type *result = typeOf(op->getResult(0).getType());
+  if (operand->isIntegerTy(32) && hasOtherHalf(op) &&
+      !llvm::all_of(operands, llvm::IsaPred<llvm::Constant>))
+    return halfOfProduct(builder, operands, isa<tile::MulHiOp>(op));
   if (isa<arith::DivFOp>(op) && operand->isFloatTy())
     return builder.CreateIntrinsic(nvvm_div_full, operands);
   if (isa<math::SqrtOp>(op) && operand->isFloatTy())

@@ -1,5 +1,6 @@
 // Ops that treat each element on its own: arithmetic, `tile.map` and inline assembly.
 
+#include "TileGPU/Lowering/Annotations.h"
 #include "TileGPU/Lowering/Lowerings.h"
 #include "TileGPU/Lowering/RegisterOrder.h"
 
@@ -11,15 +12,23 @@ using namespace mlir;
 
 namespace tritonc::tilegpu {
 
+/// Of the registers whose numbers differ only in `bits`, puts the first in place of all.
+static void repeatFirst(Registers &registers, unsigned bits) {
+  for (unsigned number = 0; number < registers.size(); ++number)
+    registers[number] = registers[number & ~bits];
+}
+
 /// The registers of each operand, with scalars repeated, in the given order.
 static SmallVector<Registers> arrangeOperands(ThreadEmitter &emitter, Operation *op,
                                               const RegisterOrder &order) {
   SmallVector<Registers> operands;
   for (Value operand : op->getOperands()) {
-    if (isa<RankedTensorType>(operand.getType()))
-      operands.push_back(order.arrange(emitter.get(operand)));
-    else
-      operands.emplace_back(order.size(), emitter.getScalar(operand));
+    Registers registers = emitter.get(operand);
+    if (!isa<RankedTensorType>(operand.getType()))
+      registers.resize(order.size(), registers.front());
+    else if (uint32_t repeats = numberOn(op, kRepeatsAttr))
+      repeatFirst(registers, emitter.layoutOf(operand).registerOf(repeats));
+    operands.push_back(order.arrange(registers));
   }
   return operands;
 }

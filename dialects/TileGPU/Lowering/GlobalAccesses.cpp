@@ -4,6 +4,8 @@
 
 #include "TileGPU/Lowering/Lowerings.h"
 
+#include <map>
+
 using namespace mlir;
 
 namespace tritonc::tilegpu {
@@ -57,6 +59,8 @@ static void lowerLoad(ThreadEmitter &emitter, tile::LoadOp op) {
   const RegisterOrder &order = vectors.order();
   Registers others = op.getOther() ? order.arrange(emitter.get(op.getOther()))
                                    : Registers(order.size(), llvm::Constant::getNullValue(element));
+  // A broadcast pointer is read once.
+  std::map<Registers, Registers> emitted;
   Registers loaded;
   for (unsigned first = 0; first < order.size(); first += vectors.width()) {
     GlobalAccess access{.pointer = vectors.pointerAt(first),
@@ -65,7 +69,12 @@ static void lowerLoad(ThreadEmitter &emitter, tile::LoadOp op) {
                         .eviction = op.getEviction(),
                         .isVolatile = op.getIsVolatile()};
     Registers otherwise = packWords(builder, ArrayRef(others).slice(first, vectors.width()));
-    loaded.append(unpackWords(builder, emitter.primitives.loadGlobal(access, otherwise), element));
+    Registers key = otherwise;
+    key.append({access.pointer, access.predicate});
+    Registers &elements = emitted[key];
+    if (elements.empty() || access.isVolatile)
+      elements = unpackWords(builder, emitter.primitives.loadGlobal(access, otherwise), element);
+    loaded.append(elements);
   }
   emitter.set(op, order.restore(loaded));
 }

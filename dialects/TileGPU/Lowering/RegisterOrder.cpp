@@ -50,8 +50,10 @@ static std::optional<unsigned> wantedAxis(Value value, int &budget) {
     if (--budget < 0)
       break;
     Operation *user = use.getOwner();
-    if (isa<tile::DotOp, GroupDotOp>(user) && use.getOperandNumber() < 2)
+    if (isa<tile::DotOp>(user) && use.getOperandNumber() < 2)
       return rank - 1 - use.getOperandNumber();
+    if (auto dot = dyn_cast<GroupDotOp>(user); dot && use.getOperandNumber() == 0)
+      return rank - 1 - dot.getLhsTransposed();
     if (auto access = user->getAttrOfType<AccessAttr>(kAccessAttr))
       return access.getAxis();
     if (auto share = dyn_cast<ShareOp>(user);

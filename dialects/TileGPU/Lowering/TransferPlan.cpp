@@ -87,10 +87,9 @@ static std::optional<TransferPlan> matrixPlan(const Transfer &transfer, ArrayRef
     return std::nullopt;
 
   uint32_t left = layout.registerMask() & stored & ~maskOf(plan.covered);
-  auto takeRegisterBit = [&](uint32_t wish) {
+  auto takeRegisterBit = [&] {
     const auto *wanted = llvm::find_if(transfer.neighbours, [&](uint32_t b) { return b & left; });
     uint32_t bit = wanted == transfer.neighbours.end() ? left & -left : *wanted;
-    bit = wish & left ? wish : bit;
     left &= ~bit;
     if (bit)
       plan.covered.push_back(bit);
@@ -99,14 +98,13 @@ static std::optional<TransferPlan> matrixPlan(const Transfer &transfer, ArrayRef
   if (kind == Kind::TransposedMatrices) {
     if (!left)
       return std::nullopt;
-    // The rows of a word are best the two that are neighbours in the tile.
-    takeRegisterBit(layout.lanes[0] >> 1);
+    takeRegisterBit();
   }
   Kind other = kind == Kind::Matrices ? Kind::TransposedMatrices : Kind::Matrices;
   for (uint32_t bit : lanesAlongRow(layout, other))
     plan.lanes.append(bit);
-  takeRegisterBit(0);
-  takeRegisterBit(0);
+  takeRegisterBit();
+  takeRegisterBit();
   return plan;
 }
 
@@ -207,12 +205,26 @@ static BitMatrix swizzledOffsets(const Transfer &write, const Transfer &read,
   return BitMatrix(columns);
 }
 
+/// The words to rebuild because a plan packs other elements together than the registers do.
+static unsigned repackedWords(const TransferPlan &plan, const Transfer &transfer, uint32_t stored) {
+  unsigned wordBits = bitsIn(kWordBytes, transfer);
+  RegisterOrder natural(transfer.layout, transfer.neighbours);
+  if (natural.bits().take_front(wordBits) == ArrayRef(plan.covered).take_front(wordBits))
+    return 0;
+  return 1U << std::popcount(transfer.layout.registerMask() & stored) >> wordBits;
+}
+
 BitMatrix chooseOffsets(const Transfer &write, const Transfer &read, uint32_t stored) {
   BitMatrix best;
   unsigned bestCost = ~0U;
   for (const IndexBits &run : candidateRuns(write, read, stored)) {
     BitMatrix offsets = swizzledOffsets(write, read, run, stored);
-    unsigned cost = planTransfer(write, offsets).cost + planTransfer(read, offsets).cost;
+    unsigned cost = 0;
+    for (const Transfer *side : {&write, &read}) {
+      // Four arithmetic instructions issue in a cycle of the banks.
+      TransferPlan plan = planTransfer(*side, offsets);
+      cost += 4 * plan.cost + repackedWords(plan, *side, stored);
+    }
     if (cost < bestCost)
       std::tie(best, bestCost) = std::pair(offsets, cost);
   }

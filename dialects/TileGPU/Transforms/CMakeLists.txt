@@ -11,6 +11,7 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     LayoutRules.cpp
     LegalizeDots.cpp
     MakePersistent.cpp
+    MarkRepeats.cpp
     PipelineLoops.cpp
     PlaceBarriers.cpp
     PlaceDotWaits.cpp
