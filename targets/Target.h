@@ -30,6 +30,8 @@ struct CodegenOptions {
   /// Where to find the vendor's assembler and math library; empty to search.
   std::string assemblerPath;
   std::string mathLibraryPath;
+  /// The same for a vendor whose libraries are several files.
+  std::string deviceLibraryFolder;
 };
 
 /// What the assembler says about one entry point.

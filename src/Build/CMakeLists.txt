@@ -4,6 +4,7 @@ tritonc_component(TritoncBuild PCH mlir
     WrittenArguments.cpp
   LINKS
     MLIRBytecodeWriter
+    TritoncAMD
     TritoncConfig
     TritoncCPU
     TritoncMLIRDiagnostics

@@ -2,6 +2,7 @@
 
 #include "tritonc/Build/Targets.h"
 
+#include "AMD/AmdTarget.h"
 #include "NVIDIA/NvidiaTarget.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -21,6 +22,7 @@ const Generators &getGenerators() {
   static const Generators all = [] {
     Generators generators;
     addGpus(generators, nvidia::targets(), Backend::Cuda);
+    addGpus(generators, amd::targets(), Backend::Hip);
     llvm::move(createCpuGenerators(), std::back_inserter(generators));
     generators.push_back(createTileGenerator());
     return generators;

@@ -128,6 +128,8 @@ void addCompilerOptions(CLI::App &app, Options &options) {
                "Fuse multiplies with adds (default)");
   section.text("--ptxas", "FILE", session.codegen.assemblerPath, "NVIDIA's assembler");
   section.text("--libdevice", "FILE", session.codegen.mathLibraryPath, "NVIDIA's math library");
+  section.text("--rocm-device-libs", "DIR", session.codegen.deviceLibraryFolder,
+               "The folder of AMD's ocml.bc and ockl.bc");
   session.cacheFolder = Cache::getDefaultFolder();
   section.text("--cache-dir", "DIR", session.cacheFolder, "Default: ~/.cache/tritonc");
   section.number("--cache-size", session.cacheMebibytes, 1, 1 << 30,

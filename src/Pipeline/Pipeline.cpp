@@ -31,7 +31,9 @@ static Occupancy lower(GpuKernel &kernel) {
   legalizeDots(kernel);
   markRepeats(kernel);
   planAccesses(kernel);
+  makeAccessesNear(kernel);
   stageOperands(kernel);
+  prefetchLoads(kernel);
   // From here on every load that runs ahead goes through a ring.
   if (kernel.strategy.roles)
     splitRoles(kernel);
@@ -61,6 +63,8 @@ static Attempt attempt(const tile::Specialization &source, const Chip &chip,
     kernel.entry.parameters.emplace_back(ForwardedArgument{index});
   Occupancy occupancy = lower(kernel);
   bool usesBoxes = contains<PutBoxOp, StoreBoxOp>(kernel.function);
+  if (strategy.nearAccesses && kernel.entry.guard != source.guard)
+    kernel.entry.label += ", buffers";
   if (usesBoxes)
     kernel.entry.label += kernel.entry.clusterBlocks > 1 ? ", boxes, clusters" : ", boxes";
   return {{std::move(module), std::move(kernel.entry), std::move(kernel.notes)},
@@ -135,6 +139,9 @@ ArrayRef<PipelineChoice> pipelineChoices() {
       {"cluster", "pairs of blocks share their copies", {0, 1}},
       {"blocks", "the most blocks with roles on a multiprocessor", {1, 2, 3, 4}},
       {"slots", "the most slots in a ring across roles", {2, 3, 4, 6, 8}},
+      {"buffers", "evenly spaced accesses use buffer instructions", {0, 1}},
+      {"matrix_instr_nonkdim", "the side of the matrix instruction", {16, 32}},
+      {"waves_per_eu", "the warps that must fit on one scheduler", {1, 2, 3, 4}},
   };
   return choices;
 }
@@ -156,12 +163,15 @@ static Strategy strategyFor(const Chip &chip, const PipelineOptions &options) {
           .roles = allowsRoles && choice("roles").value_or(1),
           .boxLoads = boxes >= 1,
           .boxStores = boxes >= 2,
+          .nearAccesses = chip.hasNearAccesses && choice("buffers").value_or(1),
           .overlap = static_cast<Overlap>(choice("overlap").value_or(2)),
           .turns = flag("turns"),
           .persistent = flag("persistent"),
           .cluster = flag("cluster"),
           .blocksPerMultiprocessor = choice("blocks"),
-          .slots = choice("slots")};
+          .slots = choice("slots"),
+          .matrixSide = choice("matrix_instr_nonkdim"),
+          .residentWarps = choice("waves_per_eu")};
 }
 
 /// Adds variants with ever weaker guards, until one needs nothing beyond the specialization's.
@@ -177,7 +187,7 @@ static LogicalResult addVariants(const tile::Specialization &source, const Chip 
     if (entry.clusterBlocks > 1) {
       strategy.cluster = false;
     } else {
-      strategy.boxLoads = strategy.boxStores = false;
+      strategy.boxLoads = strategy.boxStores = strategy.nearAccesses = false;
       strategy.persistent = false;
     }
   }
@@ -203,7 +213,7 @@ FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip 
     Strategy strategy = strategyFor(chip, options);
     // What the others leave over is unaligned, so it is kept small and plain.
     if (sources.size() > 1 && &source == &sources.back())
-      strategy.roles = false;
+      strategy.roles = strategy.nearAccesses = false;
     if (failed(addVariants(source, chip, strategy, variants)))
       return failure();
   }

@@ -3,6 +3,7 @@ tritonc_component(TritoncRuntime PCH mlir
     SimulatedDevices.cpp
   LINKS
     TritoncCPU
+    TritoncAMDEmulation
     TritoncFrontend
     TritoncInterpreter
     TritoncNVIDIAEmulation

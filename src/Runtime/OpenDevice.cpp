@@ -2,6 +2,7 @@
 
 #include "Devices.h"
 
+#include "AMD/Emulation/Instructions.h"
 #include "NVIDIA/Emulation/Instructions.h"
 
 namespace tritonc {
@@ -16,6 +17,9 @@ llvm::Expected<std::unique_ptr<Device>> openDevice(llvm::StringRef name,
     return createEmulatorDevice(name, nvidia::emulatedInstructions(), options);
   if (name == "cpu" || name.starts_with("cpu:"))
     return openCpuDevice(name);
+  if (llvm::StringRef chip = name; chip.consume_front("emulate:"))
+    if (const emulator::InstructionSet *instructions = amd::emulatedInstructions(chip))
+      return createEmulatorDevice(name, *instructions, options);
   if (name == "cuda" || name == "hip")
     return openGpuDevice(name == "cuda" ? Backend::Cuda : Backend::Hip);
   return llvm::createStringError("unknown device `" + name + "`");

@@ -9,10 +9,12 @@
 namespace tritonc {
 
 /// What a matrix instruction multiplies.
-enum class MatrixInput : uint8_t { F16, BF16, TF32, F8, I8 };
+enum class MatrixInput : uint8_t { F16, BF16, TF32, F32, F64, F8, F8FNUZ, I8 };
 
 /// Which element of a matrix each lane holds: the row and column that each lane bit adds.
 struct FragmentStep {
+  bool operator==(const FragmentStep &) const = default;
+
   uint8_t row = 0;
   uint8_t column = 0;
 };
@@ -34,10 +36,13 @@ struct Chip {
   unsigned sharedBytes = 0;
   unsigned registersPerMultiprocessor = 65536;
   unsigned maxRegistersPerThread = 255;
+  /// Of several that suit a dot equally, the first is taken.
   llvm::ArrayRef<MatrixInstruction> matrixInstructions = {};
   /// If not 0, this many warps can multiply as a group, asynchronously, with the right operand in
   /// shared memory. Each holds the fragments of `matrixInstructions`, stacked along m.
   unsigned matrixGroupWarps = 0;
+  /// Accesses are faster as one base for the warp plus 32-bit offsets.
+  bool hasNearAccesses = false;
   /// Threads can copy from global to shared memory without registers.
   bool hasAsyncCopy = false;
   /// A copy engine moves boxes described by tensor maps.

@@ -24,6 +24,12 @@ inline constexpr llvm::StringLiteral kOffsetAttr = "tilegpu.offset";
 /// On a `tile.dot` that no matrix instruction fits. Each thread holds the whole rows of the left
 /// operand and the whole columns of the right one that its results need.
 inline constexpr llvm::StringLiteral kFmaAttr = "tilegpu.fma";
+/// On any other `tile.dot`: its index in `Chip::matrixInstructions`.
+inline constexpr llvm::StringLiteral kInstructionAttr = "tilegpu.instruction";
+/// On a load or store through `addptr(splat(base), offsets)`: the offsets are in [0, 2^31) bytes.
+inline constexpr llvm::StringLiteral kNearAttr = "tilegpu.near";
+/// On a load: a second axis along which each thread should hold neighbours.
+inline constexpr llvm::StringLiteral kSecondAxisAttr = "tilegpu.second_axis";
 
 /// On the kernel: the warps that compute, which a producer role comes after.
 inline constexpr llvm::StringLiteral kWarpsAttr = "tilegpu.warps";
@@ -31,6 +37,8 @@ inline constexpr llvm::StringLiteral kWarpsAttr = "tilegpu.warps";
 inline constexpr llvm::StringLiteral kThreadsAttr = "tilegpu.threads";
 /// On the kernel, if limited: the registers that each thread starts with.
 inline constexpr llvm::StringLiteral kMaxRegistersAttr = "tilegpu.max_registers";
+/// On the kernel, if asked for: the warps that registers must leave room for on one scheduler.
+inline constexpr llvm::StringLiteral kResidentWarpsAttr = "tilegpu.resident_warps";
 /// On the kernel, if more than one: the blocks in a cluster.
 inline constexpr llvm::StringLiteral kClusterAttr = "tilegpu.cluster";
 /// On the kernel: a block's shared memory.

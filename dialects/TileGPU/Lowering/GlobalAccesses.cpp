@@ -35,14 +35,33 @@ GlobalVectors::GlobalVectors(ThreadEmitter &emitter, Operation *op, Value pointe
   elementBytes = storageBytes(emitter.registerType(pointee));
   vectorWidth = std::min({maxWidth, 16 / elementBytes, layout.runLength(axis), access.getAligned(),
                           mask ? access.getMaskRun() : maxWidth});
+  auto sum = pointer.getDefiningOp<tile::AddPtrOp>();
+  if (auto bases = sum && op->hasAttr(kNearAttr) ? sum.getPointer().getDefiningOp<tile::SplatOp>()
+                                                 : nullptr) {
+    nearBase = emitter.getScalar(bases.getSource());
+    nearOffsets = emitter.get(sum.getOffset());
+  }
+}
+
+/// A run needs one address, with the distances along it as constants in the instructions.
+std::pair<unsigned, unsigned> GlobalVectors::runAt(unsigned position) const {
+  uint32_t index = registerOrder.indexAt(position);
+  uint32_t alongRun = index & axis.index(access.getAligned() - 1);
+  return {layout.registerOf(index ^ alongRun), axis.coordinate(alongRun) * elementBytes};
 }
 
 llvm::Value *GlobalVectors::pointerAt(unsigned position) const {
-  // A run needs one address, with the distances along it as constants in the instructions.
-  uint32_t index = registerOrder.indexAt(position);
-  uint32_t alongRun = index & axis.index(access.getAligned() - 1);
-  return emitter.offsetBy(pointers[layout.registerOf(index ^ alongRun)],
-                          axis.coordinate(alongRun) * elementBytes);
+  auto [start, bytes] = runAt(position);
+  return emitter.offsetBy(pointers[start], bytes);
+}
+
+std::optional<NearAddress> GlobalVectors::nearAddressAt(unsigned position) const {
+  if (!nearBase)
+    return std::nullopt;
+  auto [start, bytes] = runAt(position);
+  llvm::IRBuilder<> &builder = emitter.builder;
+  return NearAddress{nearBase,
+                     builder.CreateMul(nearOffsets[start], builder.getInt32(elementBytes)), bytes};
 }
 
 llvm::Value *GlobalVectors::maskAt(unsigned position) const {
@@ -65,6 +84,7 @@ static void lowerLoad(ThreadEmitter &emitter, tile::LoadOp op) {
   for (unsigned first = 0; first < order.size(); first += vectors.width()) {
     GlobalAccess access{.pointer = vectors.pointerAt(first),
                         .predicate = vectors.maskAt(first),
+                        .near = vectors.nearAddressAt(first),
                         .cache = op.getCache(),
                         .eviction = op.getEviction(),
                         .isVolatile = op.getIsVolatile()};
@@ -87,6 +107,7 @@ static void lowerStore(ThreadEmitter &emitter, tile::StoreOp op) {
   for (unsigned first = 0; first < elements.size(); first += vectors.width()) {
     GlobalAccess access{.pointer = vectors.pointerAt(first),
                         .predicate = conjoin(builder, isWriter, vectors.maskAt(first)),
+                        .near = vectors.nearAddressAt(first),
                         .cache = op.getCache(),
                         .eviction = op.getEviction()};
     emitter.primitives.storeGlobal(

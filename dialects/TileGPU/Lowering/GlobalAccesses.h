@@ -18,15 +18,21 @@ public:
   /// The elements in a vector.
   unsigned width() const { return vectorWidth; }
   llvm::Value *pointerAt(unsigned position) const;
+  std::optional<NearAddress> nearAddressAt(unsigned position) const;
   llvm::Value *maskAt(unsigned position) const;
 
 private:
+  /// The register that has the address of a run, and the bytes from there.
+  std::pair<unsigned, unsigned> runAt(unsigned position) const;
+
   ThreadEmitter &emitter;
   Layout layout;
   AccessAttr access;
   AxisBits axis;
   RegisterOrder registerOrder;
   Registers pointers, masks;
+  llvm::Value *nearBase = nullptr;
+  Registers nearOffsets;
   unsigned elementBytes;
   unsigned vectorWidth;
 };

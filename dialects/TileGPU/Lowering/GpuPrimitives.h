@@ -18,11 +18,21 @@ struct Role {
   unsigned barrierId = 0;
 };
 
+/// An address as `base + offset + constant` bytes, where the whole warp has one `base` and the rest
+/// is an i32 that is not negative.
+struct NearAddress {
+  llvm::Value *base = nullptr;
+  llvm::Value *offset = nullptr;
+  unsigned constant = 0;
+};
+
 /// One thread's access to at most 16 aligned bytes of global memory.
 struct GlobalAccess {
   llvm::Value *pointer = nullptr;
   /// An i1; the constant true for an access that always happens.
   llvm::Value *predicate = nullptr;
+  /// `pointer` again, if the access is marked `tilegpu.near`.
+  std::optional<NearAddress> near = {};
   tile::Cache cache = tile::Cache::Default;
   tile::Eviction eviction = tile::Eviction::Normal;
   bool isVolatile = false;

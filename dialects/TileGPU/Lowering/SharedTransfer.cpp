@@ -100,14 +100,28 @@ Registers readShared(ThreadEmitter &emitter, const SharedTile &tile, const Layou
   return transfer.order.restore(elements);
 }
 
+/// A buffer's type gives the pattern that copy engines and matrix loads need. With neither, the
+/// offsets can suit just its writer and its first reader.
+static BitMatrix offsetsOf(ThreadEmitter &emitter, TypedValue<BufferType> buffer) {
+  auto share = buffer.getDefiningOp<ShareOp>();
+  if (!share || emitter.primitives.hasMatrixLoad() || buffer.use_empty() ||
+      !llvm::all_of(buffer.getUsers(), llvm::IsaPred<ReadOp>))
+    return buffer.getType().getOffsets();
+  unsigned bytes = buffer.getType().getElementBytes();
+  Layout written = emitter.layoutOf(share.getSource());
+  return chooseOffsets({written, bytes},
+                       {emitter.layoutOf(buffer.user_begin()->getResult(0)), bytes},
+                       (1U << written.indexBits) - 1);
+}
+
 static void lowerShare(ThreadEmitter &emitter, ShareOp op) {
-  SharedTile tile{emitter.scratchOf(op), op.getType().getOffsets()};
+  SharedTile tile{emitter.scratchOf(op), offsetsOf(emitter, op.getResult())};
   writeShared(emitter, tile, emitter.layoutOf(op.getSource()), emitter.get(op.getSource()));
   emitter.setScalar(op, tile.base);
 }
 
 static void lowerRead(ThreadEmitter &emitter, ReadOp op) {
-  SharedTile tile{emitter.getScalar(op.getSource()), op.getSource().getType().getOffsets()};
+  SharedTile tile{emitter.getScalar(op.getSource()), offsetsOf(emitter, op.getSource())};
   Layout layout = emitter.layoutOf(op);
   RegisterOrder wanted = RegisterOrder::wantedFor(op, layout);
   emitter.set(op,

@@ -138,6 +138,8 @@ void finishEntryPoint(GpuKernel &kernel) {
   unsigned warps = kernel.strategy.warps + (roles ? roles.getProducerWarps() : 0);
   kernel.entry.blockThreads = warps * kernel.chip.warpSize;
   setNumberOn(kernel.function, kWarpsAttr, kernel.strategy.warps);
+  if (kernel.strategy.residentWarps)
+    setNumberOn(kernel.function, kResidentWarpsAttr, *kernel.strategy.residentWarps);
   setNumberOn(kernel.function, kThreadsAttr, kernel.entry.blockThreads);
 }
 

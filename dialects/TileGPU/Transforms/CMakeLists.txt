@@ -10,6 +10,7 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     GpuKernel.cpp
     LayoutRules.cpp
     LegalizeDots.cpp
+    MakeAccessesNear.cpp
     MakePersistent.cpp
     MarkRepeats.cpp
     PipelineLoops.cpp
@@ -17,6 +18,7 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     PlaceDotWaits.cpp
     PlanAccesses.cpp
     PlanOccupancy.cpp
+    PrefetchLoads.cpp
     Prefetching.cpp
     ScheduleDots.cpp
     SplitRoles.cpp

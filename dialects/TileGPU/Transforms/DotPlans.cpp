@@ -112,31 +112,45 @@ static DotLayouts fmaLayouts(const Product &product, Threads threads) {
           product.result.layout(lanes, warps)};
 }
 
-const MatrixInstruction *instructionFor(Type element, const Chip &chip) {
-  std::optional<MatrixInput> input;
+static std::optional<MatrixInput> inputFor(Type element) {
   if (element.isF16())
-    input = MatrixInput::F16;
-  else if (element.isBF16())
-    input = MatrixInput::BF16;
-  else if (element.isF32())
-    input = MatrixInput::TF32;
-  else if (isa<Float8E4M3FNType, Float8E5M2Type>(element))
-    input = MatrixInput::F8;
-  else if (element.isInteger(8))
-    input = MatrixInput::I8;
+    return MatrixInput::F16;
+  if (element.isBF16())
+    return MatrixInput::BF16;
+  if (element.isF32())
+    return MatrixInput::TF32;
+  if (element.isF64())
+    return MatrixInput::F64;
+  if (isa<Float8E4M3FNType, Float8E5M2Type>(element))
+    return MatrixInput::F8;
+  if (isa<Float8E4M3FNUZType, Float8E5M2FNUZType>(element))
+    return MatrixInput::F8FNUZ;
+  return element.isInteger(8) ? std::optional(MatrixInput::I8) : std::nullopt;
+}
+
+const MatrixInstruction *instructionFor(Type element, const Chip &chip) {
   for (const MatrixInstruction &instruction : chip.matrixInstructions)
-    if (instruction.input == input)
+    if (instruction.input == inputFor(element))
       return &instruction;
   return nullptr;
 }
 
-const MatrixInstruction *instructionFor(tile::DotOp dot, const Chip &chip) {
+static bool canCompute(const MatrixInstruction &instruction, tile::DotOp dot) {
   Type element = getElementTypeOrSelf(dot.getLhs());
-  if (element.isF32() && dot.getPrecision() != tile::Precision::TF32)
-    return nullptr;
-  const MatrixInstruction *instruction = instructionFor(element, chip);
-  bool isDeep = instruction && dot.getLhs().getType().getShape().back() >= instruction->k;
-  return isDeep ? instruction : nullptr;
+  bool needsAllBits = element.isF32() && dot.getPrecision() != tile::Precision::TF32;
+  bool takesType = instruction.input == MatrixInput::F32
+                       ? element.isF32()
+                       : instruction.input == inputFor(element) && !needsAllBits;
+  return takesType && dot.getLhs().getType().getShape().back() >= instruction.k;
+}
+
+const MatrixInstruction *instructionFor(tile::DotOp dot, const Chip &chip) {
+  if (dot->hasAttr(kInstructionAttr))
+    return &chip.matrixInstructions[numberOn(dot, kInstructionAttr)];
+  for (const MatrixInstruction &instruction : chip.matrixInstructions)
+    if (canCompute(instruction, dot))
+      return &instruction;
+  return nullptr;
 }
 
 bool fitsGroups(tile::DotOp dot, const GpuKernel &kernel, bool swapped) {
@@ -163,6 +177,32 @@ static bool hasChainedDots(func::FuncOp function) {
                                                             : WalkResult::advance();
       })
       .wasInterrupted();
+}
+
+/// The most rows that an instruction may have and leave no warp without work in any dot. All dots
+/// take the same, so that their results have one layout.
+static unsigned widestUsefulSide(const GpuKernel &kernel) {
+  int64_t side = INT32_MAX, warps = kernel.strategy.warps;
+  bool warpsSplitRows = hasChainedDots(kernel.function);
+  for (tile::DotOp dot : collect<tile::DotOp>(kernel.function)) {
+    Shape sides = dot.getType().getShape().take_back(2);
+    int64_t share = dot.getType().getNumElements() / warps;
+    auto fair = warpsSplitRows ? share / sides[1] : static_cast<int64_t>(std::sqrt(share));
+    side = std::min({side, sides[0], sides[1], fair});
+  }
+  return side;
+}
+
+void chooseInstruction(tile::DotOp dot, const GpuKernel &kernel) {
+  unsigned side = kernel.strategy.matrixSide.value_or(widestUsefulSide(kernel));
+  bool isChained = comesFromDot(dot.getLhs());
+  auto merit = [&](const MatrixInstruction &instruction) {
+    int rows = static_cast<int>(instruction.m);
+    return std::tuple(canCompute(instruction, dot), instruction.m <= side ? rows : -rows,
+                      isChained && instruction.lhs == instruction.result);
+  };
+  ArrayRef<MatrixInstruction> all = kernel.chip.matrixInstructions;
+  setNumberOn(dot, kInstructionAttr, std::ranges::max_element(all, {}, merit) - all.begin());
 }
 
 DotLayouts layoutsOf(tile::DotOp dot, const GpuKernel &kernel) {

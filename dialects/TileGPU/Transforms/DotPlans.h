@@ -12,6 +12,9 @@ const MatrixInstruction *instructionFor(tile::DotOp dot, const Chip &chip);
 /// The same by element type, taking f32 for tf32.
 const MatrixInstruction *instructionFor(mlir::Type element, const Chip &chip);
 
+/// Settles which of the instructions that can compute the dot will. There must be one.
+void chooseInstruction(tile::DotOp dot, const GpuKernel &kernel);
+
 /// Whether groups of warps can compute the dot or, `swapped`, its transpose.
 bool fitsGroups(tile::DotOp dot, const GpuKernel &kernel, bool swapped = false);
 

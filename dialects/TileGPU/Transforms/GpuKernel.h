@@ -30,6 +30,8 @@ struct Strategy {
   bool boxStores = false;
   /// Loads that are no operand of a dot run ahead too.
   bool sideLoads = true;
+  /// Evenly spaced accesses use 32-bit offsets, under a guard.
+  bool nearAccesses = false;
   Overlap overlap = Overlap::AcrossIterations;
   std::optional<bool> turns;
   std::optional<bool> persistent;
@@ -37,6 +39,9 @@ struct Strategy {
   std::optional<unsigned> blocksPerMultiprocessor;
   /// With roles: the depth of rings in loops, instead of as many slots as fit.
   std::optional<unsigned> slots;
+  /// The rows of the matrix instruction, where the chip has several.
+  std::optional<unsigned> matrixSide;
+  std::optional<unsigned> residentWarps;
 };
 
 /// One variant on its way down: the code, and the way to launch it.

@@ -86,6 +86,15 @@ static unsigned vectorLength(Operation *access, AccessAttr facts) {
   return std::min({facts.getAligned(), facts.getMaskRun(), kVectorBytes / accessedBytes(access)});
 }
 
+/// Moves the register bits of a blocked layout's outer `axis` from its top to its bottom.
+static Layout withNeighboursAlong(const Layout &layout, AxisBits axis) {
+  unsigned shift = std::popcount(layout.registerMask() & axis.mask());
+  BitMatrix move;
+  for (uint32_t bit = 1; bit >> layout.indexBits == 0; bit *= 2)
+    move.append(bit & axis.mask() ? bit << shift : bit);
+  return layout.mapped(move, layout.indexBits);
+}
+
 Layout preferredLayout(Operation *op, Threads threads) {
   Shape shape = ownShapeOf(op);
   auto facts = op->getAttrOfType<AccessAttr>(kAccessAttr);
@@ -93,6 +102,8 @@ Layout preferredLayout(Operation *op, Threads threads) {
     return blockedLayout(shape, shape.size() - 1, isa<tile::ScanOp>(op) ? 4 : 1, threads);
   unsigned run = vectorLength(op, facts);
   Layout layout = blockedLayout(shape, facts.getAxis(), run, threads);
+  if (op->hasAttr(kSecondAxisAttr))
+    return withNeighboursAlong(layout, AxisBits(shape, numberOn(op, kSecondAxisAttr)));
   if (!isa<PutOp>(op) || layout.runLength(AxisBits(shape, facts.getAxis())) >= run)
     return layout;
   // A copy has a least size, so a small tile leaves threads idle instead.

@@ -19,6 +19,9 @@ void markRepeats(GpuKernel &kernel);
 /// loop would gain from them.
 void planAccesses(GpuKernel &kernel);
 
+/// Rewrites evenly spaced accesses as a base plus 32-bit offsets, under a guard.
+void makeAccessesNear(GpuKernel &kernel);
+
 /// Picks each dot's instructions, and puts the operands that they read from there in shared memory.
 void stageOperands(GpuKernel &kernel);
 
@@ -27,6 +30,9 @@ void splitRoles(GpuKernel &kernel);
 
 /// Without roles: starts each loop's fetches some iterations early, into a ring.
 void pipelineLoops(GpuKernel &kernel);
+
+/// Without asynchronous copies: loads the tiles that a loop shares an iteration early.
+void prefetchLoads(GpuKernel &kernel);
 
 /// Gives every tile a layout, and adds the conversions between them.
 void assignLayouts(GpuKernel &kernel);

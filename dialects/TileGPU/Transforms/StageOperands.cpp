@@ -127,6 +127,17 @@ void Stager::stageForGroups(tile::DotOp dot, bool swapped) {
                              .getResult());
 }
 
+/// A factor is read along its depth. If its lines run the other way, threads that load small blocks
+/// can transpose them in registers, and both write and read vectors.
+static void loadInBlocks(Value tile, unsigned depthAxis) {
+  for (Value source : pointwiseSources(tile)) {
+    auto load = source.getDefiningOp<tile::LoadOp>();
+    if (load && tile::shapeOf(source.getType()) == tile::shapeOf(tile.getType()) &&
+        load->getAttrOfType<AccessAttr>(kAccessAttr).getAxis() != depthAxis)
+      setNumberOn(load, kSecondAxisAttr, depthAxis);
+  }
+}
+
 /// Warps hold copies of each other's operands. A factor that cannot be computed in that layout goes
 /// through a buffer, and is read only where it is used.
 void Stager::stageForWarps(tile::DotOp dot) {
@@ -134,6 +145,8 @@ void Stager::stageForWarps(tile::DotOp dot) {
   if (isFma) {
     dot->setAttr(kFmaAttr, UnitAttr::get(dot.getContext()));
     kernel.note(dot, "no matrix instruction fits this dot's type and depth");
+  } else {
+    chooseInstruction(dot, kernel);
   }
   for (OpOperand *operand : {&dot.getLhsMutable(), &dot.getRhsMutable()}) {
     Value factor = operand->get();
@@ -145,6 +158,9 @@ void Stager::stageForWarps(tile::DotOp dot) {
       continue;
     auto transpose = factor.getDefiningOp<tile::TransposeOp>();
     Value stored = transpose ? transpose.getSource() : factor;
+    unsigned depthAxis = tile::shapeOf(factor.getType()).size() - 1 - operand->getOperandNumber();
+    if (!isFma && !kernel.chip.hasAsyncCopy)
+      loadInBlocks(stored, transpose ? transpose.getOrder()[depthAxis] : depthAxis);
     OpBuilder builder(dot);
     Value read = ReadOp::create(builder, dot.getLoc(), stored.getType(),
                                 share(stored, likelyInnerAxis(stored)));

@@ -1,0 +1,48 @@
+#ifndef TRITONC_AMD_CHIPS_H
+#define TRITONC_AMD_CHIPS_H
+
+#include "TileGPU/IR/Chip.h"
+
+#include <deque>
+#include <vector>
+
+namespace tritonc::amd {
+
+/// CDNA has waves of 64 lanes and MFMA. RDNA has waves of 32 and WMMA.
+enum class Generation : uint8_t { Cdna2, Cdna3, Cdna4, Rdna3, Rdna4 };
+
+/// A matrix instruction of the hardware: `[side, depth] x [depth, side]`.
+struct MatrixUnit {
+  MatrixInput input;
+  unsigned side;
+  unsigned depth;
+  /// Without `llvm.amdgcn.`, and for fp8 without the two operands' formats.
+  llvm::StringRef intrinsic;
+};
+
+class AmdChip : public Chip {
+public:
+  AmdChip(llvm::StringRef name, Generation generation);
+  AmdChip(const AmdChip &) = delete;
+
+  bool isRdna() const { return generation >= Generation::Rdna3; }
+  /// The hardware instruction that carries out one of `matrixInstructions`, perhaps in two steps.
+  const MatrixUnit &unitOf(unsigned instruction) const { return *units[instruction]; }
+  /// How many elements of each factor a lane gives to `unit`.
+  unsigned factorElements(const MatrixUnit &unit) const;
+
+  Generation generation;
+
+private:
+  void offer(const MatrixUnit &unit);
+
+  std::vector<MatrixInstruction> instructions;
+  std::vector<const MatrixUnit *> units;
+  std::deque<std::vector<FragmentStep>> fragments;
+};
+
+const std::deque<AmdChip> &chips();
+
+} // namespace tritonc::amd
+
+#endif

@@ -1,0 +1,146 @@
+#include "AMD/Primitives.h"
+
+#include "TileGPU/IR/TileGPUDialect.h"
+
+#include "llvm/IR/IntrinsicsAMDGPU.h"
+#include "llvm/IR/Module.h"
+
+#include <fmt/format.h>
+
+using namespace mlir;
+using namespace llvm::Intrinsic;
+
+namespace tritonc::amd {
+
+static constexpr unsigned kConstantAddressSpace = 4;
+
+void Primitives::markKernel(llvm::Function &function, func::FuncOp kernel) {
+  using namespace tilegpu;
+  threads = numberOn(kernel, kThreadsAttr, numberOn(kernel, kWarpsAttr) * chip.warpSize);
+  function.setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
+  function.addFnAttr("amdgpu-flat-work-group-size", fmt::format("{0},{0}", threads));
+  function.addFnAttr("uniform-work-group-size", "true");
+  // Blocks have one axis, so the hardware need not supply the others.
+  function.addFnAttr("amdgpu-no-workitem-id-y");
+  function.addFnAttr("amdgpu-no-workitem-id-z");
+  if (unsigned waves = numberOn(kernel, kResidentWarpsAttr))
+    function.addFnAttr("amdgpu-waves-per-eu", std::to_string(waves));
+}
+
+llvm::Value *Primitives::threadId() {
+  llvm::CallInst *id = builder.CreateIntrinsic(amdgcn_workitem_id_x, {});
+  id->addRangeRetAttr(llvm::ConstantRange(APInt(32, 0), APInt(32, threads)));
+  return id;
+}
+
+llvm::Value *Primitives::blockId(unsigned axis) {
+  static constexpr ID ids[] = {amdgcn_workgroup_id_x, amdgcn_workgroup_id_y, amdgcn_workgroup_id_z};
+  return builder.CreateIntrinsic(ids[axis], {});
+}
+
+/// The runtime's hidden arguments start with the grid's size in blocks.
+llvm::Value *Primitives::blockCount(unsigned axis) {
+  llvm::Type *i32 = builder.getInt32Ty();
+  return builder.CreateLoad(
+      i32,
+      builder.CreateConstGEP1_32(i32, builder.CreateIntrinsic(amdgcn_implicitarg_ptr, {}), axis));
+}
+
+/// A barrier instruction waits for no memory access; the fences around it do.
+void Primitives::synchronize(ID barrier, StringRef scope) {
+  llvm::SyncScope::ID id = builder.getContext().getOrInsertSyncScopeID(scope);
+  builder.CreateFence(llvm::AtomicOrdering::Release, id);
+  builder.CreateIntrinsic(barrier, {});
+  builder.CreateFence(llvm::AtomicOrdering::Acquire, id);
+}
+
+void Primitives::barrier(const tilegpu::Role &) { synchronize(amdgcn_s_barrier, "workgroup"); }
+
+void Primitives::warpBarrier() { synchronize(amdgcn_wave_barrier, "wavefront"); }
+
+llvm::Value *Primitives::shuffle(llvm::Value *word, llvm::Value *lane) {
+  if (isa<llvm::Constant>(lane))
+    return builder.CreateIntrinsic(amdgcn_readlane, {word->getType()}, {word, lane});
+  return builder.CreateIntrinsic(amdgcn_ds_bpermute, {builder.CreateShl(lane, 2), word});
+}
+
+llvm::Value *Primitives::moveWithDpp(llvm::Value *word, unsigned control) {
+  llvm::Value *all = builder.getInt32(15);
+  return builder.CreateIntrinsic(amdgcn_update_dpp, {word->getType()},
+                                 {llvm::PoisonValue::get(word->getType()), word,
+                                  builder.getInt32(control), all, all, builder.getTrue()});
+}
+
+/// Within a row of 16 lanes, DPP moves a value as part of the instruction that uses it. Further
+/// than that, most chips have to go through the crossbar of shared memory.
+llvm::Value *Primitives::shuffleXor(llvm::Value *word, unsigned laneMask) {
+  constexpr unsigned kQuadIdentity = 0xe4, kRotateBy8 = 0x128, kMirrorHalves = 0x141, kXor = 0x160;
+  if (laneMask < 4)
+    return moveWithDpp(word, kQuadIdentity ^ laneMask * 0x55);
+  if (laneMask < 16 && chip.isRdna())
+    return moveWithDpp(word, kXor | laneMask);
+  if (laneMask < 8)
+    return shuffleXor(moveWithDpp(word, kMirrorHalves), laneMask ^ 7);
+  if (laneMask == 8)
+    return moveWithDpp(word, kRotateBy8);
+  llvm::Value *no = builder.getFalse();
+  if (laneMask == 16 && chip.isRdna())
+    return builder.CreateIntrinsic(
+        amdgcn_permlanex16, {word->getType()},
+        {word, word, builder.getInt32(0x76543210), builder.getInt32(0xfedcba98), no, no});
+  if (llvm::isPowerOf2_32(laneMask) && chip.generation == Generation::Cdna4) {
+    llvm::Value *pair = builder.CreateIntrinsic(
+        laneMask == 16 ? amdgcn_permlane16_swap : amdgcn_permlane32_swap, {word, word, no, no});
+    return builder.CreateSelect(builder.CreateIsNull(builder.CreateAnd(threadId(), laneMask)),
+                                builder.CreateExtractValue(pair, 1),
+                                builder.CreateExtractValue(pair, 0));
+  }
+  if (laneMask < 32)
+    return builder.CreateIntrinsic(amdgcn_ds_swizzle,
+                                   {word, builder.getInt32(laneMask << 10 | 31)});
+  return shuffle(word,
+                 builder.CreateXor(builder.CreateAnd(threadId(), chip.warpSize - 1), laneMask));
+}
+
+/// These functions stay declarations, which the emulator knows, until instructions are selected.
+llvm::Value *Primitives::callRuntime(StringRef name, ArrayRef<llvm::Value *> arguments) {
+  auto types = llvm::map_to_vector(arguments, [](llvm::Value *value) { return value->getType(); });
+  auto *type = llvm::FunctionType::get(builder.getInt64Ty(), types, /*isVarArg=*/false);
+  return builder.CreateCall(
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction(("__ockl_" + name).str(), type),
+      arguments);
+}
+
+llvm::Value *Primitives::appendText(llvm::Value *message, StringRef text, bool isLast) {
+  llvm::Value *bytes = builder.CreateAddrSpaceCast(
+      builder.CreateGlobalString(text, "text", kConstantAddressSpace), builder.getPtrTy());
+  return callRuntime("printf_append_string_n",
+                     {message, bytes, builder.getInt64(text.size() + 1), builder.getInt32(isLast)});
+}
+
+void Primitives::print(StringRef format, ArrayRef<llvm::Value *> arguments) {
+  constexpr size_t kPerCall = 7;
+  llvm::Value *message =
+      appendText(callRuntime("printf_begin", builder.getInt64(0)), format, arguments.empty());
+  while (!arguments.empty()) {
+    ArrayRef<llvm::Value *> some = arguments.take_front(kPerCall);
+    arguments = arguments.drop_front(some.size());
+    Values operands = {message, builder.getInt32(some.size())};
+    for (llvm::Value *argument : some)
+      operands.push_back(builder.CreateZExtOrBitCast(argument, builder.getInt64Ty()));
+    operands.append(kPerCall - some.size(), builder.getInt64(0));
+    operands.push_back(builder.getInt32(arguments.empty()));
+    message = callRuntime("printf_append_args", operands);
+  }
+}
+
+void Primitives::failAssertion(StringRef message, StringRef file, unsigned line) {
+  llvm::Value *report =
+      appendText(callRuntime("fprintf_stderr_begin", {}), "%s\n", /*isLast=*/false);
+  appendText(report,
+             fmt::format("device assertion failed: {} ({}:{})", message.str(), file.str(), line),
+             /*isLast=*/true);
+  builder.CreateIntrinsic(trap, {});
+}
+
+} // namespace tritonc::amd

@@ -1,0 +1,28 @@
+#ifndef TRITONC_AMD_SCALARS_H
+#define TRITONC_AMD_SCALARS_H
+
+#include "AMD/Chips.h"
+#include "Support/BitcodeLibrary.h"
+#include "Tile/Lowering/ScalarEmitter.h"
+
+namespace tritonc::amd {
+
+/// Elementwise ops with AMD's instructions and math library.
+class Scalars final : public tile::ScalarEmitter {
+public:
+  Scalars(llvm::IRBuilderBase &builder, bool fpFusion, const AmdChip &chip, BitcodeLibrary &ocml);
+
+  unsigned packing(mlir::Operation *op) const override;
+
+private:
+  llvm::Value *callLibrary(llvm::StringRef name, llvm::Type *result,
+                           llvm::ArrayRef<llvm::Value *> operands) override;
+  llvm::Value *approximate(llvm::StringRef name, llvm::ArrayRef<llvm::Value *> operands);
+
+  const AmdChip &chip;
+  BitcodeLibrary &ocml;
+};
+
+} // namespace tritonc::amd
+
+#endif
