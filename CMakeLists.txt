@@ -1,8 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
-project(tritonc VERSION 0.1.0 LANGUAGES C CXX
+project(tritonc VERSION 0.1.0 LANGUAGES NONE
   DESCRIPTION "An ahead-of-time compiler for Triton kernels")
 
-option(TRITONC_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+if(NOT PROJECT_IS_TOP_LEVEL)
+  include(cmake/build/Subproject.cmake)
+  return()
+endif()
+enable_language(C CXX)
+
+option(TRITONC_BUILD_TESTS "Build the tests and the examples" ON)
 set(TRITONC_SANITIZERS "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(TRITONC_PCH_DIR "${PROJECT_BINARY_DIR}/pch" CACHE PATH
   "Where precompiled headers are built; several build trees may share one")
@@ -17,8 +23,12 @@ include(cmake/build/PrecompiledHeaders.cmake)
 include(cmake/build/Components.cmake)
 
 tritonc_add_folders(src/* dialects/*/* targets/* targets/*/* tools/*)
+include(cmake/build/Install.cmake)
 
 if(TRITONC_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_executable(tritonc::tritonc ALIAS tritonc)
+  set(tritonc_DIR "${PROJECT_SOURCE_DIR}/cmake")
+  add_subdirectory(examples)
 endif()

@@ -1,8 +1,24 @@
 find_package(Catch2 2 REQUIRED)
-find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 find_program(TRITONC_LIT lit HINTS "${LLVM_TOOLS_BINARY_DIR}" REQUIRED)
 
 tritonc_add_folders(unit/*)
 
 configure_file(lit/lit.cfg.py.in lit/lit.cfg.py @ONLY)
 add_test(NAME lit COMMAND "${TRITONC_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}/lit")
+
+# `python3` is looked up when a test runs, so that it may be a virtual environment's.
+foreach(device interpreter emulate:sm_80 emulate:sm_90 cuda)
+  add_test(NAME conformance/${device} COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/conformance/run.py"
+    --tritonc $<TARGET_FILE:tritonc> --device ${device} --jobs 2)
+  set_tests_properties(conformance/${device} PROPERTIES LABELS conformance PROCESSORS 2
+    ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache"
+    SKIP_REGULAR_EXPRESSION "cannot use CUDA: (no GPU driver|the GPU driver found no device)")
+endforeach()
+
+file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
+foreach(file IN LISTS python_tests)
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "python/\\1" name "${file}")
+  add_test(NAME ${name} COMMAND python3 -m pytest -q "${file}" --tritonc $<TARGET_FILE:tritonc>)
+  set_tests_properties(${name} PROPERTIES LABELS python
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+endforeach()

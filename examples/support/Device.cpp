@@ -1,0 +1,102 @@
+#include "Example.h"
+
+#include <cstring>
+#include <dlfcn.h>
+
+namespace example {
+namespace {
+
+/// Null for the CPU.
+void *driver = nullptr;
+bool isHip = false;
+void *stream = nullptr;
+
+/// CUDA's driver and HIP take the same arguments under different names.
+template <typename... Arguments>
+int tryCall(const char *cuda, const char *hip, Arguments... arguments) {
+  auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(driver, isHip ? hip : cuda));
+  return function ? function(arguments...) : -1;
+}
+
+template <typename... Arguments>
+void call(const char *cuda, const char *hip, Arguments... arguments) {
+  if (int error = tryCall(cuda, hip, arguments...)) {
+    std::fprintf(stderr, "%s failed with error %d\n", isHip ? hip : cuda, error);
+    std::exit(1);
+  }
+}
+
+bool openDriver(const char *library, bool hip) {
+  driver = dlopen(library, RTLD_NOW);
+  isHip = hip;
+  return driver && tryCall("cuInit", "hipInit", 0U) == 0;
+}
+
+void synchronize() { call("cuCtxSynchronize", "hipDeviceSynchronize"); }
+
+} // namespace
+
+void *openDevice(bool cpu) {
+  if (cpu) {
+    std::puts("Running on the CPU");
+    return nullptr;
+  }
+  if (!openDriver("libcuda.so.1", false) && !openDriver("libamdhip64.so", true)) {
+    std::puts("Skipped: there is no GPU");
+    std::exit(77);
+  }
+  if (void *context = nullptr; !isHip) {
+    call("cuDevicePrimaryCtxRetain", "", &context, 0);
+    call("cuCtxSetCurrent", "", context);
+  }
+  char name[256] = "";
+  call("cuDeviceGetName", "hipDeviceGetName", &name[0], 255, 0);
+  std::printf("Running on the GPU: %s\n", name);
+  call("cuStreamCreate", "hipStreamCreateWithFlags", &stream, 0U);
+  return stream;
+}
+
+void runAsGraph(int times, const std::function<void()> &work) {
+  if (!driver) {
+    for (int i = 0; i < times; ++i)
+      work();
+    return;
+  }
+  void *graph = nullptr, *executable = nullptr;
+  call("cuStreamBeginCapture_v2", "hipStreamBeginCapture", stream, 0);
+  work();
+  call("cuStreamEndCapture", "hipStreamEndCapture", stream, &graph);
+  call("cuGraphInstantiateWithFlags", "hipGraphInstantiateWithFlags", &executable, graph, 0ULL);
+  for (int i = 0; i < times; ++i)
+    call("cuGraphLaunch", "hipGraphLaunch", executable, stream);
+  synchronize();
+  call("cuGraphExecDestroy", "hipGraphExecDestroy", executable);
+  call("cuGraphDestroy", "hipGraphDestroy", graph);
+}
+
+Buffer::Buffer(const void *contents, size_t bytes) : bytes(bytes) {
+  if (!driver) {
+    address = std::memcpy(operator new(bytes), contents, bytes);
+    return;
+  }
+  call("cuMemAlloc_v2", "hipMalloc", &address, bytes);
+  call("cuMemcpyHtoD_v2", "hipMemcpyHtoD", address, contents, bytes);
+}
+
+Buffer::~Buffer() {
+  if (driver)
+    call("cuMemFree_v2", "hipFree", address);
+  else
+    operator delete(address);
+}
+
+void Buffer::copyTo(void *host) const {
+  if (!driver) {
+    std::memcpy(host, address, bytes);
+    return;
+  }
+  synchronize();
+  call("cuMemcpyDtoH_v2", "hipMemcpyDtoH", host, address, bytes);
+}
+
+} // namespace example

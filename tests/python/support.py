@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = ROOT / "examples"
+LAUNCHER = ROOT / "tests/launcher"
+PRELUDE = "import triton\nimport triton.language as tl\n\n\n"
+
+
+def run(*command: str | Path, status: int = 0, cwd: Path | None = None) -> str:
+    """Runs a command, checks its exit status and returns all that it printed."""
+    done = subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=300)
+    output = done.stdout.decode(errors="replace")
+    assert done.returncode == status, output
+    return output
+
+
+@dataclass(frozen=True)
+class Tritonc:
+    path: Path
+
+    def __call__(self, *arguments: str | Path, status: int = 0, cwd: Path | None = None) -> str:
+        return run(self.path, *arguments, status=status, cwd=cwd)
+
+
+def require(*programs: str) -> str:
+    """The first of these programs that is installed. With none, the test is skipped."""
+    for program in programs:
+        if path := shutil.which(program):
+            return path
+    pytest.skip(f"{programs[0]} is not installed")
+
+
+def copy_example(name: str, folder: Path = Path()) -> Path:
+    """Copies an example's kernel and config, and returns the kernel's new path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(EXAMPLES / name / f"{name}.json", folder)
+    return Path(shutil.copy(EXAMPLES / name / f"{name}.tri", folder))
+
+
+def build_mock_driver(folder: Path, *flags: str, compiler: str = "cc") -> Path:
+    """Builds the mock under the names of both drivers, and returns the library."""
+    library = folder / "libcuda.so.1"
+    run(compiler, "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", *flags, LAUNCHER / "mock_driver.c", "-o", library)
+    (folder / "libamdhip64.so.7").symlink_to(library)
+    return library
