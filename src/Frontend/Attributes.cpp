@@ -126,7 +126,7 @@ void Evaluator::failMissingAttribute(const Value &object, StringRef name) {
   std::vector<StringRef> names;
   if (auto *module = object.as<Namespace *>()) {
     const Namespace::Source &source = (*module)->getSource();
-    if (source.kind == Namespace::Kind::PartialModule)
+    if (source.kind == Namespace::Kind::PartialModule || (*module)->find("__getattr__"))
       throwError(Error::Kind::NeedsHost,
                  fmt::format("`{}.{}` is host code, which is not run", source.name, name));
     if (source.syntaxError)
@@ -134,6 +134,9 @@ void Evaluator::failMissingAttribute(const Value &object, StringRef name) {
     raise("AttributeError", fmt::format("the module `{}` has no `{}`{}", source.name, name,
                                         didYouMean(name, (*module)->getNames())));
   }
+  if (auto *type = object.as<Class>(); type && type->hasHostBase)
+    throwError(Error::Kind::NeedsHost,
+               fmt::format("`{}.{}` is host code, which is not run", type->name, name));
   if (auto *record = object.as<Record>()) {
     llvm::append_range(names, llvm::make_first_range(record->fields));
     llvm::append_range(names, record->type.as<Class>()->members->getNames());

@@ -53,6 +53,9 @@ matchArguments(StringRef callee, ArrayRef<ast::Parameter> parameters, Arguments 
                (p.kind == ParameterKind::Ordinary || p.kind == ParameterKind::KeywordOnly);
       });
       if (named == parameters.end()) {
+        // Functions that extend Triton pass its internal state around.
+        if (llvm::is_contained({"_semantic", "_builder", "_generator"}, argument.keyword))
+          continue;
         if (!extraKeywords)
           rejectKeyword(callee, parameters, argument);
         extraKeywords->set(makeString(argument.keyword), argument.value);
@@ -292,7 +295,9 @@ Value Evaluator::defineClass(const ast::Stmt &stmt) {
   for (const ast::Expr *operand : stmt.operands) {
     definition.isNamedTuple |= getFinalName(*operand) == "NamedTuple";
     Value base = attempt(frame->scope, operand->range, [&] { return evaluate(*operand); });
+    definition.hasHostBase |= base.is<Error>();
     if (auto *inherited = base.as<Class>()) {
+      definition.hasHostBase |= inherited->hasHostBase;
       definition.bases.push_back(base);
       definition.isNamedTuple |= inherited->isNamedTuple;
       llvm::append_range(definition.fields, inherited->fields);

@@ -109,7 +109,10 @@ private:
     Value object = visit(&expr[0]);
     if (object.is<Namespace *>() || object.is<Class>() || object.is<DType>())
       return attempt(expr.range, [&] { return evaluator.getAttribute(object, expr.text); });
-    if (object.isNone())
+    const ast::Expr *root = &expr;
+    while (root->kind == ExprKind::Attribute)
+      root = &(*root)[0];
+    if (root->kind != ExprKind::Name || locals.contains(root->text))
       checkMember(expr);
     return {};
   }

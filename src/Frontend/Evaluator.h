@@ -165,6 +165,7 @@ private:
   Namespace *loadModule(StringRef directory, StringRef name, std::string qualifiedName);
   Namespace &loadFile(const SourceFile &file, std::string name, std::string directory);
   Namespace *findLibraryModule(StringRef name);
+  std::optional<Value> findOnDisk(StringRef name, SourceRange from);
   Value importTopLevel(StringRef name, SourceRange from);
   Value importMember(const Value &module, StringRef name);
 

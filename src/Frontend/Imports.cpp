@@ -108,6 +108,22 @@ static std::string getDirectory(SourceRange range) {
   return directory.empty() ? "." : directory.str();
 }
 
+std::optional<Value> Evaluator::findOnDisk(StringRef name, SourceRange from) {
+  std::vector<std::string> roots = library.getRoots();
+  if (!isPrelude(from.file))
+    roots.push_back(getDirectory(from));
+  // As in Python, a plain folder counts only if nothing better has the name.
+  std::optional<Value> folder;
+  for (const std::string &root : roots) {
+    Namespace *module = loadModule(root, name, name.str());
+    if (module && module->getSource().isUserCode)
+      return Value::of(module);
+    if (module && !folder)
+      folder = Value::of(module);
+  }
+  return folder;
+}
+
 Value Evaluator::importTopLevel(StringRef name, SourceRange from) {
   if (isPrelude(from.file) || name == "triton" || name == "builtins")
     if (Namespace *module = findLibraryModule(name))
@@ -115,20 +131,8 @@ Value Evaluator::importTopLevel(StringRef name, SourceRange from) {
   if (std::optional<Value> standIn = getLibraryModule("_host").find(name))
     if (standIn->is<Namespace *>() && !name.starts_with("_"))
       return *standIn;
-
-  std::vector<std::string> roots = library.getRoots();
-  if (!isPrelude(from.file))
-    roots.push_back(getDirectory(from));
-  // As in Python, a plain folder counts only if nothing better has the name.
-  Namespace *folder = nullptr;
-  for (const std::string &root : roots) {
-    Namespace *module = loadModule(root, name, name.str());
-    if (module && module->getSource().isUserCode)
-      return Value::of(module);
-    folder = folder ? folder : module;
-  }
-  if (folder)
-    return Value::of(folder);
+  if (std::optional<Value> module = findOnDisk(name, from))
+    return *module;
   throwError(Error::Kind::NeedsHost,
              fmt::format("cannot find the module `{}`; if it holds kernel code, name the directory "
                          "that it is in with `-I`",
@@ -152,6 +156,9 @@ Value Evaluator::importModule(StringRef dotted, SourceRange from) {
   Value module;
   if (dots == 0) {
     module = importTopLevel(parts.front(), from);
+    // Of PyTorch, only the code for generated kernels is worth reading.
+    if (dotted.starts_with("torch._inductor.runtime"))
+      module = findOnDisk("torch", from).value_or(module);
     parts.erase(parts.begin());
   } else {
     std::string directory = getCanonicalPath(getDirectory(from));

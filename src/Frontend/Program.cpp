@@ -227,21 +227,31 @@ static void collectNames(ast::Block block, llvm::StringSet<> &names) {
   }
 }
 
-/// Of the definitions with one name, keeps the outermost, and of those the one that is in force.
-static std::vector<Definition> removeRivals(Evaluator &evaluator, std::vector<Definition> all) {
-  llvm::MapVector<StringRef, Definition> byName;
+/// "outer.kernel", with `separator` for the dot.
+static std::string qualify(const Definition &definition, StringRef separator) {
+  std::string name;
+  for (const ast::Stmt *outer : definition.enclosing)
+    name += (outer->name + separator).str();
+  return name + definition.name;
+}
+
+/// Of the definitions of one name in one scope, keeps the one that is in force.
+static std::vector<Definition> removeRivals(Evaluator &evaluator, ArrayRef<Definition> all) {
+  std::vector<Definition> kept;
+  llvm::StringMap<size_t> positions;
   for (const Definition &definition : all) {
-    auto [entry, isNew] = byName.try_emplace(definition.name, definition);
-    if (isNew || definition.enclosing.size() > entry->second.enclosing.size())
+    auto [entry, isNew] = positions.try_emplace(qualify(definition, "."), kept.size());
+    if (isNew) {
+      kept.push_back(definition);
       continue;
+    }
     Value bound =
         getEnclosingNamespace(evaluator, definition).find(definition.name).value_or(Value());
     if (!isJit(bound) || bound.as<Function>()->body.data() == definition.stmt->body.data())
-      entry->second = definition;
-    entry->second.hasRivals = true;
+      kept[entry->second] = definition;
+    kept[entry->second].hasRivals = true;
   }
-  auto kept = llvm::make_second_range(byName);
-  return {kept.begin(), kept.end()};
+  return kept;
 }
 
 Program::Program(std::unique_ptr<Impl> impl) : impl(std::move(impl)) {}
@@ -278,8 +288,14 @@ std::unique_ptr<Program> Program::open(const SourceFile &file, const ProgramOpti
       state.kernels.push_back(describeKernel(evaluator, definition));
       collectNames(definition.stmt->body, usedNames);
     }
-    for (Kernel &kernel : state.kernels)
+    llvm::StringMap<unsigned> counts;
+    for (const Kernel &kernel : state.kernels)
+      ++counts[kernel.name];
+    for (auto [kernel, definition] : llvm::zip(state.kernels, state.definitions)) {
       kernel.isHelper = usedNames.contains(kernel.name);
+      if (counts[kernel.name] > 1)
+        kernel.name = qualify(definition, "_");
+    }
   });
   return succeeded ? std::move(program) : nullptr;
 }
@@ -287,8 +303,10 @@ std::unique_ptr<Program> Program::open(const SourceFile &file, const ProgramOpti
 llvm::ArrayRef<Kernel> Program::getKernels() const { return impl->kernels; }
 
 const Kernel *Program::findKernel(llvm::StringRef name) const {
-  auto found = llvm::find_if(impl->kernels, [&](const Kernel &each) { return each.name == name; });
-  return found == impl->kernels.end() ? nullptr : &*found;
+  for (auto [kernel, definition] : llvm::zip(impl->kernels, impl->definitions))
+    if (kernel.name == name || (name.contains('.') && qualify(definition, ".") == name))
+      return &kernel;
+  return nullptr;
 }
 
 std::optional<Constant> Program::evaluate(SourceRange expression, const NamedConstants &names,

@@ -178,6 +178,8 @@ struct Class {
   /// The annotated names, which a class without `__init__` takes as arguments.
   std::vector<Field> fields = {};
   bool isNamedTuple = false;
+  /// It derives from a class that only the host knows, and so may have any member.
+  bool hasHostBase = false;
 };
 
 /// An instance of a Class.

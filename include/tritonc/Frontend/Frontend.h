@@ -148,6 +148,7 @@ public:
 
   /// In source order.
   llvm::ArrayRef<Kernel> getKernels() const;
+  /// A kernel inside a function or a class is also found as `outer.name`.
   const Kernel *findKernel(llvm::StringRef name) const;
 
   /// Compiles a kernel with one binding per parameter. Loads the dialects it needs into `context`.
@@ -175,6 +176,11 @@ public:
   std::optional<Constant> evaluateHeuristic(const Kernel &kernel, llvm::StringRef name,
                                             const std::map<std::string, Binding> &arguments,
                                             DiagnosticEngine &diagnostics);
+
+  /// A text that changes with the kernel and with every helper and global that it mentions, but
+  /// not with comments, layout or paths. Stored tuning results hash it, so its form must not
+  /// change.
+  std::string getFingerprint(const Kernel &kernel);
 
   /// For `--emit=ast`.
   void printSyntaxTree(llvm::raw_ostream &os) const;

@@ -166,11 +166,33 @@ static Value callLibrary(Call &call) {
       builder.cast(emitLibraryCall(builder, best.symbol, operands, returned), best.result));
 }
 
+/// For `extern_elementwise`, which can only reach what every back end has.
+static Value callSymbol(Call &call) {
+  StringRef symbol = call.string("symbol");
+  SmallVector<Tensor> operands;
+  for (const Value &operand : call.items("operands"))
+    operands.push_back(call.builder().toTensor(operand));
+  call.builder().broadcast(operands);
+  auto matches = [](DType a, DType b) {
+    return a.isFloat() == b.isFloat() && a.getBitWidth() == b.getBitWidth() && !a.isPointer();
+  };
+  for (const auto &[name, overloads] : getFunctions())
+    for (const Overload &overload : overloads) {
+      DType returned = overload.result.isBool() ? DType::Int32 : overload.result;
+      if (symbol == "__nv_" + overload.symbol && matches(call.dtype("result"), returned) &&
+          std::ranges::equal(operands, overload.operands, matches, &Tensor::dtype))
+        return makeTensor(
+            emitLibraryCall(call.builder(), overload.symbol, operands, call.dtype("result")));
+    }
+  fail("libdevice has no function `{}` of these types, and other libraries cannot be linked",
+       symbol);
+}
+
 ArrayRef<Builtin> getLibdeviceBuiltins() {
   static const std::vector<Builtin> table = [] {
     static constexpr StringRef parameters[] = {"", "arg0", "arg0, arg1", "arg0, arg1, arg2",
                                                "arg0, arg1, arg2, arg3"};
-    std::vector<Builtin> result;
+    std::vector<Builtin> result = {{"_call_symbol", "symbol, operands, result", callSymbol}};
     for (const auto &[name, overloads] : getFunctions())
       result.push_back({name, parameters[overloads[0].operands.size()], callLibrary});
     return result;

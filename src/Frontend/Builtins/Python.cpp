@@ -2,6 +2,8 @@
 
 #include "Builtin.h"
 
+#include <list>
+
 namespace tritonc::frontend {
 
 static Value toInteger(Call &call) {
@@ -162,12 +164,13 @@ static Value replaceFields(Call &call) {
 }
 
 static Value sort(Call &call) {
-  std::vector<std::pair<Value, Value>> keyed;
+  // A list's sort is stable, and stays in bounds even if NaN spoils the order.
+  std::list<std::pair<Value, Value>> keyed;
   for (const Value &item : call.items("items"))
     keyed.emplace_back(call.has("key") ? call.evaluator.callWith(call["key"], item) : item, item);
   call.evaluator.spend(keyed.size());
   auto op = call.flag("reverse") ? ast::Operator::Gt : ast::Operator::Lt;
-  llvm::stable_sort(keyed, [&](auto &a, auto &b) { return foldComparison(op, a.first, b.first); });
+  keyed.sort([&](auto &a, auto &b) { return foldComparison(op, a.first, b.first); });
   auto items = llvm::make_second_range(keyed);
   return makeList({items.begin(), items.end()});
 }

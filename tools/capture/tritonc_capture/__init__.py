@@ -1,0 +1,1 @@
+"""A bridge from PyTorch programs to tritonc. See docs/capture.md."""

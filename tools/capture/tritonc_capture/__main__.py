@@ -1,0 +1,75 @@
+"""Runs a PyTorch program, and writes a tritonc config file for each Triton kernel that it launches."""
+
+from __future__ import annotations
+
+import argparse
+import runpy
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m tritonc_capture", description=__doc__, allow_abbrev=False)
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="where the config files go")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--check", action="store_true", help="also run tritonc's build on copies, and compare")
+    mode.add_argument("--replace", action="store_true", help="run tritonc's build in place of Triton's")
+    parser.add_argument("--tritonc", default="tritonc", metavar="FILE", help="the compiler (default: on the PATH)")
+    parser.add_argument("--flags", default="", metavar="TEXT", help="further options for tritonc")
+    parser.add_argument("--device", metavar="NAME", help="launch with `tritonc run` on this device")
+    parser.add_argument("--tolerance", type=float, metavar="X", help="as a share of an array's largest value")
+    parser.add_argument("--first-config", action="store_true", help="skip Triton's autotuning")
+    parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="a module to run, and its arguments")
+    parser.add_argument("script", nargs=argparse.REMAINDER, help="a script to run, and its arguments")
+    options = parser.parse_args()
+    if not options.module and not options.script:
+        parser.error("name a script, or a module with -m")
+    if not options.module and not Path(options.script[0]).exists():
+        parser.error(f"cannot find `{options.script[0]}`")
+    if not (options.output or options.check or options.replace):
+        parser.error("give -o, --check or --replace")
+    if (options.check or options.replace) and not shutil.which(options.tritonc):
+        parser.error(f"cannot find `{options.tritonc}`; name it with --tritonc")
+    return options
+
+
+def _run_program(options: argparse.Namespace) -> object:
+    """Returns what the program exits with."""
+    sys.argv = [*(options.module or []), *options.script]
+    try:
+        if options.module:
+            runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        else:
+            sys.argv[0] = str(Path(sys.argv[0]).resolve())
+            sys.path.insert(0, str(Path(sys.argv[0]).parent))
+            runpy.run_path(sys.argv[0], run_name="__main__")
+    except SystemExit as stop:
+        return stop.code
+    return 0
+
+
+def main() -> object:
+    options = _parse_arguments()
+    # These import PyTorch, which `--help` does not need.
+    from . import hooks
+    from .runner import Runner
+    from .session import Session
+
+    executable = str(Path(shutil.which(options.tritonc) or options.tritonc).resolve())
+    output = options.output and options.output.resolve()
+    mode = "check" if options.check else "replace" if options.replace else "capture"
+    session = Session(Runner(executable, options.device, shlex.split(options.flags)), mode, options.tolerance)
+    hooks.install(session, options.first_config)
+    try:
+        status = _run_program(options)
+    finally:
+        if output:
+            session.write_configs(output)
+        is_well = session.report()
+    return status or (0 if is_well else 1)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

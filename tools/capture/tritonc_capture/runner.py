@@ -1,0 +1,168 @@
+"""Builds a launch with tritonc, and runs it."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from .launch import Argument, CaptureError, Launch, extent, find_global
+
+_C_TYPES: dict[str, tuple[str, Any]] = {
+    "i1": ("bool", ctypes.c_bool),
+    **{f"i{bits}": (f"int{bits}_t", getattr(ctypes, f"c_int{bits}")) for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": (f"uint{bits}_t", getattr(ctypes, f"c_uint{bits}")) for bits in (8, 16, 32, 64)},
+    "fp64": ("double", ctypes.c_double),
+}
+
+
+def _c_type(argument: Argument) -> tuple[str, Any]:
+    return (
+        ("void *", ctypes.c_void_p) if argument.is_pointer else _C_TYPES.get(argument.type, ("float", ctypes.c_float))
+    )
+
+
+def _native_target(launch: Launch) -> str:
+    devices = [tensor.value.device for tensor in launch.tensors if tensor.value.is_cuda]
+    if not devices and (launch.tensors or not torch.cuda.is_available()):
+        return "cpu"
+    chip = torch.cuda.get_device_properties(devices[0] if devices else None)
+    return str(chip.gcnArchName.split(":")[0]) if torch.version.hip else f"sm_{chip.major}{chip.minor}"
+
+
+def _wrapper(arguments: Sequence[Argument]) -> str:
+    declared = "".join(f", {_c_type(argument)[0]} a{i}" for i, argument in enumerate(arguments))
+    passed = "".join(f", a{i}" for i in range(len(arguments)))
+    return (
+        '#include <stdbool.h>\n#include <stdint.h>\n#include "kernel.h"\n'
+        f"const char *launch(void *stream, uint32_t x, uint32_t y, uint32_t z{declared}) {{\n"
+        f"  tritonc_status status = kernel_grid(stream, x, y, z{passed});\n"
+        "  return status ? tritonc_status_string(status) : 0;\n}\n"
+    )
+
+
+class Runner:
+    """Launches through the generated header, as a C program would, or with `device`, through `tritonc run`."""
+
+    def __init__(self, executable: str, device: str | None, flags: Sequence[str]) -> None:
+        self._executable = executable
+        self._device = device
+        self._flags = list(flags)
+        self._scratch = tempfile.TemporaryDirectory(prefix="tritonc-capture-")
+        self._stubs: dict[tuple[Any, ...], Any] = {}
+        self.defines: dict[tuple[Any, ...], dict[str, str]] = {}
+        """For each specialization, the names that tritonc asked to be given with `-D`."""
+
+    def run(self, launch: Launch) -> None:
+        if self._device:
+            self._run_on_files(launch, self._device)
+            return
+        target = _native_target(launch)
+        key = (launch.specialization, target)
+        if key not in self._stubs:
+            self._stubs[key] = self._build(launch, target)
+        stream = None if target == "cpu" else torch.cuda.current_stream().cuda_stream
+        values = [a.value.data_ptr() if a.is_pointer else a.value for a in launch.arguments]
+        if failure := self._stubs[key](stream, *launch.grid, *values):
+            raise CaptureError(f"the launch failed: {failure.decode()}")
+
+    def _invoke(self, launch: Launch, folder: Path, command: Sequence[str], options: Sequence[str]) -> None:
+        source, name = launch.source, launch.name
+        if launch.text is not None:
+            source, name = folder / "patched.py", launch.function.__name__
+            source.write_text(f"{launch.source.read_text()}\n\n@triton.jit\n{launch.text}")
+        words = [self._executable, *command, str(source), "--kernel-name", name, "--out-name", "kernel"]
+        words += [
+            f"--signature={launch.signature}",
+            f"--num-warps={launch.num_warps}",
+            f"--num-stages={launch.num_stages}",
+        ]
+        words += [f"-I{root or '.'}" for root in (str(launch.source.parent), *sys.path) if os.path.isdir(root or ".")]
+        words += [*launch.flags, *self._flags, *options]
+        defines = self.defines.setdefault(launch.specialization, {})
+        while True:
+            given = [f"-D{key}={value}" for key, value in defines.items()]
+            done = subprocess.run([*words, *given], capture_output=True, text=True, check=False)
+            if done.returncode == 0:
+                return
+            if not _add_defines(launch, done.stderr, defines):
+                raise CaptureError(done.stderr.strip() or f"tritonc ended with the status {done.returncode}")
+
+    def _build(self, launch: Launch, target: str) -> Any:
+        folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
+        self._invoke(launch, folder, [], [f"--target={target}", "--tune=never", f"--out-path={folder / 'kernel'}"])
+        (folder / "launch.c").write_text(_wrapper(launch.arguments))
+        objects = ["kernel.cpu.o", "-lm"] if target == "cpu" else []
+        command = [
+            os.environ.get("CC", "cc"),
+            "-shared",
+            "-fPIC",
+            "launch.c",
+            *objects,
+            "-o",
+            "launch.so",
+            "-ldl",
+            "-pthread",
+        ]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise CaptureError(done.stderr.strip())
+        stub = ctypes.CDLL(str(folder / "launch.so")).launch
+        stub.argtypes = [ctypes.c_void_p, *[ctypes.c_uint32] * 3, *(_c_type(a)[1] for a in launch.arguments)]
+        stub.restype = ctypes.c_char_p
+        return stub
+
+    def _run_on_files(self, launch: Launch, device: str) -> None:
+        import numpy
+
+        with tempfile.TemporaryDirectory(dir=self._scratch.name) as name:
+            folder = Path(name)
+            options = [f"--device={device}", "--grid=" + ",".join(map(str, launch.grid))]
+            options += [f"--arg={a.name}={a.value}" for a in launch.arguments if not a.is_pointer]
+            before = {a.name: _flat_bits(a.value).cpu().numpy().copy() for a in launch.tensors}
+            for tensor in launch.tensors:
+                file = folder / f"{tensor.name}.npy"
+                numpy.save(file, before[tensor.name].view(_numpy_type(tensor)))
+                options += [f"--arg={tensor.name}=@{file}", f"--save={tensor.name}={file}"]
+            self._invoke(launch, folder, ["run"], options)
+            # Each argument had its own copy. Writing back only changes keeps overlapping ones apart.
+            for tensor in launch.tensors:
+                after = numpy.load(folder / f"{tensor.name}.npy").view(before[tensor.name].dtype)
+                changed = after != before[tensor.name]
+                bits = _flat_bits(tensor.value)
+                bits[torch.from_numpy(changed).to(bits.device)] = torch.from_numpy(after[changed]).to(bits.device)
+
+
+def _add_defines(launch: Launch, errors: str, defines: dict[str, str]) -> bool:
+    """Answers the errors that ask for `-D` from the running program. Returns whether that added any."""
+    count = len(defines)
+    for path, name in re.findall(r"^(.*?):\d+:\d+: error: .*`-D (\w+)=VALUE`", errors, re.MULTILINE):
+        modules = [
+            module for module in list(sys.modules.values()) if getattr(module, "__dict__", {}).get("__file__") == path
+        ]
+        if name not in defines and (value := find_global(launch, name, modules)) is not None:
+            defines[name] = value
+    return len(defines) > count
+
+
+def _flat_bits(tensor: Any) -> Any:
+    """The memory from a tensor's first element to the end of its storage, as integers."""
+    size = tensor.element_size()
+    count = tensor.untyped_storage().nbytes() // size - tensor.storage_offset() if extent(tensor) else 0
+    integers = torch.empty(0, dtype=getattr(torch, f"int{8 * size}"), device=tensor.device)
+    return integers.set_(tensor.untyped_storage(), tensor.storage_offset(), (count,))
+
+
+def _numpy_type(tensor: Argument) -> str:
+    element, size = tensor.type[1:], tensor.value.element_size()
+    if element == "i1":
+        return "bool"
+    return f"{'f' if element in ('fp16', 'fp32', 'fp64') else 'i' if element.startswith('i') else 'u'}{size}"

@@ -1,0 +1,92 @@
+"""What happens at each launch, and the summary at the end."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .compare import Shadow
+from .configs import KernelConfig
+from .launch import CaptureError, Launch
+from .runner import Runner
+
+# Of one specialization, only launches of this many sizes are checked.
+_MAX_CHECKS = 4
+
+
+@dataclass
+class _Kernel:
+    config: KernelConfig
+    problems: dict[tuple[Any, ...], set[tuple[Any, ...]]] = field(default_factory=dict)
+    largest_error: float = 0.0
+    not_run: str | None = None
+    wrong: str | None = None
+
+
+class Session:
+    def __init__(self, runner: Runner, mode: str, tolerance: float | None) -> None:
+        """`mode` is "capture", "check" or "replace"."""
+        self._runner = runner
+        self._mode = mode
+        self._tolerance = tolerance
+        self._kernels: dict[tuple[Path, str], _Kernel] = {}
+
+    def handle(
+        self, function: Callable[..., Any], describe: Callable[[], Launch], run_triton: Callable[[], Any]
+    ) -> Any:
+        source = Path(function.__code__.co_filename)
+        kernel = self._kernels.setdefault((source, function.__qualname__), _Kernel(KernelConfig(source)))
+        shadow = None
+        try:
+            launch = describe()
+            problems = kernel.problems.setdefault(launch.specialization, set())
+            is_new = launch.problem not in problems
+            if is_new:
+                problems.add(launch.problem)
+                kernel.config.add(launch)
+            if self._mode == "replace":
+                self._runner.run(launch)
+                return None
+            if self._mode == "check" and is_new and len(problems) <= _MAX_CHECKS and not kernel.not_run:
+                pending = Shadow(launch)
+                self._runner.run(pending.launch)
+                shadow = pending
+        except CaptureError as error:
+            kernel.not_run = str(error)
+            if self._mode == "replace":
+                raise
+        result = run_triton()
+        try:
+            if shadow:
+                kernel.largest_error = max(kernel.largest_error, shadow.compare(self._tolerance))
+        except CaptureError as error:
+            kernel.wrong = f"{error}\nwith the signature {launch.signature}"
+        return result
+
+    def write_configs(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        taken: set[str] = set()
+        for (_, qualified), kernel in self._kernels.items():
+            name = qualified.rpartition(".")[2]
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            if kernel.problems:
+                kernel.config.write(folder / f"{name}.json", self._runner.defines)
+
+    def report(self) -> bool:
+        """Prints a line for each kernel. Returns whether all is well."""
+        for (source, name), kernel in self._kernels.items():
+            verdict = "wrong" if kernel.wrong else "failed" if kernel.not_run else "ok"
+            error = f", largest error {kernel.largest_error:.1e}" if self._mode == "check" and verdict == "ok" else ""
+            print(f"{verdict:6} {name} ({source.name}), {len(kernel.problems)} signatures{error}", file=sys.stderr)
+            if detail := kernel.wrong or kernel.not_run:
+                print(textwrap.indent("\n".join(detail.splitlines()[:12]), " " * 7), file=sys.stderr)
+        failed = sum(bool(kernel.not_run) for kernel in self._kernels.values())
+        wrong = sum(bool(kernel.wrong) for kernel in self._kernels.values())
+        print(f"{len(self._kernels)} kernels, {failed} failed, {wrong} with wrong results", file=sys.stderr)
+        return not failed and not wrong
