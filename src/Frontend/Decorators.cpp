@@ -65,6 +65,8 @@ bool Program::hasAutotune(const Kernel &kernel) {
 static NamedConstants readConfig(Evaluator &evaluator, const Value &config) {
   if (!config.is<Record>() || !config.as<Record>()->find("kwargs"))
     fail("expected a list of `triton.Config`, but it holds {}", describe(config));
+  if (const Value *hook = config.as<Record>()->find("pre_hook"); hook && !hook->isNone())
+    evaluator.warn("the `pre_hook` of a config is not run; the caller has to do its work");
   Value entries = evaluator.call(evaluator.getAttribute(config, "all_kwargs"), {});
   NamedConstants constants;
   for (const Value &key : iterate(entries))
@@ -87,6 +89,13 @@ std::optional<AutotuneDecorator> Program::getAutotune(const Kernel &kernel,
       for (const Value &config : iterate(configs))
         result.configs.push_back(readConfig(evaluator, config));
     });
+    for (StringRef hook : {"prune_configs_by", "pre_hook", "post_hook"})
+      if (const ast::Expr *argument = findArgument(*decorator->expr, hook);
+          argument && argument->kind != ExprKind::None)
+        diagnostics.warning(
+            argument->range,
+            "`" + hook + "` is not run" +
+                (hook.ends_with("hook") ? "" : "; prune with `where` in the config file"));
     // As in Triton, an empty list means one config with the defaults.
     if (result.configs.empty())
       result.configs.emplace_back();
@@ -126,6 +135,27 @@ std::vector<std::string> Program::getHeuristicNames(const Kernel &kernel) {
       names.push_back(toString(entry.first));
   });
   return names;
+}
+
+std::optional<std::pair<std::string, SourceRange>>
+Program::getHeuristicSource(const Kernel &kernel, llvm::StringRef name) {
+  std::optional<std::pair<std::string, SourceRange>> source;
+  DiagnosticEngine ignored;
+  impl->run(nullptr, ignored, kernel.range, [&](Evaluator &evaluator) {
+    Value heuristic =
+        foldSubscript(Value::of(readHeuristics(evaluator, impl->getFunction(evaluator, kernel))),
+                      makeString(name.str()));
+    auto *function = heuristic.as<Function>();
+    if (!function || function->parameters.size() != 1)
+      return;
+    const ast::Expr *result = function->expression;
+    if (ast::Block body = function->body;
+        body.size() == 1 && body[0]->kind == ast::Stmt::Kind::Return)
+      result = body[0]->operands.empty() ? nullptr : body[0]->operands[0];
+    if (result)
+      source = {function->parameters[0].name.str(), result->range};
+  });
+  return source;
 }
 
 std::optional<Constant> Program::evaluateHeuristic(const Kernel &kernel, llvm::StringRef name,

@@ -164,8 +164,12 @@ static std::optional<Value> choose(Values candidates) {
     llvm::erase_if(candidates, [](const Value &value) {
       return value.isNone() || value.is<Error>() || value.is<Record>();
     });
+  // `rsqrt` from libdevice or from `tl.math`, by the version of Triton: the first is the newer.
+  auto areNamesakes = [](const Value &a, const Value &b) {
+    return a.is<Builtin>() && b.is<Builtin>() && a.as<Builtin>()->name == b.as<Builtin>()->name;
+  };
   for (const Value &candidate : llvm::drop_begin(candidates))
-    if (!areIdentical(candidate, candidates[0]))
+    if (!areIdentical(candidate, candidates[0]) && !areNamesakes(candidate, candidates[0]))
       return std::nullopt;
   return candidates[0];
 }

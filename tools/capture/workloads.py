@@ -30,7 +30,7 @@ def liger() -> Workloads:
     from liger_kernel.ops.experimental.embedding import LigerEmbeddingFunction
     from liger_kernel.ops.llama4_rope import LigerLlama4RopeFunction
     from liger_kernel.transformers import functional as ops
-    from liger_kernel.transformers import grpo_loss
+    from liger_kernel.transformers.grpo_loss import fused_selective_log_softmax, triton_grpo_loss
 
     rows, width, streams = 24, 200, 4
     x, w = functools.partial(normal, rows, width), functools.partial(normal, width)
@@ -76,9 +76,9 @@ def liger() -> Workloads:
     def group_policy(level: str) -> Any:
         tokens, advantages = labels(16, width).view(2, 8), f32(2).detach()
         logits = normal(2, 9, width) * 1
-        old = grpo_loss.fused_selective_log_softmax(logits.detach(), tokens)
+        old = fused_selective_log_softmax(logits.detach(), tokens)
         options = {"beta": 0.0, "importance_sampling_level": level, "reduce": True}
-        return grpo_loss.triton_grpo_loss(logits, old, None, tokens, advantages, torch.ones_like(tokens), **options)
+        return triton_grpo_loss(logits, old, None, tokens, advantages, torch.ones_like(tokens), **options)
 
     def experts() -> Any:
         from liger_kernel.ops.fused_moe import LigerFusedMoEFunction

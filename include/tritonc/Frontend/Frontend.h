@@ -177,6 +177,10 @@ public:
                                             const std::map<std::string, Binding> &arguments,
                                             DiagnosticEngine &diagnostics);
 
+  /// The name of a heuristic's parameter and the expression that it returns, if it is no more.
+  std::optional<std::pair<std::string, SourceRange>> getHeuristicSource(const Kernel &kernel,
+                                                                        llvm::StringRef name);
+
   /// A text that changes with the kernel and with every helper and global that it mentions, but
   /// not with comments, layout or paths. Stored tuning results hash it, so its form must not
   /// change.

@@ -132,7 +132,9 @@ def _constant(value: Any) -> str:
     if hasattr(value, "codegen_name"):
         return f"tl.{value.codegen_name()}"
     if hasattr(value, "__name__"):
-        return str(value.__name__)
+        module = getattr(value, "__module__", "")
+        prefix = "" if not module.startswith("triton.") else "tl.extra.libdevice." if "libdevice" in module else "tl."
+        return prefix + str(value.__name__)
     raise CaptureError(f"a constant of the type `{type(value).__name__}` cannot be written in a signature")
 
 
@@ -205,4 +207,5 @@ def find_global(launch: Launch, name: str, modules: Sequence[Any]) -> str | None
     function = launch.function
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     scopes = [{key: cell.cell_contents for key, cell in cells.items()}, function.__globals__, *map(vars, modules)]
-    return next((_constant(scope[name]) for scope in scopes if name in scope), None)
+    value = next((_constant(scope[name]) for scope in scopes if name in scope), None)
+    return None if value == name else value

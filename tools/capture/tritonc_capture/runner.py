@@ -79,7 +79,7 @@ class Runner:
         if launch.text is not None:
             source, name = folder / "patched.py", launch.function.__name__
             source.write_text(f"{launch.source.read_text()}\n\n@triton.jit\n{launch.text}")
-        words = [self._executable, *command, str(source), "--kernel-name", name, "--out-name", "kernel"]
+        words = [self._executable, *command, str(source), "--kernel-name", name]
         words += [
             f"--signature={launch.signature}",
             f"--num-warps={launch.num_warps}",
@@ -98,20 +98,16 @@ class Runner:
 
     def _build(self, launch: Launch, target: str) -> Any:
         folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
-        self._invoke(launch, folder, [], [f"--target={target}", "--tune=never", f"--out-path={folder / 'kernel'}"])
+        self._invoke(
+            launch,
+            folder,
+            [],
+            [f"--target={target}", "--tune=never", "--out-name=kernel", f"--out-path={folder / 'kernel'}"],
+        )
         (folder / "launch.c").write_text(_wrapper(launch.arguments))
         objects = ["kernel.cpu.o", "-lm"] if target == "cpu" else []
-        command = [
-            os.environ.get("CC", "cc"),
-            "-shared",
-            "-fPIC",
-            "launch.c",
-            *objects,
-            "-o",
-            "launch.so",
-            "-ldl",
-            "-pthread",
-        ]
+        command = [os.environ.get("CC", "cc"), "-shared", "-fPIC", "launch.c", *objects]
+        command += ["-o", "launch.so", "-ldl", "-pthread"]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         if done.returncode:
             raise CaptureError(done.stderr.strip())
