@@ -7,15 +7,21 @@ using llvm::StringRef;
 
 namespace tritonc::emulator {
 
-void print(Thread &thread, StringRef format, llvm::function_ref<uint64_t(unsigned)> next) {
-  llvm::raw_ostream &out =
-      thread.grid().launch.output ? *thread.grid().launch.output : llvm::outs();
+void print(const Thread &thread, StringRef text) {
+  llvm::raw_ostream *output = thread.grid().launch.output;
+  (output ? *output : llvm::outs()) << text;
+}
+
+std::string formatPrint(Thread &thread, StringRef format,
+                        llvm::function_ref<uint64_t(unsigned)> next) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
   while (true) {
     StringRef literal = format.take_until([](char c) { return c == '%'; });
     out << literal;
     format = format.drop_front(literal.size());
     if (format.empty())
-      return;
+      return text;
     size_t last = format.find_first_not_of("-+ #.0123456789hl", 1);
     std::string field = format.take_front(last + 1).str();
     char conversion = last == StringRef::npos ? '\0' : format[last];

@@ -108,6 +108,7 @@ AmdChip::AmdChip(llvm::StringRef name, Generation generation) : generation(gener
   maxRegistersPerThread = isRdna() ? 256 : 512;
   registersPerMultiprocessor = kSimds * warpSize * (isRdna() ? 1536 : 512);
   hasNearAccesses = true;
+  hasColumnLoad = generation == Generation::Cdna4;
   for (llvm::ArrayRef<MatrixUnit> list : unitsOf(generation))
     for (const MatrixUnit &unit : list)
       offer(unit);

@@ -1,6 +1,7 @@
 #include "AMD/Primitives.h"
 
 #include "TileGPU/IR/TileGPUDialect.h"
+#include "TileGPU/Lowering/Packing.h"
 
 #include "llvm/IR/IntrinsicsAMDGPU.h"
 #include "llvm/IR/Module.h"
@@ -102,6 +103,13 @@ llvm::Value *Primitives::shuffleXor(llvm::Value *word, unsigned laneMask) {
                  builder.CreateXor(builder.CreateAnd(threadId(), chip.warpSize - 1), laneMask));
 }
 
+Primitives::Values Primitives::loadColumn(llvm::Value *quarter) {
+  llvm::Value *column = builder.CreateIntrinsic(
+      amdgcn_ds_read_tr16_b64, {llvm::FixedVectorType::get(builder.getInt16Ty(), 4)}, {quarter});
+  return tilegpu::unpackVector(
+      builder, builder.CreateBitCast(column, llvm::FixedVectorType::get(builder.getInt32Ty(), 2)));
+}
+
 /// These functions stay declarations, which the emulator knows, until instructions are selected.
 llvm::Value *Primitives::callRuntime(StringRef name, ArrayRef<llvm::Value *> arguments) {
   auto types = llvm::map_to_vector(arguments, [](llvm::Value *value) { return value->getType(); });
@@ -135,10 +143,9 @@ void Primitives::print(StringRef format, ArrayRef<llvm::Value *> arguments) {
 }
 
 void Primitives::failAssertion(StringRef message, StringRef file, unsigned line) {
-  llvm::Value *report =
-      appendText(callRuntime("fprintf_stderr_begin", {}), "%s\n", /*isLast=*/false);
-  appendText(report,
-             fmt::format("device assertion failed: {} ({}:{})", message.str(), file.str(), line),
+  llvm::Value *report = appendText(callRuntime("fprintf_stderr_begin", {}),
+                                   "device assertion failed: %s\n", /*isLast=*/false);
+  appendText(report, fmt::format("{} at {}:{}", message.str(), file.str(), line),
              /*isLast=*/true);
   builder.CreateIntrinsic(trap, {});
 }

@@ -21,6 +21,8 @@ public:
   llvm::Value *shuffle(llvm::Value *word, llvm::Value *lane) override;
   llvm::Value *shuffleXor(llvm::Value *word, unsigned laneMask) override;
 
+  Values loadColumn(llvm::Value *quarter) override;
+
   // These are in GlobalMemory.cpp.
   Values loadGlobal(const tilegpu::GlobalAccess &access,
                     llvm::ArrayRef<llvm::Value *> otherwise) override;

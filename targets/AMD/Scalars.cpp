@@ -5,6 +5,7 @@
 
 #include "Tile/Lowering/PlainFunctions.h"
 #include "TileGPU/Lowering/GpuPrimitives.h"
+#include "TileGPU/Lowering/Packing.h"
 
 #include "llvm/IR/IntrinsicsAMDGPU.h"
 
@@ -14,6 +15,10 @@ using namespace mlir;
 
 namespace tritonc::amd {
 
+using namespace llvm::Intrinsic;
+using tilegpu::packVector;
+using tilegpu::Registers;
+using tilegpu::unpackVector;
 using Operands = ArrayRef<llvm::Value *>;
 
 Scalars::Scalars(llvm::IRBuilderBase &builder, bool fpFusion, const AmdChip &chip,
@@ -23,10 +28,68 @@ Scalars::Scalars(llvm::IRBuilderBase &builder, bool fpFusion, const AmdChip &chi
 /// Every chip has arithmetic on pairs of f16, and CDNA on pairs of f32 too.
 unsigned Scalars::packing(Operation *op) const {
   Type result = getElementTypeOrSelf(op->getResult(0));
+  if (isa<tile::FloatCastOp>(op) &&
+      (isNativeFp8(result) || isNativeFp8(getElementTypeOrSelf(op->getOperand(0)))))
+    return 4;
   if (isa<arith::TruncFOp, tile::FloatCastOp>(op))
     return result.getIntOrFloatBitWidth() == 16 ? 2 : 1;
   bool hasPairs = result.isF16() || (result.isF32() && !chip.isRdna());
   return hasPairs && isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, math::FmaOp>(op) ? 2 : 1;
+}
+
+/// CDNA3 has its own encodings, and later chips have the standard ones. Any other is converted with
+/// integer instructions.
+bool Scalars::isNativeFp8(Type type) const {
+  if (chip.generation == Generation::Cdna3)
+    return isa<Float8E4M3FNUZType, Float8E5M2FNUZType>(type);
+  return isa<Float8E4M3FNType, Float8E5M2Type>(type) &&
+         (chip.generation == Generation::Cdna4 || chip.generation == Generation::Rdna4);
+}
+
+static bool isE4M3(Type type) { return isa<Float8E4M3FNType, Float8E4M3FNUZType>(type); }
+
+/// Gives f32, from up to four bytes.
+llvm::Value *Scalars::fromFp8(llvm::Value *value, FloatType from) {
+  unsigned count = unpackVector(builder, value).size();
+  llvm::Value *word = builder.CreateZExt(builder.CreateBitCast(value, builder.getIntNTy(8 * count)),
+                                         builder.getInt32Ty());
+  Registers reals;
+  while (reals.size() < count)
+    reals.append(unpackVector(
+        builder,
+        builder.CreateIntrinsic(isE4M3(from) ? amdgcn_cvt_pk_f32_fp8 : amdgcn_cvt_pk_f32_bf8,
+                                {word, builder.getInt1(!reals.empty())})));
+  reals.truncate(count);
+  return packVector(builder, reals);
+}
+
+/// Takes up to four f32. The instruction does not saturate, so they are clamped first.
+llvm::Value *Scalars::toFp8(llvm::Value *value, FloatType to) {
+  Registers reals = unpackVector(builder, value);
+  llvm::Value *largest = llvm::ConstantFP::get(
+      builder.getFloatTy(), APFloat::getLargest(to.getFloatSemantics()).convertToDouble());
+  for (llvm::Value *&real : reals) {
+    llvm::Value *clamped = builder.CreateIntrinsic(amdgcn_fmed3, {real->getType()},
+                                                   {real, builder.CreateFNeg(largest), largest});
+    real = builder.CreateSelect(builder.CreateFCmpUNO(real, real), real, clamped);
+  }
+  llvm::Value *word = builder.getInt32(0);
+  for (unsigned first = 0; first < reals.size(); first += 2)
+    word = builder.CreateIntrinsic(
+        isE4M3(to) ? amdgcn_cvt_pk_fp8_f32 : amdgcn_cvt_pk_bf8_f32,
+        {reals[first], reals[(first + 1) % reals.size()], word, builder.getInt1(first != 0)});
+  return builder.CreateBitCast(builder.CreateTrunc(word, builder.getIntNTy(8 * reals.size())),
+                               shapedLike(value, builder.getInt8Ty()));
+}
+
+llvm::Value *Scalars::castFloat(llvm::Value *value, FloatType from, FloatType to,
+                                tile::Rounding rounding) {
+  FloatType f32 = Float32Type::get(from.getContext());
+  if (from != to && isNativeFp8(from))
+    return castFloat(fromFp8(value, from), f32, to, rounding);
+  if (from != to && isNativeFp8(to) && !from.isF64() && rounding == tile::Rounding::NearestEven)
+    return toFp8(castFloat(value, from, f32, rounding), to);
+  return ScalarEmitter::castFloat(value, from, to, rounding);
 }
 
 /// As on every target, exp2 flushes subnormal results, and exp rounds its product with log2(e).
@@ -38,9 +101,7 @@ llvm::Value *Scalars::approximate(StringRef name, Operands operands) {
     x = builder.CreateFMul(x, llvm::ConstantFP::get(x->getType(), std::numbers::log2e));
   else if (name != "exp2f")
     return nullptr;
-  return builder.CreateUnaryIntrinsic(name == "expf" ? llvm::Intrinsic::ID{llvm::Intrinsic::exp2}
-                                                     : llvm::Intrinsic::amdgcn_exp2,
-                                      x);
+  return builder.CreateUnaryIntrinsic(name == "expf" ? ID{llvm::Intrinsic::exp2} : amdgcn_exp2, x);
 }
 
 static StringRef ocmlStem(StringRef name, bool isSingle) {

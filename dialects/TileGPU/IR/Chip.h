@@ -43,6 +43,8 @@ struct Chip {
   unsigned matrixGroupWarps = 0;
   /// Accesses are faster as one base for the warp plus 32-bit offsets.
   bool hasNearAccesses = false;
+  /// A read of shared memory can transpose 16-bit elements; see `GpuPrimitives::loadColumn`.
+  bool hasColumnLoad = false;
   /// Threads can copy from global to shared memory without registers.
   bool hasAsyncCopy = false;
   /// A copy engine moves boxes described by tensor maps.

@@ -108,6 +108,11 @@ public:
   virtual void storeMatrices(llvm::Value *row, llvm::ArrayRef<llvm::Value *> words,
                              bool transposed) {}
 
+  /// With `Chip::hasColumnLoad`: each 16 lanes read a matrix of 4 rows of 16 16-bit elements, and
+  /// lane `c` gets column `c`, as two words. Lane `4 * r + q` gives the address of quarter `q` of
+  /// row `r`.
+  virtual Values loadColumn(llvm::Value *quarter) { return {}; }
+
   /// As C's `printf`. Arguments are i32, i64 or double.
   virtual void print(llvm::StringRef format, llvm::ArrayRef<llvm::Value *> arguments) = 0;
   /// Reports a failed assertion and ends the launch.

@@ -80,19 +80,23 @@ static Registers loadWords(llvm::IRBuilder<> &builder, llvm::Value *pointer, uns
 
 Registers readShared(ThreadEmitter &emitter, const SharedTile &tile, const Layout &layout,
                      llvm::Type *element, ArrayRef<uint32_t> neighbours) {
-  PlannedTransfer transfer(
-      emitter, tile,
-      {layout, storageBytes(element), emitter.primitives.hasMatrixLoad(), neighbours});
+  PlannedTransfer transfer(emitter, tile,
+                           {layout, storageBytes(element), emitter.primitives.hasMatrixLoad(),
+                            neighbours, emitter.chip.hasColumnLoad});
   llvm::SmallDenseMap<uint32_t, Registers> readAt;
   Registers elements;
   for (unsigned first = 0; first < transfer.order.size(); first += transfer.width) {
     Registers &group = readAt[transfer.offsetAt(first)];
     if (group.empty()) {
       llvm::Value *pointer = transfer.addresses.at(transfer.offsetAt(first));
-      Registers words = transfer.isVector()
-                            ? loadWords(emitter.builder, pointer, transfer.bytes)
-                            : emitter.primitives.loadMatrices(pointer, transfer.bytes / 4,
-                                                              transfer.isTransposed());
+      Registers words;
+      if (transfer.isVector())
+        words = loadWords(emitter.builder, pointer, transfer.bytes);
+      else if (transfer.plan.kind == TransferPlan::Kind::Columns)
+        words = emitter.primitives.loadColumn(pointer);
+      else
+        words =
+            emitter.primitives.loadMatrices(pointer, transfer.bytes / 4, transfer.isTransposed());
       group = unpackWords(emitter.builder, words, element);
     }
     elements.append(group);
@@ -108,9 +112,12 @@ static BitMatrix offsetsOf(ThreadEmitter &emitter, TypedValue<BufferType> buffer
       !llvm::all_of(buffer.getUsers(), llvm::IsaPred<ReadOp>))
     return buffer.getType().getOffsets();
   unsigned bytes = buffer.getType().getElementBytes();
-  Layout written = emitter.layoutOf(share.getSource());
-  return chooseOffsets({written, bytes},
-                       {emitter.layoutOf(buffer.user_begin()->getResult(0)), bytes},
+  Value reader = buffer.user_begin()->getResult(0);
+  Layout written = emitter.layoutOf(share.getSource()), read = emitter.layoutOf(reader);
+  RegisterOrder packed = RegisterOrder::wantedFor(share.getSource(), written);
+  RegisterOrder wanted = RegisterOrder::wantedFor(reader, read);
+  return chooseOffsets({written, bytes, false, packed.bits()},
+                       {read, bytes, false, wanted.bits(), emitter.chip.hasColumnLoad},
                        (1U << written.indexBits) - 1);
 }
 

@@ -108,6 +108,24 @@ static std::optional<TransferPlan> matrixPlan(const Transfer &transfer, ArrayRef
   return plan;
 }
 
+/// Fits if the first two lane bits count through consecutive 16-bit elements.
+static std::optional<TransferPlan> columnPlan(const Transfer &transfer, ArrayRef<uint32_t> run,
+                                              uint32_t stored) {
+  ArrayRef<uint32_t> lanes = transfer.layout.lanes.columns();
+  if (!transfer.allowsColumns || transfer.elementBytes != 2 ||
+      run.take_front(2) != lanes.take_front(2))
+    return std::nullopt;
+  RegisterOrder order(transfer.layout, transfer.neighbours);
+  IndexBits rows(order.bits().take_front(2));
+  if (rows.size() < 2 || maskOf(rows) & ~stored)
+    return std::nullopt;
+  TransferPlan plan{Kind::Columns, rows, BitMatrix({lanes[2], lanes[3], rows[0], rows[1]}),
+                    /*phaseBits=*/4};
+  for (uint32_t bit : lanes.drop_front(4))
+    plan.lanes.append(bit);
+  return plan;
+}
+
 static unsigned costOf(const TransferPlan &plan, const Transfer &transfer, const BitMatrix &offsets,
                        uint32_t stored) {
   IndexBits words, banks;
@@ -129,6 +147,8 @@ static llvm::SmallVector<TransferPlan, 3> plansFor(const Transfer &transfer, Arr
     for (Kind kind : {Kind::Matrices, Kind::TransposedMatrices})
       if (std::optional<TransferPlan> plan = matrixPlan(transfer, run, stored, kind))
         plans.push_back(*plan);
+  if (std::optional<TransferPlan> plan = columnPlan(transfer, run, stored))
+    plans.push_back(*plan);
   return plans;
 }
 
@@ -157,6 +177,9 @@ static llvm::SmallVector<IndexBits> candidateRuns(const Transfer &write, const T
   unsigned commonBits =
       std::clamp<unsigned>(std::popcount(common), bitsIn(kWordBytes, write), vectorBits);
   llvm::SmallVector<IndexBits> runs;
+  if (ArrayRef<uint32_t> lanes = read.layout.lanes.columns().take_front(3);
+      read.allowsColumns && read.elementBytes == 2 && !llvm::is_contained(lanes, 0))
+    runs.emplace_back(lanes);
   for (const Transfer *side : {&read, &write}) {
     uint32_t own = side->layout.registerMask() & stored;
     for (Kind kind : {Kind::Matrices, Kind::TransposedMatrices}) {

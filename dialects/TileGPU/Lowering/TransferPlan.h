@@ -13,11 +13,13 @@ struct Transfer {
   bool allowsMatrices = false;
   /// As for `readShared`.
   llvm::ArrayRef<uint32_t> neighbours = {};
+  /// Whether this is a read that may use `GpuPrimitives::loadColumn`.
+  bool allowsColumns = false;
 };
 
 /// The instruction that a transfer repeats.
 struct TransferPlan {
-  enum class Kind : uint8_t { Vector, Matrices, TransposedMatrices };
+  enum class Kind : uint8_t { Vector, Matrices, TransposedMatrices, Columns };
 
   Kind kind = Kind::Vector;
   /// The register bits that one instruction covers, in the order of its data.

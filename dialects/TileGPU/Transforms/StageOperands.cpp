@@ -159,7 +159,9 @@ void Stager::stageForWarps(tile::DotOp dot) {
     auto transpose = factor.getDefiningOp<tile::TransposeOp>();
     Value stored = transpose ? transpose.getSource() : factor;
     unsigned depthAxis = tile::shapeOf(factor.getType()).size() - 1 - operand->getOperandNumber();
-    if (!isFma && !kernel.chip.hasAsyncCopy)
+    bool readsTransposing = kernel.chip.hasAsyncCopy || (kernel.chip.hasColumnLoad &&
+                                                         tile::elementBits(factor.getType()) == 16);
+    if (!isFma && !readsTransposing)
       loadInBlocks(stored, transpose ? transpose.getOrder()[depthAxis] : depthAxis);
     OpBuilder builder(dot);
     Value read = ReadOp::create(builder, dot.getLoc(), stored.getType(),

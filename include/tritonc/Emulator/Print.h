@@ -5,9 +5,13 @@
 
 namespace tritonc::emulator {
 
-/// Writes to the launch's output as C's `printf` would. `next` gives the next argument, which has
+/// What C's `printf` would write. `next` gives the next argument, which has
 /// 4 or 8 bytes.
-void print(Thread &thread, llvm::StringRef format, llvm::function_ref<uint64_t(unsigned)> next);
+std::string formatPrint(Thread &thread, llvm::StringRef format,
+                        llvm::function_ref<uint64_t(unsigned)> next);
+
+/// Writes to the launch's output.
+void print(const Thread &thread, llvm::StringRef text);
 
 } // namespace tritonc::emulator
 

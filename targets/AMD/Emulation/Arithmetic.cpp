@@ -111,7 +111,40 @@ static Handler decodeParts(const Intrinsic &intrinsic, FloatFormat format) {
   };
 }
 
+/// A value that rounds past the largest becomes an infinity, or NaN if the format has none.
+static uint64_t roundToFp8(double x, FloatFormat format) {
+  uint64_t code = encode(format, x), largest = encode(format, INFINITY);
+  double top = decode(format, largest), halfStep = (top - decode(format, largest - 1)) / 2;
+  if (!(std::abs(x) > top + halfStep || (std::abs(x) == top + halfStep && largest % 2 == 1)))
+    return code;
+  return format == FloatFormat::E5M2 ? code + 1 : encode(format, NAN);
+}
+
+/// `cvt.pk.f32.fp8(word, upper)` and `cvt.pk.fp8.f32(a, b, word, upper)` convert half a word.
+static Handler decodeFp8(const Intrinsic &intrinsic) {
+  if (intrinsic.architecture == Architecture::Cdna2 ||
+      intrinsic.architecture == Architecture::Rdna3)
+    return {};
+  FloatFormat format = fp8Format(intrinsic.architecture, intrinsic.name.contains("bf8"));
+  if (intrinsic.is("cvt.pk.f32.fp8") || intrinsic.is("cvt.pk.f32.bf8"))
+    return [=](uint64_t *s) {
+      uint64_t pair = s[1] >> (16 * (s[2] & 1));
+      s[0] = convert(format, FloatFormat::F32, pair) | convert(format, FloatFormat::F32, pair >> 8)
+                                                           << 32;
+    };
+  if (!intrinsic.is("cvt.pk.fp8.f32") && !intrinsic.is("cvt.pk.bf8.f32"))
+    return {};
+  return [=](uint64_t *s) {
+    uint64_t pair = roundToFp8(decode(FloatFormat::F32, s[1]), format) |
+                    roundToFp8(decode(FloatFormat::F32, s[2]), format) << 8;
+    unsigned shift = 16 * (s[4] & 1);
+    s[0] = (s[3] & ~(uint64_t{0xffff} << shift)) | pair << shift;
+  };
+}
+
 Handler decodeArithmetic(const Intrinsic &intrinsic) {
+  if (intrinsic.is("cvt.pk"))
+    return decodeFp8(intrinsic);
   if (intrinsic.is("perm"))
     return permuteBytes;
   if (intrinsic.is("trig.preop.f64"))

@@ -16,9 +16,8 @@ using tritonc::numerics::FloatFormat;
 
 namespace tritonc::amd::emulation {
 
-/// On CDNA3, fp8 has no negative zero and a bias that is one greater.
 static ElementType elementType(StringRef name, Architecture architecture) {
-  bool isFnuz = architecture == Architecture::Cdna3;
+
   if (name == "xf32")
     return ElementType::tf32();
   if (name.starts_with("i"))
@@ -28,8 +27,7 @@ static ElementType elementType(StringRef name, Architecture architecture) {
                                .Case("f32", FloatFormat::F32)
                                .Case("f16", FloatFormat::F16)
                                .Case("bf16", FloatFormat::BF16)
-                               .Case("fp8", isFnuz ? FloatFormat::E4M3FNUZ : FloatFormat::E4M3FN)
-                               .Default(isFnuz ? FloatFormat::E5M2FNUZ : FloatFormat::E5M2));
+                               .Default(fp8Format(architecture, name == "bf8")));
 }
 
 namespace {

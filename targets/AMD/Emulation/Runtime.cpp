@@ -60,14 +60,15 @@ static State::Message &messageOf(Thread &thread) {
 /// A kernel writes to standard error only to report an assertion.
 static void send(Thread &thread) {
   State::Message &message = messageOf(thread);
-  if (message.isError)
-    thread.fail(llvm::StringRef(*message.format).rtrim().str());
   size_t next = 0;
-  emulator::print(thread, *message.format, [&](unsigned) {
+  std::string text = emulator::formatPrint(thread, *message.format, [&](unsigned) {
     if (next == message.arguments.size())
       thread.fail("a print has too few arguments");
     return message.arguments[next++];
   });
+  if (message.isError)
+    thread.fail(llvm::StringRef(text).rtrim().str());
+  emulator::print(thread, text);
 }
 
 /// A message is begun, given its format, and then its arguments, up to seven at a time. The last

@@ -60,12 +60,14 @@ static llvm::Expected<Semantics> decodePtx(StringRef text, const emulator::SlotM
 /// `int vprintf(const char *format, void *arguments)`. Each argument is aligned to its size.
 static void printFromBuffer(uint64_t *slots) {
   uint64_t next = slots[2];
-  emulator::print(Thread::current(), reinterpret_cast<const char *>(slots[1]), [&](unsigned bytes) {
-    uint64_t value = 0;
-    next = llvm::alignTo(next, bytes) + bytes;
-    std::memcpy(&value, reinterpret_cast<const char *>(next - bytes), bytes);
-    return value;
-  });
+  std::string text = emulator::formatPrint(
+      Thread::current(), reinterpret_cast<const char *>(slots[1]), [&](unsigned bytes) {
+        uint64_t value = 0;
+        next = llvm::alignTo(next, bytes) + bytes;
+        std::memcpy(&value, reinterpret_cast<const char *>(next - bytes), bytes);
+        return value;
+      });
+  emulator::print(Thread::current(), text);
   slots[0] = 0;
 }
 
