@@ -1,4 +1,4 @@
 tritonc_component(TritoncConfig PCH mlir
-  SOURCES ConfigFile.cpp HostExprParser.cpp Json.cpp ResolveFunctions.cpp Specialize.cpp
-    TuningSpace.cpp
+  SOURCES ConfigFile.cpp Heuristics.cpp HostExprParser.cpp Json.cpp ResolveFunctions.cpp
+    Specialize.cpp TuningSpace.cpp
   LINKS TritoncDiagnostics TritoncFrontend TritoncPlan TritoncSyntax)

@@ -20,9 +20,9 @@ public:
   HostExpr translate(const ast::Expr &expr) {
     if (!mentionsArgument(expr) && !hasDivision(expr))
       return evaluate(expr);
-    switch (expr.kind) {
-    case ExprKind::Name:
+    if (findArgument(expr))
       return translateArgument(expr);
+    switch (expr.kind) {
     case ExprKind::Unary:
       return translateUnary(expr);
     case ExprKind::Binary:
@@ -48,10 +48,15 @@ private:
   }
 
   const StubParameter *findArgument(const ast::Expr &expr) const {
-    if (expr.kind == ExprKind::Name)
-      for (const StubParameter &parameter : scope.parameters)
-        if (parameter.listed.empty() && parameter.name == expr.text)
-          return &parameter;
+    llvm::StringRef name;
+    if (expr.kind == ExprKind::Name && scope.dictionary.empty())
+      name = expr.text;
+    else if (expr.kind == ExprKind::Subscript && expr[0].kind == ExprKind::Name &&
+             expr[0].text == scope.dictionary && expr[1].kind == ExprKind::String)
+      name = expr[1].text;
+    for (const StubParameter &parameter : scope.parameters)
+      if (parameter.listed.empty() && parameter.name == name)
+        return &parameter;
     return nullptr;
   }
 
@@ -92,7 +97,7 @@ private:
   HostExpr translateArgument(const ast::Expr &name) {
     const StubParameter &parameter = *findArgument(name);
     if (!parameter.type.type.isInteger())
-      return fail(name, "expected an integer, but `" + name.text + "` has the type " +
+      return fail(name, "expected an integer, but `" + parameter.name + "` has the type " +
                             parameter.type.type.str());
     return HostExpr::argument(parameter.slot);
   }

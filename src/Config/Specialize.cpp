@@ -1,5 +1,6 @@
 // Multiplies a function out by its listed and picked constants.
 
+#include "Heuristics.h"
 #include "TuningSpace.h"
 
 #include "tritonc/Config/HostExprParser.h"
@@ -16,21 +17,25 @@ public:
         diagnostics(diagnostics) {}
 
   /// `picks` has an index into the values of each parameter that has any.
-  std::optional<Specialization> build(const TuningConfig &config, llvm::ArrayRef<size_t> picks) {
+  bool append(const TuningConfig &config, llvm::ArrayRef<size_t> picks,
+              std::vector<Specialization> &specializations) {
     result.config = config;
     result.constants = config.constants;
     for (auto [parameter, spec, pick] : llvm::zip(parameters, function.parameters, picks))
       if (!spec.values.empty())
         result.constants[parameter.name] = spec.values[pick];
-    if (!evaluateHeuristics() || !buildCondition(picks) || !buildGrid() || !sizeWorkspace())
-      return std::nullopt;
-    for (auto [parameter, spec] : llvm::zip(parameters, function.parameters)) {
-      if (spec.kind == Kind::Runtime)
-        result.bindings.emplace_back(spec.type);
-      else
-        result.bindings.emplace_back(result.constants.at(parameter.name));
+    auto cases = applyHeuristics(program, function, result, diagnostics);
+    if (!cases)
+      return false;
+    for (Specialization &next : *cases) {
+      result = std::move(next);
+      if (!buildCondition(picks) || !buildGrid() || !sizeWorkspace())
+        return false;
+      bindParameters();
+      if (result.condition != 0)
+        specializations.push_back(std::move(result));
     }
-    return std::move(result);
+    return true;
   }
 
 private:
@@ -40,28 +45,13 @@ private:
     return *llvm::find_if(function.stub, [&](const StubParameter &p) { return p.name == name; });
   }
 
-  bool evaluateHeuristics() {
-    std::map<std::string, Binding> known(result.constants.begin(), result.constants.end());
-    std::vector<std::string> wanted;
+  void bindParameters() {
     for (auto [parameter, spec] : llvm::zip(parameters, function.parameters)) {
       if (spec.kind == Kind::Runtime)
-        known.emplace(parameter.name, spec.type);
-      else if (spec.kind == Kind::Heuristic)
-        wanted.push_back(parameter.name);
+        result.bindings.emplace_back(spec.type);
+      else
+        result.bindings.emplace_back(result.constants.at(parameter.name));
     }
-    if (wanted.empty())
-      return true;
-    // In the decorator's order, since one heuristic may read an earlier one.
-    for (const std::string &name : program.getHeuristicNames(*function.kernel)) {
-      if (!llvm::is_contained(wanted, name))
-        continue;
-      std::optional<Constant> value =
-          program.evaluateHeuristic(*function.kernel, name, known, diagnostics);
-      if (!value)
-        return false;
-      known[name] = result.constants[name] = *value;
-    }
-    return true;
   }
 
   bool buildCondition(llvm::ArrayRef<size_t> picks) {
@@ -147,11 +137,8 @@ std::optional<std::vector<Specialization>> specialize(Program &program,
       picks[index] = rest % countValues(function.parameters[index]);
       rest /= countValues(function.parameters[index]);
     }
-    auto specialization = Specializer(program, function, diagnostics).build(config, picks);
-    if (!specialization)
+    if (!Specializer(program, function, diagnostics).append(config, picks, specializations))
       return std::nullopt;
-    if (specialization->condition != 0)
-      specializations.push_back(std::move(*specialization));
   }
   if (specializations.empty()) {
     diagnostics.error(function.range, "no value in `among` reaches `at_least`");

@@ -11,6 +11,8 @@ struct HostScope {
   Program &program;
   llvm::ArrayRef<StubParameter> parameters;
   const NamedConstants &constants;
+  /// The name of a dictionary of the arguments, for a heuristic's `args["n"]`.
+  llvm::StringRef dictionary = {};
 };
 
 /// Translates comma-separated Python expressions over integer arguments, such as
