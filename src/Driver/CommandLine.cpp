@@ -50,6 +50,16 @@ public:
     });
   }
 
+  template <typename Number>
+  CLI::Option *seconds(const char *name, Number &value, const char *help) {
+    return option(name, "SECONDS", help, [=, &value](llvm::StringRef given) {
+      double parsed = 0;
+      if (given.getAsDouble(parsed) || !(parsed > 0))
+        reject(name, "`" + given + "` is not a positive number of seconds");
+      value = parsed;
+    });
+  }
+
   CLI::Option *pairs(const char *names, const char *type, std::vector<NamedText> &list,
                      const char *help) {
     return option(names, type, help, [=, &list](llvm::StringRef given) {
@@ -148,8 +158,23 @@ void addSessionOptions(CLI::App &app, Options &options) {
   addCompilerOptions(app, options);
 }
 
-void addTunedOptions(CLI::App &app, Options &options) {
+/// What every command that reads stored results takes.
+void addStoredOptions(CLI::App &app, autotune::TuneOptions &tune) {
   Section section(app, "Tuning");
+  section.text("--tuned-file", "FILE", tune.tunedFile, "Stored results (default: STEM.tuned.json)");
+  section.text("--tuned-for", "DEVICE", tune.tunedFor,
+               "Use those of a device with this in its name");
+}
+
+void addSweepOptions(Section &section, autotune::TuneOptions &tune) {
+  section.seconds("--budget", tune.budgetSeconds, "Start no candidate after this long");
+  section.seconds("--timeout", tune.timeoutSeconds, "When a launch counts as hung (default: 60)");
+}
+
+void addTunedOptions(CLI::App &app, Options &options) {
+  addStoredOptions(app, options.tune);
+  Section section(app, "Tuning");
+  addSweepOptions(section, options.tune);
   section.option("--tune", "MODE", "When to sweep: auto (default), always or never",
                  [&](const std::string &mode) {
                    using enum autotune::TuneMode;
@@ -216,6 +241,7 @@ void addRunOptions(CLI::App &app, Options &options) {
                "Which entry point, of those whose guard holds");
   section.number("--seed", options.run.seed, 0, UINT64_MAX, "Picks the emulator's order of warps");
   addSessionOptions(app, options);
+  addStoredOptions(app, options.tune);
   // The device is open by the time its cases are planned, and a sweep needs it closed.
   options.tuneMode = autotune::TuneMode::Never;
 }
@@ -223,6 +249,47 @@ void addRunOptions(CLI::App &app, Options &options) {
 void addCheckOptions(CLI::App &app, Options &options) {
   app.add_option("FILE", options.files, "Triton sources")->type_name("")->required();
   addSourceOptions(app, options.session.program);
+}
+
+constexpr const char *timedDeviceHelp =
+    "cuda, hip, cpu or a simulated one (default: the first GPU)";
+
+void addTuneOptions(CLI::App &app, Options &options) {
+  autotune::TuneOptions &tune = options.tune;
+  Section section(app, "Sweep");
+  addDeviceOption(section, tune.device, timedDeviceHelp);
+  addSweepOptions(section, tune);
+  section.flag("--exhaustive", tune.exhaustive, "Time every candidate as a finalist");
+  section.option("--shard", "I/N", "Sweep one part of N, counted from 0 or from 1",
+                 [&](llvm::StringRef given) {
+                   auto [part, parts] = given.split('/');
+                   if (part.getAsInteger(10, tune.shard) || parts.getAsInteger(10, tune.shards) ||
+                       tune.shards == 0 || tune.shard > tune.shards)
+                     reject("--shard", "`" + given + "` is not I/N, with I from 0 to N");
+                   tune.shard %= tune.shards;
+                 });
+  section.text("--tuned-file", "FILE", tune.tunedFile, "Where to store (default: STEM.tuned.json)");
+  addSessionOptions(app, options);
+}
+
+void addBenchOptions(CLI::App &app, Options &options) {
+  Section section(app, "Timing");
+  addDeviceOption(section, options.tune.device, timedDeviceHelp);
+  section.seconds("--timeout", options.tune.timeoutSeconds,
+                  "When a launch counts as hung (default: 60)");
+  section.text("--json", "FILE", options.bench.json, "Also write the results as JSON");
+  section.text("--svg", "FILE", options.bench.svg, "Also plot them over the problems");
+  addSessionOptions(app, options);
+  addStoredOptions(app, options.tune);
+}
+
+void addMergeOptions(CLI::App &app, Options &options) {
+  app.add_option("FILE", options.files, "Results of shards, or of other devices")
+      ->type_name("")
+      ->required();
+  Section(app, "Output")
+      .text("-o,--tuned-file", "FILE", options.tune.tunedFile,
+            "The file to add them to (default: STEM.tuned.json)");
 }
 
 struct CommandInfo {
@@ -236,6 +303,9 @@ struct CommandInfo {
 constexpr CommandInfo commands[] = {
     {"compile", "Compile Triton kernels into a C header", compile, addCompileOptions},
     {"run", "Launch one kernel on .npy arrays", run, addRunOptions},
+    {"tune", "Time each config on a device, and store the winners", tune, addTuneOptions},
+    {"merge", "Join the tuning results of shards or devices", merge, addMergeOptions},
+    {"bench", "Time kernels against the device's limits", bench, addBenchOptions},
     {"check", "Resolve every name in each kernel, with no signature", check, addCheckOptions},
 };
 

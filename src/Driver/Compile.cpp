@@ -17,12 +17,10 @@ namespace {
 namespace path = llvm::sys::path;
 
 llvm::Expected<const CodeGenerator *> findNativeTarget(Invocation &invocation) {
-  for (const char *name : {"cuda", "hip"}) {
-    auto device = openDevice(name, {invocation.sources, invocation.diagnostics});
-    if (device)
-      return parseTarget((*device)->info.target);
-    llvm::consumeError(device.takeError());
-  }
+  llvm::Expected<DeviceInfo> device = autotune::probeDevice(invocation.options.tune);
+  if (device)
+    return parseTarget(device->target);
+  llvm::consumeError(device.takeError());
   return llvm::createStringError("no GPU is attached, so there is no native target; name one, as "
                                  "in --target=sm_90 or --target=cpu");
 }
@@ -196,14 +194,9 @@ private:
 std::optional<std::vector<PlannedCase>> planCases(Invocation &invocation, Session &session,
                                                   const FunctionSpec &function,
                                                   const CodeGenerator &target) {
-  auto specializations =
-      specialize(*session.program, function, function.configs.front(), invocation.diagnostics);
-  if (!specializations)
-    return std::nullopt;
-  std::vector<PlannedCase> cases;
-  for (Specialization &specialization : *specializations)
-    cases.push_back({std::move(specialization)});
-  return cases;
+  const Options &options = invocation.options;
+  return autotune::planCases(session, function, target, options.tuneMode, options.tune,
+                             invocation.diagnostics);
 }
 
 bool compile(Invocation &invocation) {

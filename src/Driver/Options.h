@@ -40,6 +40,7 @@ struct Options {
   autotune::TuneMode tuneMode = autotune::TuneMode::Auto;
   /// Its `device` and `jobs` serve every command.
   autotune::TuneOptions tune;
+  autotune::BenchFiles bench;
   /// For the commands that take several.
   std::vector<std::string> files;
   bool timeReport = false;
@@ -63,7 +64,7 @@ struct Invocation {
 std::optional<ExitStatus> parseCommandLine(llvm::ArrayRef<const char *> arguments,
                                            Options &options);
 
-Command compile, run, check;
+Command compile, run, check, tune, bench, merge;
 
 /// What to build of a function for a target.
 std::optional<std::vector<PlannedCase>> planCases(Invocation &invocation, Session &session,

@@ -1,0 +1,245 @@
+// `tritonc tune` and `tritonc merge`.
+
+#include "Tune.h"
+
+#include "Sweep.h"
+#include "Terminal.h"
+
+#include "tritonc/Build/Targets.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace tritonc::autotune {
+namespace {
+
+void printResults(llvm::raw_ostream &os, const TunedEntry &entry, double seconds) {
+  os << fmt::format("{} on {} ({}), tuned in {:.1f} s\n", entry.function, entry.device,
+                    entry.target, seconds);
+  std::vector<std::vector<std::string>> rows = {
+      {"problem", "time (us)", "tried", "rejected", "winner"}};
+  for (const TunedProblem &problem : entry.problems) {
+    Verdict winner = problem.timings.empty() ? Verdict{"none"} : problem.timings.front();
+    rows.push_back({problem.label, fmt::format("{:.2f}", winner.microseconds),
+                    std::to_string(problem.tried), std::to_string(problem.rejected.size()),
+                    winner.str()});
+  }
+  printTable(os, "lrrrl", rows);
+}
+
+/// A journal is good for the same function, problems, compiler and device.
+std::string journalIdentity(const Workload &workload, const TunedEntry &entry) {
+  ContentHash hash;
+  hash.addCompiler().add(entry.hash).add(entry.device).add(entry.target);
+  for (const Problem &problem : workload.problems)
+    for (const Buffer &buffer : problem.buffers)
+      hash.add(fmt::format("{} {}", buffer.isCompared, buffer.tolerance.value_or(-1)))
+          .add(buffer.contents);
+  return "tritonc tuning journal " + hash.str();
+}
+
+/// Adds one shard's results to those of the shards before it.
+bool addShard(TunedEntry &total, const TunedEntry &part) {
+  auto isSame = [](const TunedProblem &a, const TunedProblem &b) { return a.hash == b.hash; };
+  if (total.hash != part.hash || !llvm::all_of_zip(total.problems, part.problems, isSame))
+    return false;
+  for (auto [sum, more] : llvm::zip(total.problems, part.problems)) {
+    sum.tried += more.tried;
+    llvm::append_range(sum.timings, more.timings);
+    llvm::append_range(sum.rejected, more.rejected);
+    // The first config is in every shard, and one rejection is enough.
+    std::erase_if(sum.timings, [&rejected = sum.rejected](const Verdict &timing) {
+      return llvm::any_of(rejected, [&](const Verdict &v) { return v.str() == timing.str(); });
+    });
+    sum.trim();
+  }
+  return true;
+}
+
+/// Gathers the entries of several files. Those of shards are joined, and must be complete.
+class Merger {
+public:
+  explicit Merger(DiagnosticEngine &diagnostics) : diagnostics(diagnostics) {}
+
+  void add(const TunedFile &file, llvm::StringRef path) {
+    for (const TunedEntry &entry : file.entries) {
+      auto &[shards, seen] = parts[nameOf(entry)];
+      TunedEntry *total = merged.findPeer(entry);
+      if (!total)
+        merged.put(entry);
+      else if (shards != file.shards || seen.contains(file.shard) || !addShard(*total, entry))
+        diagnostics.error(path + " is not another shard of the same sweep of " + nameOf(entry));
+      shards = file.shards;
+      seen.insert(file.shard);
+    }
+  }
+
+  void checkComplete() {
+    for (const TunedEntry &entry : merged.entries) {
+      const auto &[shards, seen] = parts[nameOf(entry)];
+      if (std::ssize(seen) != shards)
+        diagnostics.error(fmt::format("{} was swept in {} shards, but only {} of them are here",
+                                      nameOf(entry), shards, seen.size()));
+      for (const TunedProblem &problem : entry.problems)
+        if (problem.timings.empty() && !diagnostics.hasErrors())
+          diagnostics.error("no config of " + nameOf(entry) + " works on " + problem.label);
+    }
+  }
+
+  TunedFile merged;
+
+private:
+  static std::string nameOf(const TunedEntry &entry) {
+    return fmt::format("`{}` on {} ({})", entry.function, entry.device, entry.target);
+  }
+
+  DiagnosticEngine &diagnostics;
+  std::map<std::string, std::pair<int64_t, std::set<int64_t>>> parts;
+};
+
+} // namespace
+
+std::string getTunedPath(const Session &session, const TuneOptions &options) {
+  if (!options.tunedFile.empty())
+    return options.tunedFile;
+  llvm::SmallString<128> path(session.options.source);
+  std::string part =
+      options.shards > 1 ? fmt::format("{}-of-{}.", options.shard, options.shards) : "";
+  llvm::sys::path::replace_extension(path, "tuned." + part + "json");
+  return path.str().str();
+}
+
+TunedEntry describeFunction(Session &session, const FunctionSpec &function) {
+  ContentHash hash;
+  hash.add(session.program->getFingerprint(*function.kernel));
+  for (const ParameterSpec &parameter : function.parameters) {
+    hash.add(parameter.kind == ParameterSpec::Kind::Runtime ? parameter.type.str() : "constant");
+    for (const Constant &value : parameter.values)
+      hash.add(value.str());
+    hash.add(withoutSpaces(parameter.atLeast.getText()));
+  }
+  for (const TuningConfig &config : function.configs)
+    hash.add(config.str());
+  for (SourceRange side : function.grid)
+    hash.add(withoutSpaces(side.getText()));
+  // The entry's name, which --prefix and --out-name do not change.
+  return {function.entry->name.getText().str(), "", "", hash.str().substr(0, 16)};
+}
+
+std::optional<std::vector<Workload>> findWorkloads(Session &session, const TuneOptions &options,
+                                                   DiagnosticEngine &diagnostics) {
+  std::vector<std::pair<const FunctionSpec *, std::vector<Problem>>> found;
+  for (const FunctionSpec &function : session.functions) {
+    std::optional<std::vector<Problem>> problems = readProblems(session, function, diagnostics);
+    if (!problems)
+      return std::nullopt;
+    if (!problems->empty())
+      found.emplace_back(&function, std::move(*problems));
+  }
+  if (found.empty()) {
+    diagnostics.error(session.functions.front().range, "there is nothing to run: give `" +
+                                                           session.functions.front().name +
+                                                           "` some `problems` in the config file");
+    return std::nullopt;
+  }
+  llvm::Expected<DeviceInfo> device = probeDevice(options);
+  const CodeGenerator *generator = device ? findGenerator(device->target) : nullptr;
+  if (!generator) {
+    diagnostics.error(
+        device ? fmt::format("tritonc has no target for {} ({})", device->name, device->target)
+               : llvm::toString(device.takeError()));
+    return std::nullopt;
+  }
+  std::vector<Workload> workloads;
+  for (auto &[function, problems] : found)
+    workloads.push_back({session, *function, *generator, *device, std::move(problems), options});
+  return workloads;
+}
+
+bool sweepAndStore(Workload workload, bool keepsFresh, std::optional<double> budgetSeconds,
+                   DiagnosticEngine &diagnostics) {
+  Stopwatch age;
+  Session &session = workload.session;
+  std::string path = getTunedPath(session, workload.options);
+  std::optional<TunedFile> before = TunedFile::read(path, session.sources, diagnostics);
+  if (!before)
+    return false;
+  if (!before->entries.empty() && before->shards != workload.options.shards) {
+    diagnostics.error(path + " holds a sweep with another number of shards; name another file");
+    return false;
+  }
+  TunedEntry entry = describeFunction(session, workload.function);
+  entry.target = workload.device.target;
+  entry.device = workload.device.name;
+  TunedEntry known = entry;
+  if (TunedEntry *peer = before->findPeer(entry); peer && keepsFresh && peer->hash == entry.hash)
+    known.problems = peer->problems;
+
+  std::vector<Problem> all = workload.problems;
+  std::erase_if(workload.problems, [&](const Problem &p) { return known.findProblem(p.hash); });
+  if (!loadFiles(session, workload.problems, diagnostics))
+    return false;
+  std::string journalPath = fmt::format("{}.{}.partial", path, entry.function);
+  Journal journal(journalPath, journalIdentity(workload, entry));
+  // A kill leaves the journal behind. After an error it would only repeat the error.
+  llvm::scope_exit removeJournal([&] { (void)llvm::sys::fs::remove(journalPath); });
+  auto results = sweep(workload, journal, budgetSeconds, diagnostics);
+  if (!results)
+    return false;
+  llvm::append_range(known.problems, *results);
+  for (const Problem &problem : all)
+    entry.problems.emplace_back(*known.findProblem(problem.hash)).label = problem.label;
+
+  auto store = [&](TunedFile &file) {
+    file.shard = workload.options.shard;
+    file.shards = workload.options.shards;
+    file.put(entry);
+  };
+  printResults(*workload.options.output, entry, age.seconds());
+  if (TunedFile::update(path, store, session.sources, diagnostics))
+    return true;
+  removeJournal.release();
+  return false;
+}
+
+bool tune(Session &session, const TuneOptions &options, DiagnosticEngine &diagnostics) {
+  Stopwatch age;
+  std::optional<std::vector<Workload>> workloads = findWorkloads(session, options, diagnostics);
+  if (!workloads)
+    return false;
+  bool succeeded = true;
+  for (auto [number, workload] : llvm::enumerate(*workloads)) {
+    std::optional<double> share;
+    if (options.budgetSeconds)
+      share = (*options.budgetSeconds - age.seconds()) /
+              static_cast<double>(workloads->size() - number);
+    succeeded &= sweepAndStore(workload, /*keepsFresh=*/false, share, diagnostics);
+  }
+  return succeeded;
+}
+
+bool merge(llvm::ArrayRef<std::string> inputs, llvm::StringRef tunedFile, SourceManager &sources,
+           DiagnosticEngine &diagnostics) {
+  Merger merger(diagnostics);
+  for (const std::string &path : inputs) {
+    if (!llvm::sys::fs::exists(path))
+      diagnostics.error(path + " does not exist");
+    else if (std::optional<TunedFile> file = TunedFile::read(path, sources, diagnostics))
+      merger.add(*file, path);
+  }
+  if (!diagnostics.hasErrors())
+    merger.checkComplete();
+  auto store = [&](TunedFile &file) {
+    if (file.shards > 1)
+      file = TunedFile();
+    for (const TunedEntry &entry : merger.merged.entries)
+      file.put(entry);
+  };
+  return !diagnostics.hasErrors() && TunedFile::update(tunedFile, store, sources, diagnostics);
+}
+
+} // namespace tritonc::autotune
