@@ -32,6 +32,7 @@ static Occupancy lower(GpuKernel &kernel) {
   markRepeats(kernel);
   planAccesses(kernel);
   makeAccessesNear(kernel);
+  planCaching(kernel);
   stageOperands(kernel);
   prefetchLoads(kernel);
   // From here on every load that runs ahead goes through a ring.
@@ -142,6 +143,8 @@ ArrayRef<PipelineChoice> pipelineChoices() {
       {"buffers", "evenly spaced accesses use buffer instructions", {0, 1}},
       {"matrix_instr_nonkdim", "the side of the matrix instruction", {16, 32}},
       {"waves_per_eu", "the warps that must fit on one scheduler", {1, 2, 3, 4}},
+      {"prefetch", "how many MiB ahead the cache is filled, if at all", {0, 2, 4, 8}},
+      {"cache_hints", "data that is read for the last time leaves the cache first", {0, 1}},
   };
   return choices;
 }
@@ -171,7 +174,9 @@ static Strategy strategyFor(const Chip &chip, const PipelineOptions &options) {
           .blocksPerMultiprocessor = choice("blocks"),
           .slots = choice("slots"),
           .matrixSide = choice("matrix_instr_nonkdim"),
-          .residentWarps = choice("waves_per_eu")};
+          .residentWarps = choice("waves_per_eu"),
+          .prefetch = choice("prefetch"),
+          .cacheHints = flag("cache_hints").value_or(true)};
 }
 
 /// Adds variants with ever weaker guards, until one needs nothing beyond the specialization's.

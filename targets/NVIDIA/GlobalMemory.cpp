@@ -72,6 +72,10 @@ void Primitives::storeGlobal(const tilegpu::GlobalAccess &access, ArrayRef<Value
       .emit(access.predicate);
 }
 
+void Primitives::prefetchGlobal(const tilegpu::GlobalAccess &access) {
+  PtxInstruction(builder, "prefetch.global.L2").address(access.pointer).emit(access.predicate);
+}
+
 //===--- Atomics ----------------------------------------------------------===//
 
 static const char *nameOf(tile::Scope scope) {

@@ -28,6 +28,7 @@ public:
                     llvm::ArrayRef<llvm::Value *> otherwise) override;
   void storeGlobal(const tilegpu::GlobalAccess &access,
                    llvm::ArrayRef<llvm::Value *> words) override;
+  void prefetchGlobal(const tilegpu::GlobalAccess &access) override;
   unsigned atomicWidth(tile::AtomicKind kind, llvm::Type *element) const override;
   Values atomicUpdate(const tilegpu::AtomicAccess &access, tile::AtomicKind kind,
                       llvm::ArrayRef<llvm::Value *> elements, bool needsOld) override;

@@ -47,6 +47,8 @@ struct Chip {
   bool hasColumnLoad = false;
   /// Threads can copy from global to shared memory without registers.
   bool hasAsyncCopy = false;
+  /// A thread can ask for this many bytes to be brought into the last cache; 0 if it cannot.
+  unsigned prefetchBytes = 0;
   /// A copy engine moves boxes described by tensor maps.
   bool hasBoxCopy = false;
   /// Warps of one block can trade registers and wait on barriers in shared memory.

@@ -86,6 +86,11 @@ def TileGPU_FetchOp : TileGPU_Op<"fetch", [MemoryEffects<[MemRead]>]> {
   let results = (outs TileGPU_BufferType:$result);
 }
 
+def TileGPU_PrefetchOp : TileGPU_OrderedOp<"prefetch"> {
+  let summary = "asks for memory to be brought into the cache; it has no effect on results";
+  let arguments = (ins AnyRankedTensor:$pointer, AnyRankedTensor:$mask);
+}
+
 def TileGPU_FetchBoxOp : TileGPU_Op<"fetch_box", [MemoryEffects<[MemRead]>]> {
   let summary = "a `fetch` by the copy engine";
   let description = [{

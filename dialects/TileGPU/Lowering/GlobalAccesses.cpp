@@ -32,8 +32,8 @@ GlobalVectors::GlobalVectors(ThreadEmitter &emitter, Operation *op, Value pointe
       axis(axisOf(pointer, access)), registerOrder(layout, bitsOf(axis.mask())),
       pointers(emitter.get(pointer)), masks(mask ? emitter.get(mask) : Registers()) {
   Type pointee = cast<tile::PointerType>(getElementTypeOrSelf(pointer)).getPointee();
-  elementBytes = storageBytes(emitter.registerType(pointee));
-  vectorWidth = std::min({maxWidth, 16 / elementBytes, layout.runLength(axis), access.getAligned(),
+  bytesEach = storageBytes(emitter.registerType(pointee));
+  vectorWidth = std::min({maxWidth, 16 / bytesEach, layout.runLength(axis), access.getAligned(),
                           mask ? access.getMaskRun() : maxWidth});
   auto sum = pointer.getDefiningOp<tile::AddPtrOp>();
   if (auto bases = sum && op->hasAttr(kNearAttr) ? sum.getPointer().getDefiningOp<tile::SplatOp>()
@@ -47,7 +47,7 @@ GlobalVectors::GlobalVectors(ThreadEmitter &emitter, Operation *op, Value pointe
 std::pair<unsigned, unsigned> GlobalVectors::runAt(unsigned position) const {
   uint32_t index = registerOrder.indexAt(position);
   uint32_t alongRun = index & axis.index(access.getAligned() - 1);
-  return {layout.registerOf(index ^ alongRun), axis.coordinate(alongRun) * elementBytes};
+  return {layout.registerOf(index ^ alongRun), axis.coordinate(alongRun) * bytesEach};
 }
 
 llvm::Value *GlobalVectors::pointerAt(unsigned position) const {
@@ -61,7 +61,7 @@ std::optional<NearAddress> GlobalVectors::nearAddressAt(unsigned position) const
   auto [start, bytes] = runAt(position);
   llvm::IRBuilder<> &builder = emitter.builder;
   return NearAddress{nearBase,
-                     builder.CreateMul(nearOffsets[start], builder.getInt32(elementBytes)), bytes};
+                     builder.CreateMul(nearOffsets[start], builder.getInt32(bytesEach)), bytes};
 }
 
 llvm::Value *GlobalVectors::maskAt(unsigned position) const {
@@ -115,7 +115,19 @@ static void lowerStore(ThreadEmitter &emitter, tile::StoreOp op) {
   }
 }
 
+static void lowerPrefetch(ThreadEmitter &emitter, PrefetchOp op) {
+  GlobalVectors vectors(emitter, op, op.getPointer(), op.getMask());
+  Layout layout = emitter.layoutOf(op.getPointer());
+  llvm::Value *asks = emitter.isFirstReplica(layout);
+  unsigned run = std::min(layout.runLength(axisOf(op.getPointer(), accessOf(op))),
+                          emitter.chip.prefetchBytes / vectors.elementBytes());
+  for (unsigned first = 0; first < vectors.order().size(); first += run)
+    emitter.primitives.prefetchGlobal(
+        {vectors.pointerAt(first), conjoin(emitter.builder, asks, vectors.maskAt(first))});
+}
+
 void addGlobalAccessLowerings(ThreadEmitter &emitter) {
+  emitter.on<PrefetchOp>(lowerPrefetch);
   emitter.on<tile::LoadOp>(lowerLoad);
   emitter.on<tile::StoreOp>(lowerStore);
 }

@@ -17,6 +17,7 @@ public:
   const RegisterOrder &order() const { return registerOrder; }
   /// The elements in a vector.
   unsigned width() const { return vectorWidth; }
+  unsigned elementBytes() const { return bytesEach; }
   llvm::Value *pointerAt(unsigned position) const;
   std::optional<NearAddress> nearAddressAt(unsigned position) const;
   llvm::Value *maskAt(unsigned position) const;
@@ -33,7 +34,7 @@ private:
   Registers pointers, masks;
   llvm::Value *nearBase = nullptr;
   Registers nearOffsets;
-  unsigned elementBytes;
+  unsigned bytesEach;
   unsigned vectorWidth;
 };
 

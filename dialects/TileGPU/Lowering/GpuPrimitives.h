@@ -84,6 +84,8 @@ public:
   virtual Values loadGlobal(const GlobalAccess &access,
                             llvm::ArrayRef<llvm::Value *> otherwise) = 0;
   virtual void storeGlobal(const GlobalAccess &access, llvm::ArrayRef<llvm::Value *> words) = 0;
+  /// On a chip with `prefetchBytes`.
+  virtual void prefetchGlobal(const GlobalAccess &access) {}
 
   /// The most neighbouring elements that one `atomicUpdate` takes; 0 if the chip cannot do it.
   virtual unsigned atomicWidth(tile::AtomicKind kind, llvm::Type *element) const { return 1; }

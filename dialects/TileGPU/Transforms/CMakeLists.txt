@@ -19,6 +19,7 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     PlanAccesses.cpp
     PlanOccupancy.cpp
     PrefetchLoads.cpp
+    PlanCaching.cpp
     Prefetching.cpp
     ScheduleDots.cpp
     SplitRoles.cpp

@@ -42,6 +42,10 @@ struct Strategy {
   /// The rows of the matrix instruction, where the chip has several.
   std::optional<unsigned> matrixSide;
   std::optional<unsigned> residentWarps;
+  /// How many MiB ahead of the running programs their successors' data is asked for; 0 for never.
+  std::optional<unsigned> prefetch;
+  /// Loads that read their data for the last time say so.
+  bool cacheHints = true;
 };
 
 /// One variant on its way down: the code, and the way to launch it.

@@ -83,6 +83,8 @@ static unsigned accessedBytes(Operation *access) {
 }
 
 static unsigned vectorLength(Operation *access, AccessAttr facts) {
+  if (isa<PrefetchOp>(access))
+    return facts.getContiguous();
   return std::min({facts.getAligned(), facts.getMaskRun(), kVectorBytes / accessedBytes(access)});
 }
 
@@ -141,7 +143,7 @@ static unsigned costOf(Operation *access, const Layout &layout) {
 bool isGoodEnoughFor(Operation *access, const Layout &layout, Threads threads) {
   constexpr unsigned kBarrierCost = 32;
   Layout best = preferredLayout(access, threads);
-  if (isa<PutOp>(access))
+  if (isa<PutOp, PrefetchOp>(access))
     return layout == best;
   unsigned words = (layout.registerCount() + best.registerCount()) * accessedBytes(access) / 4;
   return costOf(access, layout) <= costOf(access, best) + words + kBarrierCost;

@@ -22,6 +22,10 @@ void planAccesses(GpuKernel &kernel);
 /// Rewrites evenly spaced accesses as a base plus 32-bit offsets, under a guard.
 void makeAccessesNear(GpuKernel &kernel);
 
+/// In a kernel with no dot: asks the cache for what later iterations and later programs will load,
+/// and marks the loads that read their data for the last time.
+void planCaching(GpuKernel &kernel);
+
 /// Picks each dot's instructions, and puts the operands that they read from there in shared memory.
 void stageOperands(GpuKernel &kernel);
 

@@ -1,0 +1,305 @@
+// To keep the memory bus busy, a chip needs megabytes of loads in flight. A program that loads,
+// reduces and then stores has none in flight for most of its life, and if it is large, too few
+// others share its multiprocessor to fill the gap. A prefetch needs no register and cannot change a
+// result, so each load is followed by one for what the same load will read a little later: in the
+// next iteration of its loop, or in a program that has yet to start.
+//
+//   %x = tile.load %p(pid) if %m(pid)     ->    %x = tile.load %p(pid) if %m(pid)
+//                                               tilegpu.prefetch %p(pid + d), %m(pid + d) & ...
+//
+// Only addresses that will really be read are asked for.
+
+#include "Tile/Analysis/IndexFacts.h"
+#include "TileGPU/Transforms/Passes.h"
+#include "TileGPU/Transforms/Prefetching.h"
+
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+
+/// Enough to cover the latency of memory on current chips, and a small part of their caches.
+constexpr unsigned kDefaultAheadMiB = 4;
+/// A loop asks this far ahead, within `kMaxIterationsAhead`.
+constexpr int64_t kLoopAheadBytes = 4096;
+constexpr int64_t kMaxIterationsAhead = 4;
+/// Smaller loads do not repay the arithmetic on their addresses.
+constexpr int64_t kLeastLoadBytes = 512;
+constexpr unsigned kGridAxes = 3;
+
+namespace {
+
+/// A load whose addresses can be computed for another iteration or program.
+struct Stream {
+  tile::LoadOp load;
+  /// The ops within the scope that its addresses, its mask and the branches around it depend on.
+  SmallVector<Operation *> slice = {};
+  SmallVector<scf::IfOp> branches = {};
+};
+
+} // namespace
+
+static int64_t bytesOf(tile::LoadOp load) {
+  return tile::elementCount(load.getType()) * tile::pointeeBytes(load.getPointer().getType());
+}
+
+static int64_t bytesOf(ArrayRef<Stream> streams) {
+  int64_t bytes = 0;
+  for (const Stream &stream : streams)
+    bytes += bytesOf(stream.load);
+  return bytes;
+}
+
+/// All ops that `values` depend on, short of block arguments, in program order.
+static SmallVector<Operation *> dependenciesOf(ValueRange values,
+                                               const DenseMap<Operation *, unsigned> &positions) {
+  llvm::SetVector<Operation *> found;
+  auto add = [&](ValueRange operands) {
+    for (Value operand : operands)
+      if (Operation *source = operand.getDefiningOp())
+        found.insert(source);
+  };
+  add(values);
+  for (unsigned next = 0; next < found.size(); ++next)
+    add(found[next]->getOperands());
+  SmallVector<Operation *> ops(found.getArrayRef());
+  llvm::sort(ops, [&](Operation *a, Operation *b) { return positions.at(a) < positions.at(b); });
+  return ops;
+}
+
+namespace {
+
+class CachePlanner {
+public:
+  explicit CachePlanner(GpuKernel &kernel) : kernel(kernel), builder(kernel.function) {
+    kernel.function.walk([&](Operation *op) { positions.try_emplace(op, positions.size()); });
+  }
+  void run();
+
+private:
+  std::optional<Stream> streamOf(tile::LoadOp load, Operation *scope) const;
+  void prefetch(const Stream &stream, IRMapping &later, Value exists);
+  void prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams);
+  void prefetchPrograms(ArrayRef<Stream> streams, unsigned aheadMiB);
+  void markLastReads(const llvm::MapVector<Operation *, SmallVector<Stream>> &scopes);
+
+  GpuKernel &kernel;
+  OpBuilder builder;
+  DenseMap<Operation *, unsigned> positions;
+};
+
+} // namespace
+
+std::optional<Stream> CachePlanner::streamOf(tile::LoadOp load, Operation *scope) const {
+  auto access = load->getAttrOfType<AccessAttr>(kAccessAttr);
+  if (!access || load.getIsVolatile() || bytesOf(load) < kLeastLoadBytes ||
+      access.getContiguous() * tile::pointeeBytes(load.getPointer().getType()) <
+          kernel.chip.prefetchBytes)
+    return std::nullopt;
+  Stream stream{load};
+  SmallVector<Value> inputs = {load.getPointer()};
+  if (load.getMask())
+    inputs.push_back(load.getMask());
+  for (Operation *parent = load->getParentOp(); parent != scope; parent = parent->getParentOp()) {
+    stream.branches.push_back(cast<scf::IfOp>(parent));
+    inputs.push_back(stream.branches.back().getCondition());
+  }
+
+  // The prefetch has a layout of its own, so its tiles must all be computed from scalars.
+  auto loop = dyn_cast<scf::ForOp>(scope);
+  bool advances = false;
+  auto isRepeatable = [&](Value value) {
+    bool isTile = isa<RankedTensorType>(value.getType());
+    if (Operation *op = value.getDefiningOp())
+      return isPointwise(op) || isa<tile::ProgramIdOp, tile::NumProgramsOp>(op) ||
+             (!isTile && !scope->isAncestor(op));
+    bool isCounter = loop && value == loop.getInductionVar();
+    advances |= isCounter;
+    return isCounter || (!isTile && (!loop || loop.isDefinedOutsideOfLoop(value)));
+  };
+  SmallVector<Operation *> dependencies = dependenciesOf(inputs, positions);
+  for (Operation *op : dependencies) {
+    if (scope->isAncestor(op))
+      stream.slice.push_back(op);
+    if (isPointwise(op))
+      llvm::append_range(inputs, op->getOperands());
+  }
+  // What all programs read is in the cache already.
+  bool isOwn = llvm::any_of(dependenciesOf(load.getPointer(), positions), [](Operation *op) {
+    return isa<tile::ProgramIdOp>(op);
+  });
+  if (loop)
+    isOwn |= !matchPattern(loop.getLowerBound(), m_Constant());
+  if (!llvm::all_of(inputs, isRepeatable) || !isOwn || (loop && !advances))
+    return std::nullopt;
+  return stream;
+}
+
+/// `later` maps the counter or the program ids to later ones, which are real if `exists`.
+void CachePlanner::prefetch(const Stream &stream, IRMapping &later, Value exists) {
+  tile::LoadOp load = stream.load;
+  Location location = load.getLoc();
+  builder.setInsertionPointAfter(load);
+  for (Operation *op : stream.slice)
+    if (!later.contains(op->getResult(0)))
+      builder.clone(*op, later);
+  for (scf::IfOp branch : stream.branches) {
+    Value isTaken = later.lookupOrDefault(branch.getCondition());
+    if (!branch.getThenRegion().isAncestor(load->getParentRegion()))
+      isTaken = arith::XOrIOp::create(builder, location, isTaken,
+                                      arith::ConstantIntOp::create(builder, location, 1, 1));
+    exists = arith::AndIOp::create(builder, location, exists, isTaken);
+  }
+  Value mask = tile::SplatOp::create(
+      builder, location, tile::withElementType(load.getType(), builder.getI1Type()), exists);
+  if (load.getMask())
+    mask = arith::AndIOp::create(builder, location, mask, later.lookupOrDefault(load.getMask()));
+
+  auto access = load->getAttrOfType<AccessAttr>(kAccessAttr);
+  unsigned run = kernel.chip.prefetchBytes / tile::pointeeBytes(load.getPointer().getType());
+  PrefetchOp::create(builder, location, later.lookupOrDefault(load.getPointer()), mask)
+      ->setAttr(kAccessAttr, AccessAttr::get(builder.getContext(), access.getAxis(), run,
+                                             access.getAligned(), access.getMaskRun()));
+}
+
+void CachePlanner::prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams) {
+  Location location = loop.getLoc();
+  Value counter = loop.getInductionVar();
+  int64_t ahead = std::clamp<int64_t>(kLoopAheadBytes / bytesOf(streams), 1, kMaxIterationsAhead);
+  builder.setInsertionPointToStart(loop.getBody());
+  Value distance = builder.createOrFold<arith::MulIOp>(
+      location, loop.getStep(),
+      arith::ConstantOp::create(builder, location,
+                                builder.getIntegerAttr(counter.getType(), ahead)));
+  Value left = arith::SubIOp::create(builder, location, loop.getUpperBound(), counter);
+  Value exists = arith::CmpIOp::create(builder, location, arith::CmpIPredicate::ugt, left, distance);
+  Value next = arith::AddIOp::create(builder, location, counter, distance);
+  for (const Stream &stream : streams) {
+    IRMapping later;
+    later.map(counter, next);
+    prefetch(stream, later, exists);
+    kernel.note(stream.load, "a later iteration's data is prefetched");
+  }
+}
+
+/// Programs start in the order of their ids, first axis fastest. The host splits the distance into
+/// a digit for each axis, and the kernel adds those with carries.
+void CachePlanner::prefetchPrograms(ArrayRef<Stream> streams, unsigned aheadMiB) {
+  Location location = kernel.function.getLoc();
+  unsigned axes = 1;
+  for (tile::ProgramIdOp id : collect<tile::ProgramIdOp>(kernel.function))
+    axes = std::max(axes, id.getAxis() + 1);
+  HostExpr distance = std::max<int64_t>((int64_t{aheadMiB} << 20) / bytesOf(streams), 1);
+
+  builder.setInsertionPointToStart(&kernel.function.front());
+  Type i32 = builder.getI32Type();
+  std::array<Value, kGridAxes> ids;
+  Value fits;
+  for (unsigned axis = 0; axis < axes; ++axis) {
+    bool isLast = axis + 1 == axes;
+    HostExpr digit = isLast ? distance : distance % HostExpr::gridSize(axis);
+    distance = distance / HostExpr::gridSize(axis);
+    Value step = digit.asConstant()
+                     ? arith::ConstantIntOp::create(builder, location, i32, *digit.asConstant())
+                     : kernel.addParameter(ComputedArgument{digit});
+    Value id = arith::AddIOp::create(builder, location, step,
+                                     tile::ProgramIdOp::create(builder, location, i32, axis));
+    if (fits)
+      id = arith::SelectOp::create(
+          builder, location, fits, id,
+          arith::AddIOp::create(builder, location, id,
+                                arith::ConstantIntOp::create(builder, location, i32, 1)));
+    Value size = tile::NumProgramsOp::create(builder, location, i32, axis);
+    fits = arith::CmpIOp::create(builder, location, arith::CmpIPredicate::ult, id, size);
+    ids[axis] = isLast ? id
+                       : arith::SelectOp::create(builder, location, fits, id,
+                                                 arith::SubIOp::create(builder, location, id, size));
+  }
+
+  for (const Stream &stream : streams) {
+    IRMapping later;
+    for (Operation *op : stream.slice)
+      if (auto id = dyn_cast<tile::ProgramIdOp>(op))
+        later.map(id.getResult(), ids[id.getAxis()]);
+    prefetch(stream, later, fits);
+    kernel.note(stream.load, "a later program's data is prefetched");
+  }
+}
+
+/// Whether two loops read the same addresses, iteration by iteration.
+static bool readAlike(const Stream &first, const Stream &second) {
+  auto one = first.load->getParentOfType<scf::ForOp>();
+  auto other = second.load->getParentOfType<scf::ForOp>();
+  DenseMap<std::pair<Value, Value>, bool> known;
+  known[{one.getInductionVar(), other.getInductionVar()}] =
+      one.getLowerBound() == other.getLowerBound() && one.getStep() == other.getStep();
+  auto areAlike = [&](auto &self, Value a, Value b) -> bool {
+    if (auto found = known.find({a, b}); found != known.end() || a == b)
+      return a == b || found->second;
+    Operation *x = a.getDefiningOp(), *y = b.getDefiningOp();
+    bool alike = x && y && isPointwise(x) && x->getName() == y->getName() &&
+                 a.getType() == b.getType() && x->getAttrDictionary() == y->getAttrDictionary() &&
+                 llvm::equal(x->getOperands(), y->getOperands(),
+                             [&](Value p, Value q) { return self(self, p, q); });
+    return known[{a, b}] = alike;
+  };
+  return areAlike(areAlike, first.load->getOperand(0), second.load->getOperand(0));
+}
+
+/// A row that one loop has read and another reads again is of no use after that, and nor is what
+/// the second loop writes. They leave the cache before the rows that other programs still need.
+void CachePlanner::markLastReads(const llvm::MapVector<Operation *, SmallVector<Stream>> &scopes) {
+  SmallVector<const Stream *> streams;
+  for (const auto &[scope, members] : scopes)
+    if (isa<scf::ForOp>(scope))
+      llvm::append_range(streams, llvm::make_pointer_range(members));
+  for (const Stream *stream : streams) {
+    tile::LoadOp load = stream->load;
+    auto alike = llvm::filter_to_vector(streams, [&](const Stream *other) {
+      return other == stream ||
+             (loopAround(other->load) != loopAround(load) && readAlike(*other, *stream));
+    });
+    auto evictFirst = [](auto access) {
+      if (access.getCache() == tile::Cache::Default && access.getEviction() == tile::Eviction::Normal)
+        access.setCache(tile::Cache::CS);
+    };
+    if (alike.size() < 2 || alike.back() != stream)
+      continue;
+    evictFirst(load);
+    llvm::for_each(collect<tile::StoreOp>(loopAround(load)), evictFirst);
+    kernel.note(load, "this load reads its data for the last time");
+  }
+}
+
+void CachePlanner::run() {
+  llvm::MapVector<Operation *, SmallVector<Stream>> scopes;
+  for (tile::LoadOp load : collect<tile::LoadOp>(kernel.function)) {
+    Operation *scope = load->getParentOp();
+    while (isa<scf::IfOp>(scope))
+      scope = scope->getParentOp();
+    if (isa<func::FuncOp, scf::ForOp>(scope))
+      if (std::optional<Stream> stream = streamOf(load, scope))
+        scopes[scope].push_back(std::move(*stream));
+  }
+  if (kernel.strategy.cacheHints)
+    markLastReads(scopes);
+
+  // A program that only streams is short and small, and enough of those run together.
+  bool pauses = contains<tile::ReduceOp, tile::ScanOp, tile::TransposeOp>(kernel.function);
+  for (auto &[scope, streams] : scopes) {
+    auto loop = dyn_cast<scf::ForOp>(scope);
+    unsigned aheadMiB = kernel.strategy.prefetch.value_or(loop || pauses ? kDefaultAheadMiB : 0);
+    if (aheadMiB && loop)
+      prefetchIterations(loop, streams);
+    else if (aheadMiB)
+      prefetchPrograms(streams, aheadMiB);
+  }
+}
+
+void planCaching(GpuKernel &kernel) {
+  if (kernel.chip.prefetchBytes && !contains<tile::DotOp>(kernel.function))
+    CachePlanner(kernel).run();
+}
+
+} // namespace tritonc::tilegpu
