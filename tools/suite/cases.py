@@ -39,13 +39,19 @@ def direct(call: Callable[[Args], Outputs]) -> Library:
 FLAT_CONFIGS = configs("BLOCK num_warps", (512, 4), (1024, 4), (1024, 8), (2048, 4), (2048, 8), (4096, 4), (4096, 8))
 
 
-def vector_add(n: int, dtype: torch.dtype) -> Case:
+def vector_add(n: int, dtype: torch.dtype, skip: int = 0) -> Case:
+    """Each array starts `skip` elements into its allocation."""
+
+    def make_args() -> Args:
+        x, y, out = (make(dtype, n + skip)[skip:] for make in (randn, randn, empty))
+        return Args(x=x, y=y, out=out, n=n)
+
     return Case(
-        name=f"vector_add_{DTYPE_NAME[dtype]}_{n >> 20}M",
+        name=f"vector_add_{DTYPE_NAME[dtype]}_{n >> 20}M" + (f"_off_by_{skip}" if skip else ""),
         family="elementwise",
         file="vector_add.tri",
         launches=[Launch("vector_add", "cdiv(n, BLOCK)", FLAT_CONFIGS)],
-        make_args=lambda: Args(x=randn(dtype, n), y=randn(dtype, n), out=empty(dtype, n), n=n),
+        make_args=make_args,
         reference=lambda a: {"out": a.x.float() + a.y.float()},
         tolerance=TOLERANCE[dtype],
         libraries={"torch.add": direct(lambda a: {"out": torch.add(a.x, a.y, out=a.out)})},
@@ -760,4 +766,16 @@ CASES = [
     attention_backward((4, 32, 4096, 64), True, BF16),
     paged_decode("64x4096", [4096] * 64, 4, BF16),
     paged_decode("16_ragged", random.Random(0).choices(range(512, 16384), k=16), 16, BF16),
+]
+
+# Sizes and addresses that 16 bytes do not divide. They are run and averaged apart from CASES.
+ODD_SHAPES = [
+    vector_add(64 << 20, FP16, skip=1),
+    swiglu(8191, 14335, BF16),
+    transpose(8191, 8191, FP16),
+    softmax(16384, 4095, FP16),
+    softmax(32768, 1001, FP32),
+    layernorm_forward(32768, 1000, BF16),
+    layernorm_forward(16384, 4095, FP16),
+    cross_entropy(4096, 50257, BF16),
 ]

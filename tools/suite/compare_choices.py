@@ -70,6 +70,7 @@ def main() -> int:
     parser.add_argument("tritonc", type=Path)
     parser.add_argument("settings", nargs="*", help="such as cluster=1 or overlap=1,turns=0")
     parser.add_argument("--filter", default="", help="only cases whose name matches this regex")
+    parser.add_argument("--odd-shapes", action="store_true", help="run the unaligned cases instead")
     parser.add_argument("--configs", default="", help="only configs that match this regex, and Triton's best")
     parser.add_argument("--timeout", type=float, default=30, help="seconds allowed for one case")
     options = parser.parse_intermixed_args()
@@ -77,7 +78,8 @@ def main() -> int:
     settings: dict[str, Compiler] = {
         name: TritoncCompiler(options.tritonc, flags_of(name)) for name in ["default", *options.settings]
     }
-    declared: list[Case] = runpy.run_path(str(SUITE / "cases.py"))["CASES"]
+    lists = runpy.run_path(str(SUITE / "cases.py"))
+    declared: list[Case] = lists["ODD_SHAPES" if options.odd_shapes else "CASES"]
     cases = {case.name: case for case in declared if re.search(options.filter, case.name)}
     [bound] = isolated([lambda: {"requests": requests_of(list(cases.values()), KERNELS)}], options.timeout)
     best = {(case.name, str(config)) for case in cases.values() for config in triton_choice(case)}
