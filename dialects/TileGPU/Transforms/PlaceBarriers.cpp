@@ -5,6 +5,7 @@
 
 #include "Tile/Analysis/IndexAnalysis.h"
 #include "TileGPU/IR/Rings.h"
+#include "TileGPU/Lowering/Scratch.h"
 #include "TileGPU/Transforms/Passes.h"
 #include "TileGPU/Transforms/Prefetching.h"
 #include "TileGPU/Transforms/SharedUse.h"
@@ -67,6 +68,19 @@ static bool conflict(const Access &earlier, const Access &later) {
   return earlier.root == later.root && !sameOwners && !(earlier.isAtomic && later.isAtomic);
 }
 
+static bool conflict(ArrayRef<Access> pending, const Effects &effects) {
+  return llvm::any_of(pending, [&](const Access &earlier) {
+    return llvm::any_of(effects.checks,
+                        [&](const Access &later) { return conflict(earlier, later); });
+  });
+}
+
+static void waitBefore(Operation *op, Pending &pending) {
+  OpBuilder builder(op);
+  BarrierOp::create(builder, op->getLoc());
+  pending.clear();
+}
+
 /// Says whether `into` grew.
 static bool merge(Pending &into, ArrayRef<Access> more) {
   size_t before = into.size();
@@ -126,19 +140,20 @@ void BarrierPlacer::visitOp(Operation *op, Pending &pending) {
   if (isa<BarrierOp, tile::BarrierOp>(op))
     return pending.clear();
   Effects effects = effectsOf(op);
-  bool mustWait = llvm::any_of(pending, [&](const Access &earlier) {
-    return llvm::any_of(effects.checks,
-                        [&](const Access &later) { return conflict(earlier, later); });
-  });
-  if (mustWait) {
-    OpBuilder builder(op);
-    BarrierOp::create(builder, op->getLoc());
+  if (conflict(pending, effects))
+    waitBefore(op, pending);
+  // An op with scratch has a barrier of its own, between writing and reading that.
+  if (scratchBytes(op, chip) && !pointerOf(op))
     pending.clear();
-  }
   merge(pending, effects.leaves);
 }
 
 void BarrierPlacer::visitLoop(Operation *loop, Pending &pending) {
+  // A global access that must wait for what came before the loop need only do so once.
+  for (Operation &op : loop->getRegions().back().getOps())
+    if (pointerOf(&op) && conflict(pending, globalEffects(&op, pointerOf(&op))))
+      waitBefore(loop, pending);
+
   bool isNew = !loops.contains(loop);
   auto [top, exit] = loops.lookup(loop);
   while (merge(top, pending) || isNew) {
