@@ -29,7 +29,7 @@ struct Attempt {
 
 static Occupancy lower(GpuKernel &kernel) {
   legalizeDots(kernel);
-  markRepeats(kernel);
+  markRuns(kernel);
   planAccesses(kernel);
   makeAccessesNear(kernel);
   planCaching(kernel);

@@ -1,6 +1,6 @@
 // Where Triton takes a hardware approximation for f32 (division, exp, exp2, sqrt and rsqrt), so do
-// we, with the same instruction. Each is within two units in the last place, except that exp also
-// rounds its argument's product with log2(e). exp2 alone flushes subnormal results to zero.
+// we. Each is within two units in the last place, except exp, which is within five and also rounds
+// its argument's product with log2(e). exp2 alone flushes subnormal results to zero.
 
 #include "NVIDIA/Scalars.h"
 
@@ -70,12 +70,21 @@ llvm::Value *Scalars::toInteger(llvm::Value *real, llvm::Type *result, bool isSi
   return builder.CreateTrunc(wide, result);
 }
 
-static llvm::Value *exp2(llvm::IRBuilderBase &builder, ID id, llvm::Value *power) {
-  return builder.CreateIntrinsic(id, {power->getType()}, {power});
+/// 2 to the power of `value * scale`. A subnormal result is flushed to zero.
+static llvm::Value *exp2(llvm::IRBuilderBase &builder, llvm::Value *value, double scale) {
+  llvm::Type *type = value->getType();
+  if (scale != 1)
+    value = builder.CreateFMul(value, llvm::ConstantFP::get(type, scale));
+  return builder.CreateIntrinsic(nvvm_ex2_approx_ftz, {type}, {value});
 }
 
-static llvm::Value *timesLog2E(llvm::IRBuilderBase &builder, llvm::Value *value) {
-  return builder.CreateFMul(value, llvm::ConstantFP::get(value->getType(), std::numbers::log2e));
+/// The square of exp(x / 2), which reaches the subnormals with one multiplication. The form of the
+/// instruction that does not flush spends three instructions on that.
+static llvm::Value *exp(llvm::IRBuilderBase &builder, llvm::Value *value, bool mayFuse) {
+  llvm::Value *root = exp2(builder, value, std::numbers::log2e / 2);
+  llvm::FastMathFlags flags;
+  flags.setAllowContract(mayFuse);
+  return builder.CreateFMulFMF(root, root, flags);
 }
 
 /// Whether `op` is one half of a product whose other half is computed too.
@@ -114,7 +123,7 @@ llvm::Value *Scalars::emitNative(Operation *op, Operands operands) {
   if (isa<math::SqrtOp>(op) && operand->isFloatTy())
     return builder.CreateIntrinsic(nvvm_sqrt_approx_f, operands);
   if (isa<math::ExpOp>(op) && operand->isFloatTy())
-    return exp2(builder, nvvm_ex2_approx, timesLog2E(builder, operands[0]));
+    return exp(builder, operands[0], fusesMultiplyAdd());
   if (isa<arith::FPToSIOp, arith::FPToUIOp>(op) && operand->isFloatingPointTy())
     return toInteger(operands[0], result, isa<arith::FPToSIOp>(op));
   if (isa<arith::SIToFPOp, arith::UIToFPOp>(op))
@@ -206,9 +215,9 @@ llvm::Value *Scalars::castFloat(llvm::Value *value, FloatType from, FloatType to
 
 llvm::Value *Scalars::approximate(StringRef name, llvm::Value *operand) {
   if (name == "exp2f")
-    return exp2(builder, nvvm_ex2_approx_ftz, operand);
+    return exp2(builder, operand, 1);
   if (name == "fast_expf")
-    return exp2(builder, nvvm_ex2_approx_ftz, timesLog2E(builder, operand));
+    return exp2(builder, operand, std::numbers::log2e);
   if (name == "rsqrtf")
     return builder.CreateIntrinsic(nvvm_rsqrt_approx_f, {operand});
   return nullptr;

@@ -107,7 +107,7 @@ static llvm::Value *highProduct(llvm::IRBuilderBase &builder, llvm::Value *a, ll
   return builder.CreateTrunc(builder.CreateLShr(product, bits), a->getType());
 }
 
-static llvm::CmpInst::Predicate predicateOf(arith::CmpIOp op) {
+llvm::CmpInst::Predicate predicateOf(arith::CmpIOp op) {
   using Cmp = llvm::CmpInst;
   static constexpr Cmp::Predicate inArithOrder[] = {
       Cmp::ICMP_EQ,  Cmp::ICMP_NE,  Cmp::ICMP_SLT, Cmp::ICMP_SLE, Cmp::ICMP_SGT,

@@ -66,6 +66,8 @@ private:
   Options options;
 };
 
+llvm::CmpInst::Predicate predicateOf(mlir::arith::CmpIOp op);
+
 } // namespace tritonc::tile
 
 #endif

@@ -9,6 +9,9 @@ namespace tritonc::tilegpu {
 
 /// On an elementwise op: the bits of the flat index that its result does not depend on.
 inline constexpr llvm::StringLiteral kRepeatsAttr = "tilegpu.repeats";
+/// On a comparison of integers: the bits of the flat index along which the left operand counts up
+/// without wrapping, while the right one stays the same.
+inline constexpr llvm::StringLiteral kStepsAttr = "tilegpu.steps";
 
 } // namespace tritonc::tilegpu
 

@@ -73,6 +73,49 @@ void lowerElementwise(ThreadEmitter &emitter, Operation *op) {
   emitter.set(result, order.restore(results));
 }
 
+/// Where `bound` lies from `first` on, as an i32: -1 if before it, and at most `limit`.
+static llvm::Value *distanceTo(llvm::IRBuilder<> &builder, llvm::Value *first, llvm::Value *bound,
+                               bool isUnsigned, unsigned limit) {
+  llvm::Value *distance =
+      builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, builder.CreateSub(bound, first),
+                                    llvm::ConstantInt::get(first->getType(), limit));
+  llvm::Value *isBefore =
+      isUnsigned ? builder.CreateICmpULT(bound, first) : builder.CreateICmpSLT(bound, first);
+  // Frozen, so that the optimizer does not take it apart again for each comparison.
+  return builder.CreateFreeze(builder.CreateSelect(
+      isBefore, builder.getInt32(-1), builder.CreateTrunc(distance, builder.getInt32Ty())));
+}
+
+/// `first + c < bound` is `c < bound - first`: one instruction for each constant `c`, of 32 bits.
+static void lowerCompare(ThreadEmitter &emitter, arith::CmpIOp op) {
+  constexpr int kLeastBits = 3;
+  Layout layout = emitter.layoutOf(op);
+  uint32_t steps = numberOn(op, kStepsAttr);
+  uint32_t repeats = numberOn(op, kRepeatsAttr);
+  if (std::popcount(steps & ~repeats & layout.registerMask()) < kLeastBits)
+    return lowerElementwise(emitter, op);
+
+  unsigned shift = std::countr_zero(steps);
+  llvm::CmpInst::Predicate predicate = tile::predicateOf(op);
+  bool isUnsigned = llvm::CmpInst::isUnsigned(predicate);
+  Registers counters = emitter.get(op.getLhs()), bounds = emitter.get(op.getRhs());
+  DenseMap<std::pair<llvm::Value *, llvm::Value *>, llvm::Value *> distances;
+  BitMatrix indices = layout.registers();
+  Registers results;
+  for (unsigned number = 0; number < counters.size(); ++number) {
+    uint32_t index = indices(number) & ~repeats;
+    unsigned first = layout.registerOf(index & ~steps);
+    llvm::Value *&distance = distances[{counters[first], bounds[first]}];
+    if (!distance)
+      distance = distanceTo(emitter.builder, counters[first], bounds[first], isUnsigned,
+                            (steps >> shift) + 1);
+    results.push_back(emitter.builder.CreateICmp(llvm::ICmpInst::getSignedPredicate(predicate),
+                                                 emitter.builder.getInt32((index & steps) >> shift),
+                                                 distance));
+  }
+  emitter.set(op, results);
+}
+
 static void lowerMap(ThreadEmitter &emitter, tile::MapOp op) {
   RegisterOrder order(emitter.layoutOf(op.getInputs().front()), {});
   SmallVector<Registers> operands = arrangeOperands(emitter, op, order);
@@ -177,6 +220,7 @@ static void lowerInlineAsm(ThreadEmitter &emitter, tile::InlineAsmOp op) {
 }
 
 void addElementwiseLowerings(ThreadEmitter &emitter) {
+  emitter.on<arith::CmpIOp>(lowerCompare);
   emitter.on<tile::MapOp>(lowerMap);
   emitter.on<tile::InlineAsmOp>(lowerInlineAsm);
 }

@@ -12,7 +12,7 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     LegalizeDots.cpp
     MakeAccessesNear.cpp
     MakePersistent.cpp
-    MarkRepeats.cpp
+    MarkRuns.cpp
     PipelineLoops.cpp
     PlaceBarriers.cpp
     PlaceDotWaits.cpp

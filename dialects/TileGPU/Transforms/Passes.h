@@ -11,8 +11,9 @@ namespace tritonc::tilegpu {
 /// Widens the operands and sums of dots that the chip's matrix instructions take in no other way.
 void legalizeDots(GpuKernel &kernel);
 
-/// Marks the elementwise ops whose neighbouring results are equal.
-void markRepeats(GpuKernel &kernel);
+/// Marks the elementwise ops whose neighbouring results are equal, and the comparisons of
+/// consecutive integers with one bound.
+void markRuns(GpuKernel &kernel);
 
 /// Records what is known about each global access, and turns the loads that may run ahead of a dot
 /// into fetches. Raises fetches and stores to boxes under guards. Clears `strategy.roles` if no

@@ -126,9 +126,8 @@ std::optional<Stream> CachePlanner::streamOf(tile::LoadOp load, Operation *scope
       llvm::append_range(inputs, op->getOperands());
   }
   // What all programs read is in the cache already.
-  bool isOwn = llvm::any_of(dependenciesOf(load.getPointer(), positions), [](Operation *op) {
-    return isa<tile::ProgramIdOp>(op);
-  });
+  bool isOwn = llvm::any_of(dependenciesOf(load.getPointer(), positions),
+                            [](Operation *op) { return isa<tile::ProgramIdOp>(op); });
   if (loop)
     isOwn |= !matchPattern(loop.getLowerBound(), m_Constant());
   if (!llvm::all_of(inputs, isRepeatable) || !isOwn || (loop && !advances))
@@ -173,7 +172,8 @@ void CachePlanner::prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams)
       arith::ConstantOp::create(builder, location,
                                 builder.getIntegerAttr(counter.getType(), ahead)));
   Value left = arith::SubIOp::create(builder, location, loop.getUpperBound(), counter);
-  Value exists = arith::CmpIOp::create(builder, location, arith::CmpIPredicate::ugt, left, distance);
+  Value exists =
+      arith::CmpIOp::create(builder, location, arith::CmpIPredicate::ugt, left, distance);
   Value next = arith::AddIOp::create(builder, location, counter, distance);
   for (const Stream &stream : streams) {
     IRMapping later;
@@ -212,9 +212,10 @@ void CachePlanner::prefetchPrograms(ArrayRef<Stream> streams, unsigned aheadMiB)
                                 arith::ConstantIntOp::create(builder, location, i32, 1)));
     Value size = tile::NumProgramsOp::create(builder, location, i32, axis);
     fits = arith::CmpIOp::create(builder, location, arith::CmpIPredicate::ult, id, size);
-    ids[axis] = isLast ? id
-                       : arith::SelectOp::create(builder, location, fits, id,
-                                                 arith::SubIOp::create(builder, location, id, size));
+    ids[axis] = isLast
+                    ? id
+                    : arith::SelectOp::create(builder, location, fits, id,
+                                              arith::SubIOp::create(builder, location, id, size));
   }
 
   for (const Stream &stream : streams) {
@@ -261,7 +262,8 @@ void CachePlanner::markLastReads(const llvm::MapVector<Operation *, SmallVector<
              (loopAround(other->load) != loopAround(load) && readAlike(*other, *stream));
     });
     auto evictFirst = [](auto access) {
-      if (access.getCache() == tile::Cache::Default && access.getEviction() == tile::Eviction::Normal)
+      if (access.getCache() == tile::Cache::Default &&
+          access.getEviction() == tile::Eviction::Normal)
         access.setCache(tile::Cache::CS);
     };
     if (alike.size() < 2 || alike.back() != stream)
