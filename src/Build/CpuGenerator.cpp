@@ -7,9 +7,24 @@
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/Support/xxhash.h"
 
 namespace tritonc {
 namespace {
+
+std::string bitcodeOf(const llvm::Module &module) {
+  std::string bitcode;
+  llvm::raw_string_ostream os(bitcode);
+  llvm::WriteBitcodeToFile(module, os);
+  return bitcode;
+}
+
+/// The symbol shares the user's program with the stub, and with other builds of the same kernel.
+llvm::StringRef nameByContent(llvm::Module &module, llvm::StringRef symbol) {
+  llvm::Function *entry = module.getFunction(symbol);
+  entry->setName(fmt::format("{}_{:016x}", symbol.str(), llvm::xxh3_64bits(bitcodeOf(module))));
+  return entry->getName();
+}
 
 /// One entry point serves all arguments, and its code is LLVM bitcode.
 class CpuGenerator : public CodeGenerator {
@@ -28,18 +43,18 @@ public:
     if (mlir::failed(request.times->measure("CPU passes", [&] { return passes.run(*simplified); })))
       return llvm::createStringError("cannot compile `" + request.symbol + "` for " + name);
 
+    // Not the kernel's own name, which may be that of a C function.
+    std::string placeholder = "tritonc_" + request.symbol;
     llvm::LLVMContext context;
     auto module = request.times->measure("lowering to LLVM", [&] {
-      return cpu::lower(*simplified, context, {request.symbol, only, request.options.fpFusion});
+      return cpu::lower(*simplified, context, {placeholder, only, request.options.fpFusion});
     });
     if (!module)
       return module.takeError();
 
-    CompiledKernel compiled{{describeGeneralEntry(kernel, request.symbol)}};
-    if (llvm::is_contained(request.stages, "llvm"))
-      llvm::raw_string_ostream(compiled.stages["llvm"]) << **module;
-    llvm::raw_string_ostream os(compiled.entries[0].code);
-    llvm::WriteBitcodeToFile(**module, os);
+    CompiledKernel compiled{{describeGeneralEntry(kernel, nameByContent(**module, placeholder))}};
+    request.keepStage(compiled, request.symbol, "llvm", **module);
+    compiled.entries[0].code = bitcodeOf(**module);
     return compiled;
   }
 

@@ -240,6 +240,7 @@ void addRunOptions(CLI::App &app, Options &options) {
   section.text("--variant", "LABEL|N", options.run.variant,
                "Which entry point, of those whose guard holds");
   section.number("--seed", options.run.seed, 0, UINT64_MAX, "Picks the emulator's order of warps");
+  section.flag("--report", options.run.report, "Show the variant that runs, and its fast paths");
   addSessionOptions(app, options);
   addStoredOptions(app, options.tune);
   // The device is open by the time its cases are planned, and a sweep needs it closed.

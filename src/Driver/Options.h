@@ -24,6 +24,7 @@ struct RunOptions {
   std::vector<NamedText> saves;
   /// A label or a number; empty for the entry point that a stub would pick.
   std::string variant;
+  bool report = false;
   uint64_t seed = 0;
 };
 

@@ -108,6 +108,11 @@ private:
   }
 
   llvm::Error launch(const CompiledEntry &compiled) {
+    if (invocation.options.run.report) {
+      llvm::outs() << "variant: " << compiled.entry.label << "\n";
+      for (const std::string &note : compiled.notes)
+        llvm::outs() << "  " << note << "\n";
+    }
     llvm::Expected<Image> image = session.link(generator, compiled.code);
     if (!image)
       return image.takeError();

@@ -1,7 +1,7 @@
 tritonc_component(TritoncCPU PCH mlir
   SOURCES Combining.cpp Contiguity.cpp CpuTarget.cpp Debugging.cpp Dot.cpp ElementEmitter.cpp
     Elements.cpp Loops.cpp Memory.cpp ProgramEmitter.cpp Rearrange.cpp StoragePlan.cpp SupportCode.cpp
-  LINKS TritoncTileAnalysis TritoncTileLowering)
+  LINKS TritoncTargetSupport TritoncTileAnalysis TritoncTileLowering)
 
 # The support code is bitcode for tritonc's own LLVM, whichever compiler builds tritonc.
 find_program(TRITONC_CLANG clang++ HINTS "${LLVM_TOOLS_BINARY_DIR}" NO_DEFAULT_PATH REQUIRED)

@@ -75,7 +75,7 @@ private:
 
   /// Combines all vectors along the axis, in several chains so that their latencies overlap.
   Tuple accumulate(const Position &start, unsigned axis, unsigned step) {
-    constexpr unsigned cheap = 8;
+    constexpr unsigned cheap = 11;
     int64_t side = sideOf(type, axis);
     bool isCheap = emitter.inputs.plan.costOf(op->getOperand(0)) <= cheap && maxLanes > 1;
     int64_t count = isCheap && side / step >= 16 ? 4 : 1;

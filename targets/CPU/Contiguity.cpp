@@ -1,4 +1,4 @@
-// Finds out at run time whether a line of pointers is contiguous.
+// Finds out at run time whether a line of pointers is contiguous, and where its mask ends.
 //
 // The index analysis proves what it can at compile time, but a stride is usually an argument, and
 // an offset could overflow. A GPU kernel is specialized for that. Here a few scalar instructions
@@ -37,6 +37,26 @@ public:
     return stepOfArithmetic(result.getOwner(), line);
   }
 
+  /// A number of elements at the start of the line that are surely true, as an i64.
+  llvm::Value *prefixOf(Value mask, const Position &line) {
+    if (emitter.inputs.indices.factsOf(mask).axes[line.axis].constancy >= line.lanes)
+      return builder.CreateSelect(first(mask, line), builder.getInt64(line.lanes),
+                                  builder.getInt64(0));
+    if (!emitter.inputs.plan.isFused(mask))
+      return builder.getInt64(0);
+    Operation *op = mask.getDefiningOp();
+    if (std::optional<Position> source = emitter.sourcePosition(cast<OpResult>(mask), line);
+        source && source->lanes == line.lanes)
+      return prefixOf(op->getOperand(0), *source);
+    if (isa<arith::AndIOp>(op)) {
+      llvm::Value *left = prefixOf(op->getOperand(0), line);
+      return builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, left,
+                                           prefixOf(op->getOperand(1), line));
+    }
+    auto compare = dyn_cast<arith::CmpIOp>(op);
+    return compare ? prefixOfComparison(compare, line) : builder.getInt64(0);
+  }
+
   llvm::Value *holds = nullptr;
 
   void require(llvm::Value *condition) {
@@ -58,16 +78,39 @@ private:
 
   /// The step in 64 bits, which requires that the line does not wrap.
   llvm::Value *widened(Value value, llvm::Value *step, bool isSigned, const Position &line) {
-    llvm::Type *wide = builder.getInt64Ty();
-    llvm::Value *wideStep = builder.CreateSExt(step, wide);
-    if (isZero(step) || step->getType() == wide)
+    llvm::Value *wideStep = builder.CreateSExt(step, builder.getInt64Ty());
+    if (isZero(step))
       return wideStep;
+    llvm::Type *wide = builder.getIntNTy(step->getType() == wideStep->getType() ? 128 : 64);
     llvm::Value *last =
         builder.CreateAdd(builder.CreateIntCast(first(value, line), wide, isSigned),
-                          builder.CreateMul(wideStep, builder.getInt64(line.lanes - 1)));
+                          builder.CreateMul(builder.CreateSExt(step, wide),
+                                            llvm::ConstantInt::get(wide, line.lanes - 1)));
     llvm::Value *wrapped = builder.CreateTrunc(last, step->getType());
     require(builder.CreateICmpEQ(builder.CreateIntCast(wrapped, wide, isSigned), last));
     return wideStep;
+  }
+
+  /// An order that holds at both ends of two straight lines holds in between. `index < limit` also
+  /// holds up to where they cross.
+  llvm::Value *prefixOfComparison(arith::CmpIOp op, const Position &line) {
+    using enum arith::CmpIPredicate;
+    llvm::Value *none = builder.getInt64(0);
+    llvm::Value *left = stepOf(op.getLhs(), line);
+    llvm::Value *right = stepOf(op.getRhs(), line);
+    if (!left || !right || !llvm::is_contained({slt, sle, sgt, sge}, op.getPredicate()))
+      return none;
+    left = widened(op.getLhs(), left, true, line);
+    right = widened(op.getRhs(), right, true, line);
+    llvm::Value *all = builder.getInt64(line.lanes);
+    llvm::Value *part = none;
+    if (op.getPredicate() == slt && isZero(right) && left == builder.getInt64(1)) {
+      llvm::Value *gap = builder.CreateSub(first(op.getRhs(), line), first(op.getLhs(), line));
+      part = builder.CreateZExt(gap, all->getType());
+    }
+    Position end = line.movedTo(line.axis, builder.getInt64(line.lanes - 1));
+    return builder.CreateSelect(first(op, line), builder.CreateSelect(first(op, end), all, part),
+                                none);
   }
 
   /// A remainder or a clamp of consecutive numbers grows by at most 1 at each element, so it grows
@@ -111,7 +154,8 @@ private:
       return builder.CreateTrunc(widened(lhs, left, isa<arith::ExtSIOp>(op), line), type);
     if (isa<tile::AddPtrOp>(op)) {
       llvm::Value *bytes = builder.getInt64(tile::pointeeBytes(result.getType()));
-      return builder.CreateAdd(left, builder.CreateMul(widened(rhs, right, true, line), bytes));
+      right = right->getType() == type ? right : widened(rhs, right, true, line);
+      return builder.CreateAdd(left, builder.CreateMul(right, bytes));
     }
     if (isa<arith::MulIOp>(op) && isZero(left))
       return builder.CreateMul(first(lhs, line), right);
@@ -137,6 +181,14 @@ llvm::Value *isContiguous(ProgramEmitter &emitter, Value pointers, const Positio
   finder.require(emitter.builder.CreateICmpEQ(
       step, emitter.builder.getInt64(tile::pointeeBytes(pointers.getType()))));
   return finder.holds;
+}
+
+llvm::Value *unmaskedLength(ProgramEmitter &emitter, Value mask, const Position &line) {
+  StepFinder finder(emitter);
+  llvm::Value *length = finder.prefixOf(mask, line.withLanes(sideOf(mask.getType(), line.axis)));
+  return finder.holds
+             ? emitter.builder.CreateSelect(finder.holds, length, emitter.builder.getInt64(0))
+             : length;
 }
 
 } // namespace tritonc::cpu

@@ -2,13 +2,10 @@
 
 #include "CPU/ProgramEmitter.h"
 #include "CPU/SupportCode.h"
+#include "Support/LlvmBackend.h"
 
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/IR/Verifier.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
-#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
 
 namespace tritonc::cpu {
 
@@ -17,45 +14,16 @@ constexpr llvm::StringLiteral pipeline =
     "always-inline,globaldce,function(sroa,early-cse<memssa>,simplifycfg,"
     "instcombine<no-verify-fixpoint>,loop-mssa(licm),simplifycfg,adce)";
 
-void initializeLlvm() {
-  static std::once_flag once;
-  std::call_once(once, [] {
+static LlvmBackend backendFor(llvm::StringRef triple) {
+  auto initialize = [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
     llvm::InitializeNativeTargetAsmParser();
-  });
+  };
+  return LlvmBackend({initialize, triple, instructionSets().front().name, "", true});
 }
 
-static llvm::Expected<std::unique_ptr<llvm::TargetMachine>> machineFor(const llvm::Module &module) {
-  initializeLlvm();
-  std::string error;
-  const llvm::Target *target = llvm::TargetRegistry::lookupTarget(module.getTargetTriple(), error);
-  if (!target)
-    return llvm::createStringError(error);
-  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      module.getTargetTriple(), instructionSets().front().name, "", {}, llvm::Reloc::PIC_));
-}
-
-static llvm::Error runPasses(llvm::Module &module, llvm::StringRef passes) {
-  auto machine = machineFor(module);
-  if (!machine)
-    return machine.takeError();
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager components;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(machine->get());
-  builder.registerLoopAnalyses(loops);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerModuleAnalyses(modules);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  llvm::ModulePassManager manager;
-  if (llvm::Error error = builder.parsePassPipeline(manager, passes))
-    return error;
-  manager.run(module, modules);
-  return llvm::Error::success();
-}
+void initializeLlvm() { backendFor(llvm::sys::getProcessTriple()); }
 
 static llvm::Function *declareProgram(llvm::Module &module, llvm::StringRef symbol,
                                       const InstructionSet &instructions) {
@@ -125,12 +93,9 @@ lower(mlir::ModuleOp kernel, llvm::LLVMContext &context, const LoweringOptions &
   programs.resize(instructionSets().size(), programs.back());
   emitEntryPoint(*module, options.symbol, programs, scratchBytes);
 
-  std::string faults;
-  if (llvm::raw_string_ostream stream(faults); llvm::verifyModule(*module, &stream))
-    return llvm::createStringError("internal error: the CPU code is malformed: " + faults);
   if (llvm::Error error = linkVectorMath(*module, std::move(*support)))
     return error;
-  if (llvm::Error error = runPasses(*module, pipeline))
+  if (llvm::Error error = backendFor(module->getTargetTriple().str()).optimize(*module, pipeline))
     return error;
   return module;
 }
@@ -138,16 +103,7 @@ lower(mlir::ModuleOp kernel, llvm::LLVMContext &context, const LoweringOptions &
 llvm::Expected<std::string> emitObject(llvm::Module &module) {
   if (llvm::Error error = linkSupport(module))
     return error;
-  auto machine = machineFor(module);
-  if (!machine)
-    return machine.takeError();
-  llvm::SmallString<0> object;
-  llvm::raw_svector_ostream stream(object);
-  llvm::legacy::PassManager passes;
-  if ((*machine)->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile))
-    return llvm::createStringError("LLVM cannot write an object for this processor");
-  passes.run(module);
-  return std::string(object);
+  return backendFor(module.getTargetTriple().str()).emitObject(module);
 }
 
 } // namespace tritonc::cpu

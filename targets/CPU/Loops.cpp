@@ -36,19 +36,23 @@ void ProgramEmitter::emitRepeat(llvm::function_ref<llvm::Value *()> body) {
 
 void ProgramEmitter::emitLoop(int64_t begin, int64_t end, int64_t step,
                               llvm::function_ref<void(llvm::Value *)> body) {
-  if (begin + step >= end) {
-    if (begin < end)
-      body(builder.getInt64(begin));
-    return;
-  }
-  llvm::AllocaInst *counter = variable(builder.getInt64(begin));
-  emitRepeat([&] {
+  if (begin < end && begin + step >= end)
+    body(builder.getInt64(begin));
+  else
+    emitLoop(builder.getInt64(begin), builder.getInt64(end), step, body);
+}
+
+void ProgramEmitter::emitLoop(llvm::Value *begin, llvm::Value *end, int64_t step,
+                              llvm::function_ref<void(llvm::Value *)> body) {
+  llvm::AllocaInst *counter = variable(begin);
+  auto trip = [&] {
     llvm::Value *index = valueOf(counter);
     body(index);
     llvm::Value *next = builder.CreateAdd(index, builder.getInt64(step), "", true, true);
     builder.CreateStore(next, counter);
-    return builder.CreateICmpULT(next, builder.getInt64(end));
-  });
+    return builder.CreateICmpULT(next, end);
+  };
+  emitIf(builder.CreateICmpULT(begin, end), [&] { emitRepeat(trip); });
 }
 
 void ProgramEmitter::forEachLine(Type type, unsigned axis, PositionBody body) {

@@ -30,27 +30,30 @@ void forEachActiveElement(ProgramEmitter &emitter, Value pointers, Value mask,
   });
 }
 
-/// Emits `access` three times: for a whole contiguous vector, for one at an edge, and for the rest.
+/// Emits `access` three times: for a contiguous line up to its edge, past it, and for other lines.
 void forEachPiece(ProgramEmitter &emitter, Value pointers, Value mask,
                   llvm::function_ref<void(const Piece &)> access) {
   llvm::IRBuilder<> &builder = emitter.builder;
   Type type = pointers.getType();
-  unsigned lanes = emitter.inputs.instructions.lanes;
+  int64_t side = sideOf(type, vectorAxis(type));
+  int64_t lanes = std::min<int64_t>(side, emitter.inputs.instructions.lanes);
   auto maskAt = [&](const Position &at) { return mask ? emitter.readLanes(mask, at) : nullptr; };
 
   emitter.forEachLine(type, vectorAxis(type), [&](const Position &line) {
     auto contiguous = [&] {
       llvm::Value *start = emitter.read(pointers, line);
       auto *element = llvm::ArrayType::get(builder.getInt8Ty(), tile::pointeeBytes(type));
-      emitter.forEachVector(type, line, lanes, [&](const Position &at) {
-        llvm::Value *address = builder.CreateGEP(element, start, at.coordinates[at.axis]);
-        llvm::Value *on = maskAt(at);
-        if (!on)
-          return access({at, address, nullptr});
-        emitter.emitIf(
-            builder.CreateAndReduce(on), [&] { access({at, address, nullptr}); },
-            [&] { access({at, address, on}); });
-      });
+      auto visit = [&](llvm::Value *begin, llvm::Value *end, bool isMasked) {
+        emitter.emitLoop(begin, end, lanes, [&](llvm::Value *index) {
+          Position at = line.movedTo(line.axis, index).withLanes(lanes);
+          access({at, builder.CreateGEP(element, start, index), isMasked ? maskAt(at) : nullptr});
+        });
+      };
+      llvm::Value *end = builder.getInt64(side);
+      llvm::Value *edge =
+          mask ? builder.CreateAnd(unmaskedLength(emitter, mask, line), -lanes) : end;
+      visit(builder.getInt64(0), edge, false);
+      visit(edge, end, true);
     };
     emitter.emitIf(isContiguous(emitter, pointers, line), contiguous, [&] {
       emitter.forEachVector(type, line, lanes, [&](const Position &at) {

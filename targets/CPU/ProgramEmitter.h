@@ -93,6 +93,8 @@ public:
   void emitRepeat(llvm::function_ref<llvm::Value *()> body);
   void emitLoop(int64_t begin, int64_t end, int64_t step,
                 llvm::function_ref<void(llvm::Value *)> body);
+  void emitLoop(llvm::Value *begin, llvm::Value *end, int64_t step,
+                llvm::function_ref<void(llvm::Value *)> body);
   /// Visits the start of each line along `axis`.
   void forEachLine(mlir::Type type, unsigned axis, PositionBody body);
   /// Visits a line in pieces of at most `maxLanes`.
@@ -143,6 +145,8 @@ int64_t sideOf(mlir::Type type, unsigned axis);
 
 /// An i1 that tells whether a line of a tile of pointers holds consecutive addresses.
 llvm::Value *isContiguous(ProgramEmitter &emitter, mlir::Value pointers, const Position &line);
+/// An i64 that counts elements at the start of a line of a mask that are all true, or is too small.
+llvm::Value *unmaskedLength(ProgramEmitter &emitter, mlir::Value mask, const Position &line);
 /// The width of the panels in which dots want this tile; zero unless only they read it.
 int64_t panelFor(mlir::Value value, const InstructionSet &instructions);
 

@@ -65,7 +65,7 @@ void StoragePlan::decide(Operation *op) {
   std::optional<unsigned> cost = ownCost(op);
   if (!cost)
     return;
-  for (Value operand : op->getOperands())
+  for (Value operand : llvm::SmallSetVector<Value, 4>(op->operand_begin(), op->operand_end()))
     *cost += isa<RankedTensorType>(operand.getType()) ? costOf(operand) : 0;
   for (Value result : op->getResults()) {
     bool isData = isa<FloatType>(getElementTypeOrSelf(result));

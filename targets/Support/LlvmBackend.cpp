@@ -25,9 +25,10 @@ LlvmBackend::LlvmBackend(const Description &description) {
     description.initialize();
   Triple triple(description.triple);
   std::string unused;
+  auto relocation = description.isPositionIndependent ? std::optional(Reloc::PIC_) : std::nullopt;
   machine.reset(TargetRegistry::lookupTarget(triple, unused)
                     ->createTargetMachine(triple, description.processor, description.features, {},
-                                          std::nullopt));
+                                          relocation));
 }
 
 LlvmBackend::~LlvmBackend() = default;
@@ -80,11 +81,12 @@ struct ErrorCollector final : DiagnosticHandler {
 };
 } // namespace
 
-Expected<std::string> LlvmBackend::emitAssembly(Module &module) const {
+static Expected<std::string> emitFile(TargetMachine &machine, Module &module,
+                                      CodeGenFileType type) {
   SmallString<0> text;
   raw_svector_ostream stream(text);
   legacy::PassManager passes;
-  machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile);
+  machine.addPassesToEmitFile(passes, stream, nullptr, type);
 
   LLVMContext &context = module.getContext();
   std::string firstError;
@@ -95,6 +97,14 @@ Expected<std::string> LlvmBackend::emitAssembly(Module &module) const {
   if (!firstError.empty())
     return createStringError(firstError);
   return text.str().str();
+}
+
+Expected<std::string> LlvmBackend::emitAssembly(Module &module) const {
+  return emitFile(*machine, module, CodeGenFileType::AssemblyFile);
+}
+
+Expected<std::string> LlvmBackend::emitObject(Module &module) const {
+  return emitFile(*machine, module, CodeGenFileType::ObjectFile);
 }
 
 } // namespace tritonc

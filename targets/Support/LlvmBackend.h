@@ -26,6 +26,7 @@ public:
     llvm::StringRef triple;
     llvm::StringRef processor;
     llvm::StringRef features;
+    bool isPositionIndependent = false;
   };
 
   explicit LlvmBackend(const Description &description);
@@ -37,6 +38,7 @@ public:
   /// Runs passes, named as `opt` names them. Fails if the module is not valid.
   llvm::Error optimize(llvm::Module &module, llvm::StringRef pipeline) const;
   llvm::Expected<std::string> emitAssembly(llvm::Module &module) const;
+  llvm::Expected<std::string> emitObject(llvm::Module &module) const;
 
 private:
   std::unique_ptr<llvm::TargetMachine> machine;

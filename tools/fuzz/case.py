@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
 import subprocess
 import tempfile
 import zlib
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -83,7 +85,7 @@ class Case:
             command += ["--arg", f"{buffer.name}=@{buffer.name}.npy"]
             if buffer.is_output:
                 command += ["--save", f"{buffer.name}={buffer.name}.{role}.npy"]
-        return command + (self.options if role == "got" else [])
+        return command + ([*self.options, "--report"] if role == "got" else [])
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,8 @@ class Checker:
     tritonc: str
     device: str
     timeout: float
+    # How many kernels took each of the compiler's paths, by the lines of `--report`.
+    paths: Counter[str] = field(default_factory=Counter)
 
     def _execute(self, command: Sequence[str], folder: Path) -> Failure | None:
         try:
@@ -102,6 +106,8 @@ class Checker:
         except subprocess.TimeoutExpired:
             return Failure("timeout", f"no result after {self.timeout:g} s")
         if done.returncode == 0:
+            notes = done.stdout.splitlines() if "--report" in command else []
+            self.paths.update({re.sub(r"line \d+: |`.*`|\d+", "", note).strip() for note in notes})
             return None
         lines = done.stderr.splitlines() or ["no message"]
         detail = next((line for line in lines if "error" in line.lower()), lines[0])

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from case import Buffer, Case
 from draws import Draws
 from dtypes import DType
+
+T = TypeVar("T")
 
 
 def cdiv(a: int, b: int) -> int:
@@ -19,13 +22,19 @@ class Kernel:
     def __init__(self, draws: Draws) -> None:
         self.draws = draws
         self.grid = [1, 1, 1]
-        self.warps = [4, 1, 2, 4, 8]
+        self.warps = [4, 1, 2, 4, 8, 8, 16]
+        # Most real launches are aligned, and one odd argument is enough to miss every fast path.
+        self.is_tidy = not draws.chance("untidy", 0.25)
         self._lines: list[str] = []
         self._helpers: dict[str, None] = {}
         self._depth = 1
-        self._buffers: list[Buffer] = []
+        self._buffers: dict[str, Buffer] = {}
         self._scalars: dict[str, int] = {}
         self._constants: dict[str, int] = {}
+
+    def pick(self, name: str, usual: Sequence[T], odd: Sequence[T]) -> T:
+        """Only an untidy kernel takes an odd option."""
+        return self.draws.pick(name, usual if self.is_tidy else [*usual, *odd])
 
     def emit(self, *lines: str) -> None:
         self._lines += ["    " * self._depth + line for line in lines]
@@ -42,12 +51,12 @@ class Kernel:
 
     def input(self, name: str, dtype: DType, size: int, low: int, high: int) -> str:
         low = max(low, 0) if dtype.is_unsigned else low
-        self._buffers.append(Buffer(name, dtype.name, max(size, 1), low, high))
+        self._buffers[name] = Buffer(name, dtype.name, max(size, 1), low, high)
         return name
 
     def output(self, name: str, dtype: DType, size: int, tolerance: float = 0) -> str:
         """It starts with small values, so that a missing or stray write shows."""
-        self._buffers.append(Buffer(name, dtype.name, max(size, 1), 1, 7, True, tolerance))
+        self._buffers[name] = Buffer(name, dtype.name, max(size, 1), 1, 3, True, tolerance)
         return name
 
     def constant(self, name: str, value: int) -> str:
@@ -64,7 +73,7 @@ class Kernel:
         return self.constant(name, value) if known else self.scalar(name, value)
 
     def loop_range(self, *bounds: str) -> str:
-        stages = self.draws.pick("loop stages", [0, 0, 0, 0, 0, 0, 1, 2, 3, 4])
+        stages = self.pick("loop stages", [0] * 9 + [2, 3, 4], [1])
         if stages:
             return f"tl.range({', '.join(bounds)}, num_stages={stages})"
         if self.draws.chance("unroll", 0.04):
@@ -74,7 +83,7 @@ class Kernel:
     def finish(self, options: list[str]) -> Case:
         body = "\n".join(self._lines or ["    pass"])
         used = set(re.findall(r"\w+", body))
-        buffers = [buffer for buffer in self._buffers if buffer.name in used]
+        buffers = [buffer for buffer in self._buffers.values() if buffer.name in used]
         scalars = {name: value for name, value in self._scalars.items() if name in used}
         # Without promises, the compiler builds variants and guards.
         promise = ":16" if self.draws.chance("promises", 0.25) else ""

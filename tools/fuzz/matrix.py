@@ -32,7 +32,7 @@ def draw_axis(kernel: Kernel, name: str, blocks: list[int], counts: list[int]) -
     """The last tile is whole, ragged at a multiple of 16, or ragged anywhere."""
     draws = kernel.draws
     block = draws.pick(f"B{name}", blocks)
-    short = draws.pick(f"{name} falls short", [0, 0, 0, 0, 16, 16, 16, block - 16, 8, 1, 5, block - 1]) % block
+    short = kernel.pick(f"{name} falls short", [0] * 5 + [16] * 4 + [block - 16, 5], [8, 1, 5, block - 1]) % block
     size = max(block * draws.pick(f"{name} tiles", counts) - short, 0)
     kernel.constant(f"B{name}", block)
     return Axis(kernel.size(name, size), size, block)
@@ -50,24 +50,43 @@ class Matrix:
         draws = kernel.draws
         self.kernel, self.name, self.dtype, self.axes = kernel, name, dtype, axes
         self.inner = draws.pick(f"{name} inner axis", [1, 1, 0])
-        step = draws.pick(f"{name} step", [1] * 24 + [2])
+        step = kernel.pick(f"{name} step", [1] * 8, [2])
         line = max(axes[self.inner].size, 1) * step
-        pitch = draws.pick(f"{name} pitch", [cdiv(line, 16) * 16] * 6 + [line] * 3 + [line + 16, line + 1])
-        shift = draws.pick(f"{name} shift", [0] * 17 + [16, 16, 1])
-        batch_stride = pitch * max(axes[1 - self.inner].size, 1)
-        self.size = shift + batches * batch_stride
+        padded = cdiv(line, 16) * 16
+        pitch = kernel.pick(f"{name} pitch", [padded, padded, padded + 16], [line, line, line + 1])
+        shift = kernel.pick(f"{name} shift", [0] * 7 + [16], [1])
+        lines = max(axes[1 - self.inner].size, 1)
+        self.size = shift + batches * pitch * lines
         self.is_aligned = step == 1 and (pitch | shift) * dtype.bits % 128 == 0
 
         self.strides = ["", ""]
         self.strides[1 - self.inner] = kernel.size(f"{name}_pitch", pitch)
-        spelled = step > 1 or draws.chance(f"{name} passes its step", 0.5)
+        # The compiler guesses unit strides, but not in every combination of orders.
+        spelled = step > 1 or draws.chance(f"{name} passes its step", 0.5 if self.inner or name in "ab" else 0.1)
         self.strides[self.inner] = kernel.scalar(f"{name}_step", step) if spelled else "1"
         self.base = name
         if shift:
             self.base += f" + {kernel.scalar(f'{name}_shift', shift)}"
         if batches > 1:
-            batch = draws.pick(f"{name} batch index", ["batch", "batch.to(tl.int64)"])
-            self.base += f" + {batch} * {kernel.scalar(f'{name}_batch', batch_stride)}"
+            self.base += f" + {self._batch_offset(pitch, lines, batches)}"
+
+    def _batch_offset(self, pitch: int, lines: int, batches: int) -> str:
+        kernel, name = self.kernel, self.name
+        stride = kernel.scalar(f"{name}_batch", pitch * lines)
+        outer = 1 - self.inner
+        way = kernel.draws.pick(f"{name} batch", ["plain", "wide", "heads", "lines", "reversed", "loaded"])
+        if way == "loaded":
+            # The table's entries are all 0, but only the launch knows that.
+            table = kernel.input(f"{name}_starts", I32, batches, 0, 0)
+            return f"(tl.load({table} + batch) + batch * {lines}) * {self.strides[outer]}"
+        return {
+            "plain": f"batch * {stride}",
+            "wide": f"batch.to(tl.int64) * {stride}",
+            "heads": f"batch // {kernel.size('heads', 2)} * {kernel.scalar(f'{name}_group', 2 * pitch * lines)}"
+            f" + batch % heads * {stride}",
+            "lines": f"batch * {self.axes[outer].name} * {self.strides[outer]}",
+            "reversed": f"(tl.num_programs(2) - 1 - batch) * {stride}",
+        }[way]
 
     def reads(self, low: int, high: int) -> Matrix:
         self.kernel.input(self.name, self.dtype, self.size, low, high)
@@ -85,7 +104,7 @@ def spread(indices: str, axis: int) -> str:
 class Cursor:
     """A tile of a matrix. With `moving`, a loop walks it along that axis, one tile at a time.
 
-    Along the moving axis, elements past the end read as zero. Along the other they may wrap around.
+    Along the moving axis, elements past the end are masked. Along the other they may wrap around.
     """
 
     def __init__(
@@ -97,13 +116,17 @@ class Cursor:
         styles = ["pointers"] * 3
         if not only_pointers:
             styles += ["advanced"] * 3 * (moving is not None) + ["block"]
-            styles += ["descriptor"] * (matrix.is_aligned and all(axis.size for axis in matrix.axes))
+            styles += ["descriptor"] * (
+                matrix.is_aligned and all(axis.size and axis.block >= 16 for axis in matrix.axes)
+            )
         self.style = self.draws.pick(f"{matrix.name} style", styles)
         self.checked = [
             axis.size % axis.block != 0 or axis.size == 0 or self.draws.chance(f"{matrix.name} needless mask", 0.6)
             for axis in matrix.axes
         ]
         self.remapped: dict[int, str] = {}
+        # How far the tile hangs over the start of each axis, as in a convolution.
+        self.halo = [0, 0]
         if moving is not None and self.style in ("pointers", "advanced"):
             self._remap(1 - moving)
         self._prepare()
@@ -111,8 +134,13 @@ class Cursor:
     def _remap(self, along: int) -> None:
         axis = self.matrix.axes[along]
         indices = axis.indices(self.starts[along])
-        way = self.draws.pick(f"{self.matrix.name} edge", ["mask"] * 7 + ["wrap", "wrap", "clamp", "gather"])
+        way = self.draws.pick(f"{self.matrix.name} edge", ["mask"] * 8 + ["wrap", "wrap", "clamp", "gather", "halo"])
         if way == "mask" or axis.size == 0:
+            return
+        if way == "halo":
+            self.halo[along] = self.draws.pick(f"{self.matrix.name} halo", [16, 1, -16, 3])
+            self.checked[along] = True
+            self.starts = self._replace(along, f"({self.starts[along]} - {self.halo[along]})")
             return
         if way == "gather":
             table = self.kernel.input(f"{self.matrix.name}_rows", I32, axis.size, 0, axis.size - 1)
@@ -144,19 +172,21 @@ class Cursor:
         terms = []
         for along, (axis, stride) in enumerate(zip(self.matrix.axes, self.matrix.strides, strict=True)):
             indices = spread(self.remapped.get(along, axis.indices(starts[along])), along)
+            indices += self.draws.pick(f"{self.matrix.name} index type", [""] * 7 + [".to(tl.int64)"])
             terms.append(indices if stride == "1" else f"{indices} * {stride}")
         offsets = self.draws.pick(f"{self.matrix.name} sum", ["{} + {}", "({} + {})"])
         return f"{self.matrix.base} + {offsets.format(*terms)}"
 
+    def _replace(self, along: int, start: str) -> tuple[str, str]:
+        return (start, self.starts[1]) if along == 0 else (self.starts[0], start)
+
     def _starts_at(self, position: str | None) -> tuple[str, str]:
-        if position is None:
-            return self.starts
-        return (position, self.starts[1]) if self.moving == 0 else (self.starts[0], position)
+        return self.starts if position is None or self.moving is None else self._replace(self.moving, position)
 
     def address(self, position: str | None = None) -> tuple[str, str]:
         """The pointers, and the mask as a further argument if there is one."""
         starts = self._starts_at(position)
-        spelling = self.draws.pick(f"{self.matrix.name} mask", ["({0} < {1})", "({2} < {1} - {3})"])
+        spelling = self.draws.pick(f"{self.matrix.name} mask", ["({0} < {1})", "({2} < {1} - {3})", "({1} - 1 >= {0})"])
         tests = [
             spelling.format(
                 spread(axis.indices(starts[along]), along), axis.name, spread(axis.indices("0"), along), starts[along]
@@ -164,6 +194,8 @@ class Cursor:
             for along, axis in enumerate(self.matrix.axes)
             if self.checked[along]
         ]
+        for along, axis in enumerate(self.matrix.axes):
+            tests += [f"({spread(axis.indices(starts[along]), along)} >= 0)"] * (self.halo[along] > 0)
         pointers = self.name if self.style == "advanced" else self._pointers(starts)
         return pointers, f", mask={' & '.join(tests)}" if tests else ""
 
@@ -183,8 +215,9 @@ class Cursor:
             offsets, turn = self._descriptor_parts(position)
             return f"{self.name}.load({offsets}){turn}"
         pointers, mask = self.address(position)
-        zero = "0.0" if self.matrix.dtype.is_float else "0"
-        return f"tl.load({pointers}{mask}{f', other={zero}' if mask else ''})"
+        other = self.draws.pick(f"{self.matrix.name} other", [0] * 12 + [1])
+        other_text = f", other={float(other) if self.matrix.dtype.is_float else other}"
+        return f"tl.load({pointers}{mask}{other_text if mask else ''})"
 
     def store(self, value: str, position: str | None = None) -> None:
         value = f"({value}).to({self.matrix.dtype})"

@@ -41,11 +41,11 @@ class Generator:
         kernel = Kernel(draws)
         FAMILIES[self.family(draws.seed)](kernel)
         options = ["--num-warps", str(draws.pick("warps", kernel.warps))]
-        options += ["--num-stages", str(draws.pick("stages", [1, 2, 3, 3, 4]))]
-        options += ["--variant", str(draws.pick("variant", [0, 0, 0, 0, 0, 1, 2, 9]))]
+        options += ["--num-stages", str(kernel.pick("stages", [2, 3, 3, 4], [1, 1]))]
+        options += ["--variant", str(kernel.pick("variant", [0] * 7 + [1], [1, 2, 9]))]
         options += ["--seed", str(draws.seed)]
         for name, values in self.choices.items():
-            if draws.chance(f"sets {name}", 0.3):
+            if draws.chance(f"sets {name}", 0.25):
                 options += ["--choice", f"{name}={draws.pick(name, values)}"]
         return kernel.finish(options)
 
@@ -104,6 +104,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--shrink", type=int, default=150, metavar="N", help="attempts to simplify a failure")
     parser.add_argument("--timeout", type=float, default=120, metavar="SECONDS", help="for one run of tritonc")
     parser.add_argument("--duration", type=float, default="inf", metavar="SECONDS", help="start nothing after this")
+    parser.add_argument("--paths", action="store_true", help="count the kernels that took each fast path")
     parser.add_argument("--unpack", type=Path, metavar="DIR", help="only write the first case's files and command")
     options = parser.parse_args()
     options.families = options.families.split(",")
@@ -138,6 +139,8 @@ def main() -> int:
             tally = Counter(map(report, options.cases, pool.map(checker.check, options.saved)))
         else:
             tally = Counter(pool.map(campaign.run, options.seeds))
+    for path, count in checker.paths.most_common() if options.paths else []:
+        print(f"{count:7} {path}")
     print(", ".join(f"{count} {outcome}" for outcome, count in {"passed": 0, "failed": 0, **tally}.items()))
     return 1 if tally["failed"] or not tally["passed"] else 0
 

@@ -12,7 +12,7 @@ class Heads:
 
     def __init__(self, kernel: Kernel, dtypes: list[DType], sides: list[int]) -> None:
         self.kernel = kernel
-        kernel.warps = [4, 4, 4, 8, 8, 2]
+        kernel.warps = [4] * 5 + [8] * 4 + [2]
         self.dtype = kernel.draws.pick("dtype", dtypes)
         sides = [side for side in sides if 256 <= side * self.dtype.bits <= 2048]
         self.m = draw_axis(kernel, "M", sides, [1, 2, 2, 3, 5])
@@ -26,8 +26,12 @@ class Heads:
 
     def fixed(self, name: str, rows: Axis, columns: Axis, start: str) -> None:
         """Loads `NAME_tile`, which stays for the whole loop."""
-        cursor = Cursor(self.matrix(name, rows, columns).reads(-2, 2), (start, "0"))
+        matrix = self.matrix(name, rows, columns)
+        overwrites = self.kernel.draws.chance(f"{name} is overwritten", 0.1)
+        cursor = WritingCursor(matrix.writes() if overwrites else matrix.reads(-2, 2), (start, "0"))
         self.kernel.emit(f"{name}_tile = {cursor.load()}")
+        if overwrites:
+            cursor.store(f"tl.zeros(({rows.tile}, {columns.tile}), tl.float32)")
 
     def write(self, name: str, rows: Axis, columns: Axis, start: str, value: str, tolerance: float = 0) -> None:
         dtype = self.kernel.draws.pick(f"{name} dtype", [F32, F16, F16])
@@ -91,7 +95,7 @@ def _attend(heads: Heads, streams: tuple[Stream, Stream], span: tuple[str, str],
 
 
 def attention(kernel: Kernel) -> None:
-    heads = Heads(kernel, [F16, F16, F16, BF16, BF16, F32, E4M3], [64, 16, 32, 64, 128, 128])
+    heads = Heads(kernel, [F16, F16, F16, BF16, BF16, F32, E4M3], [64, 16, 32, 64, 64, 128, 128])
     softmax = heads.dtype != E4M3 and kernel.draws.chance("softmax", 0.6)
     kernel.grid[0] = heads.m.count
     kernel.emit("m0 = tl.program_id(0) * BM", "rows = m0 + tl.arange(0, BM)")

@@ -21,14 +21,16 @@ class Operand:
         self.name, self.dtype, self.axes = name, product.dtype, axes
         self.depth = axes.index(product.k)
         self.is_turned = kernel.draws.chance(f"{name} is transposed", 0.2)
-        ways = ["plain"] * 14 + ["widened", "nibbles", "scaled", "clamped"] * (self.dtype in (F16, BF16))
+        ways = ["plain"] * 14 + ["widened", "nibbles", "scaled", "clamped"] * (
+            self.dtype in (F16, BF16) and product.bound > 1
+        )
         self.way = kernel.draws.pick(f"{name} preparation", ways)
         stored = self.dtype
         if self.way == "widened":
             stored = kernel.draws.pick(f"{name} stored as", [I8, F32, E5M2])
         self.matrix = Matrix(
             kernel, name, U8 if self.way == "nibbles" else stored, self._stored(axes), product.batches
-        ).reads(-2, 255 if self.way == "nibbles" else 2)
+        ).reads(-product.bound, 255 if self.way == "nibbles" else product.bound)
 
     def _stored(self, pair: tuple[T, T]) -> tuple[T, T]:
         return (pair[1], pair[0]) if self.is_turned else pair
@@ -55,19 +57,22 @@ class Product:
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
         self.draws = draws = kernel.draws
-        kernel.warps = [4, 4, 4, 4, 8, 8, 8, 2, 1]
+        kernel.warps = [4] * 7 + [8] * 6 + [2, 1, 16]
         self.dtype = draws.pick("dtype", [F16] * 6 + [BF16] * 3 + [F32, F32, I8, I8, E4M3, E4M3, E5M2, F64])
         self.sum_type = {I8: I32, F64: F64}.get(self.dtype, F32)
         self.dot_options = ""
         if self.dtype == F32:
             precision = draws.pick("precision", ["tf32", "tf32", "ieee", "tf32x3"])
             self.dot_options = f", input_precision='{precision}'"
+        elif self.dtype == F16 and draws.chance("sums in halves", 0.08):
+            self.sum_type = F16
         # Wide types may multiply without matrix instructions, which is slow to compile.
-        sides = [64, 16, 32, 64, 64, 128, 128] if self.dtype.bits < 32 else [16, 32, 64]
+        sides = [64, 16, 32, 64, 64, 64, 128, 128, 128, 8] if self.dtype.bits < 32 else [16, 32, 64]
         self.m = draw_axis(kernel, "M", sides, [1, 1, 2, 2, 3, 5])
         self.n = draw_axis(kernel, "N", sides + [256] * (self.dtype.bits < 32), [1, 1, 2, 3])
         depths = {8: [32, 64, 128], 16: [32, 16, 64, 64, 128]}.get(self.dtype.bits, [16, 32])
         self.k = draw_axis(kernel, "K", depths, [1, 2, 2, 3, 3, 4, 5, 5, 7, 0])
+        self.bound = 1 if self.sum_type == F16 else 2
         if self.m.block * self.n.block > 8192:
             kernel.warps = [8, 4] if self.m.block * self.n.block < 32768 else [8]
         self.batches = draw_batches(kernel)

@@ -21,8 +21,6 @@ def rows(kernel: Kernel) -> None:
     batches = draw_batches(kernel)
     dtype = draws.pick("dtype", [F32, F16, BF16, I32])
     source, result = (Matrix(kernel, name, dtype, (m, n), batches) for name in ("x", "y"))
-    # A descriptor's tile has at least 16 bytes along its inner axis.
-    source.is_aligned = result.is_aligned = source.is_aligned and result.is_aligned and m.block >= 16
     result.writes()
     in_place = draws.chance("in place", 0.2)
     source = result if in_place else source.reads(-9, 9)
