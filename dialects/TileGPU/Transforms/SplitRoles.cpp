@@ -12,6 +12,7 @@
 #include "TileGPU/Transforms/DotPlans.h"
 #include "TileGPU/Transforms/FetchGroups.h"
 #include "TileGPU/Transforms/Passes.h"
+#include "TileGPU/Transforms/Prefetching.h"
 
 using namespace mlir;
 
@@ -84,13 +85,24 @@ static SmallVector<Value> createRings(OpBuilder &builder, ArrayRef<FetchGroup> g
   return rings;
 }
 
-static Operation *firstUserOf(const FetchGroup &group) {
+/// The op before which a group's copies must have landed: their first user, or an earlier op that
+/// may overwrite their source. In a loop, a load with such an op is never a fetch.
+static Operation *deadlineOf(const FetchGroup &group) {
   Block *block = group.fetches.front()->getBlock();
   Operation *first = block->getTerminator();
   for (Operation *fetch : group.fetches)
     for (Operation *user : fetch->getUsers())
       if (Operation *here = block->findAncestorOpInBlock(*user); here->isBeforeInBlock(first))
         first = here;
+  if (loopAround(first))
+    return first;
+  auto mayOverwrite = [](Operation *op) {
+    bool found = isa<tile::StoreOp, tile::AtomicRMWOp>(op) || isSynchronizing(op);
+    return found ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  for (Operation *op = group.fetches.front(); op != first; op = op->getNextNode())
+    if (op->walk(mayOverwrite).wasInterrupted())
+      return op;
   return first;
 }
 
@@ -120,7 +132,7 @@ void splitRoles(GpuKernel &kernel) {
     for (Operation *step = publish; step != last; step = step->getPrevNode())
       producer.add(step);
 
-    builder.setInsertionPoint(firstUserOf(group));
+    builder.setInsertionPoint(deadlineOf(group));
     group.replaceByGet(builder, ring);
   }
   producer.eraseRest(roles.getProducer());
