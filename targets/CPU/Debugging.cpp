@@ -21,7 +21,7 @@ public:
 
   void addProgram() {
     for (unsigned axis = 0; axis < 3; ++axis)
-      add(axis ? ", %u" : "%u", emitter.place(axis));
+      add(axis ? ", %u" : "%u", emitter.programId(axis));
   }
 
   /// With `padsTo`, each coordinate is as wide as the largest of its axis.

@@ -2,8 +2,6 @@
 
 #include "CPU/ProgramEmitter.h"
 
-#include "CPU/Support/Launch.h"
-
 #include "llvm/Analysis/VectorUtils.h"
 
 using namespace mlir;
@@ -135,9 +133,9 @@ llvm::Value *ProgramEmitter::compute(OpResult result, const Position &position, 
   if (auto constant = dyn_cast<arith::ConstantOp>(op))
     return readConstant(constant, position);
   if (auto id = dyn_cast<tile::ProgramIdOp>(op))
-    return place(id.getAxis());
+    return programId(id.getAxis());
   if (auto count = dyn_cast<tile::NumProgramsOp>(op))
-    return place(offsetof(Place, grid) / sizeof(uint32_t) + count.getAxis());
+    return gridSize(count.getAxis());
   if (auto range = dyn_cast<tile::RangeOp>(op)) {
     llvm::Value *first = builder.CreateTrunc(position.coordinates[0], builder.getInt32Ty());
     first = elements.splat(builder.CreateAdd(first, builder.getInt32(range.getStart())),

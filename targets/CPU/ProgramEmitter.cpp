@@ -34,9 +34,17 @@ void ProgramEmitter::error(Operation *op, const Twine &message) {
     op->emitError(message);
 }
 
-llvm::Value *ProgramEmitter::place(unsigned index) {
-  llvm::Type *type = builder.getInt32Ty();
-  return builder.CreateLoad(type, builder.CreateConstGEP1_32(type, function.getArg(1), index));
+llvm::Value *ProgramEmitter::readPlace(size_t offset, unsigned axis) {
+  return builder.CreateLoad(builder.getInt32Ty(),
+                            builder.CreateConstGEP1_64(builder.getInt8Ty(), function.getArg(1),
+                                                       offset + axis * sizeof(uint32_t)));
+}
+
+llvm::Value *ProgramEmitter::programId(unsigned axis) {
+  return readPlace(offsetof(Place, id), axis);
+}
+llvm::Value *ProgramEmitter::gridSize(unsigned axis) {
+  return readPlace(offsetof(Place, grid), axis);
 }
 
 llvm::AllocaInst *ProgramEmitter::variable(llvm::Value *initial) {
@@ -94,8 +102,8 @@ void ProgramEmitter::copy(Value value, const Buffer &buffer) {
 }
 
 void ProgramEmitter::emit(Operation *op) {
-  for (auto family :
-       {emitMemory, emitControlFlow, emitDot, emitCombining, emitRearrangement, emitDebugging})
+  for (auto family : {emitVectorAccess, emitScalarAccess, emitControlFlow, emitDot, emitCombining,
+                      emitRearrangement, emitDebugging})
     if (family(*this, op))
       return;
   for (OpResult result : op->getResults()) {

@@ -105,8 +105,8 @@ public:
   /// A local variable, which ends up in a register.
   llvm::AllocaInst *variable(llvm::Value *initial);
   llvm::Value *valueOf(llvm::AllocaInst *variable);
-  /// Member `index` of the program's `Place`.
-  llvm::Value *place(unsigned index);
+  llvm::Value *programId(unsigned axis);
+  llvm::Value *gridSize(unsigned axis);
   void error(mlir::Operation *op, const llvm::Twine &message);
 
   const Inputs inputs;
@@ -124,6 +124,7 @@ private:
   llvm::Value *compute(mlir::OpResult result, const Position &position, Known &known);
   llvm::Value *read(mlir::Value value, const Position &position, Known &known);
   llvm::Value *readConstant(mlir::arith::ConstantOp op, const Position &position);
+  llvm::Value *readPlace(size_t offset, unsigned axis);
   void release(mlir::Operation *op);
 
   llvm::Function &function;
@@ -155,8 +156,9 @@ bool emitCombining(ProgramEmitter &emitter, mlir::Operation *op);
 bool emitControlFlow(ProgramEmitter &emitter, mlir::Operation *op);
 bool emitDebugging(ProgramEmitter &emitter, mlir::Operation *op);
 bool emitDot(ProgramEmitter &emitter, mlir::Operation *op);
-bool emitMemory(ProgramEmitter &emitter, mlir::Operation *op);
 bool emitRearrangement(ProgramEmitter &emitter, mlir::Operation *op);
+bool emitScalarAccess(ProgramEmitter &emitter, mlir::Operation *op);
+bool emitVectorAccess(ProgramEmitter &emitter, mlir::Operation *op);
 
 } // namespace tritonc::cpu
 

@@ -1,4 +1,4 @@
-// Loads, stores and atomics.
+// The accesses that go one element at a time: scalars, volatile loads and atomics.
 
 #include "CPU/ProgramEmitter.h"
 
@@ -9,17 +9,6 @@ namespace {
 
 using Ordering = llvm::AtomicOrdering;
 
-/// One vector of a load or store.
-struct Piece {
-  Position position;
-  /// The first lane's address if the lanes are contiguous, and otherwise a vector of addresses.
-  llvm::Value *address;
-  /// Null if every lane is on.
-  llvm::Value *mask;
-
-  bool isScattered() const { return address->getType()->isVectorTy(); }
-};
-
 void forEachActiveElement(ProgramEmitter &emitter, Value pointers, Value mask,
                           ProgramEmitter::PositionBody active,
                           ProgramEmitter::PositionBody inactive = nullptr) {
@@ -27,39 +16,6 @@ void forEachActiveElement(ProgramEmitter &emitter, Value pointers, Value mask,
     emitter.emitIf(
         mask ? emitter.read(mask, position) : emitter.builder.getTrue(), [&] { active(position); },
         [&] { inactive ? inactive(position) : void(); });
-  });
-}
-
-/// Emits `access` three times: for a contiguous line up to its edge, past it, and for other lines.
-void forEachPiece(ProgramEmitter &emitter, Value pointers, Value mask,
-                  llvm::function_ref<void(const Piece &)> access) {
-  llvm::IRBuilder<> &builder = emitter.builder;
-  Type type = pointers.getType();
-  int64_t side = sideOf(type, vectorAxis(type));
-  int64_t lanes = std::min<int64_t>(side, emitter.inputs.instructions.lanes);
-  auto maskAt = [&](const Position &at) { return mask ? emitter.readLanes(mask, at) : nullptr; };
-
-  emitter.forEachLine(type, vectorAxis(type), [&](const Position &line) {
-    auto contiguous = [&] {
-      llvm::Value *start = emitter.read(pointers, line);
-      auto *element = llvm::ArrayType::get(builder.getInt8Ty(), tile::pointeeBytes(type));
-      auto visit = [&](llvm::Value *begin, llvm::Value *end, bool isMasked) {
-        emitter.emitLoop(begin, end, lanes, [&](llvm::Value *index) {
-          Position at = line.movedTo(line.axis, index).withLanes(lanes);
-          access({at, builder.CreateGEP(element, start, index), isMasked ? maskAt(at) : nullptr});
-        });
-      };
-      llvm::Value *end = builder.getInt64(side);
-      llvm::Value *edge =
-          mask ? builder.CreateAnd(unmaskedLength(emitter, mask, line), -lanes) : end;
-      visit(builder.getInt64(0), edge, false);
-      visit(edge, end, true);
-    };
-    emitter.emitIf(isContiguous(emitter, pointers, line), contiguous, [&] {
-      emitter.forEachVector(type, line, lanes, [&](const Position &at) {
-        access({at, emitter.readLanes(pointers, at), maskAt(at)});
-      });
-    });
   });
 }
 
@@ -88,48 +44,10 @@ void emitScalarLoads(ProgramEmitter &emitter, Operation *op, Value mask, Value o
   });
 }
 
-void emitLoad(ProgramEmitter &emitter, tile::LoadOp op) {
-  Type type = op.getType();
-  if (op.getIsVolatile() || tile::elementCount(type) == 1)
-    return emitScalarLoads(emitter, op, op.getMask(), op.getOther(),
-                           op.getIsVolatile() ? Ordering::Acquire : Ordering::NotAtomic);
-
-  llvm::IRBuilder<> &builder = emitter.builder;
-  Buffer result = emitter.define(op);
-  llvm::Align alignment(elementBytes(type));
-  forEachPiece(emitter, op.getPointer(), op.getMask(), [&](const Piece &piece) {
-    llvm::Type *vector = vectorOf(emitter.elements.memoryType(type), piece.position.lanes);
-    llvm::Value *other = llvm::Constant::getNullValue(vector);
-    if (piece.mask && op.getOther())
-      other = emitter.elements.toMemory(emitter.readLanes(op.getOther(), piece.position));
-    llvm::Value *stored = nullptr;
-    if (piece.isScattered())
-      stored = builder.CreateMaskedGather(vector, piece.address, alignment, piece.mask, other);
-    else if (piece.mask)
-      stored = builder.CreateMaskedLoad(vector, piece.address, alignment, piece.mask, other);
-    else
-      stored = builder.CreateAlignedLoad(vector, piece.address, alignment);
-    emitter.write(result, piece.position, emitter.elements.fromMemory(stored, type));
-  });
-}
-
-void emitStore(ProgramEmitter &emitter, tile::StoreOp op) {
-  llvm::IRBuilder<> &builder = emitter.builder;
-  llvm::Align alignment(elementBytes(op.getValue().getType()));
-  auto store = [&](const Piece &piece) {
-    llvm::Value *value =
-        emitter.elements.toMemory(emitter.readLanes(op.getValue(), piece.position));
-    if (piece.isScattered())
-      builder.CreateMaskedScatter(value, piece.address, alignment, piece.mask);
-    else if (piece.mask)
-      builder.CreateMaskedStore(value, piece.address, alignment, piece.mask);
-    else
-      builder.CreateAlignedStore(value, piece.address, alignment);
-  };
-  if (tile::elementCount(op.getValue().getType()) > 1)
-    return forEachPiece(emitter, op.getPointer(), op.getMask(), store);
+void emitScalarStore(ProgramEmitter &emitter, tile::StoreOp op) {
   forEachActiveElement(emitter, op.getPointer(), op.getMask(), [&](const Position &at) {
-    store({at, emitter.read(op.getPointer(), at), nullptr});
+    llvm::Value *value = emitter.elements.toMemory(emitter.read(op.getValue(), at));
+    emitter.builder.CreateStore(value, emitter.read(op.getPointer(), at));
   });
 }
 
@@ -190,11 +108,12 @@ void emitSwap(ProgramEmitter &emitter, tile::AtomicCASOp op) {
 
 } // namespace
 
-bool emitMemory(ProgramEmitter &emitter, Operation *op) {
+bool emitScalarAccess(ProgramEmitter &emitter, Operation *op) {
   if (auto load = dyn_cast<tile::LoadOp>(op))
-    emitLoad(emitter, load);
+    emitScalarLoads(emitter, op, load.getMask(), load.getOther(),
+                    load.getIsVolatile() ? Ordering::Acquire : Ordering::NotAtomic);
   else if (auto store = dyn_cast<tile::StoreOp>(op))
-    emitStore(emitter, store);
+    emitScalarStore(emitter, store);
   else if (auto atomic = dyn_cast<tile::AtomicLoadOp>(op))
     emitScalarLoads(emitter, op, atomic.getMask(), {}, Ordering::SequentiallyConsistent);
   else if (auto update = dyn_cast<tile::AtomicRMWOp>(op))

@@ -57,6 +57,7 @@ StoragePlan::StoragePlan(func::FuncOp kernel) {
       decide(op);
     llvm::append_range(tiles, op->getResults());
   });
+  kernel.walk([&](tile::StoreOp store) { deferLoads(store); });
   for (Value value : llvm::reverse(tiles))
     findLastUse(value);
 }
@@ -76,6 +77,39 @@ void StoragePlan::decide(Operation *op) {
   }
 }
 
+/// Whether each element goes to the same place in the stored tile, and nowhere else.
+bool StoragePlan::onlyFeeds(Value value, tile::StoreOp store) const {
+  return llvm::all_of(value.getUses(), [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    return &use == &store.getValueMutable() ||
+           (tile::ScalarEmitter::handles(user) && isFused(user->getResult(0)) &&
+            onlyFeeds(user->getResult(0), store));
+  });
+}
+
+void StoragePlan::deferLoads(tile::StoreOp store) {
+  Type type = store.getValue().getType();
+  int64_t count = tile::elementCount(type);
+  if (count == 1 || !llvm::is_contained(tile::shapeOf(type), count))
+    return;
+  for (Operation *op = store->getPrevNode(); op; op = op->getPrevNode()) {
+    auto load = dyn_cast<tile::LoadOp>(op);
+    if (load ? load.getIsVolatile() : !isMemoryEffectFree(op))
+      return;
+    if (load && !load->use_empty() && tile::shapeOf(load.getType()) == tile::shapeOf(type) &&
+        onlyFeeds(load, store))
+      deferred.insert({load, store});
+  }
+}
+
+SmallVector<tile::LoadOp> StoragePlan::loadsDeferredTo(tile::StoreOp store) const {
+  SmallVector<tile::LoadOp> loads;
+  for (auto [value, user] : llvm::reverse(deferred))
+    if (user == store)
+      loads.push_back(value.getDefiningOp<tile::LoadOp>());
+  return loads;
+}
+
 void StoragePlan::findLastUse(Value value) {
   Operation *last = value.getDefiningOp();
   auto reach = [&](Operation *reader) {
@@ -86,7 +120,7 @@ void StoragePlan::findLastUse(Value value) {
   for (Operation *user : value.getUsers()) {
     reach(user);
     for (Value result : user->getResults())
-      if (isFused(result))
+      if (isFused(result) || isDeferred(result))
         reach(lastUses.lookup(result));
   }
   lastUses[value] = last;

@@ -17,6 +17,10 @@ public:
   explicit StoragePlan(mlir::func::FuncOp kernel);
 
   bool isFused(mlir::Value value) const { return costs.contains(value); }
+  /// Whether the value is a load that a store carries out, as in a sum of vectors. It then needs
+  /// its buffer only at the edge of its mask, or if the store overwrites it.
+  bool isDeferred(mlir::Value value) const { return deferred.contains(value); }
+  llvm::SmallVector<tile::LoadOp> loadsDeferredTo(tile::StoreOp store) const;
   /// Roughly the instructions that it takes to read one vector of a tile.
   unsigned costOf(mlir::Value value) const { return costs.lookup_or(value, 1); }
   /// The op of the value's own block after which nothing reads it, even through a fused tile.
@@ -24,9 +28,12 @@ public:
 
 private:
   void decide(mlir::Operation *op);
+  bool onlyFeeds(mlir::Value value, tile::StoreOp store) const;
+  void deferLoads(tile::StoreOp store);
   void findLastUse(mlir::Value value);
 
   llvm::DenseMap<mlir::Value, unsigned> costs;
+  llvm::MapVector<mlir::Value, tile::StoreOp> deferred;
   llvm::DenseMap<mlir::Value, mlir::Operation *> lastUses;
 };
 
