@@ -7,7 +7,7 @@ configure_file(lit/lit.cfg.py.in lit/lit.cfg.py @ONLY)
 add_test(NAME lit COMMAND "${TRITONC_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}/lit")
 
 # `python3` is looked up when a test runs, so that it may be a virtual environment's.
-foreach(device interpreter emulate:sm_80 emulate:sm_90 emulate:gfx942 emulate:gfx1100 cuda)
+foreach(device interpreter cpu emulate:sm_80 emulate:sm_90 emulate:gfx942 emulate:gfx1100 cuda)
   add_test(NAME conformance/${device} COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/conformance/run.py"
     --tritonc $<TARGET_FILE:tritonc> --device ${device} --jobs 2)
   set_tests_properties(conformance/${device} PROPERTIES LABELS conformance PROCESSORS 2
@@ -21,4 +21,16 @@ foreach(file IN LISTS python_tests)
   add_test(NAME ${name} COMMAND python3 -m pytest -q "${file}" --tritonc $<TARGET_FILE:tritonc>)
   set_tests_properties(${name} PROPERTIES LABELS python
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+endforeach()
+
+# The cases that random kernels once failed on, and a few fresh ones.
+file(GLOB fuzz_cases CONFIGURE_DEPENDS fuzz/*.tri)
+set(fuzz python3 "${PROJECT_SOURCE_DIR}/tools/fuzz/run.py" --tritonc $<TARGET_FILE:tritonc> --jobs 2)
+set(first 0)
+foreach(device emulate:sm_90 emulate:sm_80 emulate:gfx942 cpu:x86-64 cpu)
+  math(EXPR end "${first} + 30")
+  add_test(NAME fuzz/${device} COMMAND ${fuzz} --device ${device} --seeds ${first}:${end} --shrink 0)
+  add_test(NAME fuzz/saved/${device} COMMAND ${fuzz} --device ${device} ${fuzz_cases})
+  set_tests_properties(fuzz/${device} fuzz/saved/${device} PROPERTIES LABELS fuzz PROCESSORS 2)
+  set(first ${end})
 endforeach()

@@ -19,7 +19,8 @@ def cdiv(a: int, b: int) -> int:
 
 
 class Kernel:
-    def __init__(self, draws: Draws) -> None:
+    def __init__(self, draws: Draws, fills_a_chip: bool) -> None:
+        self.fills_a_chip = fills_a_chip
         self.draws = draws
         self.grid = [1, 1, 1]
         self.warps = [4, 1, 2, 4, 8, 8, 16]

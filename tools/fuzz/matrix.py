@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from dtypes import I32, DType
@@ -258,8 +259,11 @@ def store_vector(kernel: Kernel, name: str, axis: Axis, start: str, value: str, 
     kernel.emit(f"tl.{verb}({name} + {indices}, {value}, mask={indices} < {axis.name})")
 
 
-def draw_batches(kernel: Kernel) -> int:
-    batches = kernel.grid[2] = kernel.draws.pick("batches", [1, 1, 1, 2, 3])
+def draw_batches(kernel: Kernel, *axes: Axis) -> int:
+    """A real chip needs hundreds of programs before a persistent block runs a second one."""
+    work = math.prod(max(axis.count * axis.block, 64) for axis in axes)
+    many = [min(max(2**28 // work, 1), most) for most in (150, 300, 600)] * kernel.fills_a_chip
+    batches = kernel.grid[2] = kernel.draws.pick("batches", [1, 1, 1, 2, 3, *many])
     if batches > 1:
         kernel.emit("batch = tl.program_id(2)")
     return batches

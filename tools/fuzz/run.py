@@ -33,12 +33,13 @@ def list_choices(tritonc: str) -> dict[str, list[str]]:
 class Generator:
     families: list[str]
     choices: dict[str, list[str]]
+    fills_a_chip: bool
 
     def family(self, seed: int) -> str:
         return self.families[seed % len(self.families)]
 
     def __call__(self, draws: Draws) -> Case:
-        kernel = Kernel(draws)
+        kernel = Kernel(draws, self.fills_a_chip)
         FAMILIES[self.family(draws.seed)](kernel)
         options = ["--num-warps", str(draws.pick("warps", kernel.warps))]
         options += ["--num-stages", str(kernel.pick("stages", [2, 3, 3, 4], [1, 1]))]
@@ -125,7 +126,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     checker = Checker(options.tritonc, options.device, options.timeout)
-    generate = Generator(options.families, list_choices(options.tritonc))
+    generate = Generator(options.families, list_choices(options.tritonc), options.device in ("cuda", "hip"))
     if options.unpack:
         case = options.saved[0] if options.saved else generate(Draws(options.seeds.start))
         options.unpack.mkdir(parents=True, exist_ok=True)

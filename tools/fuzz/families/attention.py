@@ -19,7 +19,7 @@ class Heads:
         self.n = draw_axis(kernel, "N", sides, [1, 2, 3, 3, 4, 6])
         self.d = whole_axis(kernel, "D", sides)
         self.e = whole_axis(kernel, "E", sides)
-        self.batches = draw_batches(kernel)
+        self.batches = draw_batches(kernel, self.m, self.n, self.d)
 
     def matrix(self, name: str, rows: Axis, columns: Axis, dtype: DType | None = None) -> Matrix:
         return Matrix(self.kernel, name, dtype or self.dtype, (rows, columns), self.batches)

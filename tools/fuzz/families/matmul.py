@@ -21,9 +21,8 @@ class Operand:
         self.name, self.dtype, self.axes = name, product.dtype, axes
         self.depth = axes.index(product.k)
         self.is_turned = kernel.draws.chance(f"{name} is transposed", 0.2)
-        ways = ["plain"] * 14 + ["widened", "nibbles", "scaled", "clamped"] * (
-            self.dtype in (F16, BF16) and product.bound > 1
-        )
+        has_room = self.dtype in (F16, BF16) and product.bound > 1
+        ways = ["plain"] * 14 + ["widened", "nibbles", "scaled", "clamped"] * has_room
         self.way = kernel.draws.pick(f"{name} preparation", ways)
         stored = self.dtype
         if self.way == "widened":
@@ -75,7 +74,7 @@ class Product:
         self.bound = 1 if self.sum_type == F16 else 2
         if self.m.block * self.n.block > 8192:
             kernel.warps = [8, 4] if self.m.block * self.n.block < 32768 else [8]
-        self.batches = draw_batches(kernel)
+        self.batches = draw_batches(kernel, self.m, self.n, self.k)
         self.splits = 1
 
     @contextmanager

@@ -18,7 +18,7 @@ def rows(kernel: Kernel) -> None:
     draws = kernel.draws
     m = draw_axis(kernel, "M", [16, 1, 2, 4, 32, 64], [1, 2, 3])
     n = draw_axis(kernel, "N", [side for side in (16, 32, 64, 256, 1024) if side * m.block <= 4096], [1, 2, 3, 5, 0])
-    batches = draw_batches(kernel)
+    batches = draw_batches(kernel, m, n)
     dtype = draws.pick("dtype", [F32, F16, BF16, I32])
     source, result = (Matrix(kernel, name, dtype, (m, n), batches) for name in ("x", "y"))
     result.writes()
