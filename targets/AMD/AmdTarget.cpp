@@ -27,6 +27,16 @@ static void initializeBackEnd() {
   LLVMInitializeAMDGPUAsmParser();
 }
 
+/// Assembly for AMD asks for `v` and `s` registers. These letters are PTX's.
+static void rejectPtx(tilegpu::ThreadEmitter &emitter, mlir::func::FuncOp kernel) {
+  kernel.walk([&](tile::InlineAsmOp op) {
+    for (llvm::StringRef constraint : llvm::split(op.getConstraints(), ','))
+      if (llvm::is_contained({"b", "c", "d", "f", "h", "l", "r"}, constraint.trim("=& ")))
+        emitter.fail(op, "this inline assembly has PTX's constraints, and " + emitter.chip.name +
+                             " needs AMDGCN");
+  });
+}
+
 namespace {
 class AmdTarget final : public Target {
 public:
@@ -58,6 +68,7 @@ public:
     tilegpu::ThreadEmitter emitter(builder, description, primitives, scalars);
     emitter.on<tile::DotOp>(
         [&](tilegpu::ThreadEmitter &, tile::DotOp op) { lowerProduct(emitter, op, description); });
+    rejectPtx(emitter, kernel);
     llvm::Error emitted = emitter.emitKernel(kernel, *module, options.lineInfo);
     // A missing library is the cause of any call that then failed.
     if (llvm::Error error = linkDeviceLibrary(ocml, *module, description)) {

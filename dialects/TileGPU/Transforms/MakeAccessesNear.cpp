@@ -5,7 +5,7 @@
 //   p + (128 * m + i) * s + 64 * k + j      ->      splat(p + 128 * m * s + 64 * k) + (i * s + j)
 //
 // The offsets no longer depend on the loop. The guard says that they fit 31 bits, so it limits the
-// strides and not the size of the array, and that the source's own arithmetic does not overflow.
+// strides and not the size of the array, and that no index of the source overflows or wraps.
 
 #include "Tile/Analysis/SymbolicValues.h"
 #include "TileGPU/Transforms/Dataflow.h"
@@ -77,7 +77,10 @@ static std::optional<NearForm> findNearForm(Value pointer, const tile::IndexAnal
   tile::LaunchBounds &bounds = values.bounds();
   tile::Lanes lanes = values.lanesOf(pointer.getType());
   std::optional<tile::Formula> address = values.formulaOf(pointer, lanes);
-  if (!address || !address->provisos.empty())
+  auto neverWraps = [&](const tile::Polynomial &proviso) {
+    return bounds.requireNonNegative(proviso);
+  };
+  if (!address || !llvm::all_of(address->provisos, neverWraps))
     return std::nullopt;
   NearForm form;
   for (std::optional<tile::SymbolId> lane : lanes) {
