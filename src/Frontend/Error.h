@@ -40,6 +40,8 @@ struct Error {
   std::string exceptionName = {};
   /// Whether the evaluator has filled in the position and the calls on the way.
   bool isLocated = false;
+  /// The name stands for an import that failed, rather than for a value computed from one.
+  bool isOfImport = false;
 };
 
 Error makeError(Error::Kind kind, std::string message, SourceRange range = {});

@@ -161,6 +161,13 @@ Value Evaluator::unwrap(const Value &value, StringRef global) {
     return value;
   if (global.empty() || isPrelude(frame->position.file))
     throw *cause;
+  // An import or a computation that went wrong keeps its own message.
+  if (cause->kind != Error::Kind::NeedsHost || cause->isOfImport) {
+    Error error{cause->kind, cause->diagnostic, /*exceptionName=*/{}, cause->isLocated};
+    if (frame->isJit)
+      error.diagnostic.addNote(frame->position, "`" + global + "` is needed here");
+    throw error;
+  }
   Error error = makeError(Error::Kind::NeedsHost,
                           fmt::format("`{0}` cannot be evaluated at compile time; give its value "
                                       "with `-D {0}=VALUE`",
@@ -316,7 +323,19 @@ Value Evaluator::evaluateComparison(const ast::Expr &expr) {
 }
 
 Value Evaluator::evaluateIfElse(const ast::Expr &expr) {
-  Value condition = evaluate(expr[0]);
+  Value condition;
+  try {
+    condition = evaluate(expr[0]);
+  } catch (Error &error) {
+    // As in `tl.constexpr(1) if HAS_TRITON else 1`, the host's answer may not matter.
+    locate(error);
+    if (error.kind != Error::Kind::NeedsHost || frame->isInKernel)
+      throw;
+    Value first = evaluate(expr[1]);
+    if (!areIdentical(first, evaluate(expr[2])))
+      throw;
+    return first;
+  }
   if (!condition.is<Tensor>())
     return evaluate(isTrue(condition) ? expr[1] : expr[2]);
   // The name of the variable appears in the message if the two values do not match.

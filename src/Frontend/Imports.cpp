@@ -135,7 +135,7 @@ Value Evaluator::importTopLevel(StringRef name, SourceRange from) {
     return *module;
   throwError(Error::Kind::NeedsHost,
              fmt::format("cannot find the module `{}`; if it holds kernel code, name the directory "
-                         "that it is in with `-I`",
+                         "that it is in with `-I`, or else set what it gives with `-D`",
                          name));
 }
 

@@ -197,7 +197,7 @@ std::optional<Value> Namespace::find(StringRef name, uint32_t before) {
     return std::nullopt;
   std::optional<Value> value = choose(std::move(search.candidates));
   if (!value)
-    value = Value::of(*search.doubt);
+    value = Value::of(Error{Error::Kind::NeedsHost, search.doubt->diagnostic, {}, true});
   if (isFinal && active.empty())
     finalValues[name] = *value;
   return value;
@@ -280,9 +280,13 @@ std::optional<Value> Namespace::import(const ast::Stmt &stmt, StringRef name) {
     return std::nullopt;
   llvm::scope_exit finish([&] { active.erase({&stmt, name}); });
   for (const ast::ImportName &item : llvm::reverse(stmt.imports)) {
-    if (getBoundName(stmt, item) == name)
-      return evaluator.attempt(getScope(), item.range,
-                               [&] { return evaluator.import(stmt, item); });
+    if (getBoundName(stmt, item) == name) {
+      Value value =
+          evaluator.attempt(getScope(), item.range, [&] { return evaluator.import(stmt, item); });
+      if (auto *error = value.as<Error>())
+        error->isOfImport = true;
+      return value;
+    }
     if (item.name != "*")
       continue;
     Value module = evaluator.attempt(getScope(), stmt.range,

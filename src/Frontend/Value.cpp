@@ -223,16 +223,17 @@ bool areIdentical(const Value &a, const Value &b) {
 }
 
 static std::string quote(StringRef text) {
-  std::string quoted = "'";
+  char mark = text.contains('\'') && !text.contains('"') ? '"' : '\'';
+  std::string quoted(1, mark);
   for (char c : text) {
-    if (c == '\\' || c == '\'')
+    if (c == '\\' || c == mark)
       quoted += {'\\', c};
     else if (static_cast<unsigned char>(c) < ' ')
       quoted += fmt::format("\\x{:02x}", c);
     else
       quoted += c;
   }
-  return quoted + "'";
+  return quoted + mark;
 }
 
 static std::string printLeaf(const Value &value) {

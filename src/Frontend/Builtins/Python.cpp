@@ -183,6 +183,16 @@ static Value applyJit(Call &call) {
   return Value::of(std::move(function));
 }
 
+static Value listNames(Call &call) {
+  auto *module = call["object"].as<Namespace *>();
+  if (!module)
+    call.reject("object", "a module");
+  Values names;
+  for (StringRef name : (*module)->getNames())
+    names.push_back(makeString(name.str()));
+  return makeList(std::move(names));
+}
+
 static Value needHost(Call &call) {
   throwError(Error::Kind::NeedsHost, call.string("what").str() + " is host code, which is not run");
 }
@@ -209,6 +219,7 @@ ArrayRef<Builtin> getPythonBuiltins() {
       {"sorted", "items, key=None, reverse=False", sort},
       {"isinstance", "object, type", isInstance},
       {"type", "object", getType},
+      {"dir", "object", listNames},
       {"hasattr", "object, name", [](Call &call) { return makeBool(hasAttribute(call)); }},
       {"getattr", "object, name, *default", getAttribute},
       {"_namedtuple", "typename, field_names", makeNamedTuple},
