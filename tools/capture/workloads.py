@@ -117,8 +117,8 @@ def fla() -> Workloads:
         wanted = [p.name for p in parameters if p.default is p.empty or p.name in ("g", "beta")]
         return function(**{name: argument(operation, name) for name in wanted if name != "kwargs"})
 
-    both = "comba delta_rule gated_delta_rule gla gsa kda rwkv6 rwkv7 simple_gla"
-    names = [f"{form}_{name}" for name in both.split() for form in ("chunk", "fused_recurrent")]
+    both = "simple_gla gla delta_rule gated_delta_rule gsa rwkv6 comba kda rwkv7"
+    names = [f"{form}_{name}" for form in ("fused_recurrent", "chunk") for name in both.split()]
     names += ["chunk_abc", "fused_chunk_simple_gla", "parallel_attn", "parallel_forgetting_attn"]
     names += ["parallel_simple_gla", "parallel_stickbreaking_attn", "chunk_precond_gated_delta_rule"]
     yield from ((name, functools.partial(call, name)) for name in names)
@@ -164,8 +164,8 @@ def inductor() -> Workloads:
         torch.compiler.reset()
         return torch.compile(formula, dynamic=False)(normal(48, width, dtype=dtype), normal(48, width, dtype=dtype))
 
-    for name, formula in formulas.items():
-        for width, dtype in ((100, torch.bfloat16), (5000, torch.float32)):
+    for width, dtype in ((5000, torch.float32), (100, torch.bfloat16)):
+        for name, formula in formulas.items():
             yield f"{name}:{width}", functools.partial(call, formula, width, dtype)
 
 

@@ -202,10 +202,14 @@ def describe(kernel: Any, args: Sequence[Any], kwargs: Mapping[str, Any], grid: 
     )
 
 
-def find_global(launch: Launch, name: str, modules: Sequence[Any]) -> str | None:
+def find_global(launch: Launch, name: str, module: Any) -> str | None:
     """The value that the running program gave a name which tritonc cannot evaluate, for `-D`."""
     function = launch.function
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    scopes = [{key: cell.cell_contents for key, cell in cells.items()}, function.__globals__, *map(vars, modules)]
-    value = next((_constant(scope[name]) for scope in scopes if name in scope), None)
-    return None if value == name else value
+    scope = vars(module) if module else function.__globals__
+    try:
+        text = _constant(cells[name].cell_contents if name in cells else scope[name])
+    except (KeyError, CaptureError):
+        return None
+    is_function = text.isidentifier() and text not in ("None", "True", "False")
+    return None if is_function else text

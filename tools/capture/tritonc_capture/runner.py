@@ -140,11 +140,10 @@ class Runner:
 def _add_defines(launch: Launch, errors: str, defines: dict[str, str]) -> bool:
     """Answers the errors that ask for `-D` from the running program. Returns whether that added any."""
     count = len(defines)
-    for path, name in re.findall(r"^(.*?):\d+:\d+: error: .*`-D (\w+)=VALUE`", errors, re.MULTILINE):
-        modules = [
-            module for module in list(sys.modules.values()) if getattr(module, "__dict__", {}).get("__file__") == path
-        ]
-        if name not in defines and (value := find_global(launch, name, modules)) is not None:
+    files = {getattr(module, "__dict__", {}).get("__file__"): module for module in list(sys.modules.values())}
+    # A function cannot be given by value, but the notes name the conditions that chose it.
+    for path, name in re.findall(r"^(.*?):\d+:\d+: (?:error|note): .*`-D (\w+)=VALUE`", errors, re.MULTILINE):
+        if name not in defines and (value := find_global(launch, name, files.get(path))) is not None:
             defines[name] = value
     return len(defines) > count
 

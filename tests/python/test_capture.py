@@ -1,0 +1,56 @@
+"""The PyTorch bridge. Without a GPU, Triton's interpreter and tritonc's CPU target stand in."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from pathlib import Path
+
+import pytest
+from support import PRELUDE, ROOT, Tritonc, run
+
+pytestmark = pytest.mark.skipif(
+    not all(map(importlib.util.find_spec, ("torch", "triton"))), reason="PyTorch and Triton are not installed"
+)
+
+PROGRAM = """
+import torch
+
+OFFSET = tl.constexpr(torch.tensor(3).item())
+
+@triton.heuristics({"HAS_BIAS": lambda arguments: arguments["bias"] is not None})
+@triton.jit
+def shift(x, bias, out, n, scale, HAS_BIAS: tl.constexpr, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    value = tl.load(x + i, i < n) * scale + OFFSET + EXTRA
+    tl.store(out + i, value + tl.load(bias) if HAS_BIAS else value, i < n)
+
+x = torch.arange(100.0)
+shift[lambda meta: (triton.cdiv(50, meta["BLOCK"]),)](x, None, x[50:], 50, 2.0, BLOCK=16, num_warps=2)
+print("last", x[-1].item())
+"""
+
+
+def capture(tritonc: Tritonc, *options: str, extra: str = "0", status: int = 0) -> str:
+    Path("program.py").write_text(PRELUDE + PROGRAM.replace("EXTRA", extra))
+    command = ["env", "TRITON_INTERPRET=1", f"PYTHONPATH={ROOT / 'tools/capture'}", sys.executable]
+    return run(*command, "-m", "tritonc_capture", "--tritonc", tritonc.path, *options, "program.py", status=status)
+
+
+def test_a_checked_launch_gives_a_config_that_compiles(tritonc: Tritonc) -> None:
+    assert "1 kernels, 0 failed, 0 with wrong results" in capture(tritonc, "--check", "-o", "configs")
+    assert "-DOFFSET=3" in Path("configs/shift.json").read_text()
+    tritonc("program.py", "--config=configs/shift.json", "-DOFFSET=3", "--target=cpu", "--tune=never")
+    assert "const float *x, float *out, int32_t n, float scale" in Path("program.h").read_text()
+
+
+def test_a_difference_is_reported(tritonc: Tritonc) -> None:
+    output = capture(tritonc, "--check", "--device=interpreter", extra="1", status=0)
+    assert "0 with wrong results" in output
+    output = capture(tritonc, "--check", "--device=interpreter", "--flags=-DOFFSET=9", status=1)
+    assert "differs from Triton's" in output
+
+
+def test_replacing_never_falls_back(tritonc: Tritonc) -> None:
+    assert "last 107.0" in capture(tritonc, "--replace", "--flags=-DOFFSET=9")
+    assert "CaptureError" in capture(tritonc, "--replace", extra="(lambda: 0)()", status=1)
