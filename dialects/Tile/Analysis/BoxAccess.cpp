@@ -69,8 +69,9 @@ public:
     if (!formula)
       return decline("its addresses are not evenly spaced");
     address = *formula;
-    for (auto step : {&BoxMatcher::findStrides, &BoxMatcher::resolveWraps, &BoxMatcher::readMask,
-                      &BoxMatcher::placeOffsets, &BoxMatcher::excludeOverflow})
+    for (auto step :
+         {&BoxMatcher::findStrides, &BoxMatcher::resolveWraps, &BoxMatcher::dropLoopLimits,
+          &BoxMatcher::readMask, &BoxMatcher::placeOffsets, &BoxMatcher::excludeOverflow})
       if (Error error = (this->*step)())
         return error;
     return describe();
@@ -109,6 +110,37 @@ private:
         mask.terms.push_back(proviso);
       else if (!bounds.requireNonNegative(proviso))
         return decline("an index wraps or is clamped");
+    }
+    return Error::success();
+  }
+
+  /// Whether the loop's own bound makes `term` hold for every lane: if it holds for the first, and
+  /// the room that is left is a whole number of tiles.
+  bool followsFromLoop(const Polynomial &term) {
+    return llvm::any_of(dims, [&](const Dim &dim) {
+      Polynomial first = term + Polynomial::symbol(*dim.lane);
+      return llvm::is_contained(values.loopFacts(access), first) &&
+             values.requireMultiple(first + 1, dim.size);
+    });
+  }
+
+  /// In `for k in range(begin, end, 64)` with `end = min(begin + span, K)`, the mask `k + i < end`
+  /// is only `k + i < K`.
+  Error dropLoopLimits() {
+    for (Polynomial &term : mask.terms) {
+      Polynomial varying = bounds.part(term, Symbol::Kind::Device);
+      for (const auto &[monomial, coefficient] : varying.terms()) {
+        auto operands =
+            monomial.size() == 1 && coefficient == 1 ? values.minimumOf(monomial[0]) : std::nullopt;
+        if (!operands)
+          continue;
+        auto [fixed, other] = *operands;
+        if (!bounds.isHost(fixed))
+          std::swap(fixed, other);
+        Polynomial remainder = term - Polynomial::symbol(monomial[0]);
+        if (bounds.isHost(fixed) && followsFromLoop(remainder + other))
+          term = remainder + fixed;
+      }
     }
     return Error::success();
   }
@@ -275,7 +307,7 @@ private:
   bool requireAlignment() {
     const Dim &inner = dims.front();
     return bounds.requireMultiple(base, kAlignment) &&
-           bounds.requireMultiple(inner.start * elementBytes, kAlignment) &&
+           values.requireMultiple(inner.start * elementBytes, kAlignment) &&
            (!isStore || bounds.requireMultiple(extentOf(inner) * elementBytes, kAlignment)) &&
            llvm::all_of(llvm::drop_begin(dims), [&](const Dim &dim) {
              return bounds.requireMultiple(dim.stride, kAlignment);

@@ -33,6 +33,20 @@ bool SymbolicValues::require(const Fit &fit) {
   return symbols.requireWithin(fit.value, -limit, limit - 1);
 }
 
+bool SymbolicValues::requireMultiple(Polynomial value, int64_t divisor) {
+  Polynomial varying = symbols.part(value, Symbol::Kind::Device);
+  for (const auto &[monomial, coefficient] : varying.terms()) {
+    const Symbol &symbol = symbols[monomial[0]];
+    if (monomial.size() > 1 || divisibilityOf(coefficient) * symbol.divisibility >= divisor)
+      continue;
+    scf::ForOp loop = scf::getForInductionVarOwner(symbol.value);
+    if (loop &&
+        divisibilityOf(coefficient) * indices.factsOf(loop.getStep()).divisibility >= divisor)
+      value += (exactScalar(loop.getLowerBound()) - Polynomial(monomial, 1)) * coefficient;
+  }
+  return symbols.requireMultiple(value, divisor);
+}
+
 Polynomial SymbolicValues::scalar(Value value) {
   if (auto found = scalars.find(value); found != scalars.end())
     return found->second;
@@ -238,6 +252,50 @@ std::optional<Polynomial> SymbolicValues::findBound(Value value, Side side) {
   if (isLower)
     return symbols.requireNonNegative(a) ? std::optional<Polynomial>(0) : std::nullopt;
   return symbols.requireNonNegative(b - 1) ? symbols.bound(b - 1, side) : std::nullopt;
+}
+
+std::optional<std::array<Polynomial, 2>> SymbolicValues::minimumOf(SymbolId id) {
+  if (symbols[id].kind != Symbol::Kind::Device ||
+      !symbols[id].value.getDefiningOp<arith::MinSIOp>())
+    return std::nullopt;
+  return signedOperands(symbols[id].value.getDefiningOp());
+}
+
+/// What follows from `scale * symbol + rest >= 0` for the operands that the symbol is computed
+/// from.
+std::vector<Polynomial> SymbolicValues::weakenFact(const Polynomial &fact, SymbolId id) {
+  int64_t scale = fact.factorOf(id).asConstant().value_or(0);
+  Polynomial rest = fact - Polynomial::symbol(id) * scale;
+  if (scale <= 0 || symbols[id].kind != Symbol::Kind::Device)
+    return {};
+  if (auto operands = minimumOf(id))
+    return {(*operands)[0] * scale + rest, (*operands)[1] * scale + rest};
+
+  // A positive symbol is the other operand of a maximum with 0, and is a quotient rounded down.
+  Operation *op = symbols[id].value.getDefiningOp();
+  std::optional<Kind> kind = op ? hostOperator(op) : std::nullopt;
+  auto operands = kind == Kind::Max || kind == Kind::Div ? signedOperands(op) : std::nullopt;
+  std::optional<int64_t> constant = operands ? (*operands)[1].asConstant() : std::nullopt;
+  if (!(kind == Kind::Max ? constant == 0 : constant > 0) || !symbols.requireNonNegative(-1 - rest))
+    return {};
+  int64_t divisor = kind == Kind::Div ? *constant : 1, common = std::gcd(scale, divisor);
+  return {(*operands)[0] * (scale / common) + rest * (divisor / common)};
+}
+
+std::vector<Polynomial> SymbolicValues::loopFacts(Operation *op) {
+  constexpr size_t mostFacts = 32;
+  std::vector<Polynomial> facts;
+  for (auto loop = op->getParentOfType<scf::ForOp>(); loop;
+       loop = loop->getParentOfType<scf::ForOp>())
+    if (!loop.getUnsignedCmp())
+      facts.push_back(exactScalar(loop.getUpperBound()) - opaque(loop.getInductionVar()) - 1);
+  for (size_t next = 0; next < facts.size() && facts.size() < mostFacts; ++next) {
+    Polynomial fact = facts[next];
+    for (const Monomial &monomial : llvm::make_first_range(fact.terms()))
+      if (monomial.size() == 1)
+        llvm::append_range(facts, weakenFact(fact, monomial[0]));
+  }
+  return facts;
 }
 
 std::function<Value(OpBuilder &, Location)> SymbolicValues::builderOf(const Polynomial &value) {

@@ -60,6 +60,12 @@ public:
   std::vector<Polynomial> termsOfPredicate(mlir::Value predicate);
 
   bool require(const Fit &fit);
+  /// As `LaunchBounds::requireMultiple`, but knows that a loop keeps the remainder of its start.
+  bool requireMultiple(Polynomial value, int64_t divisor);
+  /// The operands of the signed minimum that a device symbol stands for, if it is one.
+  std::optional<std::array<Polynomial, 2>> minimumOf(SymbolId id);
+  /// Polynomials that the bounds of the loops around `op` keep from being negative.
+  std::vector<Polynomial> loopFacts(mlir::Operation *op);
 
   /// A function that builds the low 32 bits of a polynomial from the kernel's scalars. It outlives
   /// this object. Null if a symbol has no such scalar.
@@ -76,6 +82,7 @@ private:
   Polynomial opaque(mlir::Value value);
   Polynomial asFactor(mlir::Value value);
   std::optional<std::array<Polynomial, 2>> signedOperands(mlir::Operation *op);
+  std::vector<Polynomial> weakenFact(const Polynomial &fact, SymbolId id);
   std::optional<Polynomial> findBound(mlir::Value value, Side side);
   std::optional<Polynomial> boundQuotient(const Polynomial &a, const Polynomial &b, Side side);
   std::optional<Polynomial> boundChoice(HostExpr::Kind kind, const Polynomial &a,

@@ -85,7 +85,9 @@ public:
     if (invariant.empty())
       return;
     Value trips = buildTripCount();
-    Value iteration = numberIterations(trips);
+    // A second counter, such as `tile += programs`, needs no renumbering.
+    bool onlyCounters = llvm::all_of(invariant, [&](const Advance &a) { return keepsPace(a); });
+    Value iteration = onlyCounters ? Value() : numberIterations(trips);
     for (const Advance &advance : invariant)
       computeDistance(advance, iteration, trips);
   }
@@ -190,13 +192,27 @@ private:
     return widen(index);
   }
 
+  /// Whether it moves as the induction variable does.
+  bool keepsPace(const Advance &advance) {
+    return advance.steps.size() == 1 && !advance.steps[0].subtracts &&
+           advance.steps[0].amount == loop.getStep() &&
+           loop.getResult(advance.index).getType() == loop.getStep().getType();
+  }
+
+  /// `iteration` may be null if the value keeps pace.
   void computeDistance(const Advance &advance, Value iteration, Value trips) {
     Type type = distanceType(advance);
     rewriter.setInsertionPoint(loop);
     Value stride = addSteps(constant(type, 0), advance);
-    rewriter.setInsertionPointAfterValue(iteration);
-    replace(loop.getRegionIterArg(advance.index), advance,
-            apply<arith::MulIOp>(resize(iteration, type), stride));
+    Value carried = loop.getRegionIterArg(advance.index);
+    if (iteration) {
+      rewriter.setInsertionPointAfterValue(iteration);
+      replace(carried, advance, apply<arith::MulIOp>(resize(iteration, type), stride));
+    } else {
+      Value lead = apply<arith::SubIOp>(loop.getInitArgs()[advance.index], loop.getLowerBound());
+      rewriter.setInsertionPointToStart(loop.getBody());
+      carried.replaceAllUsesWith(apply<arith::AddIOp>(loop.getInductionVar(), lead));
+    }
     rewriter.setInsertionPointAfter(loop);
     replace(loop.getResult(advance.index), advance,
             apply<arith::MulIOp>(resize(trips, type), stride));

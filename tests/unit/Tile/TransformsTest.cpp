@@ -192,6 +192,7 @@ TEST_CASE("wrapped and clamped rows that are never stored read as zeros") {
   CHECK(wrapped.launch({6 * 3, 1, 1}, {83, 36, 40, 40, 1, 1, 40}) == "BBB");
   CHECK(wrapped.launch({2 * 3, 1, 1}, {20, 36, 7, 1, 20, 36, 1}) == "BBB");
   CHECK(wrapped.launch({2 * 3, 1, 1}, {20, 35, 7, 7, 1, 35, 1}) == "--g");
+  CHECK(Style("persistent").launch({3, 1, 1}, {70, 20, 24}) == "BBB");
   CHECK(Style("clamped").launch({5 * 2, 1, 1}, {70, 20, 24}) == "BBB");
 }
 
@@ -209,6 +210,12 @@ TEST_CASE("batches, splits, block pointers and descriptors are boxes") {
   CHECK(blocks.launch({5 * 2, 1, 1}, {70, 20, 36}) == "BBB");
   CHECK(blocks.launch({5 * 2, 1, 1}, {70, 20, 35}) == "ggB");
   CHECK(Style("descriptor_at_loaded_offsets").launch({40, 1, 1}, {3, 20, 24}) == "BB");
+}
+
+TEST_CASE("a loop's own limit drops out of a mask only if the tile divides it") {
+  Style split("split_in_stretches");
+  CHECK(split.launch({4, 1, 1}, {16, 75, 32}) == "BBB");
+  CHECK(split.launch({4, 1, 1}, {16, 75, 20}) == "ggB");
 }
 
 TEST_CASE("only loads start at negative coordinates") {
