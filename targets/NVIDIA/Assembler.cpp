@@ -66,6 +66,16 @@ static std::vector<ResourceUse> parseResources(StringRef log) {
   return uses;
 }
 
+/// An older ptxas refuses a PTX version that it does not know, and names its own. The code seldom
+/// needs the newer one, so this declares that instead. Returns false for any other failure.
+static bool adoptVersion(std::string &ptx, StringRef failure) {
+  SmallVector<StringRef> groups;
+  if (!Regex("Unsupported .version.*current version is '([0-9.]+)'").match(failure, &groups))
+    return false;
+  std::string adopted = Regex("\\.version [0-9.]+").sub(".version " + groups[1].str(), ptx);
+  return std::exchange(ptx, adopted) != adopted;
+}
+
 Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> modules,
                                   const CodegenOptions &options) {
   Expected<std::string> ptxas = findTool("ptxas", options);
@@ -76,17 +86,22 @@ Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> module
     return workspace.takeError();
 
   DeviceImage image{&chip, joinModules(modules), {}, {}};
-  if (Error error = workspace->write("kernels.ptx", image.assembly))
-    return error;
   std::vector<std::string> arguments = {"-v", "--gpu-name=" + architectureOf(chip),
                                         workspace->pathOf("kernels.ptx"), "-o",
                                         workspace->pathOf("kernels.cubin")};
   if (options.lineInfo)
     arguments.emplace_back("-lineinfo");
-  Expected<std::string> log = workspace->run(*ptxas, arguments);
-  if (!log)
-    return log.takeError();
-  image.resources = parseResources(*log);
+  std::string log;
+  while (true) {
+    if (Error error = workspace->write("kernels.ptx", image.assembly))
+      return error;
+    Error error = workspace->run(*ptxas, arguments).moveInto(log);
+    if (!error)
+      break;
+    if (std::string failure = toString(std::move(error)); !adoptVersion(image.assembly, failure))
+      return createStringError(failure);
+  }
+  image.resources = parseResources(log);
   if (Error error = workspace->read("kernels.cubin").moveInto(image.binary))
     return error;
   return image;
