@@ -3,6 +3,7 @@
 #include "Serialization.h"
 #include "WrittenArguments.h"
 #include "tritonc/Diagnostics/MLIRDiagnostics.h"
+#include "tritonc/Driver/Pipeline.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -33,6 +34,8 @@ std::unique_ptr<Session> Session::open(const SessionOptions &options, SourceMana
     return nullptr;
 
   KernelFlags flags = options.kernel;
+  for (const PipelineChoice &choice : pipelineChoices())
+    flags.knownChoices[choice.name.str()] = choice.values;
   if (options.signature)
     flags.signature = wholeFile(*sources.add("<--signature>", *options.signature));
   if (options.grid)

@@ -177,7 +177,9 @@ private:
   /// Frees a parameter that `configs` sets from any pattern that matched it.
   void applyTuned(const ConstantEntry &axis, const ConfigEntry &entry) {
     llvm::StringRef name = axis.name.getText();
-    if (isLaunchOption(name))
+    bool isParameter =
+        llvm::any_of(kernel.parameters, [&](auto &known) { return known.name == name; });
+    if (isLaunchOption(name) || (!isParameter && flags.knownChoices.contains(name.str())))
       return;
     for (const ConstantEntry &constant : entry.constants)
       if (constant.name.getText() == name)

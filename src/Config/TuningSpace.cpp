@@ -1,6 +1,7 @@
 #include "TuningSpace.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -67,7 +68,9 @@ private:
     });
     if (!program.hasAutotune(*function.kernel) || (complete && flags.signature))
       return {{}};
-    std::optional<AutotuneDecorator> decorator = program.getAutotune(*function.kernel, diagnostics);
+    std::optional<InstanceOptions> target = flags.findTarget ? flags.findTarget() : std::nullopt;
+    std::optional<AutotuneDecorator> decorator =
+        program.getAutotune(*function.kernel, diagnostics, target ? &*target : nullptr);
     if (!decorator)
       return {};
     origin = decorator->range;
@@ -100,6 +103,20 @@ private:
     return std::nullopt;
   }
 
+  /// Whether the name is one of the compiler's choices. `--choice` wins over the config.
+  bool takeChoice(TuningConfig &config, const std::string &name, const Constant &value) {
+    auto known = flags.knownChoices.find(name);
+    if (known == flags.knownChoices.end())
+      return false;
+    if (const auto *number = value.getIf<int64_t>();
+        number && llvm::is_contained(known->second, *number))
+      config.choices.try_emplace(name, *number);
+    else
+      diagnostics.warning(origin, fmt::format("`{}={}` is ignored: its values are {}", name,
+                                              value.str(), fmt::join(known->second, ", ")));
+    return true;
+  }
+
   TuningConfig makeConfig(NamedConstants point) {
     TuningConfig config;
     int64_t warps = takeOption(point, "num_warps", flags.numWarps).value_or(config.numWarps);
@@ -124,7 +141,7 @@ private:
           node && spec.kind == ParameterSpec::Kind::Unknown)
         config.constants.insert(std::move(node));
     for (const auto &[name, value] : point)
-      if (!isLaunchOption(name))
+      if (!isLaunchOption(name) && !takeChoice(config, name, value))
         diagnostics.warning(origin,
                             fmt::format("`{}` is ignored: the kernel has no such parameter", name));
     return config;

@@ -111,6 +111,8 @@ void addKernelOptions(CLI::App &app, SessionOptions &session) {
   KernelFlags &kernel = session.kernel;
   Section section(app, "Kernel");
   section.text("-n,--kernel-name", "NAME", kernel.kernelName, "Pick one kernel or config entry");
+  section.text("--out-name", "NAME", kernel.outName, "Its C function's name; also -on");
+  section.text("--prefix", "TEXT", kernel.prefix, "Goes before each C function's name");
   section.text("-s,--signature", "LIST", session.signature,
                "A type or a constant for each parameter: '*fp32:16, i32, 128'");
   section.text("-g,--grid", "LIST", session.grid, "One to three sides: 'cdiv(n, BLOCK)'");
@@ -184,15 +186,30 @@ void addTunedOptions(CLI::App &app, Options &options) {
                  });
 }
 
+/// Null for "native".
+const CodeGenerator *takeTarget(llvm::StringRef name) {
+  const CodeGenerator *target = nullptr;
+  if (name.trim() != "native")
+    if (llvm::Error error = parseTarget(name.trim()).moveInto(target))
+      reject("--target", llvm::toString(std::move(error)));
+  return target;
+}
+
 void addDeviceOption(Section &section, std::string &device, const char *help) {
+  // Options are taken in the order of their definitions, so --device wins.
+  section.option("-t,--target", "LIST", "Without --device: use a device of the first one's kind",
+                 [&](llvm::StringRef list) {
+                   const CodeGenerator *target = takeTarget(list.split(',').first);
+                   if (target)
+                     device = getName(target->backend);
+                 });
   section.option("-d,--device", "NAME", help, [&](llvm::StringRef name) {
     const CodeGenerator *generator = findGenerator(name);
     if (name != "cuda" && name != "hip" &&
         !(generator && (generator->isSimulated || !generator->chip)))
       reject("--device", "unknown device `" + name +
                              "`; the devices are interpreter, cpu, cuda, "
-                             "hip and emulate:TARGET, for a GPU among " +
-                             llvm::join(listTargets(), ", "));
+                             "hip, and emulate:TARGET for any GPU target");
     device = name;
   });
 }
@@ -203,17 +220,10 @@ void addCompileOptions(CLI::App &app, Options &options) {
   std::string targets = llvm::join(listTargets(), " ") + " native (default)";
   section.option("-t,--target", "LIST", targets, [&](llvm::StringRef list) {
     for (llvm::StringRef name : llvm::split(list, ',')) {
-      if (name.trim() != "native")
-        if (llvm::Error error = parseTarget(name.trim()).takeError())
-          reject("--target", llvm::toString(std::move(error)));
-      compile.targets.emplace_back(name.trim());
+      compile.targets.push_back(takeTarget(name));
     }
   });
   section.text("-o,--out-path", "PATH", compile.outPath, "A prefix or a folder (default: STEM)");
-  section.text("--out-name", "NAME", options.session.kernel.outName,
-               "The C function's name; also -on");
-  section.text("--prefix", "TEXT", options.session.kernel.prefix,
-               "Goes before each C function's name");
   section.flag("--split", compile.split, "Write a short header and a .c file");
   section.option(
       "--emit", "LIST", "Also write: ast tile tilegpu llvm ptx amdgcn", [&](llvm::StringRef list) {
@@ -243,6 +253,8 @@ void addRunOptions(CLI::App &app, Options &options) {
   section.flag("--report", options.run.report, "Show the variant that runs, and its fast paths");
   addSessionOptions(app, options);
   addStoredOptions(app, options.tune);
+  Section(app, "Tuning")
+      .option("--tune", "MODE", "Has no effect: a launch never sweeps", [](llvm::StringRef) {});
   // The device is open by the time its cases are planned, and a sweep needs it closed.
   options.tuneMode = autotune::TuneMode::Never;
 }
@@ -250,6 +262,8 @@ void addRunOptions(CLI::App &app, Options &options) {
 void addCheckOptions(CLI::App &app, Options &options) {
   app.add_option("FILE", options.files, "Triton sources")->type_name("")->required();
   addSourceOptions(app, options.session.program);
+  // They have no effect here, but a script may pass them to every command.
+  addCompilerOptions(app, options);
 }
 
 constexpr const char *timedDeviceHelp =

@@ -16,15 +16,6 @@ namespace {
 
 namespace path = llvm::sys::path;
 
-llvm::Expected<const CodeGenerator *> findNativeTarget(Invocation &invocation) {
-  llvm::Expected<DeviceInfo> device = autotune::probeDevice(invocation.options.tune);
-  if (device)
-    return parseTarget(device->target);
-  llvm::consumeError(device.takeError());
-  return llvm::createStringError("no GPU is attached, so there is no native target; name one, as "
-                                 "in --target=sm_90 or --target=cpu");
-}
-
 std::string getOutputPrefix(const Options &options) {
   const std::string &given = options.compile.outPath;
   if (!given.empty() && !given.ends_with('/') && !llvm::sys::fs::is_directory(given))
@@ -97,14 +88,11 @@ private:
   }
 
   bool resolveTargets() {
-    std::vector<std::string> names = options.targets;
-    if (names.empty())
-      names.emplace_back("native");
-    for (const std::string &name : names) {
-      const CodeGenerator *target = nullptr;
-      if (!invocation.succeeded(
-              (name == "native" ? findNativeTarget(invocation) : parseTarget(name))
-                  .moveInto(target)))
+    std::vector<const CodeGenerator *> named = options.targets;
+    if (named.empty())
+      named.push_back(nullptr);
+    for (const CodeGenerator *target : named) {
+      if (!target && !invocation.succeeded(invocation.findDeviceTarget().moveInto(target)))
         return false;
       if (!llvm::is_contained(targets, target))
         targets.push_back(target);

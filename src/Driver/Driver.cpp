@@ -3,6 +3,7 @@
 #include "Options.h"
 
 #include "tritonc/Build/Parallel.h"
+#include "tritonc/Build/Targets.h"
 
 #include "llvm/Support/Signals.h"
 
@@ -54,6 +55,31 @@ bool flushOutput(Invocation &invocation) {
 }
 
 } // namespace
+
+llvm::Expected<const CodeGenerator *> Invocation::findDeviceTarget() const {
+  if (const CodeGenerator *generator = findGenerator(options.tune.device))
+    return generator;
+  llvm::Expected<DeviceInfo> device = autotune::probeDevice(options.tune);
+  if (device)
+    return parseTarget(device->target);
+  llvm::consumeError(device.takeError());
+  return llvm::createStringError("no GPU is attached, so there is no native target; name one, as "
+                                 "in --target=sm_90 or --target=cpu");
+}
+
+std::unique_ptr<Session> Invocation::openSession() {
+  options.session.kernel.findTarget = [this]() -> std::optional<InstanceOptions> {
+    const std::vector<const CodeGenerator *> &named = options.compile.targets;
+    const CodeGenerator *target = named.empty() ? nullptr : named.front();
+    if (!target)
+      target = llvm::expectedToOptional(findDeviceTarget()).value_or(nullptr);
+    if (!target)
+      return std::nullopt;
+    return InstanceOptions{
+        .backend = getName(target->backend), .arch = target->arch, .warpSize = target->warpSize};
+  };
+  return Session::open(options.session, sources, times, diagnostics);
+}
 
 bool Invocation::succeeded(llvm::Error error) {
   bool failed = static_cast<bool>(error);

@@ -10,8 +10,8 @@ enum ExitStatus : int { Success = 0, Failure = 1, WrongUsage = 2, CompilerBug = 
 using NamedText = std::pair<std::string, std::string>;
 
 struct CompileOptions {
-  /// Known names, or "native", which is the default.
-  std::vector<std::string> targets;
+  /// Null stands for the attached GPU's, which is the default.
+  std::vector<const CodeGenerator *> targets;
   std::string outPath;
   std::vector<std::string> stages;
   std::string depfile;
@@ -49,9 +49,9 @@ struct Options {
 
 /// A command's inputs, and the state that outlives it.
 struct Invocation {
-  std::unique_ptr<Session> openSession() {
-    return Session::open(options.session, sources, times, diagnostics);
-  }
+  std::unique_ptr<Session> openSession();
+  /// The generator for `--device`, or else for the attached GPU, which this leaves unopened.
+  llvm::Expected<const CodeGenerator *> findDeviceTarget() const;
   /// Reports the error, if it is one.
   bool succeeded(llvm::Error error);
 

@@ -24,7 +24,9 @@ public:
     auto module = mlir::parseSourceString<mlir::ModuleOp>(image, &context);
     if (!module)
       return llvm::createStringError("the interpreter cannot read the kernel");
-    return makeKernel([this, module = std::move(module)](const HostValues &values) -> llvm::Error {
+    return makeKernel([this, module = std::move(module)](HostValues values) -> llvm::Error {
+      // The slots of listed constants follow the kernel's own.
+      values.arguments.resize(tile::kernelOf(*module).getNumArguments());
       if (mlir::failed(
               interpreter::run(*module, {values, buffers}, options.sources, options.diagnostics)))
         return llvm::make_error<KernelFault>("");

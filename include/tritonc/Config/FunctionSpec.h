@@ -22,6 +22,10 @@ struct KernelFlags {
   std::optional<unsigned> numStages;
   std::map<std::string, int> choices;
   LaunchFlags launch;
+  /// The compiler's choices, which a config may set too, with the values of each.
+  std::map<std::string, std::vector<int>> knownChoices;
+  /// What the config list of a `@triton.autotune` sees as the current target. It may be slow.
+  std::function<std::optional<InstanceOptions>()> findTarget;
 };
 
 /// One point of a function's tuning space.
