@@ -8,7 +8,7 @@ project(tritonc_examples C CXX)
 enable_testing()
 
 find_package(tritonc REQUIRED)
-set(TRITONC_TARGETS sm_90 CACHE STRING "What the examples' kernels are built for")
+set(TRITONC_TARGETS "sm_90;cpu" CACHE STRING "What the examples' kernels are built for")
 
 add_library(example_support STATIC support/Device.cpp support/Numbers.cpp)
 target_include_directories(example_support PUBLIC support)

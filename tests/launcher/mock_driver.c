@@ -114,6 +114,8 @@ static int launch(const kernel *function, mock_launch what) {
   if (getenv("MOCK_LOG"))
     printf("launch %s grid %u %u %u threads %u\n", what.symbol, what.grid[0], what.grid[1],
            what.grid[2], what.threads);
+  for (int i = 0; getenv("MOCK_PARAMETERS") && i < atoi(getenv("MOCK_PARAMETERS")); ++i)
+    printf("%llu\n", *(unsigned long long *)what.parameters[i]);
   if (mock.on_launch)
     mock.on_launch(&what);
   return 0;

@@ -5,7 +5,7 @@
  * on request, and returns the real drivers' errors for calls that break their rules.
  *
  * MOCK_DEVICES lists the devices, as in "sm_90,sm_80,gfx942". With MOCK_LOG set, each launch prints
- * a line. */
+ * a line, and with MOCK_PARAMETERS=N, 8 bytes of each of its first N parameters. */
 
 #include <stdint.h>
 

@@ -198,8 +198,8 @@ static void *launch_many(void *stream) {
   return NULL;
 }
 
-static void threads(void) {
-  mock_context two[2] = {{0, 0}, {1, 0}};
+static void race(int is_hip) {
+  mock_context two[2] = {{0, is_hip}, {1, is_hip}};
   mock_stream streams[2] = {{&two[0]}, {&two[1]}};
   pthread_t workers[16];
   working = 16;
@@ -210,6 +210,33 @@ static void threads(void) {
   for (int i = 0; i < 16; ++i)
     pthread_join(workers[i], NULL);
   EXPECT(mock.launches == 16 * 2000 && increment_unload() == 0 && mock.loads == mock.unloads);
+}
+
+static void threads(void) { race(0); }
+static void hip_threads(void) { race(1); }
+
+static mock_context second_hip_device = {1, 1};
+static mock_stream hip_stream = {&second_hip_device};
+
+static tritonc_status launch_on_hip(void) { return increment_hip(&hip_stream, data, 1); }
+
+static void hip_devices(void) {
+  int current = -1;
+  EXPECT(launch_on_hip() == 0 && last.context->device == 1);
+  EXPECT(hipGetDevice(&current) == 0 && current == 0);
+  const void *second_image = last.image;
+  EXPECT(increment(NULL, data, 1) == 0 && last.context->device == 0 && last.image != second_image);
+  EXPECT(increment_cuda(NULL, data, 1) == TRITONC_ERROR_NO_DEVICE);
+  EXPECT(rendezvous_grid(NULL, 4, 1, 1, data, data) == 0 && last.cooperative);
+  /* HIP counts the grid in threads, in 32 bits. */
+  EXPECT(increment_grid(NULL, 1 << 24, 1, 1, data, 1) == TRITONC_ERROR_GRID);
+}
+
+static void hip_errors(void) {
+  static const char *const calls[] = {
+      "hipGetDevice",      "hipStreamGetDevice",   "hipSetDevice",          "hipDeviceGetAttribute",
+      "hipModuleLoadData", "hipModuleGetFunction", "hipModuleLaunchKernel", NULL};
+  fail_each(calls, launch_on_hip, TRITONC_HIP_ERROR_BASE);
 }
 
 int __sanitizer_install_malloc_and_free_hooks(void (*)(const void *, size_t),
@@ -247,6 +274,9 @@ static const struct {
     SCENARIO(injected_errors),
     SCENARIO(threads),
     SCENARIO(no_allocation),
+    SCENARIO(hip_devices),
+    SCENARIO(hip_errors),
+    SCENARIO(hip_threads),
 };
 
 int main(int argc, char **argv) {

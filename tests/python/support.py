@@ -44,6 +44,17 @@ def copy_example(name: str, folder: Path = Path()) -> Path:
     return Path(shutil.copy(EXAMPLES / name / f"{name}.tri", folder))
 
 
+def matmul_flags(m: int = 128, n: int = 256, k: int = 64) -> list[str]:
+    """Builds the matmul example with these tiles, for aligned row-major matrices only."""
+    signature = "*fp16:16, *fp16:16, None, *fp16:16, i32:16, i32:16, i32:16, i32:16, 1, i32:16, 1, i32:16, 1"
+    return [
+        str(EXAMPLES / "matmul/matmul.tri"),
+        f"--signature={signature}, False, False, {m}, {n}, {k}, 8",
+        "--grid=cdiv(M, BLOCK_M) * cdiv(N, BLOCK_N)",
+        "--num-warps=8",
+    ]
+
+
 def build_mock_driver(folder: Path, *flags: str, compiler: str = "cc") -> Path:
     """Builds the mock under the names of both drivers, and returns the library."""
     library = folder / "libcuda.so.1"

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support import EXAMPLES, LAUNCHER, Tritonc, build_mock_driver, require, run
+from support import EXAMPLES, LAUNCHER, Tritonc, build_mock_driver, matmul_flags, require, run
 
 SCENARIOS = [
     ("launches", "sm_90"),
@@ -27,6 +29,13 @@ SCENARIOS = [
     ("injected_errors", "sm_90"),
     ("threads", "sm_90,sm_80"),
     ("no_allocation", "sm_90"),
+    ("launches", "gfx942"),
+    ("scalar_types", "gfx90a"),
+    ("unsupported_device", "gfx1030"),
+    ("reloading", "gfx942"),
+    ("hip_devices", "gfx942,gfx90a"),
+    ("hip_errors", "gfx942,gfx90a"),
+    ("hip_threads", "gfx942,gfx90a"),
 ]
 
 
@@ -34,12 +43,8 @@ SCENARIOS = [
 def headers(executable: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
     folder = tmp_path_factory.mktemp("headers")
     tritonc = Tritonc(executable)
-    tritonc(LAUNCHER / "kernels.tri", "--target=sm_80,sm_90", "--tune=never", "-o", folder)
-    signature = "*fp16:16, *fp16:16, None, *fp16:16, i32:16, i32:16, i32:16, i32:16, 1, i32:16, 1, i32:16, 1"
-    tritonc(
-        *(EXAMPLES / "matmul/matmul.tri", "--target=sm_90", "-o", folder, "-w", "8"),
-        *("-s", f"{signature}, False, False, 128, 256, 64, 8", "-g", "cdiv(M, 128) * cdiv(N, 256)"),
-    )
+    tritonc(LAUNCHER / "kernels.tri", "--target=sm_80,sm_90,gfx90a,gfx942", "--tune=never", "-o", folder)
+    tritonc(*matmul_flags(), "--target=sm_90", "-o", folder)
     return folder
 
 
@@ -63,3 +68,46 @@ def test_scenario(program: Path, scenario: str, devices: str, monkeypatch: pytes
     monkeypatch.setenv("MOCK_DEVICES", devices)
     monkeypatch.setenv("LD_LIBRARY_PATH", str(program.parent))
     assert run(program, scenario) == ""
+
+
+@pytest.mark.usefixtures("mock_driver")
+@pytest.mark.parametrize(
+    ("source", "function", "target"),
+    [
+        (LAUNCHER / "kernels.tri", "scalars", "gfx90a"),
+        (EXAMPLES / "conv2d/conv2d.tri", "conv3x3", "gfx942"),
+        (EXAMPLES / "attention/attention_forward.tri", "attention_forward", "gfx950"),
+        (EXAMPLES / "dropout/dropout.tri", "dropout", "gfx1100"),
+        (EXAMPLES / "transformer/rope.tri", "rope", "gfx1201"),
+    ],
+)
+def test_a_hip_stub_passes_what_the_code_object_declares(
+    tritonc: Tritonc, source: Path, function: str, target: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    tritonc(source, "-n", function, "-t", target, "-o", "k", "--tune=never")
+    [plan] = json.loads(Path("k.manifest.json").read_text())["functions"]
+    formats = {"fp16": "<f2", "bf16": "<f4", "fp32": "<f4", "fp64": "<f8", "i1": "?"}
+    arguments, expected = [], []
+    for number, parameter in enumerate(plan["parameters"], 1):
+        kind = parameter["type"]
+        value = np.array(16 * (number % 8) or 48, formats.get(kind, "<i8"))
+        size = 8 if kind.startswith("*") else (int(kind.lstrip("bfipu")) + 7) // 8
+        arguments.append(f"({parameter['c_type']}){value.astype(int)}")
+        expected.append((kind.startswith("*"), value.tobytes()[2 if kind == "bf16" else 0 :][:size]))
+    call = f"{function}_grid(0, 2, 1, 1, {', '.join(arguments)})"
+    Path("app.c").write_text(f'#include "k.h"\nint main(void) {{ return {call}; }}\n')
+    run("cc", "app.c", "-ldl", "-pthread")
+    monkeypatch.setenv("MOCK_DEVICES", target)
+    monkeypatch.setenv("MOCK_PARAMETERS", str(len(expected)))
+    launch, *passed = run("./a.out").splitlines()
+    symbol, threads = launch.split()[1], launch.split()[-1]
+
+    notes = run(require("llvm-readelf-22", "llvm-readelf"), "--notes", f"k.{target}.hsaco")
+    [kernel] = [text for text in re.split(r"\n  - \.", notes) if f" {symbol}.kd\n" in text]
+    assert re.search(rf"\.max_flat_workgroup_size: +{threads}\n", kernel)
+    declared = re.findall(r"\.size: +(\d+)\s+\.value_kind: +(global_buffer|by_value)", kernel)
+    received = [
+        (kind == "global_buffer", int(word).to_bytes(8, "little")[: int(size)])
+        for (size, kind), word in zip(declared, passed, strict=True)
+    ]
+    assert received == expected

@@ -1,1 +1,1 @@
-tritonc_unit_test(PlanTests SOURCES HostExprTest.cpp LINKS TritoncPlan)
+tritonc_unit_test(PlanTests SOURCES HostExprTest.cpp LINKS TritoncNumerics TritoncPlan)

@@ -1,0 +1,92 @@
+// Compiles only if the launcher's own declarations agree with the vendor's header: cuda.h, or with
+// CHECK_HIP, hip_runtime_api.h.
+
+#ifdef CHECK_HIP
+#define __HIP_PLATFORM_AMD__
+#define __HIP_DISABLE_CPP_FUNCTIONS__
+#include <hip/hip_runtime_api.h>
+#else
+#include <cuda.h>
+#endif
+
+#include "GpuDriver.h"
+#include "tritonc/Launcher/Cuda.h"
+#include "tritonc/Launcher/Hip.h"
+
+#include <string_view>
+#include <type_traits>
+
+template <typename T>
+concept IsComplete = requires { sizeof(T); };
+
+template <typename Ours, typename Theirs>
+constexpr bool passesAlike() {
+  using A = std::remove_pointer_t<Ours>;
+  using B = std::remove_pointer_t<Theirs>;
+  if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs> && IsComplete<A> &&
+                IsComplete<B>)
+    return passesAlike<A, B>();
+  else
+    return sizeof(Ours) == sizeof(Theirs) &&
+           std::is_floating_point_v<Ours> == std::is_floating_point_v<Theirs>;
+}
+
+template <typename... Ours, typename Result, typename... Theirs>
+constexpr bool callsAlike(int (*)(Ours...), Result (*)(Theirs...)) {
+  return sizeof(Result) == sizeof(int) && (passesAlike<Ours, Theirs>() && ...);
+}
+
+#define SPELLING(symbol) #symbol
+#define SAME_CALL(symbol, parameters)                                                              \
+  static_assert(callsAlike(static_cast<int(*) parameters>(nullptr), &symbol));
+// A name that the header redirects to a later version is the wrong one to look up.
+#define SAME_FUNCTION(field, symbol, parameters)                                                   \
+  SAME_CALL(symbol, parameters) static_assert(std::string_view(#symbol) == SPELLING(symbol));
+#define SAME(ours, theirs) static_assert(static_cast<long>(ours) == static_cast<long>(theirs))
+
+#ifdef CHECK_HIP
+#define SAME_DEVICE_CALL(field, cuda, hip, parameters) SAME_CALL(hip, parameters)
+TRC_HIP_API(SAME_FUNCTION)
+SAME(TRC_HIP_ERROR_NO_DEVICE, hipErrorNoDevice);
+SAME(TRC_HIP_ERROR_INVALID_DEVICE, hipErrorInvalidDevice);
+SAME(TRC_HIP_DEVICE_MULTIPROCESSORS, hipDeviceAttributeMultiprocessorCount);
+SAME(TRC_HIP_CAPTURE_RELAXED, hipStreamCaptureModeRelaxed);
+SAME(offsetof(trc_hip_properties, architecture), offsetof(hipDeviceProp_t, gcnArchName));
+SAME(tritonc::hipAttributes.clockKilohertz, hipDeviceAttributeClockRate);
+SAME(tritonc::hipAttributes.memoryKilohertz, hipDeviceAttributeMemoryClockRate);
+SAME(tritonc::hipAttributes.memoryBusBits, hipDeviceAttributeMemoryBusWidth);
+SAME(tritonc::hipAttributes.cacheBytes, hipDeviceAttributeL2CacheSize);
+#else
+#define SAME_DEVICE_CALL(field, cuda, hip, parameters) SAME_CALL(cuda, parameters)
+TRC_CUDA_API(SAME_FUNCTION)
+SAME(TRC_CU_ERROR_NO_DEVICE, CUDA_ERROR_NO_DEVICE);
+SAME(TRC_CU_DEVICE_MULTIPROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+SAME(TRC_CU_DEVICE_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+SAME(TRC_CU_DEVICE_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+SAME(TRC_CU_FUNC_MAX_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+SAME(TRC_CU_LAUNCH_COOPERATIVE, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+SAME(TRC_CU_LAUNCH_PROGRAMMATIC, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+SAME(TRC_CU_CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED);
+SAME(TRC_CU_MAP_L2_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B);
+SAME(TRC_CU_MAP_UINT64, CU_TENSOR_MAP_DATA_TYPE_UINT64);
+SAME(1 / 2, CU_TENSOR_MAP_DATA_TYPE_UINT8);
+SAME(2 / 2, CU_TENSOR_MAP_DATA_TYPE_UINT16);
+SAME(4 / 2, CU_TENSOR_MAP_DATA_TYPE_UINT32);
+SAME(32 / 32, CU_TENSOR_MAP_SWIZZLE_32B);
+SAME(64 / 32, CU_TENSOR_MAP_SWIZZLE_64B);
+SAME(3, CU_TENSOR_MAP_SWIZZLE_128B);
+SAME(alignof(trc_tensor_map) % alignof(CUtensorMap), 0);
+SAME(sizeof(trc_cu_attribute), sizeof(CUlaunchAttribute));
+SAME(offsetof(trc_cu_attribute, value), offsetof(CUlaunchAttribute, value));
+SAME(offsetof(trc_cu_config, block), offsetof(CUlaunchConfig, blockDimX));
+SAME(offsetof(trc_cu_config, shared_bytes), offsetof(CUlaunchConfig, sharedMemBytes));
+SAME(offsetof(trc_cu_config, stream), offsetof(CUlaunchConfig, hStream));
+SAME(offsetof(trc_cu_config, attributes), offsetof(CUlaunchConfig, attrs));
+SAME(offsetof(trc_cu_config, attribute_count), offsetof(CUlaunchConfig, numAttrs));
+SAME(tritonc::cudaAttributes.clockKilohertz, CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+SAME(tritonc::cudaAttributes.memoryKilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+SAME(tritonc::cudaAttributes.memoryBusBits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+SAME(tritonc::cudaAttributes.cacheBytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+#endif
+
+TRITONC_GPU_DRIVER_API(SAME_DEVICE_CALL)

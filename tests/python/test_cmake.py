@@ -1,0 +1,145 @@
+"""tritonc_add_library and the package, from projects outside the checkout."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from support import PRELUDE, ROOT, Tritonc, run
+
+KERNEL = f"""from values import VALUE
+{PRELUDE}@triton.jit
+def put(out: "*i32", EXTRA: tl.constexpr = 0):
+    tl.store(out, VALUE + EXTRA)
+"""
+APP = """#include "put.h"
+int main(void) { int32_t out = 0; return my_put_grid(0, 1, 1, 1, &out) ? 99 : out; }
+"""
+LIBRARY = "tritonc_add_library(kernels SOURCES put.tri TARGETS cpu PREFIX my_ IMPORT_DIRECTORIES lib)"
+SOURCE = Path("my projé")
+
+
+def set_value(value: int) -> None:
+    (SOURCE / "lib/values.py").write_text(f"import triton.language as tl\nVALUE = tl.constexpr({value})\n")
+
+
+def write_project(library: str = LIBRARY, find: str = "find_package(tritonc REQUIRED)", language: str = "C") -> None:
+    (SOURCE / "lib").mkdir(parents=True)
+    main = "main.c" if language == "C" else "main.cpp"
+    (SOURCE / main).write_text(APP)
+    (SOURCE / "put.tri").write_text(KERNEL)
+    set_value(3)
+    (SOURCE / "CMakeLists.txt").write_text(
+        f"cmake_minimum_required(VERSION 3.22)\nproject(app {language})\n{find}\n{library}\n"
+        f"add_executable(app {main})\ntarget_link_libraries(app PRIVATE kernels)\n"
+    )
+
+
+def configure(tritonc: Tritonc, *flags: str, status: int = 0) -> str:
+    package = [f"-Dtritonc_DIR={ROOT}/cmake", f"-DTRITONC_EXECUTABLE={tritonc.path}"]
+    return " ".join(run("cmake", "-S", SOURCE, "-B", "build", *package, *flags, status=status).split())
+
+
+def build_and_run(expected: int) -> str:
+    log = run("cmake", "--build", "build")
+    run("build/app", status=expected)
+    return log
+
+
+@pytest.mark.parametrize(("generator", "language"), [("Ninja", "CXX"), ("Unix Makefiles", "C")])
+def test_a_build_follows_its_inputs(tritonc: Tritonc, generator: str, language: str) -> None:
+    write_project(language=language)
+    sources = sorted(SOURCE.rglob("*"))
+    configure(tritonc, "-G", generator)
+    assert "Building Triton" in build_and_run(3)
+    assert "Building" not in build_and_run(3) and sorted(SOURCE.rglob("*")) == sources
+    set_value(4)
+    build_and_run(4)
+
+    config = SOURCE / "put.json"
+    config.write_text('{"put": {"constants": {"EXTRA": 10}}}')
+    os.utime(config, (0, 0))
+    build_and_run(14)
+    config.write_text('{"put": {"constants": {"EXTRA": 20}}}')
+    build_and_run(24)
+    config.unlink()
+    build_and_run(4)
+    assert "Building" not in build_and_run(4)
+
+
+def test_only_the_tune_target_writes_beside_the_source(tritonc: Tritonc) -> None:
+    write_project(LIBRARY.replace("lib)", "lib OPTIONS --report)"))
+    (SOURCE / "put.json").write_text(
+        '{"put": {"grid": 1, "configs": [{"num_warps": [1, 2]}], "problems": [{"out": {"size": 1}}]}}'
+    )
+    configure(tritonc, "-GNinja")
+    assert "warning" in build_and_run(3) and not (SOURCE / "put.tuned.json").exists()
+    run("cmake", "--build", "build", "--target", "kernels-tune")
+    assert (SOURCE / "put.tuned.json").exists()
+    log = build_and_run(3)
+    assert "Building Triton" in log and "warning" not in log
+
+
+def test_targets_default_to_the_architectures(tritonc: Tritonc) -> None:
+    write_project("tritonc_add_library(kernels SOURCES put.tri)")
+    configure(tritonc, "-GNinja", "-DCMAKE_CUDA_ARCHITECTURES=80-real;90a", "-DCMAKE_HIP_ARCHITECTURES=gfx90a:xnack-")
+    assert "--target=sm_80,sm_90,gfx90a " in Path("build/build.ninja").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("put.tri TARGETS cpu", "unknown arguments: put.tri"),
+        ("SOURCES put.tri TARGET cpu", "unknown arguments: TARGET"),
+        ("TARGETS cpu", "SOURCES is required"),
+        ("SOURCES put.tri", "no target to build for"),
+        ("SOURCES put.tri lib/put.py TARGETS cpu", "both make put.h"),
+    ],
+)
+def test_wrong_arguments(tritonc: Tritonc, arguments: str, words: str) -> None:
+    write_project(f"tritonc_add_library(kernels {arguments})")
+    assert words in configure(tritonc, "-GNinja", "-DCMAKE_C_COMPILER_WORKS=ON", status=1)
+
+
+def test_fetch_content_from_a_git_url(tritonc: Tritonc) -> None:
+    """With a prebuilt executable: building one would take as long as the build under test."""
+    shutil.copytree(ROOT / "cmake", "upstream/cmake")
+    shutil.copy(ROOT / "CMakeLists.txt", "upstream")
+    git = ["git", "-C", "upstream", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for step in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start"]):
+        run(*git, *step)
+    write_project(
+        LIBRARY.replace("kernels", "kernels SHARED"),
+        f'include(FetchContent)\nFetchContent_Declare(tritonc GIT_REPOSITORY "file://{Path.cwd()}/upstream" '
+        "GIT_TAG main)\nFetchContent_MakeAvailable(tritonc)",
+    )
+    configure(tritonc, "-GNinja")
+    build_and_run(3)
+
+
+def test_the_package_works_from_anywhere(tritonc: Tritonc) -> None:
+    settings = tritonc.path.parents[1] / "CPackConfig.cmake"
+    if not settings.exists():
+        pytest.skip("the executable is not in a build tree")
+    run("cpack", "--config", settings, "-G", "TXZ", "-B", Path.cwd())
+    [package] = Path().glob("tritonc-*.tar.xz")
+    assert package.stat().st_size < 35_000_000
+    Path("else where").mkdir()
+    run("tar", "-xf", package, "-C", "else where", "--strip-components=1")
+    for file in ("man/man1/tritonc.1", "bash-completion/completions/tritonc", "doc/tritonc/docs/cli.md"):
+        assert Path("else where/share", file).stat().st_size
+    write_project()
+    run("cmake", "-S", SOURCE, "-B", "build", "-GNinja", f"-DCMAKE_PREFIX_PATH={Path.cwd()}/else where")
+    build_and_run(3)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"), [("ch", "check"), ("run --sa", "--save"), ("k.tri --target = sm_9", "sm_90")]
+)
+def test_bash_completion(tritonc: Tritonc, line: str, expected: str) -> None:
+    script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tritonc "$1"; echo "${COMPREPLY[@]}"'
+    assert run("bash", "-c", script, ROOT / "tools/tritonc/completion.bash", tritonc.path, *line.split()).split() == [
+        expected
+    ]

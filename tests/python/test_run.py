@@ -1,0 +1,86 @@
+"""`tritonc run`: its arguments, arrays and devices. The conformance cases cover the language."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import LAUNCHER, PRELUDE, Tritonc, copy_example
+
+ADD = ["run", "vector_add.tri", "--arg", "x_ptr=@x.npy", "--arg", "y_ptr=@x.npy", "--arg", "out_ptr=@x.npy"]
+X = np.asfortranarray(np.arange(2048, dtype=np.float32).reshape(32, 64))
+
+
+@pytest.fixture(autouse=True)
+def inputs(tritonc: Tritonc) -> None:
+    copy_example("vector_add")
+    np.save("x.npy", X)
+    np.save("one.npy", np.zeros(1, np.int32))
+
+
+@pytest.mark.parametrize("device", ["interpreter", "cpu", "emulate:sm_90", "emulate:gfx942"])
+def test_a_saved_array_keeps_its_form(tritonc: Tritonc, device: str) -> None:
+    tritonc(*ADD, "--arg=n=2048", "--save=out_ptr=out.npy", "--device", device)
+    out = np.load("out.npy")
+    assert out.dtype == X.dtype and out.flags.f_contiguous and np.array_equal(out, 2 * X)
+
+
+def test_an_empty_grid_does_nothing(tritonc: Tritonc) -> None:
+    tritonc(*ADD, "--arg=n=0", "--save=out_ptr=out.npy")
+    assert np.array_equal(np.load("out.npy"), X)
+
+
+def test_constants_and_workspaces_work_as_in_a_stub(tritonc: Tritonc) -> None:
+    common = ["run", str(LAUNCHER / "kernels.tri"), "--arg=out_ptr=@one.npy", "--save=out_ptr=out.npy", "--arg=n=17"]
+    tritonc(*common, "-n", "listed", "--arg=FLAG=True", "--arg=MODE=gelu")
+    assert np.load("out.npy") == 1065
+    tritonc(*common, "-n", "staged")
+    assert np.load("out.npy") == 12
+
+
+def test_a_descriptor_takes_the_shape_of_its_array(tritonc: Tritonc) -> None:
+    Path("k.tri").write_text(f"{PRELUDE}@triton.jit\ndef k(d):\n    d.store([2, 0], d.load([0, 0]) + 1)\n")
+    np.save("d.npy", np.zeros((5, 8), np.float32))
+    tritonc("run", "k.tri", "-s", "tensordesc<fp32[4, 8]>", "-g", "1", "--arg=d=@d.npy", "--save=d=d.npy")
+    assert np.load("d.npy").tolist() == [[0] * 8] * 2 + [[1] * 8] * 3
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ([], "needs --arg n=VALUE"),
+        (["--arg=m=1"], "no run-time parameter `m`"),
+        (["--arg=n=1", "--arg=n=2"], "given twice"),
+        (["--arg=n=2147483648"], "cannot hold 2147483648"),
+        (["--arg=n=1.5"], "cannot hold 1.5"),
+        (["--arg=n=-5000"], "the grid is (-4, 1, 1)"),
+        (["--arg=n=1", "--save=n=out.npy"], "cannot save `n`"),
+        (["--arg=n=1", "-s", "*fp32, *fp32, *fp32, i32, 64"], "pass --grid"),
+        (["--arg=n=1", "-s", "*fp32, *fp32, *fp32, i32:16, 64"], "promises a multiple of 16"),
+        (["--arg=n=1", "-s", "*fp32, *fp32, *bf16, i32, 64"], "holds float32, but *bf16 needs uint16"),
+        (["--arg=n=1", "--device=emulate:sm_90", "--variant=aligned"], "no variant `aligned`"),
+        (["--arg=n=2049"], "vector_add.tri:9:"),
+        (["--arg=n=2049", "--device=emulate:sm_90"], "vector_add.tri:9:"),
+    ],
+)
+def test_a_failed_run_saves_nothing(tritonc: Tritonc, flags: list[str], words: str) -> None:
+    assert words in tritonc(*ADD, "--save=out_ptr=out.npy", *flags, status=1)
+    assert not Path("out.npy").exists()
+
+
+@pytest.mark.parametrize(("keep", "words"), [(0, "not a .npy file"), (40, "header is damaged"), (-1, "needs 8192")])
+def test_a_damaged_array(tritonc: Tritonc, keep: int, words: str) -> None:
+    Path("x.npy").write_bytes(Path("x.npy").read_bytes()[:keep])
+    assert words in tritonc(*ADD, "--arg=n=1", status=1)
+
+
+@pytest.mark.usefixtures("mock_driver")
+@pytest.mark.parametrize(("device", "target", "threads"), [("cuda", "sm_90", 128), ("hip", "gfx942", 256)])
+def test_gpu_devices(tritonc: Tritonc, device: str, target: str, threads: int, monkeypatch: pytest.MonkeyPatch) -> None:
+    command = [*ADD, "--arg=n=2048", "--device", device]
+    monkeypatch.setenv("MOCK_DEVICES", target)
+    assert tritonc(*command) == f"launch vector_add_v0 grid 2 1 1 threads {threads}\n"
+    assert "vector_add_v0" not in tritonc(*command, "--variant=general")
+    monkeypatch.setenv("MOCK_DEVICES", "")
+    assert "found no device" in tritonc(*command, status=1)
