@@ -33,6 +33,7 @@ static Occupancy lower(GpuKernel &kernel) {
   planAccesses(kernel);
   makeAccessesNear(kernel);
   planCaching(kernel);
+  mergeRangeChecks(kernel);
   stageOperands(kernel);
   prefetchLoads(kernel);
   // From here on every load that runs ahead goes through a ring.
@@ -135,7 +136,10 @@ ArrayRef<PipelineChoice> pipelineChoices() {
       {"overlap",
        "products overlap not at all (0), within (1) or across iterations (2)",
        {0, 1, 2}},
-      {"turns", "two groups of warps take turns on the matrix unit", {0, 1}},
+      {"split", "loops are split so that their interior needs no mask", {0, 1}},
+      {"turns",
+       "two groups of warps take no turns (0), or on products (1) or exponentials (2)",
+       {0, 1, 2}},
       {"persistent", "each block runs many programs", {0, 1}},
       {"cluster", "pairs of blocks share their copies", {0, 1}},
       {"blocks", "the most blocks with roles on a multiprocessor", {1, 2, 3, 4}},
@@ -168,7 +172,8 @@ static Strategy strategyFor(const Chip &chip, const PipelineOptions &options) {
           .boxStores = boxes >= 2,
           .nearAccesses = chip.hasNearAccesses && choice("buffers").value_or(1),
           .overlap = static_cast<Overlap>(choice("overlap").value_or(2)),
-          .turns = flag("turns"),
+          .turns =
+              llvm::transformOptional(choice("turns"), [](unsigned unit) { return Turns(unit); }),
           .persistent = flag("persistent"),
           .cluster = flag("cluster"),
           .blocksPerMultiprocessor = choice("blocks"),
@@ -198,6 +203,12 @@ static LogicalResult addVariants(const tile::Specialization &source, const Chip 
   }
 }
 
+static LogicalResult runPasses(ModuleOp module, function_ref<void(OpPassManager &)> addPasses) {
+  PassManager passes(module.getContext());
+  addPasses(passes);
+  return passes.run(module);
+}
+
 void loadGpuDialects(MLIRContext &context) { context.loadDialect<TileGPUDialect>(); }
 
 FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip &chip,
@@ -208,17 +219,21 @@ FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip 
            << "num_warps is " << options.numWarps << ", but a block on " << chip.name
            << " has at most " << chip.maxWarpsPerBlock << " warps";
   OwningOpRef<ModuleOp> prepared = kernel.clone();
-  PassManager passes(kernel.getContext());
-  passes.addPass(tile::createShareReciprocalsPass());
-  if (failed(passes.run(*prepared)))
+  auto prepare = [](OpPassManager &passes) { passes.addPass(tile::createShareReciprocalsPass()); };
+  if (failed(runPasses(*prepared, prepare)))
     return failure();
   std::vector<tile::Specialization> sources = tile::specialize(*prepared);
   std::vector<GpuVariant> variants;
   for (const tile::Specialization &source : sources) {
     Strategy strategy = strategyFor(chip, options);
     // What the others leave over is unaligned, so it is kept small and plain.
-    if (sources.size() > 1 && &source == &sources.back())
+    bool isLeftOver = sources.size() > 1 && &source == &sources.back();
+    if (isLeftOver)
       strategy.roles = strategy.nearAccesses = false;
+    auto split = options.choices.find("split");
+    if (!isLeftOver && (split == options.choices.end() || split->second) &&
+        failed(runPasses(source.module.get(), tile::addSplitMaskedLoopsPasses)))
+      return failure();
     if (failed(addVariants(source, chip, strategy, variants)))
       return failure();
   }

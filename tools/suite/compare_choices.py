@@ -24,7 +24,6 @@ from harness.tritonc_compiler import TritoncCompiler
 from run import isolated, precompile, requests_of
 
 SUITE = Path(__file__).resolve().parent
-KERNELS = SUITE / "kernels"
 BASELINE = json.loads((SUITE / "baseline-h100.json").read_text())["cases"]
 
 
@@ -36,9 +35,9 @@ def triton_choice(case: Case) -> list[Config]:
     ]
 
 
-def compare(case: Case, settings: dict[str, Compiler], configs: str) -> Result:
+def compare(case: Case, kernels: Path, settings: dict[str, Compiler], configs: str) -> Result:
     prepare_device()
-    bench = Bench(case, KERNELS)
+    bench = Bench(case, kernels)
     best = triton_choice(case)
     contenders = {"triton": bench.compiled(TritonCompiler(), best), **dict(list(case.libraries.items())[:1])}
     rows = []
@@ -69,6 +68,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tritonc", type=Path)
     parser.add_argument("settings", nargs="*", help="such as cluster=1 or overlap=1,turns=0")
+    parser.add_argument("--suite", type=Path, default=SUITE, help="a folder with cases.py and kernels/")
     parser.add_argument("--filter", default="", help="only cases whose name matches this regex")
     parser.add_argument("--odd-shapes", action="store_true", help="run the unaligned cases instead")
     parser.add_argument("--configs", default="", help="only configs that match this regex, and Triton's best")
@@ -78,10 +78,11 @@ def main() -> int:
     settings: dict[str, Compiler] = {
         name: TritoncCompiler(options.tritonc, flags_of(name)) for name in ["default", *options.settings]
     }
-    lists = runpy.run_path(str(SUITE / "cases.py"))
+    kernels = options.suite.resolve() / "kernels"
+    lists = runpy.run_path(str(options.suite / "cases.py"))
     declared: list[Case] = lists["ODD_SHAPES" if options.odd_shapes else "CASES"]
     cases = {case.name: case for case in declared if re.search(options.filter, case.name)}
-    [bound] = isolated([lambda: {"requests": requests_of(list(cases.values()), KERNELS)}], options.timeout)
+    [bound] = isolated([lambda: {"requests": requests_of(list(cases.values()), kernels)}], options.timeout)
     best = {(case.name, str(config)) for case in cases.values() for config in triton_choice(case)}
     winners = [request for (name, _, config), request in bound["requests"].items() if (name, config) in best]
     matches = [request for (_, _, config), request in bound["requests"].items() if re.search(options.configs, config)]
@@ -89,7 +90,7 @@ def main() -> int:
     precompile(list(settings.values()), winners + matches)
 
     print("columns:", " ".join(settings), flush=True)
-    jobs = [partial(compare, case, settings, options.configs) for case in cases.values()]
+    jobs = [partial(compare, case, kernels, settings, options.configs) for case in cases.values()]
     failed = False
     for name, result in zip(cases, isolated(jobs, options.timeout), strict=True):
         failed |= "failed" in result

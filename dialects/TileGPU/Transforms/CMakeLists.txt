@@ -1,5 +1,6 @@
 tritonc_component(TritoncTileGPUTransforms PCH mlir
   SOURCES
+    AddTurns.cpp
     AllocateShared.cpp
     AssignLayouts.cpp
     Boxes.cpp
@@ -13,6 +14,7 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     MakeAccessesNear.cpp
     MakePersistent.cpp
     MarkRuns.cpp
+    MergeRangeChecks.cpp
     PipelineLoops.cpp
     PlaceBarriers.cpp
     PlaceDotWaits.cpp

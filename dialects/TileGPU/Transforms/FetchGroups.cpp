@@ -15,17 +15,15 @@ RingType FetchGroup::ringType() const {
 void FetchGroup::emitPuts(OpBuilder &builder, Value ring, const IRMapping &operands) const {
   auto mapped = [&](Value value) { return value ? operands.lookupOrDefault(value) : value; };
   AcquireOp::create(builder, fetches.front()->getLoc(), ring);
-  for (auto [member, op] : llvm::enumerate(fetches)) {
-    if (auto box = dyn_cast<FetchBoxOp>(op)) {
+  // Boxes go first, since one instruction starts each.
+  for (auto [member, op] : llvm::enumerate(fetches))
+    if (auto box = dyn_cast<FetchBoxOp>(op))
       PutBoxOp::create(builder, op->getLoc(), ring, box.getMap(),
                        llvm::map_to_vector(box.getStarts(), mapped), box.getAxes(), member);
-      continue;
-    }
-    auto fetch = cast<FetchOp>(op);
-    PutOp::create(builder, op->getLoc(), ring, mapped(fetch.getPointer()), mapped(fetch.getMask()),
-                  member)
-        ->setAttr(kAccessAttr, op->getAttr(kAccessAttr));
-  }
+  for (auto [member, op] : llvm::enumerate(fetches))
+    if (auto fetch = dyn_cast<FetchOp>(op))
+      PutOp::create(builder, op->getLoc(), ring, mapped(fetch.getPointer()), mapped(fetch.getMask()), member)
+          ->setAttr(kAccessAttr, op->getAttr(kAccessAttr));
 }
 
 void FetchGroup::replaceByGet(OpBuilder &builder, Value ring) {

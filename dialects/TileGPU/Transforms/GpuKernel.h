@@ -17,6 +17,9 @@ enum class Overlap : uint8_t {
   AcrossIterations,
 };
 
+/// The unit that two groups of warps take turns on.
+enum class Turns : uint8_t { None, Products, SpecialFunctions };
+
 /// The decisions that shape one variant. The passes' cost models settle the unset ones.
 struct Strategy {
   unsigned warps = 4;
@@ -33,7 +36,7 @@ struct Strategy {
   /// Evenly spaced accesses use 32-bit offsets, under a guard.
   bool nearAccesses = false;
   Overlap overlap = Overlap::AcrossIterations;
-  std::optional<bool> turns;
+  std::optional<Turns> turns;
   std::optional<bool> persistent;
   std::optional<bool> cluster;
   std::optional<unsigned> blocksPerMultiprocessor;

@@ -27,6 +27,9 @@ void makeAccessesNear(GpuKernel &kernel);
 /// and marks the loads that read their data for the last time.
 void planCaching(GpuKernel &kernel);
 
+/// Cheapens masks, once the index analysis no longer has to read them.
+void mergeRangeChecks(GpuKernel &kernel);
+
 /// Picks each dot's instructions, and puts the operands that they read from there in shared memory.
 void stageOperands(GpuKernel &kernel);
 

@@ -183,30 +183,43 @@ void BarrierPlacer::visit(Region &region, Pending &pending) {
   }
 }
 
+/// Whether some member of a ring is filled by a `Put` and read by a `Reader`.
+template <typename Put, typename Reader>
+static bool passesFromTo(Value ring) {
+  auto isRead = [](Value buffer) {
+    return llvm::any_of(buffer.getUses(), [](OpOperand &use) {
+      // Only products read a buffer that a loop carries.
+      return mergeFedBy(use) ? std::is_same_v<Reader, GroupDotOp> : isa<Reader>(use.getOwner());
+    });
+  };
+  for (Operation *filler : ring.getUsers())
+    if (auto put = dyn_cast<Put>(filler))
+      for (Operation *user : ring.getUsers())
+        if (isa<GetOp>(user) && isRead(user->getResult(put.getMember())))
+          return true;
+  return false;
+}
+
 /// The matrix unit and the copy engine reach shared memory by another path than threads do.
+static bool needsAsyncFence(Operation *op) {
+  if (isa<ShareOp>(op))
+    return llvm::any_of(op->getUsers(), llvm::IsaPred<GroupDotOp>);
+  if (auto release = dyn_cast<ReleaseOp>(op))
+    return passesFromTo<PutBoxOp, ReadOp>(release.getRing());
+  if (!isa<AwaitCopiesOp, GetOp>(op))
+    return false;
+  auto ring = op->getOperand(0).getDefiningOp<RingOp>();
+  return isa<GetOp>(op) == ring.getAcrossRoles() && passesFromTo<PutOp, GroupDotOp>(ring);
+}
+
 static void placeAsyncFences(func::FuncOp function) {
-  DenseSet<Operation *> readByGroups;
-  DenseSet<Operation *> readByThreads;
-  function.walk([&](Operation *op) {
-    for (Value operand : op->getOperands())
-      if (isa<BufferType>(operand.getType()) && isa<GroupDotOp, ReadOp>(op))
-        (isa<ReadOp>(op) ? readByThreads : readByGroups).insert(storageOf(operand));
-  });
-  function.walk([&](Operation *op) {
+  function.walk([](Operation *op) {
+    if (!needsAsyncFence(op))
+      return;
     OpBuilder builder(op);
-    if (isa<ShareOp, AwaitCopiesOp, GetOp>(op))
+    if (!isa<ReleaseOp>(op))
       builder.setInsertionPointAfter(op);
-    bool needsFence = isa<ShareOp>(op) && readByGroups.contains(op);
-    if (isa<AwaitCopiesOp, GetOp, ReleaseOp>(op)) {
-      auto ring = op->getOperand(0).getDefiningOp<RingOp>();
-      RingTraffic traffic(ring);
-      if (isa<ReleaseOp>(op))
-        needsFence = traffic.boxBytes && readByThreads.contains(ring);
-      else if (isa<GetOp>(op) == ring.getAcrossRoles())
-        needsFence = traffic.hasThreadCopies && readByGroups.contains(ring);
-    }
-    if (needsFence)
-      AsyncFenceOp::create(builder, op->getLoc());
+    AsyncFenceOp::create(builder, op->getLoc());
   });
 }
 

@@ -70,8 +70,12 @@ bool AccessPlanner::isWorthFetching(tile::LoadOp load, bool withRoles) const {
       isa<tile::PointerType>(getElementTypeOrSelf(load.getType())))
     return false;
   Operation *loop = loopAround(load);
+  // With nothing else to do, a consumer would sit out the latency of a bias or a row of scales.
+  constexpr int64_t kSmallBits = 8 * 2048;
+  bool isSmall =
+      tile::elementCount(load.getType()) * tile::elementBits(load.getType()) <= kSmallBits;
   if (!loop)
-    return withRoles && directLoads.contains(load);
+    return withRoles && (directLoads.contains(load) || (isSmall && kernel.strategy.sideLoads));
   if (kernel.stagesOf(loop) < 2)
     return false;
   if (withRoles && directLoads.contains(load))
@@ -105,6 +109,9 @@ std::vector<Fetch> AccessPlanner::chooseFetches(bool withRoles) {
     Fetch fetch{load, std::nullopt};
     if (withRoles && kernel.strategy.boxLoads)
       fetch.box = findBox(kernel, load, indices);
+    // Not worth making all of the producer's threads run.
+    if (!fetch.box && !loopAround(load) && !directLoads.contains(load))
+      continue;
     if (!fetch.box && !threadsCanCopy(load)) {
       kernel.note(load, "this load cannot run ahead: it has no aligned runs of 4 bytes");
       continue;

@@ -20,6 +20,7 @@ struct RegisterSplit {
 
 constexpr unsigned kRegisterGranule = 8;
 constexpr unsigned kLeastProducerRegisters = 24;
+constexpr unsigned kLeastCopierRegisters = 56;
 /// For addresses, counters and temporaries, beside the tiles.
 constexpr unsigned kSpareRegisters = 28;
 /// The system's share of each block's shared memory.
@@ -65,6 +66,8 @@ static unsigned estimateConsumerRegisters(func::FuncOp function) {
   function.walk([&](Operation *op) {
     if (isDot(op) && loopAround(op))
       words = std::max(words, liveWordsAfter(op));
+    if (isa<ReadOp>(op) && isa_and_nonnull<GroupDotOp, ReadOp>(op->getPrevNode()))
+      words = std::max(words, liveWordsAfter(op));
   });
   return words + kSpareRegisters;
 }
@@ -96,10 +99,35 @@ static RegisterSplit splitRegisters(GpuKernel &kernel, unsigned blocks, unsigned
                               most);
   };
   unsigned producer = std::min(estimateProducerRegisters(roles), atLaunch);
-  // A consumer near its limit gains more from the last few registers than a producer of boxes.
-  if (!contains<PutOp>(roles) && needed + 3 * kRegisterGranule > leftBy(producer))
-    producer = kLeastProducerRegisters;
+  // A producer that is short of registers computes its addresses again; a consumer spills.
+  bool copies = contains<PutOp>(roles);
+  unsigned least = copies ? kLeastCopierRegisters : kLeastProducerRegisters;
+  while (producer > least && needed + 3 * kRegisterGranule > leftBy(producer))
+    producer -= kRegisterGranule;
   return {atLaunch, producer, leftBy(producer)};
+}
+
+static bool hasRegistersFor(GpuKernel &kernel, unsigned blocks, unsigned needed) {
+  RegisterSplit split = splitRegisters(kernel, blocks, needed);
+  // The assembler wants room for each single product even in the launch's share.
+  unsigned widest = 0;
+  kernel.function.walk([&](GroupDotOp dot) {
+    int64_t columns = dot.getType().getDimSize(!dot.getResultTransposed());
+    widest = std::max(widest, std::min<unsigned>(wordsOf(dot), columns / 2));
+  });
+  bool fitsProduct = split.atLaunch >= widest + kSpareRegisters + 4;
+  return (!split.atLaunch || fitsProduct) && needed + kRegisterGranule <= split.consumer;
+}
+
+/// Whether an innermost loop computes with a product's result.
+static bool hasArithmeticBetweenDots(func::FuncOp function) {
+  auto isUsedByArithmetic = [](Operation &op) {
+    return (isDot(&op) || isa<DotWaitOp>(op)) && llvm::any_of(op.getUsers(), isPointwise);
+  };
+  return llvm::any_of(collect<scf::ForOp>(function), [&](scf::ForOp loop) {
+    return collect<scf::ForOp>(loop).size() == 1 &&
+           llvm::any_of(*loop.getBody(), isUsedByArithmetic);
+  });
 }
 
 namespace {
@@ -175,13 +203,22 @@ Occupancy planOccupancy(GpuKernel &kernel) {
     return (chip.sharedBytes + kReservedSharedBytes) / blocks - kReservedSharedBytes;
   };
   RingSizer sizer(kernel);
-  std::optional<unsigned> wanted = kernel.strategy.blocksPerMultiprocessor;
-  unsigned bytes = sizer.reset(wanted ? 2 : std::max(kernel.strategy.stages, 2U));
-  unsigned blocks = wanted.value_or(kMaxBlocks);
-  while (blocks > 1 &&
-         (bytes > budgetOf(blocks) ||
-          needed + kRegisterGranule > splitRegisters(kernel, blocks, needed).consumer))
-    --blocks;
+  auto mostBlocks = [&](unsigned slots, unsigned blocks) {
+    unsigned bytes = sizer.reset(slots);
+    while (blocks > 1 && (bytes > budgetOf(blocks) || !hasRegistersFor(kernel, blocks, needed)))
+      --blocks;
+    return blocks;
+  };
+  unsigned blocks = 0;
+  if (std::optional<unsigned> wanted = kernel.strategy.blocksPerMultiprocessor) {
+    blocks = mostBlocks(2, *wanted);
+  } else {
+    // Warps that stop for arithmetic need others beside them more than they need a deep ring.
+    constexpr unsigned kBusyWarps = 16;
+    blocks = mostBlocks(std::max(kernel.strategy.stages, 2U), kMaxBlocks);
+    if (hasArithmeticBetweenDots(kernel.function))
+      blocks = std::max(blocks, mostBlocks(2, std::max(kBusyWarps / kernel.strategy.warps, 1U)));
+  }
   sizer.reset(2);
   sizer.grow(budgetOf(blocks));
 

@@ -2,7 +2,6 @@
 #include "TileGPU/Transforms/Dataflow.h"
 #include "TileGPU/Transforms/DotSchedule.h"
 #include "TileGPU/Transforms/Passes.h"
-#include "TileGPU/Transforms/Prefetching.h"
 
 using namespace mlir;
 
@@ -48,6 +47,20 @@ static void hoistReadyDots(Block &block) {
   }
 }
 
+/// Moves each small read up to the product before it, so that it does not start after the wait.
+static void hoistReads(Block &block) {
+  constexpr unsigned kMaxBits = 32 * 32;
+  Operation *point = nullptr;
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    if (isa<GroupDotOp, GetOp, ShareOp>(op) || isControlFlow(&op))
+      point = isControlFlow(&op) ? nullptr : &op;
+    auto read = dyn_cast<ReadOp>(op);
+    if (read && point &&
+        layoutOf(read.getType()).registerCount() * tile::elementBits(read.getType()) <= kMaxBits)
+      read->moveAfter(std::exchange(point, read));
+  }
+}
+
 static void releaseAfterLastUse(GetOp get) {
   Operation *last = get;
   for (Operation *user : get->getUsers())
@@ -66,57 +79,23 @@ void scheduleDots(GpuKernel &kernel) {
     for (scf::ForOp loop : loops)
       hoistReadyDots(*loop.getBody());
   if (kernel.roles()) {
+    if (overlap == Overlap::AcrossIterations)
+      for (scf::ForOp loop : loops)
+        if (!loop.getOps<GroupDotOp>().empty())
+          hoistReads(*loop.getBody());
     for (GetOp get : collect<GetOp>(kernel.function))
       releaseAfterLastUse(get);
     if (overlap == Overlap::AcrossIterations)
       for (scf::ForOp loop : llvm::reverse(loops))
         if (deferLastDot(loop))
           kernel.note("a loop's last product runs under the next iteration's arithmetic");
+    // A first iteration that now stands alone need not clear its sums.
+    for (GroupDotOp dot : collect<GroupDotOp>(kernel.function))
+      if (dot.getAccumulator() && tile::isZero(dot.getAccumulator()))
+        dot.getAccumulatorMutable().clear();
     eraseDeadCode(kernel.function);
   }
   placeDotWaits(kernel.function);
-}
-
-/// Whether the threads of the whole role meet inside `loop`. A group that held the turn while it
-/// waited for the other there would never get on.
-static bool meetsInside(Operation *loop) {
-  return loop
-      ->walk([](Operation *op) {
-        bool meets = isa<BarrierOp, tile::AtomicRMWOp>(op) || isSynchronizing(op) ||
-                     op->hasAttr(kOffsetAttr);
-        return meets ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
-void addTurns(GpuKernel &kernel) {
-  if (!kernel.roles() || kernel.strategy.warps != 2 * kernel.chip.matrixGroupWarps ||
-      kernel.strategy.turns == false)
-    return;
-  kernel.function.walk([&](scf::ForOp loop) {
-    // Turns pay when a group leaves the matrix unit idle, which it does by waiting for everything.
-    Block *body = loop.getBody();
-    if (llvm::none_of(body->getOps<DotWaitOp>(),
-                      [](DotWaitOp wait) { return wait.getPending() == 0; }) ||
-        meetsInside(loop))
-      return;
-    bool hasFirstRun = false;
-    for (Operation *op = &body->front(); op && !hasFirstRun; op = op->getNextNode()) {
-      if (!isa<GroupDotOp>(op))
-        continue;
-      Operation *last = op;
-      for (Operation *next = op; isa<GroupDotOp, GetOp, AsyncFenceOp>(next);
-           next = next->getNextNode())
-        if (isa<GroupDotOp>(next))
-          last = next;
-      OpBuilder builder(op);
-      TakeTurnOp::create(builder, op->getLoc());
-      builder.setInsertionPointAfter(last);
-      PassTurnOp::create(builder, last->getLoc());
-      kernel.note("the two groups of warps take turns on the matrix unit");
-      hasFirstRun = true;
-    }
-  });
 }
 
 } // namespace tritonc::tilegpu

@@ -173,8 +173,12 @@ void Stager::stageForWarps(tile::DotOp dot) {
 }
 
 void Stager::stage(tile::DotOp dot) {
+  // Threads read words in any order, so a tf32 factor with lines across the depth counts as
+  // computed.
+  bool isRhsReadable = fetchedBuffer(withoutTransposes({dot.getRhs()}), 0) ||
+                       (isLoaded(dot.getRhs()) && tile::elementBits(dot.getRhs().getType()) != 32);
   bool gainsBySwap = fitsGroups(dot, kernel, /*swapped=*/true) && isLoaded(dot.getLhs()) &&
-                     !isLoaded(dot.getRhs()) && isComputedFromFetches(dot.getRhs()) &&
+                     !isRhsReadable && isComputedFromFetches(dot.getRhs()) &&
                      dot.getRhs().getParentBlock() == dot->getBlock();
   // Only a sum that a loop just keeps adding to is indifferent to its layout.
   bool isOnlySummed = llvm::all_of(dot->getUses(), [](OpOperand &use) {

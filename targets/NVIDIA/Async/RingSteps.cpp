@@ -107,7 +107,14 @@ static void lowerAcquire(ThreadEmitter &emitter, RingState &ring, llvm::Value *i
                        ring.traffic.boxBytes));
 }
 
-/// A copy whose source size is 0 reads nothing and writes zeros.
+/// A copy whose source size is 0 reads nothing and writes zeros. LLVM would make a select of each
+/// term of the mask, where ptxas chains the comparisons into one predicate.
+static llvm::Value *sourceSize(llvm::IRBuilder<> &builder, llvm::Value *mask, unsigned bytes) {
+  InlinePtx ptx(builder);
+  std::string size = ptx.output(builder.getInt32Ty());
+  return ptx.emit(fmt::format("selp.u32 {}, {}, 0, {};", size, bytes, ptx.input(mask)), InlinePtx::Effects::None).front();
+}
+
 static void lowerPut(ThreadEmitter &emitter, PutOp op, RingState &ring) {
   llvm::IRBuilder<> &builder = emitter.builder;
   BufferType member = op.getRing().getType().getMembers()[op.getMember()];
@@ -129,8 +136,7 @@ static void lowerPut(ThreadEmitter &emitter, PutOp op, RingState &ring) {
     std::string source = ptx.input(vectors.pointerAt(first));
     std::string size;
     if (op.getMask())
-      size = ", " + ptx.input(builder.CreateSelect(vectors.maskAt(first), builder.getInt32(bytes),
-                                                   builder.getInt32(0)));
+      size = ", " + ptx.input(sourceSize(builder, vectors.maskAt(first), bytes));
     ptx.emit(fmt::format("{}cp.async.{}.shared.global [{}], [{}], {}{};", guard,
                          bytes == 16 ? "cg" : "ca", target, source, bytes, size));
   }

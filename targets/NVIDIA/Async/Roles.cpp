@@ -47,6 +47,15 @@ static void meetForTurn(ThreadEmitter &emitter, bool passes) {
                        emitter.role().warps * emitter.chip.warpSize));
 }
 
+static void lowerTakeTurn(ThreadEmitter &emitter, TakeTurnOp op) {
+  meetForTurn(emitter, /*passes=*/false);
+  // ptxas moves arithmetic across a barrier, but not across a branch, even one that is never taken.
+  if (!isa<GroupDotOp>(op->getNextNode()))
+    InlinePtx(emitter.builder)
+        .emit("{ .reg .pred empty; .reg .b32 size; mov.u32 size, %nctaid.x; "
+              "setp.eq.u32 empty, size, 0; @empty trap; }");
+}
+
 static void emitProducer(ThreadEmitter &emitter, RolesOp op, AsyncState &state) {
   llvm::IRBuilder<> &builder = emitter.builder;
   if (op.getProducerRegisters())
@@ -142,8 +151,7 @@ void addAsyncLowerings(ThreadEmitter &emitter) {
   emitter.on<RolesOp>([state](ThreadEmitter &self, RolesOp op) { lowerRoles(self, op, *state); });
   emitter.on<StoreBoxOp>(lowerStoreBox);
   emitter.on<AsyncFenceOp>([](ThreadEmitter &self, AsyncFenceOp) { emitAsyncFence(self.builder); });
-  emitter.on<TakeTurnOp>(
-      [](ThreadEmitter &self, TakeTurnOp) { meetForTurn(self, /*passes=*/false); });
+  emitter.on<TakeTurnOp>(lowerTakeTurn);
   emitter.on<PassTurnOp>(
       [](ThreadEmitter &self, PassTurnOp) { meetForTurn(self, /*passes=*/true); });
 }

@@ -130,7 +130,7 @@ public:
     else
       a.read(threads, stamp, shape.k, [&](unsigned m, unsigned k, double x) { left(m, k) = x; });
     b.read(threads, stamp, shape.k, [&](unsigned n, unsigned k, double x) { right(k, n) = x; });
-    readsRegisters |= takeRunningSums(threads) && accumulates;
+    readsRegisters |= accumulates && takeRunningSums(threads);
     if (readsRegisters && !State::own(first).registersFenced)
       first.fail("missing wgmma.fence: " + first.site().name + " reads registers without one");
     if (accumulates)

@@ -79,11 +79,13 @@ llvm::Value *Descriptors::at(Position corner) const {
 }
 
 /// `wgmma.fence` must come after all ordinary writes to the registers that the products read.
-static void emitFence(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> written) {
+/// The sums pass through it, so that any copy of them is made before it too.
+static Registers emitFence(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> sums,
+                           ArrayRef<llvm::Value *> factors) {
   InlinePtx ptx(builder);
-  for (llvm::Value *value : written)
-    ptx.input(value);
-  ptx.emit("wgmma.fence.sync.aligned;");
+  ptx.updates(sums);
+  ptx.inputs(factors);
+  return ptx.emit("wgmma.fence.sync.aligned;");
 }
 
 static std::string instructionName(GroupDotOp op, unsigned columns, unsigned step) {
@@ -138,8 +140,9 @@ void lowerGroupProduct(ThreadEmitter &emitter, GroupDotOp op) {
   Registers sums =
       accumulator ? emitter.get(accumulator) : Registers(result.layout.registerCount());
   if (accumulator && !accumulator.getDefiningOp<GroupDotOp>() && !isa<BlockArgument>(accumulator))
-    written.append(sums);
-  emitFence(builder, written);
+    sums = emitFence(builder, sums, written);
+  else
+    emitFence(builder, {}, written);
 
   std::string name = instructionName(op, columns, step);
   std::string flags = immediates(rhsTile.getElementType(), lhs, rhs);
@@ -165,10 +168,6 @@ void lowerGroupProduct(ThreadEmitter &emitter, GroupDotOp op) {
 }
 
 void lowerDotWait(ThreadEmitter &emitter, DotWaitOp op) {
-  // ptxas would move the wait above the arithmetic that is meant to run under the product. It moves
-  // nothing across a profiler event, which is otherwise idle.
-  if (!isa_and_nonnull<GroupDotOp, PassTurnOp, ReleaseOp, scf::ForOp>(op->getPrevNode()))
-    InlinePtx(emitter.builder).emit("pmevent 0;");
   InlinePtx ptx(emitter.builder);
   for (Value sum : op.getInputs())
     ptx.updates(emitter.get(sum));
