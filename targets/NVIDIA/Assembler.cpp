@@ -89,6 +89,9 @@ Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> module
   std::vector<std::string> arguments = {"-v", "--gpu-name=" + architectureOf(chip),
                                         workspace->pathOf("kernels.ptx"), "-o",
                                         workspace->pathOf("kernels.cubin")};
+  // The count of threads does not change the code, but the cubin records this flag, so it is fixed.
+  if (modules.size() > 1)
+    arguments.emplace_back("--split-compile=0");
   if (options.lineInfo)
     arguments.emplace_back("-lineinfo");
   std::string log;

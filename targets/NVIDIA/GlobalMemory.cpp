@@ -55,12 +55,10 @@ static Values load(llvm::IRBuilderBase &builder, const std::string &opcode, Valu
 }
 
 Values Primitives::loadGlobal(const tilegpu::GlobalAccess &access, ArrayRef<Value *> otherwise) {
-  std::string opcode = "ld.volatile.global";
-  if (!access.isVolatile) {
-    std::string hint = cacheSuffix(access, {Cache::CA, Cache::CG, Cache::CS, Cache::CV});
-    bool isNonCoherent = access.isInvariant && access.cache == Cache::Default;
-    opcode = (isNonCoherent ? "ld.global.nc" : "ld.global") + hint;
-  }
+  std::string opcode =
+      access.isVolatile
+          ? "ld.volatile.global"
+          : "ld.global" + cacheSuffix(access, {Cache::CA, Cache::CG, Cache::CS, Cache::CV});
   return load(builder, opcode, access.pointer, access.predicate, otherwise);
 }
 

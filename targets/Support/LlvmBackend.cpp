@@ -4,6 +4,7 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -79,6 +80,14 @@ struct ErrorCollector final : DiagnosticHandler {
 
   std::string &firstError;
 };
+
+/// Skips the optional passes of instruction selection whose time grows with the square of the size.
+struct QuadraticPassGate final : OptPassGate {
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(StringRef name, StringRef) const override {
+    return name != "CodeGen Prepare" && name != "Straight line strength reduction";
+  }
+};
 } // namespace
 
 static Expected<std::string> emitFile(TargetMachine &machine, Module &module,
@@ -92,7 +101,13 @@ static Expected<std::string> emitFile(TargetMachine &machine, Module &module,
   std::string firstError;
   std::unique_ptr<DiagnosticHandler> outer = context.getDiagnosticHandler();
   context.setDiagnosticHandler(std::make_unique<ErrorCollector>(firstError));
+  constexpr unsigned kLongModuleInstructions = 8000;
+  OptPassGate &outerGate = context.getOptPassGate();
+  QuadraticPassGate gate;
+  if (module.getInstructionCount() > kLongModuleInstructions)
+    context.setOptPassGate(gate);
   passes.run(module);
+  context.setOptPassGate(outerGate);
   context.setDiagnosticHandler(std::move(outer));
   if (!firstError.empty())
     return createStringError(firstError);

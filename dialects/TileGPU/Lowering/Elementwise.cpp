@@ -151,6 +151,26 @@ struct AsmOperand {
 };
 } // namespace
 
+/// LLVM ends the process on a `$` that it cannot expand.
+static llvm::Error checkReferences(StringRef text, unsigned operands) {
+  while (!(text = text.drop_until([](char c) { return c == '$'; })).empty()) {
+    StringRef reference =
+        text.take_until([](char c) { return llvm::isSpace(c) || c == ',' || c == ';'; });
+    if (text.consume_front("$$") || text.consume_front("${:uid}"))
+      continue;
+    text = text.drop_front();
+    bool isBraced = text.consume_front("{");
+    unsigned number = 0;
+    bool isValid = !text.consumeInteger(10, number) && number < operands;
+    if (isBraced && text.consume_front(":"))
+      text = text.substr(1);
+    if (!isValid || (isBraced && !text.consume_front("}")))
+      return llvm::createStringError("`" + reference + "` names none of its " + Twine(operands) +
+                                     " operands; write `$$` for a dollar sign");
+  }
+  return llvm::Error::success();
+}
+
 static llvm::Expected<llvm::InlineAsm *> declareAsm(ThreadEmitter &emitter, tile::InlineAsmOp op) {
   if (!llvm::isPowerOf2_32(op.getPack()))
     return llvm::createStringError("`pack` must be a power of two");
@@ -170,6 +190,8 @@ static llvm::Expected<llvm::InlineAsm *> declareAsm(ThreadEmitter &emitter, tile
   std::string constraints = op.getConstraints().str();
   llvm::erase_if(constraints, llvm::isSpace);
   if (llvm::Error error = llvm::InlineAsm::verify(type, constraints))
+    return error;
+  if (llvm::Error error = checkReferences(op.getText(), outputs.size() + type->getNumParams()))
     return error;
   return llvm::InlineAsm::get(type, op.getText(), constraints, !op.getPure());
 }
