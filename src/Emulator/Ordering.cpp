@@ -40,8 +40,8 @@ void History::acquire(const ClockRef &clock) {
 }
 
 void History::fenceProxies() {
-  for (size_t i = 0, count = own.size(); i < count; ++i)
-    raise(own[i].index | 1, own[i].time);
+  for (Entry entry : llvm::SmallVector<Entry, 6>(own))
+    raise(entry.index | 1, entry.time);
   ++own.front().time;
   if (!shared)
     return;
