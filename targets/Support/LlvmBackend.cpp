@@ -85,7 +85,7 @@ struct ErrorCollector final : DiagnosticHandler {
 struct QuadraticPassGate final : OptPassGate {
   bool isEnabled() const override { return true; }
   bool shouldRunPass(StringRef name, StringRef) const override {
-    return name != "CodeGen Prepare" && name != "Straight line strength reduction";
+    return name != "codegenprepare" && name != "slsr";
   }
 };
 } // namespace
