@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <sys/resource.h>
 #include <thread>
 
 namespace tritonc::autotune {
@@ -152,6 +153,8 @@ CompilePool::CompilePool(const Workload &workload)
 void CompilePool::start(size_t tag, const CaseFinder &findCase, llvm::ArrayRef<size_t> problems) {
   Job job{tag, problems};
   auto compileAll = [&](Channel &parent) {
+    // The process that times kernels must not wait for a core.
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 5);
     ProblemCompiler compiler(workload, findCase);
     Message results = Message::array();
     for (size_t problem : problems)

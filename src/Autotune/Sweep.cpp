@@ -25,8 +25,10 @@ using Status = Trial::Status;
 using llvm::Error;
 
 constexpr size_t screenSamples = 7;
-/// A candidate this many times slower than the best is timed no further, after one sample or two.
-constexpr std::array<double, 2> clearLoss = {2.0, 1.25};
+/// A candidate this many times slower than the best is timed no further. One sample settles that
+/// only if it is later still by `hostHiccup`, since a busy host may be slow to launch.
+constexpr double clearLoss = 1.25;
+constexpr double hostHiccup = 0.02;
 constexpr double finalistMargin = 1.12;
 constexpr size_t maxFinalists = 10;
 constexpr size_t refinedLeaders = 2;
@@ -189,7 +191,7 @@ private:
     while (samples.size() < screenSamples) {
       if (Error error = worker.time(problem, id).moveInto(samples.emplace_back()))
         return error;
-      if (*llvm::min_element(samples) > best * clearLoss[samples.size() > 1])
+      if (*llvm::min_element(samples) > best * clearLoss + (samples.size() > 1 ? 0 : hostHiccup))
         break;
     }
     worker.unload(problem, id);
@@ -386,9 +388,14 @@ private:
       if (found == candidate.trials.end() || found->second.status == Status::Duplicate)
         continue;
       const Trial &trial = found->second;
-      result.tried += id != 0 || options.shard == 0;
-      if (trial.status == Status::Failed || trial.status == Status::Wrong)
-        result.rejected.emplace_back(describe(id)).reason = summarize(trial.detail);
+      // Every shard runs the first config, and one counts it.
+      bool counts = id != 0 || options.shard == 0;
+      result.tried += counts;
+      result.failed += counts && trial.status != Status::Timed;
+      if (trial.status != Status::Timed)
+        result.rejected.emplace_back(describe(id)).reason =
+            (trial.status == Status::NotCompiled ? notCompiled.str() : "") +
+            summarize(trial.detail);
       else if (llvm::is_contained(finalists, id) &&
                (candidate.choices.empty() || trial.seconds * choiceHandicap < plainBest))
         result.timings.emplace_back(describe(id)).microseconds = trial.seconds * 1e6;

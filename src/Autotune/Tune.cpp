@@ -21,12 +21,11 @@ void printResults(llvm::raw_ostream &os, const TunedEntry &entry, double seconds
   os << fmt::format("{} on {} ({}), tuned in {:.1f} s\n", entry.function, entry.device,
                     entry.target, seconds);
   std::vector<std::vector<std::string>> rows = {
-      {"problem", "time (us)", "tried", "rejected", "winner"}};
+      {"problem", "time (us)", "tried", "failed", "winner"}};
   for (const TunedProblem &problem : entry.problems) {
     Verdict winner = problem.timings.empty() ? Verdict{"none"} : problem.timings.front();
     rows.push_back({problem.label, fmt::format("{:.2f}", winner.microseconds),
-                    std::to_string(problem.tried), std::to_string(problem.rejected.size()),
-                    winner.str()});
+                    std::to_string(problem.tried), std::to_string(problem.failed), winner.str()});
   }
   printTable(os, "lrrrl", rows);
 }
@@ -49,6 +48,7 @@ bool addShard(TunedEntry &total, const TunedEntry &part) {
     return false;
   for (auto [sum, more] : llvm::zip(total.problems, part.problems)) {
     sum.tried += more.tried;
+    sum.failed += more.failed;
     llvm::append_range(sum.timings, more.timings);
     llvm::append_range(sum.rejected, more.rejected);
     // The first config is in every shard, and one rejection is enough.
@@ -181,6 +181,8 @@ bool sweepAndStore(Workload workload, bool keepsFresh, std::optional<double> bud
 
   std::vector<Problem> all = workload.problems;
   std::erase_if(workload.problems, [&](const Problem &p) { return known.findProblem(p.hash); });
+  if (workload.problems.empty())
+    return true;
   if (!loadFiles(session, workload.problems, diagnostics))
     return false;
   std::string journalPath = fmt::format("{}.{}.partial", path, entry.function);

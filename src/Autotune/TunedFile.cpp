@@ -18,7 +18,7 @@ using Kind = Json::Kind;
 
 constexpr int64_t formatVersion = 1;
 constexpr size_t keptTimings = 5;
-constexpr size_t keptRejections = 20;
+constexpr size_t keptRejections = 10;
 
 auto identity(const TunedEntry &entry) {
   return std::tie(entry.function, entry.target, entry.device);
@@ -82,6 +82,8 @@ private:
   TunedProblem readProblem(const Json &json) {
     TunedProblem problem{text(json, "problem"), text(json, "hash"),
                          member(json, "tried", Kind::Integer).integer};
+    if (json.find("failed"))
+      problem.failed = member(json, "failed", Kind::Integer).integer;
     for (const Json &timing : member(json, "timings", Kind::Array).children) {
       const Json &time = member(timing, "microseconds", Kind::Float);
       problem.timings.emplace_back(readVerdict(timing)).microseconds =
@@ -126,6 +128,7 @@ std::string printProblem(const TunedProblem &problem) {
   std::vector<std::string> members = {R"("problem": )" + quote(problem.label),
                                       R"("hash": )" + quote(problem.hash),
                                       R"("tried": )" + std::to_string(problem.tried),
+                                      R"("failed": )" + std::to_string(problem.failed),
                                       R"("timings": )" + list(problem.timings, printVerdict, 5)};
   if (!problem.rejected.empty())
     members.push_back(R"("rejected": )" + list(problem.rejected, printVerdict, 5));
@@ -166,7 +169,10 @@ void TunedProblem::trim() {
   llvm::sort(timings, [](const Verdict &a, const Verdict &b) {
     return std::pair(a.microseconds, a.str()) < std::pair(b.microseconds, b.str());
   });
-  llvm::sort(rejected, [](const Verdict &a, const Verdict &b) { return a.str() < b.str(); });
+  llvm::sort(rejected, [](const Verdict &a, const Verdict &b) {
+    return std::pair(a.reason.starts_with(notCompiled.data()), a.str()) <
+           std::pair(b.reason.starts_with(notCompiled.data()), b.str());
+  });
   for (auto [verdicts, limit] : {std::pair(&timings, keptTimings), {&rejected, keptRejections}}) {
     llvm::StringSet<> seen;
     std::erase_if(*verdicts, [&](const Verdict &v) { return !seen.insert(v.str()).second; });

@@ -9,6 +9,9 @@
 
 namespace tritonc::autotune {
 
+/// Starts the reason of a candidate that never ran.
+constexpr llvm::StringLiteral notCompiled = "not compiled: ";
+
 /// What became of one candidate.
 struct Verdict {
   /// One of the function's configs, as `TuningConfig::str` writes it.
@@ -27,9 +30,10 @@ struct TunedProblem {
   std::string label;
   std::string hash;
   int64_t tried = 0;
+  int64_t failed = 0;
   /// The best few, fastest first. Empty only in a shard.
   std::vector<Verdict> timings = {};
-  /// Those that faulted, hung or gave other results.
+  /// The first few of those that failed. Any that ran come before those that did not compile.
   std::vector<Verdict> rejected = {};
 
   /// Sorts the timings, and drops what the file has no use for.

@@ -76,7 +76,7 @@ llvm::Expected<HostValues> Workbench::restore(size_t problem, const Launchable &
   return values;
 }
 
-size_t Workbench::findGroup(size_t problem, Outputs outputs) {
+size_t Workbench::findGroup(size_t problem, const Outputs &outputs) {
   Station &station = stations[problem];
   auto agreesWith = [&](const Outputs &group) {
     return llvm::all_of(workload.problems[problem].buffers, [&](const Buffer &buffer) {
@@ -93,7 +93,7 @@ size_t Workbench::findGroup(size_t problem, Outputs outputs) {
   if (auto found = llvm::find_if(station.groups, agreesWith); found != station.groups.end())
     return found - station.groups.begin();
   if (station.groups.size() < maxGroups)
-    station.groups.push_back(std::move(outputs));
+    station.groups.push_back(outputs);
   return station.groupCount++;
 }
 
@@ -114,16 +114,16 @@ llvm::Expected<size_t> Workbench::check(size_t problem, size_t candidate, Launch
   if (Error error = device.synchronize())
     return error;
 
-  Outputs outputs;
+  Outputs spare = std::exchange(latest, {});
   for (auto [buffer, address] : llvm::zip(workload.problems[problem].buffers, station.working)) {
     if (!buffer.isCompared || !llvm::is_contained(loaded.launchable.written, buffer.slot))
       continue;
-    std::string &bytes = outputs[buffer.slot];
+    std::string &bytes = latest[buffer.slot] = std::move(spare[buffer.slot]);
     bytes.resize(buffer.bytes());
     if (Error error = device.download(bytes.data(), address, bytes.size()))
       return error;
   }
-  return findGroup(problem, std::move(outputs));
+  return findGroup(problem, latest);
 }
 
 llvm::Expected<double> Workbench::time(size_t problem, size_t candidate) {

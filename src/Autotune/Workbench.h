@@ -42,13 +42,15 @@ private:
   llvm::Error upload(size_t problem);
   void release(Station &station);
   llvm::Expected<HostValues> restore(size_t problem, const Launchable &launchable, bool inputsToo);
-  size_t findGroup(size_t problem, Outputs outputs);
+  size_t findGroup(size_t problem, const Outputs &outputs);
 
   const Workload &workload;
   Device &device;
   std::vector<Station> stations;
   /// The address and the size of each pointer in the workspace, by slot.
   std::map<unsigned, std::pair<uint64_t, int64_t>> scratch;
+  /// Those of the last check. They are kept so that their memory is mapped only once.
+  Outputs latest;
   uint64_t flushAddress = 0;
 };
 

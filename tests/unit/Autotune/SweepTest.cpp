@@ -222,7 +222,7 @@ TEST_CASE_METHOD(Project, "a stub takes the winner of the nearest problem") {
   CHECK(blocksFor({512}) == Blocks{4});
   REQUIRE(sweep());
   CHECK(messages.empty());
-  CHECK_THAT(output, Contains("n=512       100.00      4         0  BLOCK=32"));
+  CHECK_THAT(output, Contains("n=512       100.00      4       0  BLOCK=32"));
   // The geometric mean of 64 and 512 is just over 181.
   CHECK(blocksFor({-5, 0, 64, 181, 182, 512, INT_MAX}) == Blocks{4, 4, 4, 4, 32, 32, 32});
   CHECK(!fs::exists(tuned.string() + ".kernel.partial"));
@@ -241,7 +241,9 @@ TEST_CASE_METHOD(Project, "candidates that crash, hang, fault or lie are rejecte
           Contains("MODE='faults'") && !Contains("uncompilable"));
   CHECK(blocksFor({256}) == Blocks{16});
   CHECK(stored(0)["tried"] == 8);
-  CHECK(stored(0)["rejected"].size() == 4);
+  CHECK(stored(0)["failed"] == 5);
+  CHECK_THAT(stored(0)["rejected"][4]["reason"],
+             Contains("not compiled") && Contains("does not fit"));
 }
 
 TEST_CASE_METHOD(Project, "a sweep with no commonest result, or no survivor, stores nothing") {
@@ -348,6 +350,8 @@ TEST_CASE_METHOD(Project, "devices lie side by side") {
   CHECK(blocksFor({512}) == Blocks{32});
   options.tunedFor = "test b";
   CHECK(blocksFor({512}) == Blocks{8});
+  options.tunedFor = "absent";
+  CHECK(blocksFor({512}, TuneMode::Auto) == Blocks{4});
 }
 
 TEST_CASE_METHOD(Project, "shards merge into what one sweep finds") {
