@@ -20,6 +20,8 @@ namespace {
 
 struct alignas(64) Arrays {
   static constexpr size_t kSize = 1 << 14;
+  /// Kernels get a pointer to this element, so that negative offsets are valid too.
+  static constexpr size_t kOrigin = 1 << 12;
   std::array<std::array<float, kSize>, 3> data;
 };
 
@@ -117,13 +119,48 @@ public:
   /// Checks each variant that the launch allows. The result describes the first: each access of
   /// rank 2 or more is `B` if it is a box, `g` if the box's guard fails, and `-` if it is none.
   std::string launch(std::array<int64_t, 3> grid, ArrayRef<int64_t> integers) {
+    std::vector<float> expected = runOriginal(grid, integers);
+    REQUIRE(llvm::count(expected, kUnwritten) < std::ssize(expected));
+    return checkVariants(expected);
+  }
+
+  /// The same for small, huge and negative arguments and any grid, where the original does not
+  /// fault. Counts the boxes that were used.
+  int64_t launchAtRandom(int launches) {
+    static constexpr std::array<int64_t, 20> choices = {
+        1,  1,  4,  4,  7,  8,   12,      16,      16,      20,
+        32, 36, 48, -1, -4, -16, 1 << 28, 1 << 30, INT_MAX, INT_MIN};
+    std::mt19937 random(1);
+    int64_t boxes = 0;
+    for (int count = 0; count < launches; ++count) {
+      std::vector<int64_t> integers(kernelOf(*original).getNumArguments() - 3);
+      for (int64_t &integer : integers)
+        integer = choices[random() % (random() % 3 ? 13 : choices.size())];
+      std::array<int64_t, 3> grid{};
+      for (int64_t &side : grid)
+        side = static_cast<int64_t>(1 + random() % (&side == grid.data() ? 4 : 2));
+      INFO(fmt::format("grid {}, arguments {}", grid, integers));
+      if (std::vector<float> expected = runOriginal(grid, integers); !expected.empty())
+        boxes += llvm::count(checkVariants(expected), 'B');
+    }
+    return boxes;
+  }
+
+  std::vector<Specialization> &getVariants() { return variants; }
+
+private:
+  static constexpr float kUnwritten = 0.5F;
+
+  std::vector<float> runOriginal(std::array<int64_t, 3> grid, ArrayRef<int64_t> integers) {
     values.grid = grid;
     values.arguments.clear();
     for (const auto &array : arrays->data)
-      values.arguments.push_back(reinterpret_cast<int64_t>(array.data()));
+      values.arguments.push_back(reinterpret_cast<int64_t>(&array[Arrays::kOrigin]));
     llvm::append_range(values.arguments, integers);
-    std::vector<float> expected = run(*original);
-    REQUIRE(llvm::count(expected, kUnwritten) < std::ssize(expected));
+    return run(*original);
+  }
+
+  std::string checkVariants(const std::vector<float> &expected) {
     std::vector<std::string> outcomes;
     for (const Specialization &variant : variants) {
       if (!variant.guard.evaluate(values))
@@ -135,11 +172,6 @@ public:
     }
     return outcomes.at(0);
   }
-
-  std::vector<Specialization> &getVariants() { return variants; }
-
-private:
-  static constexpr float kUnwritten = 0.5F;
 
   std::string useBoxes(func::FuncOp kernel) {
     IndexAnalysis indices(kernel);
@@ -160,7 +192,7 @@ private:
     return outcome;
   }
 
-  /// Small integers keep every sum exact.
+  /// Small integers keep every sum exact. Empty after a fault.
   std::vector<float> run(ModuleOp module) {
     std::mt19937 random(1);
     interpreter::Launch launch{values, {}};
@@ -170,7 +202,9 @@ private:
       launch.buffers.push_back({"array", array.data(), sizeof array});
     }
     arrays->data[2].fill(kUnwritten);
-    REQUIRE(succeeded(interpreter::run(module, launch, sources, diagnostics)));
+    tritonc::DiagnosticEngine faults;
+    if (failed(interpreter::run(module, launch, sources, faults)))
+      return {};
     return {arrays->data[2].begin(), arrays->data[2].end()};
   }
 
@@ -254,4 +288,11 @@ TEST_CASE("a masked loop splits into a head, an interior with no selects, and a 
     for (int64_t window : {1, 191, INT_MAX})
       for (int64_t offset : {-70, 0, 127, INT_MAX - 100, INT_MIN + 100})
         CHECK(windowed.launch({3, 1, 1}, {length, window, offset}) == (length ? "BBBBB" : "BgggB"));
+}
+
+TEST_CASE("guards hold only where boxes are right") {
+  const char *name = GENERATE("padded", "overflowing", "wrapped_store", "wrapped_and_carried",
+                              "descriptor_at_loaded_offsets");
+  INFO(name);
+  CHECK(Style(name).launchAtRandom(60) > 0);
 }
