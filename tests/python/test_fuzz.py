@@ -1,0 +1,26 @@
+"""The random-kernel runner finds a fault that is put in its way, and shrinks it."""
+
+import sys
+from pathlib import Path
+
+from support import ROOT, run
+
+
+def test_a_planted_fault_is_found_shrunk_and_replayed(tritonc):
+    faulty = Path("faulty")
+    faulty.write_text(
+        f"""#!/bin/sh
+case "$*" in *got.npy*) sed -i 's/tl.dot(a_tile, /tl.dot(-a_tile, /' kernel.tri;; esac
+exec {tritonc.path} "$@"
+"""
+    )
+    faulty.chmod(0o755)
+    fuzz = [sys.executable, ROOT / "tools/fuzz/run.py", "--device=interpreter", "--families=matmul", "--seeds=1"]
+    run(*fuzz, "--tritonc", tritonc.path, "--unpack", "whole")
+
+    output = run(*fuzz, "--tritonc", "./faulty", "--shrink", "25", status=1)
+    assert "FAIL fuzz-failures/matmul-1.tri: mismatch: c differs" in output
+    shrunk = Path("fuzz-failures/matmul-1.tri")
+    assert shrunk.stat().st_size < 0.9 * Path("whole/kernel.tri").stat().st_size
+    assert "0 passed, 1 failed" in run(*fuzz, "--tritonc", "./faulty", shrunk, status=1)
+    assert "1 passed, 0 failed" in run(*fuzz, "--tritonc", tritonc.path, shrunk)
