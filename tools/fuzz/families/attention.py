@@ -16,7 +16,7 @@ class Heads:
         self.dtype = kernel.draws.pick("dtype", dtypes)
         sides = [side for side in sides if 256 <= side * self.dtype.bits <= 2048]
         self.m = draw_axis(kernel, "M", sides, [1, 2, 2, 3, 5])
-        self.n = draw_axis(kernel, "N", sides, [1, 2, 3, 3, 4, 6])
+        self.n = draw_axis(kernel, "N", sides, [1, 2, 3, 3, 4, 6, 9])
         self.d = whole_axis(kernel, "D", sides)
         self.e = whole_axis(kernel, "E", sides)
         self.batches = draw_batches(kernel, self.m, self.n, self.d)
@@ -94,9 +94,21 @@ def _attend(heads: Heads, streams: tuple[Stream, Stream], span: tuple[str, str],
         )
 
 
+def _band(kernel: Kernel) -> str:
+    """Which keys a query sees: those between two diagonals, at any offset."""
+    shift = kernel.size("shift", kernel.draws.pick("shift", [0, 64, 1, -1, -70, 200]))
+    window = kernel.size("window", kernel.draws.pick("window", [1000, 200, 129, 64, 1]))
+    upper = kernel.draws.pick("upper edge", ["{1} <= {0} + {2}", "{0} + {2} > {1}", "{0} - {1} >= -{2}"])
+    lower = kernel.draws.pick(
+        "lower edge", ["{1} >= 0", "{0} - {1} < {2}", "{1} >= {0} - {2}", "tl.abs({0} - {1}) <= {2}"]
+    )
+    indices = "rows[:, None]", "cols[None, :]"
+    return f"({upper.format(*indices, shift)}) & ({lower.format(*indices, window)})"
+
+
 def attention(kernel: Kernel) -> None:
     heads = Heads(kernel, [F16, F16, F16, BF16, BF16, F32, E4M3], [64, 16, 32, 64, 64, 128, 128])
-    softmax = heads.dtype != E4M3 and kernel.draws.chance("softmax", 0.6)
+    softmax = heads.dtype != E4M3 and kernel.draws.chance("softmax", 0.5)
     kernel.grid[0] = heads.m.count
     kernel.emit("m0 = tl.program_id(0) * BM", "rows = m0 + tl.arange(0, BM)")
     heads.fixed("q", heads.m, heads.d, "m0")
@@ -110,9 +122,11 @@ def attention(kernel: Kernel) -> None:
     streams = Stream(heads, "k", heads.n, heads.d), Stream(heads, "v", heads.n, heads.e)
     inside = "(cols[None, :] < N)"
     causal = f"{inside} & (cols[None, :] <= rows[:, None])"
-    way = kernel.draws.pick("masking", ["edge", "edge", "causal", "two loops"])
+    way = kernel.draws.pick("masking", ["edge", "edge", "causal", "two loops"] + ["band"] * 4 * (not softmax))
     if way == "edge":
         _attend(heads, streams, ("0", "N"), inside if heads.n.size % heads.n.block else "", softmax)
+    elif way == "band":
+        _attend(heads, streams, ("0", "N"), f"{inside} & {_band(kernel)}", softmax)
     else:
         first = "0"
         if way == "two loops":

@@ -183,6 +183,44 @@ def atomic(scope: Scope) -> None:
     scope.kernel.emit(f"tl.atomic_{name}({target} + {flat_index(a.shape)} % {size}, {a}{mask})")
 
 
+def exchange(scope: Scope) -> None:
+    """Elements change places, and threads, by way of global memory."""
+    a = scope.any()
+    count = math.prod(a.shape)
+    part = f"{scope.kernel.output(scope.name('scratch'), a.dtype, count * scope.kernel.grid[0])} + pid * {count}"
+    flat = flat_index(a.shape) if a.shape else "0"
+    order = scope.draws.pick("order", [flat, f"({count - 1} - {flat})", f"({flat} * 5 + 3) % {count}"])
+    # Each element stays with its thread only if the order does.
+    barrier = ["tl.debug_barrier()"] * (order != flat or scope.draws.chance("barrier", 0.3))
+    scope.kernel.emit(f"tl.store({part} + {flat}, {a})", *barrier)
+    scope.like(a, f"tl.load({part} + {order})", a.shape)
+    scope.kernel.emit(*barrier)
+
+
+def walk(scope: Scope) -> None:
+    """Pointers and indices that a loop advances, evenly or not, and that are used after it."""
+    kernel, draws, shape = scope.kernel, scope.draws, scope.shape()
+    dtype, count = draws.pick("dtype", [I32, F32, F16]), math.prod(shape)
+    pointers, indices, counter = scope.name("p"), scope.name("at"), scope.name("i")
+    reach = 16 * max(count, 16)
+    array = kernel.input(scope.name("x"), dtype, 2 * reach, -4, 4)
+    kernel.emit(f"{indices} = {flat_index(shape)}", f"{pointers} = {array} + {reach} + {indices}")
+    total = scope.define(f"tl.zeros({shape}, {dtype})", shape, dtype, 100)
+    pace = kernel.size(scope.name("pace"), draws.pick("pace", [count, 16, 1, -count, -4, 0]))
+    step = draws.pick("step", [pace, pace, pace, f"{counter} * 2", f"{flat_index(shape)} % 2"])
+    limit = kernel.size(scope.name("n"), draws.pick("limit", [2 * count, 2 * count + 5, 16, 0]))
+    load = f"{total} += tl.load({pointers}, mask={indices} < {limit}, other=1)"
+    trips = kernel.size(scope.name("trips"), draws.pick("trips", [3, 1, 7, 0]))
+    with kernel.block(f"for {counter} in {kernel.loop_range(*draws.pick('bounds', [(trips,), ('1', trips, '2')]))}"):
+        advance = [f"{pointers} += {step}", f"{indices} += {step}"]
+        way = draws.pick("advances", ["after", "after", "before", "sometimes"])
+        kernel.emit(*advance * (way == "before"), load, *advance * (way == "after"))
+        if way == "sometimes":
+            with kernel.block(f"if {counter} % 3 != 1"):
+                kernel.emit(*advance)
+    kernel.emit(*[load] * draws.chance("loads after the loop", 0.5))
+
+
 def store(scope: Scope) -> None:
     scope.store(scope.any())
 
@@ -238,7 +276,7 @@ def index(scope: Scope) -> None:
 
 
 PLAIN: list[Statement] = [load, load, index, arithmetic, arithmetic, arithmetic, select, cast, reshape, permute]
-PLAIN += [permute, expand, join, split, reduce, reduce, scan, reorder, dot, dot, atomic, store]
+PLAIN += [permute, expand, join, split, reduce, reduce, scan, reorder, dot, dot, atomic, store, exchange, walk]
 
 
 def statements(scope: Scope, label: str, count: int) -> None:
