@@ -24,6 +24,8 @@ constexpr unsigned kDefaultAheadMiB = 4;
 /// A loop asks this far ahead, within `kMaxIterationsAhead`.
 constexpr int64_t kLoopAheadBytes = 4096;
 constexpr int64_t kMaxIterationsAhead = 4;
+/// Few programs that load this much in an iteration fit on a multiprocessor together.
+constexpr int64_t kLargeIterationBytes = 48 * 1024;
 /// Smaller loads do not repay the arithmetic on their addresses.
 constexpr int64_t kLeastLoadBytes = 512;
 constexpr unsigned kGridAxes = 3;
@@ -80,8 +82,8 @@ public:
 private:
   std::optional<Stream> streamOf(tile::LoadOp load, Operation *scope) const;
   void prefetch(const Stream &stream, IRMapping &later, Value exists);
-  void prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams);
-  void prefetchPrograms(ArrayRef<Stream> streams, unsigned aheadMiB);
+  void prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams, int64_t aheadBytes);
+  void prefetchPrograms(ArrayRef<Stream> streams, int64_t aheadBytes);
   void markLastReads(const llvm::MapVector<Operation *, SmallVector<Stream>> &scopes);
 
   GpuKernel &kernel;
@@ -162,7 +164,10 @@ void CachePlanner::prefetch(const Stream &stream, IRMapping &later, Value exists
                                              access.getAligned(), access.getMaskRun()));
 }
 
-void CachePlanner::prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams) {
+/// A grid of many small programs has enough loads in flight by itself, and more would only push
+/// data out of the cache. So for those the host decides.
+void CachePlanner::prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams,
+                                      int64_t aheadBytes) {
   Location location = loop.getLoc();
   Value counter = loop.getInductionVar();
   int64_t ahead = std::clamp<int64_t>(kLoopAheadBytes / bytesOf(streams), 1, kMaxIterationsAhead);
@@ -174,6 +179,14 @@ void CachePlanner::prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams)
   Value left = arith::SubIOp::create(builder, location, loop.getUpperBound(), counter);
   Value exists =
       arith::CmpIOp::create(builder, location, arith::CmpIPredicate::ugt, left, distance);
+  if (bytesOf(streams) < kLargeIterationBytes) {
+    HostExpr programs = HostExpr::gridSize(0) * HostExpr::gridSize(1) * HostExpr::gridSize(2);
+    Value isSparse =
+        kernel.addParameter(ComputedArgument{less(programs, aheadBytes / bytesOf(streams))});
+    exists = arith::AndIOp::create(
+        builder, location, exists,
+        arith::TruncIOp::create(builder, location, builder.getI1Type(), isSparse));
+  }
   Value next = arith::AddIOp::create(builder, location, counter, distance);
   for (const Stream &stream : streams) {
     IRMapping later;
@@ -185,12 +198,12 @@ void CachePlanner::prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams)
 
 /// Programs start in the order of their ids, first axis fastest. The host splits the distance into
 /// a digit for each axis, and the kernel adds those with carries.
-void CachePlanner::prefetchPrograms(ArrayRef<Stream> streams, unsigned aheadMiB) {
+void CachePlanner::prefetchPrograms(ArrayRef<Stream> streams, int64_t aheadBytes) {
   Location location = kernel.function.getLoc();
   unsigned axes = 1;
   for (tile::ProgramIdOp id : collect<tile::ProgramIdOp>(kernel.function))
     axes = std::max(axes, id.getAxis() + 1);
-  HostExpr distance = std::max<int64_t>((int64_t{aheadMiB} << 20) / bytesOf(streams), 1);
+  HostExpr distance = std::max<int64_t>(aheadBytes / bytesOf(streams), 1);
 
   builder.setInsertionPointToStart(&kernel.function.front());
   Type i32 = builder.getI32Type();
@@ -291,11 +304,11 @@ void CachePlanner::run() {
   bool pauses = contains<tile::ReduceOp, tile::ScanOp, tile::TransposeOp>(kernel.function);
   for (auto &[scope, streams] : scopes) {
     auto loop = dyn_cast<scf::ForOp>(scope);
-    unsigned aheadMiB = kernel.strategy.prefetch.value_or(loop || pauses ? kDefaultAheadMiB : 0);
+    int64_t aheadMiB = kernel.strategy.prefetch.value_or(loop || pauses ? kDefaultAheadMiB : 0);
     if (aheadMiB && loop)
-      prefetchIterations(loop, streams);
+      prefetchIterations(loop, streams, aheadMiB << 20);
     else if (aheadMiB)
-      prefetchPrograms(streams, aheadMiB);
+      prefetchPrograms(streams, aheadMiB << 20);
   }
 }
 
