@@ -80,6 +80,18 @@ static bool awaitsPreviousKernel(mlir::func::FuncOp kernel) {
   return kernel.walk(stopAtWait).wasInterrupted();
 }
 
+/// LLVM would reject these too, but with no source position.
+static void checkConstraints(mlir::func::FuncOp kernel, tilegpu::ThreadEmitter &emitter) {
+  kernel.walk([&](tile::InlineAsmOp op) {
+    for (llvm::StringRef constraint : llvm::split(op.getConstraints(), ',')) {
+      llvm::StringRef kind = constraint.trim(" =&");
+      if (!kind.starts_with("~") && kind.find_first_not_of("bchrlqfdNni0123456789") != kind.npos)
+        emitter.fail(op, "`" + constraint.trim() + "` is not a constraint of PTX, which has " +
+                             "b, c, h, r, l, f and d for registers and n for constants");
+    }
+  });
+}
+
 namespace {
 class NvidiaTarget final : public Target {
 public:
@@ -112,6 +124,7 @@ public:
     tilegpu::ThreadEmitter emitter(builder, description, primitives, scalars);
     addMatrixLowerings(emitter);
     addAsyncLowerings(emitter);
+    checkConstraints(kernel, emitter);
     llvm::Error emitted = emitter.emitKernel(kernel, *module, options.lineInfo);
     // A missing library is the cause of any call that then failed.
     if (llvm::Error error = libdevice.link()) {

@@ -60,8 +60,8 @@ std::optional<NearAddress> GlobalVectors::nearAddressAt(unsigned position) const
     return std::nullopt;
   auto [start, bytes] = runAt(position);
   llvm::IRBuilder<> &builder = emitter.builder;
-  return NearAddress{nearBase,
-                     builder.CreateMul(nearOffsets[start], builder.getInt32(bytesEach)), bytes};
+  return NearAddress{nearBase, builder.CreateMul(nearOffsets[start], builder.getInt32(bytesEach)),
+                     bytes};
 }
 
 llvm::Value *GlobalVectors::maskAt(unsigned position) const {

@@ -36,8 +36,6 @@ struct GlobalAccess {
   tile::Cache cache = tile::Cache::Default;
   tile::Eviction eviction = tile::Eviction::Normal;
   bool isVolatile = false;
-  /// Nothing writes this memory while the kernel runs.
-  bool isInvariant = false;
 };
 
 /// One thread's atomic access to global memory.
