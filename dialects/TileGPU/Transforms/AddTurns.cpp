@@ -41,7 +41,7 @@ static int64_t specialFunctionsIn(Operation &op) {
   return isSpecial ? tile::elementCount(op.getResult(0).getType()) : 0;
 }
 
-/// The arithmetic around the largest special function, from the reduction or wait before it.
+/// The largest special function, with the arithmetic since the reduction or wait before it.
 static Stretch specialFunctionsOf(Block &body) {
   Operation *largest = &*llvm::max_element(body, [](Operation &a, Operation &b) {
     return specialFunctionsIn(a) < specialFunctionsIn(b);
@@ -49,14 +49,12 @@ static Stretch specialFunctionsOf(Block &body) {
   if (specialFunctionsIn(*largest) == 0)
     return {};
   auto mayBlock = [](Operation *op) {
-    return !op || isa<GroupDotOp, GetOp, scf::YieldOp>(op) || isControlFlow(op);
+    return !op || isa<GroupDotOp, GetOp>(op) || isControlFlow(op);
   };
   Stretch stretch{largest, largest};
   while (!mayBlock(stretch.first->getPrevNode()) &&
          !isa<tile::ReduceOp, DotWaitOp, ReleaseOp>(stretch.first->getPrevNode()))
     stretch.first = stretch.first->getPrevNode();
-  while (!mayBlock(stretch.last->getNextNode()))
-    stretch.last = stretch.last->getNextNode();
   return stretch;
 }
 

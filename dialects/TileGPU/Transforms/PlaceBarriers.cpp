@@ -214,7 +214,9 @@ static bool needsAsyncFence(Operation *op) {
 
 static void placeAsyncFences(func::FuncOp function) {
   function.walk([](Operation *op) {
-    if (!needsAsyncFence(op))
+    // One fence serves a run of writes.
+    Operation *next = op->getNextNode();
+    if (!needsAsyncFence(op) || (isa<ShareOp>(op) && isa<ShareOp>(next) && needsAsyncFence(next)))
       return;
     OpBuilder builder(op);
     if (!isa<ReleaseOp>(op))

@@ -86,12 +86,20 @@ static Value fetchedBuffer(Factor factor, unsigned depthAxis) {
   return fits ? read.getSource() : Value();
 }
 
-/// Right after the definition, so that a loop does not write an invariant tile again.
+/// In the tile's own block, so that a loop does not write an invariant tile again, but only before
+/// the next dot, so that the loads up to there are all under way first.
 Value Stager::share(Value tile, unsigned innerAxis) {
   Value &buffer = shared[{tile, innerAxis}];
   if (!buffer) {
     OpBuilder builder(tile.getContext());
-    builder.setInsertionPointAfterValue(tile);
+    Operation *source = tile.getDefiningOp();
+    Operation *next = source ? source->getNextNode() : &tile.getParentBlock()->front();
+    auto readsShare = [](Operation *op) {
+      return isa<ReadOp>(op) && op->getOperand(0).getDefiningOp<ShareOp>();
+    };
+    while (!contains<tile::DotOp, GroupDotOp>(next) && !readsShare(next))
+      next = next->getNextNode();
+    builder.setInsertionPoint(next);
     buffer = ShareOp::create(builder, tile.getLoc(),
                              bufferFor(cast<RankedTensorType>(tile.getType()), innerAxis), tile);
   }

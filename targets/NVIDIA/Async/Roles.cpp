@@ -47,13 +47,32 @@ static void meetForTurn(ThreadEmitter &emitter, bool passes) {
                        emitter.role().warps * emitter.chip.warpSize));
 }
 
+/// ptxas moves arithmetic across a barrier, but not across a profiler event, which is otherwise
+/// idle.
+static void endSchedulingRegion(llvm::IRBuilderBase &builder) {
+  InlinePtx(builder).emit("pmevent 0;");
+}
+
 static void lowerTakeTurn(ThreadEmitter &emitter, TakeTurnOp op) {
   meetForTurn(emitter, /*passes=*/false);
-  // ptxas moves arithmetic across a barrier, but not across a branch, even one that is never taken.
   if (!isa<GroupDotOp>(op->getNextNode()))
-    InlinePtx(emitter.builder)
-        .emit("{ .reg .pred empty; .reg .b32 size; mov.u32 size, %nctaid.x; "
-              "setp.eq.u32 empty, size, 0; @empty trap; }");
+    endSchedulingRegion(emitter.builder);
+}
+
+/// After a tile of special functions the turn is passed a little early. The last of them then run
+/// among the arithmetic that follows, and while the other group wakes up.
+static void lowerPassTurn(ThreadEmitter &emitter, PassTurnOp op) {
+  Operation *last = op->getPrevNode();
+  if (isa<GroupDotOp>(last))
+    return meetForTurn(emitter, /*passes=*/true);
+  llvm::IRBuilderBase::InsertPointGuard guard(emitter.builder);
+  Registers results = emitter.get(last->getResult(0));
+  auto *most = dyn_cast<llvm::Instruction>(results[results.size() * 3 / 4]);
+  if (most && most->getParent() == emitter.builder.GetInsertBlock())
+    emitter.builder.SetInsertPoint(most);
+  endSchedulingRegion(emitter.builder);
+  meetForTurn(emitter, /*passes=*/true);
+  endSchedulingRegion(emitter.builder);
 }
 
 static void emitProducer(ThreadEmitter &emitter, RolesOp op, AsyncState &state) {
@@ -152,8 +171,7 @@ void addAsyncLowerings(ThreadEmitter &emitter) {
   emitter.on<StoreBoxOp>(lowerStoreBox);
   emitter.on<AsyncFenceOp>([](ThreadEmitter &self, AsyncFenceOp) { emitAsyncFence(self.builder); });
   emitter.on<TakeTurnOp>(lowerTakeTurn);
-  emitter.on<PassTurnOp>(
-      [](ThreadEmitter &self, PassTurnOp) { meetForTurn(self, /*passes=*/true); });
+  emitter.on<PassTurnOp>(lowerPassTurn);
 }
 
 } // namespace tritonc::nvidia
