@@ -45,7 +45,7 @@ std::optional<Value> Evaluator::findTensorAttribute(const Value &object, StringR
 /// Finds a name in a class or its bases. `self` is an instance, or None.
 std::optional<Value> Evaluator::findMember(const Value &type, StringRef name, const Value &self) {
   DepthGuard guard(*this);
-  spend(1);
+  spendOperations(1);
   const Class &definition = *type.as<Class>();
   std::optional<Value> member = definition.members ? definition.members->find(name) : std::nullopt;
   if (!member) {

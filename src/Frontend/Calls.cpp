@@ -90,7 +90,6 @@ Arguments Evaluator::evaluateArguments(ast::Exprs expressions) {
       fail("`**` needs a dict, but this is {}", describe(value));
     }
   }
-  spend(arguments.size() / 8);
   return arguments;
 }
 
@@ -122,7 +121,7 @@ Value Evaluator::callWith(const Value &callee, ArrayRef<Value> values) {
 
 Value Evaluator::call(const Value &callee, Arguments arguments) {
   DepthGuard guard(*this);
-  spend(1);
+  spendOperations(1);
   if (auto *method = callee.as<BoundMethod>()) {
     arguments.insert(arguments.begin(), Argument{method->self});
     return call(method->function, std::move(arguments));
@@ -301,7 +300,7 @@ Value Evaluator::defineClass(const ast::Stmt &stmt) {
       definition.bases.push_back(base);
       definition.isNamedTuple |= inherited->isNamedTuple;
       llvm::append_range(definition.fields, inherited->fields);
-      spend(definition.fields.size());
+      spendOperations(definition.fields.size());
     }
   }
   addFields(definition, stmt.body);

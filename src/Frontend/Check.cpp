@@ -174,7 +174,7 @@ public:
     auto [entry, isNew] = verdicts.try_emplace(function.body.data(), false);
     if (!isNew)
       return entry->second;
-    evaluator.begin(diagnostics);
+    resetBudget();
     Findings findings = BodyChecker(evaluator, function).run();
     for (const Diagnostic &error : findings.errors)
       diagnostics.report(error);

@@ -59,9 +59,6 @@ template <typename... Args>
   throwError(Error::Kind::Invalid, fmt::format(format, std::forward<Args>(args)...), range);
 }
 
-/// Fails if one value would have more than `maxOperations` parts.
-void checkSize(uint64_t size);
-
 } // namespace tritonc::frontend
 
 #endif

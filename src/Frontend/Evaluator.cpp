@@ -56,7 +56,7 @@ void Evaluator::begin(DiagnosticEngine &engine, const InstanceOptions *instanceO
   diagnostics = &engine;
   options = instanceOptions;
   builder = tileBuilder;
-  steps = 0;
+  resetBudget();
   errorCount = 0;
 }
 
@@ -85,8 +85,6 @@ void Evaluator::emitKernel(const Value &kernel, Arguments arguments) {
   }
 }
 
-void Evaluator::spend(uint64_t count) { checkSize(steps += count); }
-
 TileBuilder &Evaluator::getBuilder() {
   if (!frame->isInKernel)
     fail("tensors exist only inside a kernel");
@@ -100,6 +98,13 @@ const InstanceOptions &Evaluator::getOptions() {
 }
 
 static bool isUserCode(SourceRange range) { return range.file && !isPrelude(range.file); }
+
+bool Evaluator::isCalledByKernel() const {
+  const Frame *each = frame;
+  while (each->caller && !isUserCode(each->position))
+    each = each->caller;
+  return each->isJit;
+}
 
 void Evaluator::locate(Error &error) {
   if (error.isLocated)

@@ -58,8 +58,6 @@ public:
   Value attempt(std::shared_ptr<Scope> scope, SourceRange range, llvm::function_ref<Value()> body);
   /// Calls a kernel, and reports as many of its errors as it can.
   void emitKernel(const Value &kernel, Arguments arguments);
-  /// Counts work against the limit.
-  void spend(uint64_t steps);
   void warn(const llvm::Twine &message);
   /// Shows text to the user, as `tl.static_print` does.
   void note(const llvm::Twine &message);
@@ -68,7 +66,8 @@ public:
   TileBuilder &getBuilder();
   const InstanceOptions &getOptions();
   const std::optional<InstanceOptions> &getTarget() const { return target; }
-  bool isInKernel() const { return frame->isInKernel; }
+  /// Whether the innermost function of the user's is a `@triton.jit` one.
+  bool isCalledByKernel() const;
   SourceLibrary &getLibrary() { return library; }
 
   //===--- Imports.cpp ----------------------------------------------------===//
@@ -240,7 +239,6 @@ private:
   const InstanceOptions *options = nullptr;
   TileBuilder *builder = nullptr;
   Frame *frame = nullptr;
-  uint64_t steps = 0;
   unsigned depth = 0;
   unsigned regionDepth = 0;
   unsigned errorCount = 0;

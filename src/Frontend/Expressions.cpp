@@ -44,6 +44,7 @@ static Value parseInteger(StringRef text) {
 Value Evaluator::evaluate(const ast::Expr &expr) {
   DepthGuard guard(*this);
   frame->position = expr.range;
+  spendItems(1);
   if (frame->isJit)
     checkAllowedInKernel(expr);
   switch (expr.kind) {
@@ -107,7 +108,7 @@ Value Evaluator::evaluateOperation(const ast::Expr &expr) {
   for (const ast::Expr *operand : expr.operands)
     operands.push_back(operand ? evaluate(*operand) : Value());
   frame->position = expr.range;
-  spend(1);
+  spendOperations(1);
   switch (expr.kind) {
   case Kind::Unary:
     return applyUnary(expr.op, operands[0]);
@@ -206,9 +207,7 @@ Value Evaluator::evaluateSequence(const ast::Expr &expr) {
       items.push_back(evaluate(*operand));
       continue;
     }
-    Values unpacked = iterate(evaluate((*operand)[0]));
-    spend(unpacked.size());
-    llvm::append_range(items, unpacked);
+    llvm::append_range(items, iterate(evaluate((*operand)[0])));
   }
   return makeSequence(expr.kind, std::move(items), frame->isJit);
 }
@@ -232,7 +231,7 @@ void Evaluator::runClauses(ast::Exprs clauses, llvm::function_ref<void()> body) 
   DepthGuard guard(*this);
   const ast::Expr &clause = *clauses.front();
   Values items = iterate(evaluate(clause[1]));
-  spend(items.size());
+  spendOperations(items.size());
   for (const Value &item : items) {
     assign(clause[0], item, /*keepsConstants=*/true);
     auto holds = [&](const ast::Expr *condition) { return isTrue(evaluate(*condition)); };
@@ -256,11 +255,8 @@ Value Evaluator::evaluateComprehension(const ast::Expr &expr) {
 Value Evaluator::evaluateFormatted(const ast::Expr &expr) {
   if (expr.kind == Kind::FString) {
     std::string text;
-    for (const ast::Expr *piece : expr.operands) {
+    for (const ast::Expr *piece : expr.operands)
       text += *evaluate(*piece).as<std::string>();
-      checkSize(text.size());
-    }
-    spend(text.size() / 64);
     return makeString(std::move(text));
   }
   Value value = evaluate(expr[0]);
@@ -400,26 +396,13 @@ Value Evaluator::applyUnary(Operator op, const Value &operand) {
   return foldUnary(op, operand);
 }
 
-/// What it costs to copy or to search a value.
-static size_t getSize(const Value &value) {
-  if (auto *sequence = value.as<Sequence>())
-    return sequence->items.size() / 4;
-  if (auto *dict = value.as<Dict>())
-    return dict->getItems().size();
-  if (auto *integer = value.as<Integer>())
-    return integer->getBitWidth() / 256;
-  return value.is<std::string>() ? value.as<std::string>()->size() / 64 : 0;
-}
-
 Value Evaluator::applyBinary(Operator op, const Value &left, const Value &right) {
   if (std::optional<Value> result = callOperatorMethod(op, left, right))
     return *result;
   bool repeatsSequence = op == Operator::Mul && (left.is<Sequence>() || right.is<Sequence>());
   if ((left.is<Tensor>() || right.is<Tensor>()) && !repeatsSequence)
     return makeTensor(getBuilder().binary(op, left, right));
-  Value result = foldBinary(op, left, right);
-  spend(getSize(result));
-  return result;
+  return foldBinary(op, left, right);
 }
 
 Value Evaluator::applyComparison(Operator op, const Value &left, const Value &right) {
@@ -432,7 +415,7 @@ Value Evaluator::applyComparison(Operator op, const Value &left, const Value &ri
     return makeTensor(getBuilder().compare(op, left, right));
   if (left.is<Tensor>() && op >= Operator::In)
     fail("`in` needs a value that is known at compile time, but this is {}", describe(left));
-  spend(1 + (right.is<Dict>() ? 0 : getSize(right)));
+  spendOperations(1);
   return makeBool(foldComparison(op, left, right));
 }
 
@@ -470,9 +453,7 @@ Value Evaluator::applySubscript(const Value &container, const Value &index) {
     return makeTensor(getBuilder().reshape(*tensor, getIndexedShape(*tensor, index)));
   if (container.is<Record>())
     return callWith(getAttribute(container, "__getitem__"), index);
-  Value result = foldSubscript(container, index);
-  spend(index.is<Slice>() ? getSize(result) : 0);
-  return result;
+  return foldSubscript(container, index);
 }
 
 } // namespace tritonc::frontend

@@ -114,7 +114,7 @@ static Container repeat(const Container &items, int64_t count) {
   Container result;
   if (items.empty() || count <= 0)
     return result;
-  checkSize(llvm::SaturatingMultiply<uint64_t>(items.size(), count));
+  spendItems(llvm::SaturatingMultiply<uint64_t>(items.size(), count));
   while (count-- > 0)
     result.insert(result.end(), items.begin(), items.end());
   return result;
@@ -130,7 +130,7 @@ static Value foldContainers(Operator op, const Value &left, const Value &right) 
   if (op == Operator::Add && sequence && right.is<Sequence>()) {
     Values items = sequence->items;
     llvm::append_range(items, right.as<Sequence>()->items);
-    checkSize(items.size());
+    spendItems(items.size());
     return Value::of(Sequence{sequence->kind, std::move(items)});
   }
   if (std::optional<int64_t> count = asInt64(right); op == Operator::Mul && count) {
@@ -140,6 +140,7 @@ static Value foldContainers(Operator op, const Value &left, const Value &right) 
       return Value::of(Sequence{sequence->kind, repeat(sequence->items, *count)});
   }
   if (op == Operator::BitOr && left.is<Dict>() && right.is<Dict>()) {
+    spendOperations(left.as<Dict>()->getItems().size());
     Dict merged = *left.as<Dict>();
     for (const auto &[key, item] : right.as<Dict>()->getItems())
       merged.set(key, item);
@@ -192,6 +193,8 @@ static std::partial_ordering order(Operator op, const Value &left, const Value &
 }
 
 static bool contains(const Value &container, const Value &item) {
+  if (auto *text = container.as<std::string>())
+    spendItems(text->size());
   if (container.is<std::string>() && item.is<std::string>())
     return StringRef(*container.as<std::string>()).contains(*item.as<std::string>());
   if (auto *dict = container.as<Dict>())
@@ -254,6 +257,7 @@ static Container takeSlice(const Container &items, const Slice &slice) {
     return std::clamp(index < 0 ? index + size : index, low, high);
   };
   int64_t stop = getBound(slice.stop, step < 0 ? low : high);
+  spendItems(size);
   Container result;
   for (int64_t i = getBound(slice.start, step < 0 ? high : low); step < 0 ? i > stop : i < stop;
        i += step)
@@ -309,7 +313,7 @@ static Values iterateRange(const Range &range) {
   Value distance = foldBinary(Operator::Sub, start, makeInteger(getIndex(range.stop)));
   Value trips = foldUnary(Operator::Minus, foldBinary(Operator::FloorDiv, distance, step));
   uint64_t count = trips.as<Integer>()->isNegative() ? 0 : trips.as<Integer>()->getLimitedValue();
-  checkSize(count);
+  spendItems(llvm::SaturatingMultiply<uint64_t>(count, 4));
   Values items;
   for (uint64_t i = 0; i < count; ++i)
     items.push_back(makeInteger(static_cast<int64_t>(*asInt64(start) + (i * *asInt64(step)))));
@@ -317,14 +321,16 @@ static Values iterateRange(const Range &range) {
 }
 
 Values iterate(const Value &value) {
-  if (auto *sequence = value.as<Sequence>())
-    return sequence->items;
+  if (value.is<Sequence>())
+    return getParts(value);
   if (auto *range = value.as<Range>())
     return iterateRange(*range);
   Values items;
   if (auto *dict = value.as<Dict>()) {
+    spendItems(dict->getItems().size());
     llvm::append_range(items, llvm::make_first_range(dict->getItems()));
   } else if (auto *text = value.as<std::string>()) {
+    spendOperations(text->size());
     for (char c : *text)
       items.push_back(makeString(std::string(1, c)));
   } else {

@@ -89,8 +89,13 @@ static void forEachChangedName(const ast::Stmt &stmt, NameVisitor visit) {
   if (isDefinition(stmt))
     return;
   for (const ast::Expr *target : getTargets(stmt))
-    if (target && target->kind == ExprKind::Subscript && (*target)[0].kind == ExprKind::Name)
-      visit((*target)[0].text);
+    if (target && (target->kind == ExprKind::Subscript || target->kind == ExprKind::Attribute)) {
+      const ast::Expr *root = &(*target)[0];
+      while (root->kind == ExprKind::Subscript)
+        root = &(*root)[0];
+      if (root->kind == ExprKind::Name)
+        visit(root->text);
+    }
   if (stmt.kind == StmtKind::Expr && stmt[0].kind == ExprKind::Call) {
     const ast::Expr &callee = stmt[0][0];
     if (callee.kind == ExprKind::Attribute && callee[0].kind == ExprKind::Name &&
@@ -108,6 +113,15 @@ static uint32_t getLastOffset(const ast::Stmt &stmt) {
   return blocks.empty() ? stmt.range.begin : getLastOffset(*blocks.back().back());
 }
 
+static void findGlobalDeclarations(ast::Block block, llvm::StringMap<SourceRange> &found) {
+  for (const ast::Stmt *stmt : block) {
+    for (const ast::Expr *name : stmt->kind == StmtKind::Global ? stmt->operands : ast::Exprs())
+      found.try_emplace(name->text, name->range);
+    for (ast::Block nested : getBlocks(*stmt))
+      findGlobalDeclarations(nested, found);
+  }
+}
+
 struct Namespace::Search {
   StringRef name;
   uint32_t before;
@@ -117,7 +131,10 @@ struct Namespace::Search {
 };
 
 Namespace::Namespace(Evaluator &evaluator, Source source)
-    : evaluator(evaluator), source(std::move(source)) {}
+    : evaluator(evaluator), source(std::move(source)) {
+  if (this->source.isUserCode && this->source.kind == Kind::Module)
+    findGlobalDeclarations(this->source.body, globalDeclarations);
+}
 
 std::shared_ptr<Scope> Namespace::getScope(uint32_t before) {
   return std::make_shared<Scope>(Scope{.parent = source.outer, .space = this, .before = before});
@@ -180,12 +197,19 @@ std::optional<Value> Namespace::find(StringRef name, uint32_t before) {
   bool isFinal = before == UINT32_MAX;
   if (auto entry = finalValues.find(name); isFinal && entry != finalValues.end())
     return entry->second;
-  if (source.isUserCode && source.kind == Kind::Module && getIndex(source.body).contains(name))
+  if (source.isUserCode && source.kind == Kind::Module &&
+      (getIndex(source.body).contains(name) || globalDeclarations.contains(name)))
     if (std::optional<Value> value = evaluator.findDefine(name))
       return value;
 
   Search search{name, before};
   bool isBound = searchBlock(source.body, search);
+  if (auto declaration = globalDeclarations.find(name); declaration != globalDeclarations.end()) {
+    search.doubt =
+        makeError(Error::Kind::NeedsHost, fmt::format("a host function may change `{}`", name),
+                  declaration->second);
+    search.candidates.push_back(Value::of(*search.doubt));
+  }
   for (const ast::Parameter &parameter : source.parameters)
     if (!isBound && parameter.name == name) {
       search.doubt =
@@ -297,6 +321,10 @@ std::optional<Value> Namespace::import(const ast::Stmt &stmt, StringRef name) {
   return std::nullopt;
 }
 
+static bool isMutable(const Value &value) {
+  return value.is<Sequence>() || value.is<Dict>() || value.is<Record>();
+}
+
 Value Namespace::getOutcome(const ast::Stmt &stmt) {
   if (auto entry = outcomes.find(&stmt); entry != outcomes.end())
     return entry->second;
@@ -305,6 +333,14 @@ Value Namespace::getOutcome(const ast::Stmt &stmt) {
   llvm::scope_exit finish([&] { active.erase({&stmt, {}}); });
   std::shared_ptr<Scope> scope = getScope(stmt.range.begin);
   Value outcome = evaluator.attempt(scope, stmt.range, [&] {
+    // Statements run in any order, so each changes a copy, which earlier ones do not see.
+    forEachChangedName(stmt, [&](StringRef name) {
+      std::optional<Value> earlier = find(name, stmt.range.begin);
+      if (earlier && isMutable(*earlier) && !scope->variables.contains(name))
+        scope->variables[name] = earlier->is<Dict>()
+                                     ? foldBinary(ast::Operator::BitOr, *earlier, Value::of(Dict()))
+                                     : withParts(*earlier, getParts(*earlier));
+    });
     evaluator.execute(stmt);
     return Value::of(scope);
   });
@@ -318,8 +354,7 @@ std::optional<Value> Namespace::run(const ast::Stmt &stmt, StringRef name) {
     bool binds = false;
     forEachBoundName(stmt, [&](StringRef bound) { binds |= bound == name; });
     std::optional<Value> earlier = binds ? std::nullopt : find(name, stmt.range.begin);
-    return binds || (earlier && (earlier->is<Sequence>() || earlier->is<Dict>())) ? outcome
-                                                                                  : earlier;
+    return binds || (earlier && (isMutable(*earlier) || earlier->is<Class>())) ? outcome : earlier;
   }
   auto *scope = outcome.as<std::shared_ptr<Scope>>();
   const Value *value = scope ? (*scope)->findLocal(name) : nullptr;

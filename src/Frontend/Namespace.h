@@ -84,6 +84,8 @@ private:
   Source source;
   llvm::StringMap<Value> defined;
   llvm::StringMap<Value> finalValues;
+  /// The names that a function declares `global`.
+  llvm::StringMap<SourceRange> globalDeclarations;
   std::map<const ast::Stmt *const *, Index> indexes;
   /// For each statement that ran, its Scope or an Error.
   llvm::DenseMap<const ast::Stmt *, Value> outcomes;

@@ -11,7 +11,7 @@ using ExprKind = ast::Expr::Kind;
 using StmtKind = ast::Stmt::Kind;
 
 void frontend::runOnLargeStack(llvm::function_ref<void()> body) {
-  constexpr unsigned stackBytes = 512U << 20;
+  constexpr unsigned stackBytes = 192U << 20;
   llvm::thread(std::optional(stackBytes), body).join();
 }
 
@@ -67,6 +67,7 @@ public:
 
   void search(ast::Block block) {
     for (const ast::Stmt *stmt : block) {
+      resetBudget();
       if (stmt->kind == StmtKind::Assign && (*stmt)[0].kind == ExprKind::Name)
         searchAssignment(*stmt);
       if (stmt->kind != StmtKind::Function && stmt->kind != StmtKind::Class) {
@@ -284,7 +285,7 @@ std::unique_ptr<Program> Program::open(const SourceFile &file, const ProgramOpti
     state.definitions = removeRivals(evaluator, findDefinitions(evaluator));
     llvm::StringSet<> usedNames;
     for (const Definition &definition : state.definitions) {
-      evaluator.begin(diagnostics);
+      resetBudget();
       state.kernels.push_back(describeKernel(evaluator, definition));
       collectNames(definition.stmt->body, usedNames);
     }

@@ -40,7 +40,7 @@ const ast::Stmt *findHandler(const ast::Stmt &stmt, StringRef exceptionName) {
 Flow Evaluator::execute(const ast::Stmt &stmt) {
   DepthGuard guard(*this);
   frame->position = stmt.range;
-  spend(1);
+  spendOperations(1);
   if (frame->isJit)
     checkAllowedInKernel(stmt);
   switch (stmt.kind) {
@@ -161,7 +161,6 @@ Value Evaluator::materialize(const Value &value) {
     return value;
   DepthGuard guard(*this);
   Values items = getParts(value);
-  spend(items.size());
   for (Value &item : items)
     item = materialize(item);
   return withParts(value, std::move(items));
@@ -310,7 +309,7 @@ Flow Evaluator::executeFor(const ast::Stmt &stmt) {
   if (iterable.is<Tensor>())
     fail("a kernel cannot loop over the elements of a tensor; loop over a `range`");
   Values items = iterate(iterable);
-  spend(items.size());
+  spendOperations(items.size());
   Flow flow = Flow::Next;
   for (const Value &item : items) {
     auto runBody = [&] {

@@ -23,19 +23,13 @@ void raise(StringRef exceptionName, std::string message) {
   throw Error{Error::Kind::Invalid, {Severity::Error, {}, std::move(message)}, exceptionName.str()};
 }
 
-void checkSize(uint64_t size) {
-  if (size > maxOperations)
-    throwError(Error::Kind::Fatal,
-               "this needs more than the limit of 1,000,000 operations at compile time");
-}
-
 namespace {
 /// Bounds a walk over a value, which may be cyclic or share its parts many times over.
 class Walk {
 public:
   template <typename Visit>
   auto descend(Visit visit) {
-    checkSize(++steps);
+    spendItems(1);
     if (++depth > maxNesting)
       throwError(Error::Kind::Fatal, "this value has more than the limit of 200 levels of nesting");
     auto result = visit();
@@ -44,7 +38,6 @@ public:
   }
 
 private:
-  uint64_t steps = 0;
   unsigned depth = 0;
 };
 } // namespace
@@ -62,7 +55,9 @@ static std::string getKey(const Value &key) {
   if (auto *number = key.as<double>(); number && std::abs(*number) < 0x1p63)
     if (*number == std::trunc(*number))
       return std::to_string(static_cast<int64_t>(*number));
-  return key.is<bool>() ? std::to_string(*key.as<bool>()) : toRepr(key);
+  std::string text = key.is<bool>() ? std::to_string(*key.as<bool>()) : toRepr(key);
+  spendItems(2 + text.size());
+  return text;
 }
 
 const Value *Dict::find(const Value &key) const {
@@ -100,13 +95,14 @@ Value makeList(Values items) { return Value::of(Sequence{Sequence::Kind::List, s
 
 Value makeInteger(const llvm::APInt &value) {
   unsigned bits = value.getSignificantBits();
+  spendItems(bits / 64);
   if (bits > maxIntegerBits + 1)
     throwError(Error::Kind::Fatal, "this integer has more than the limit of 4,096 bits");
   return Value::of(value.sextOrTrunc(std::max(bits, 64U)));
 }
 
 Value makeString(std::string text) {
-  checkSize(text.size() / 16);
+  spendCharacters(text.size());
   return Value::of(std::move(text));
 }
 
@@ -175,7 +171,7 @@ bool isTrue(const Value &value) {
 
 static bool areEqualLeaves(const Value &a, const Value &b) {
   if (auto *text = a.as<std::string>())
-    return *text == *b.as<std::string>();
+    return spendCharacters(text->size()), *text == *b.as<std::string>();
   if (auto *dtype = a.as<DType>())
     return *dtype == *b.as<DType>();
   if (auto *block = a.as<BlockType>())
@@ -270,8 +266,9 @@ static std::string printLeaf(const Value &value) {
 static std::string print(const Value &value, Walk &walk) {
   std::string text;
   auto add = [&](const Value &part, StringRef prefix) {
-    text += prefix.str() + walk.descend([&] { return print(part, walk); });
-    checkSize(text.size() / 16);
+    std::string printed = walk.descend([&] { return print(part, walk); });
+    spendCharacters(printed.size());
+    text += prefix.str() + printed;
   };
   auto separator = [&] { return text.empty() ? "" : ", "; };
   if (auto *dict = value.as<Dict>()) {
@@ -349,6 +346,7 @@ Values getParts(const Value &value) {
     auto fields = llvm::make_second_range(record->fields);
     return {fields.begin(), fields.end()};
   }
+  spendItems(value.as<Sequence>()->items.size());
   return value.as<Sequence>()->items;
 }
 

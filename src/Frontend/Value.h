@@ -4,6 +4,7 @@
 // What an expression evaluates to: a Python object that exists at compile time, or a Tensor, which
 // stands for a value of the running kernel. Tuples and records may hold both.
 
+#include "Budget.h"
 #include "Error.h"
 
 #include "tritonc/Frontend/DType.h"

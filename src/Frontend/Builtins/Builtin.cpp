@@ -83,6 +83,7 @@ StringRef Call::string(StringRef parameter) const {
   auto *text = (*this)[parameter].as<std::string>();
   if (!text)
     reject(parameter, "a string");
+  spendCharacters(text->size());
   return *text;
 }
 
@@ -99,9 +100,7 @@ Values Call::items(StringRef parameter) const {
   const Value &value = (*this)[parameter];
   if (value.is<Tensor>() || isNumber(value) || value.isNone())
     reject(parameter, "a tuple or a list");
-  Values items = iterate(value);
-  evaluator.spend(items.size() / 4);
-  return items;
+  return iterate(value);
 }
 
 Shape Call::integers(StringRef parameter) const {

@@ -19,33 +19,34 @@ static Values splitText(Call &call, StringRef separator, int64_t limit) {
     llvm::SplitString(call.string("self"), pieces);
   else
     call.string("self").split(pieces, separator, std::clamp<int64_t>(limit, -1, INT32_MAX));
-  call.evaluator.spend(pieces.size());
+  spendOperations(pieces.size());
   Values texts;
   for (StringRef piece : pieces)
     texts.push_back(makeString(piece.str()));
   return texts;
 }
 
-static Value joinTexts(Call &call, StringRef separator, const Values &pieces) {
+static Value joinTexts(StringRef separator, const Values &pieces) {
   std::string text;
   for (auto [index, piece] : llvm::enumerate(pieces)) {
-    text += (index ? separator.str() : "") + toString(piece);
-    checkSize(text.size());
+    std::string added = (index ? separator.str() : "") + toString(piece);
+    spendCharacters(added.size());
+    text += added;
   }
-  call.evaluator.spend(text.size() / 64);
   return makeString(std::move(text));
 }
 
 static Value replace(Call &call) {
   if (call.string("old").empty())
     call.reject("old", "a string that is not empty");
-  return joinTexts(call, call.string("new"), splitText(call, call.string("old"), -1));
+  return joinTexts(call.string("new"), splitText(call, call.string("old"), -1));
 }
 
 static Value format(Call &call) {
   Values pieces;
   int64_t next = 0;
   for (StringRef rest = call.string("self"); !rest.empty();) {
+    spendOperations(1);
     if (rest.starts_with("{{") || rest.starts_with("}}") || !rest.starts_with("{")) {
       pieces.push_back(makeString(rest.take_front().str()));
       rest = rest.drop_front(rest.starts_with("{{") || rest.starts_with("}}") ? 2 : 1);
@@ -60,8 +61,7 @@ static Value format(Call &call) {
     pieces.push_back(makeString(formatValue(value, specification)));
     rest = tail;
   }
-  call.evaluator.spend(pieces.size());
-  return joinTexts(call, "", pieces);
+  return joinTexts("", pieces);
 }
 
 ArrayRef<Builtin> getStringMethods() {
@@ -81,7 +81,7 @@ ArrayRef<Builtin> getStringMethods() {
          return makeList(splitText(call, call.string("sep"), call.integer("maxsplit")));
        }},
       {"join", "self, items",
-       [](Call &call) { return joinTexts(call, call.string("self"), call.items("items")); }},
+       [](Call &call) { return joinTexts(call.string("self"), call.items("items")); }},
       {"replace", "self, old, new", replace},
       {"format", "self, /, *values, **named", format},
   };
@@ -95,7 +95,6 @@ static Value extend(Call &call) {
   if (list.kind != Sequence::Kind::List)
     call.reject("self", "a list");
   llvm::append_range(list.items, added);
-  checkSize(list.items.size());
   return {};
 }
 
@@ -122,7 +121,7 @@ static Value listEntries(Call &call) {
     result.push_back(call.name == "items"  ? makeTuple({key, value})
                      : call.name == "keys" ? key
                                            : value);
-  call.evaluator.spend(result.size());
+  spendOperations(result.size());
   return makeList(std::move(result));
 }
 

@@ -85,17 +85,17 @@ static Value getClass(const Value &value) {
   return value.is<Sequence>() ? value.as<Sequence>()->type : Value();
 }
 
-static bool isSubclass(Evaluator &evaluator, const Value &type, const Value &base) {
-  evaluator.spend(1);
+static bool isSubclass(const Value &type, const Value &base) {
+  spendOperations(1);
   return type.is<Class>() && (areIdentical(type, base) ||
                               llvm::any_of(type.as<Class>()->bases, [&](const Value &parent) {
-                                return isSubclass(evaluator, parent, base);
+                                return isSubclass(parent, base);
                               }));
 }
 
 static bool isInstance(Call &call, const Value &value, const Value &type) {
   if (type.is<Class>())
-    return isSubclass(call.evaluator, getClass(value), type);
+    return isSubclass(getClass(value), type);
   if (!type.is<Builtin>())
     call.reject("type", "a type or a tuple of types");
   StringRef wanted = type.as<Builtin>()->name;
@@ -168,7 +168,7 @@ static Value sort(Call &call) {
   std::list<std::pair<Value, Value>> keyed;
   for (const Value &item : call.items("items"))
     keyed.emplace_back(call.has("key") ? call.evaluator.callWith(call["key"], item) : item, item);
-  call.evaluator.spend(keyed.size());
+  spendOperations(keyed.size());
   auto op = call.flag("reverse") ? ast::Operator::Gt : ast::Operator::Lt;
   keyed.sort([&](auto &a, auto &b) { return foldComparison(op, a.first, b.first); });
   auto items = llvm::make_second_range(keyed);
@@ -225,7 +225,7 @@ ArrayRef<Builtin> getPythonBuiltins() {
       {"_namedtuple", "typename, field_names", makeNamedTuple},
       {"_replace", "instance, /, **changes", replaceFields},
       {"_jit", "fn=None, **options", applyJit},
-      {"_in_kernel", "", [](Call &call) { return makeBool(call.evaluator.isInKernel()); }},
+      {"_in_kernel", "", [](Call &call) { return makeBool(call.evaluator.isCalledByKernel()); }},
       {"_need_host", "what", needHost},
       {"_import_module", "name",
        [](Call &call) {
