@@ -258,6 +258,11 @@ def test_fp8_with_the_bias_15(launch: Launch) -> None:
     assert launch(body, np.zeros_like(x), x=x).tolist() == [0, 1, -1.75, 1.75, 0.0625, 1, 1.25, 2**-17]
 
 
+def test_a_cache_modifier_by_position(interpret: Launch) -> None:
+    body = "tl.store(out, tl.load(x, True, 0, (), '', '.cg') + tl.load(x, True, 0, '.ca'), None, (), '.cs')"
+    assert interpret(body, ints(1), x=np.array([4], np.int32)) == 8
+
+
 def test_any_nonzero_is_stored_as_true(launch: Launch) -> None:
     got = launch("i = tl.arange(0, 4)\ntl.store(out + i, i * 256)", np.zeros(4, bool))
     assert got.view(np.uint8).tolist() == [0, 1, 1, 1]
@@ -318,6 +323,7 @@ MODULES = {
     "order of changes": "L = [1]\nA = len(L)\nL.append(2)\nN = len(L) + A",
     "attribute": "class C:\n n: int = 1\nc = C()\nc.n = 3\nN = c.n",
     "either value": "import torch\nN = tl.constexpr(3) if torch.cuda.is_available() else 3",
+    "limits of types": "import torch\nN = int(torch.finfo(torch.half).max) - 65374 - torch.iinfo(torch.int8).max",
     "same either way": "import torch\nN = 1\nif torch.cuda.is_available():\n N = 3\nelse:\n N = 3",
     "false either way": "import torch\nN = 1 if torch.cuda.is_available() and False else 3",
     "main guard": "N = 3\nif __name__ == '__main__':\n N = 1",

@@ -56,7 +56,7 @@ def liger() -> Workloads:
         "mhc_pre": lambda: (layers(), f32(2, 8, streams)),
         "modulated_rms_norm": lambda: (x(), w(), x(), x()),
         "multi_token_attention": lambda: (f32(2, 4, 40, 40), f32(4, 4, 3, 3), None, 1, 1),
-        "poly_norm": lambda: (x(), normal(3), normal(1)),
+        "poly_norm": lambda: (x(), normal(3), normal(1)[0]),
         "qwen2vl_mrope": lambda: (heads(), heads(), normal(3, 2, 32, 64), normal(3, 2, 32, 64), [8, 12, 12]),
         "relu_squared": lambda: (x(),),
         "rms_norm": lambda: (x(), w(), 1e-6),

@@ -58,6 +58,13 @@ static Access prepareAccess(Call &call, ArrayRef<StringRef> values, bool hasMask
   return access;
 }
 
+/// Before block pointers, `cache_modifier` had the position that `boundary_check` took.
+static tile::Cache getCache(Call &call, ArrayRef<StringRef> choices) {
+  bool isOldOrder = call["boundary_check"].is<std::string>();
+  return static_cast<tile::Cache>(
+      call.choice(isOldOrder ? "boundary_check" : "cache_modifier", choices));
+}
+
 static tile::Eviction getEviction(Call &call) {
   return static_cast<tile::Eviction>(
       call.choice("eviction_policy", {"evict_normal", "evict_first", "evict_last"}));
@@ -78,7 +85,7 @@ static bool isBlockPointer(Call &call) {
   auto *record = call["pointer"].as<Record>();
   if (record && record->type.as<Class>()->name == "block_pointer")
     return true;
-  if (call.flag("boundary_check"))
+  if (call.flag("boundary_check") && !call["boundary_check"].is<std::string>())
     call.reject("boundary_check", "left out unless `pointer` is a block pointer; use `mask`");
   return false;
 }
@@ -96,8 +103,7 @@ static Value load(Call &call) {
   StringRef other = "other";
   Access access =
       prepareAccess(call, hasOther ? ArrayRef(other) : ArrayRef<StringRef>(), hasMask, false);
-  auto cache =
-      static_cast<tile::Cache>(call.choice("cache_modifier", {"", ".ca", ".cg", ".cs", ".cv"}));
+  tile::Cache cache = getCache(call, {"", ".ca", ".cg", ".cs", ".cv"});
   TileBuilder &builder = call.builder();
   return access.wrap(builder, builder.create<tile::LoadOp>(
                                   access.getType(builder), access.pointer.handle, access.mask,
@@ -109,8 +115,7 @@ static Value store(Call &call) {
   if (isBlockPointer(call))
     return forwardToBlock(call, {"value", "boundary_check", "cache_modifier", "eviction_policy"});
   Access access = prepareAccess(call, {"value"}, call.has("mask"), /*writes=*/true);
-  auto cache = static_cast<tile::Cache>(
-      call.choice("cache_modifier", {"", "", ".cg", ".cs", "", ".wb", ".wt"}));
+  tile::Cache cache = getCache(call, {"", "", ".cg", ".cs", "", ".wb", ".wt"});
   call.builder().create<tile::StoreOp>(access.pointer.handle, access.values[0], access.mask, cache,
                                        getEviction(call));
   return {};
