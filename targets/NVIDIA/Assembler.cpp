@@ -31,7 +31,9 @@ static std::string joinModules(ArrayRef<std::string> modules) {
       rest = rest.ltrim();
       if ((directive == ".file" || directive == ".loc") && !rest.consumeInteger(10, file)) {
         files = std::max(files, file);
-        joined += fmt::format("\t{}\t{}{}\n", directive.str(), earlierFiles + file, rest.str());
+        // Unless it is given a time and a size, ptxas records those of the file that it finds.
+        joined += fmt::format("\t{}\t{}{}{}\n", directive.str(), earlierFiles + file, rest.str(),
+                              directive == ".file" ? ", 1, 1" : "");
       } else if (directive != ".section") {
         joined.append(line).push_back('\n');
       }
