@@ -33,6 +33,33 @@ def test_message(tritonc: Tritonc, code: str, message: str) -> None:
     assert "<prelude>" not in output
 
 
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("(" * 300 + ")" * 300, "brackets nest deeper than the limit of 200 levels"),
+        ("-" * 300 + "1", "nests deeper than the limit of 200 levels"),
+        ("".join(" " * depth + "if n:\n" for depth in range(300)), "blocks nest deeper than the limit of 200 levels"),
+        ("1" + " + 1" * 6000, "more operators than the limit of 5000"),
+        ("if n: pass\n" + "elif n: pass\n" * 3000, "more branches than the limit of 2000"),
+        ("#" * 2**24, "larger than the limit of 16 MiB"),
+        ("X = 0\n" + "X += 1\n" * 30000 + "---\nX", "too long a chain of definitions"),
+        ("".join(f"unknown{i}\n" for i in range(30)), "too many errors"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_limit_on_the_size_of_the_source(tritonc: Tritonc, code: str, message: str) -> None:
+    assert message in compile_source(tritonc, code)
+
+
+def test_a_kernel_that_the_host_picks(tritonc: Tritonc) -> None:
+    kernel = "    @triton.jit\n    def k():\n        tl.static_print({})\n"
+    Path("k.py").write_text(f"{PRELUDE}from host import NEW\nif NEW:\n{kernel.format(1)}else:\n{kernel.format(2)}")
+    command = ["run", "k.py", "-d", "interpreter", "-g", "1"]
+    assert "which definition of `k` counts is decided by host code" in tritonc(*command, status=1)
+    assert "note: 1" in tritonc(*command, "-DNEW=True")
+    assert "note: 2" in tritonc(*command, "-DNEW=False")
+
+
 def test_one_run_shows_several_errors_and_the_calls_on_the_way(tritonc: Tritonc) -> None:
     code = "@triton.jit\ndef helper(x):\n    return tl.dot(x, x[:, :, None].reshape(8, 32))\n---\n"
     assert compile_source(tritonc, code + "a = helper(m)\nb = a + 1\ntl.stor(p, b)") == textwrap.dedent("""\

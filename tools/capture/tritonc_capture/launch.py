@@ -161,6 +161,8 @@ def _holds_tensor(value: Any) -> bool:
 
 def _parameter(name: str, value: Any, annotation: Any) -> Parameter:
     if hasattr(value, "block_shape"):
+        if getattr(value, "padding", "zero") != "zero":
+            raise CaptureError(f"`{name}` pads with NaN, which only a descriptor made in the kernel can")
         base = _pointer(f"{name}_base", value.base)
         shape = [Argument(f"{name}_shape{axis}", "i32", size) for axis, size in enumerate(value.shape)]
         strides = [Argument(f"{name}_stride{axis}", "i64", size) for axis, size in enumerate(value.strides)]
