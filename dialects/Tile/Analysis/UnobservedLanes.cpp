@@ -7,7 +7,7 @@
 #include "Tile/Analysis/IndexRules.h"
 #include "Tile/IR/TileDialect.h"
 
-#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -21,9 +21,9 @@ public:
       : lane(lane), keep(keep), values(values) {}
 
   bool isUnobserved(Value tile, unsigned axis) {
-    reached.insert({tile, axis});
-    for (size_t next = 0; next < reached.size(); ++next) {
-      auto [value, along] = reached[next];
+    reach(tile, axis);
+    while (!pending.empty()) {
+      auto [value, along] = pending.pop_back_val();
       for (OpOperand &use : value.getUses())
         if (!follow(use, along))
           return false;
@@ -34,7 +34,8 @@ public:
 private:
   bool reach(ValueRange tiles, size_t axis) {
     for (Value tile : tiles)
-      reached.insert({tile, static_cast<unsigned>(axis)});
+      if (reached.insert({tile, axis}).second)
+        pending.emplace_back(tile, axis);
     return true;
   }
 
@@ -101,7 +102,8 @@ private:
   SymbolId lane;
   const Polynomial &keep;
   SymbolicValues &values;
-  SetVector<std::pair<Value, unsigned>> reached;
+  DenseSet<std::pair<Value, unsigned>> reached;
+  SmallVector<std::pair<Value, unsigned>> pending;
 };
 
 } // namespace
