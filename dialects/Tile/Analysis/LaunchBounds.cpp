@@ -124,6 +124,11 @@ bool LaunchBounds::requireNonNegativeSymbols(const Polynomial &value) {
   return true;
 }
 
+bool LaunchBounds::isNonNegative(const Polynomial &value) {
+  std::optional<Polynomial> least = bound(value, Side::Lower);
+  return least && intervalOf(*least).min >= 0;
+}
+
 bool LaunchBounds::requireNonNegative(const Polynomial &value) {
   if (!value.isValid())
     return false;

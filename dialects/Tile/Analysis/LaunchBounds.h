@@ -51,6 +51,8 @@ public:
 
   /// A polynomial in host symbols that `value` never passes.
   std::optional<Polynomial> bound(const Polynomial &value, Side side);
+  /// For a guess, which must not become a condition: it may be false in every launch.
+  bool isNonNegative(const Polynomial &value);
   bool requireNonNegative(const Polynomial &value);
   bool requireWithin(const Polynomial &value, int64_t min, int64_t max);
   /// `divisor` is a power of two.

@@ -276,7 +276,7 @@ std::vector<Polynomial> SymbolicValues::weakenFact(const Polynomial &fact, Symbo
   std::optional<Kind> kind = op ? hostOperator(op) : std::nullopt;
   auto operands = kind == Kind::Max || kind == Kind::Div ? signedOperands(op) : std::nullopt;
   std::optional<int64_t> constant = operands ? (*operands)[1].asConstant() : std::nullopt;
-  if (!(kind == Kind::Max ? constant == 0 : constant > 0) || !symbols.requireNonNegative(-1 - rest))
+  if (!(kind == Kind::Max ? constant == 0 : constant > 0) || !symbols.isNonNegative(-1 - rest))
     return {};
   int64_t divisor = kind == Kind::Div ? *constant : 1, common = std::gcd(scale, divisor);
   return {(*operands)[0] * (scale / common) + rest * (divisor / common)};

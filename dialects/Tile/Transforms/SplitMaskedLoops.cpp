@@ -167,7 +167,7 @@ public:
       from = apply<arith::AddIOp>(from, constant(step - 1));
       from = apply<arith::MinSIOp>(widen(loop.getUpperBound()), from);
       peelUntil(roundDown(from, lower));
-      until = apply<arith::MaxSIOp>(until, widen(loop.getLowerBound()));
+      lower = widen(loop.getLowerBound());
     }
     IRMapping interior = peelUntil(roundDown(until, lower));
     for (arith::SelectOp select : selects) {

@@ -250,6 +250,7 @@ TEST_CASE("a loop's own limit drops out of a mask only if the tile divides it") 
   Style split("split_in_stretches");
   CHECK(split.launch({4, 1, 1}, {16, 75, 32}) == "BBB");
   CHECK(split.launch({4, 1, 1}, {16, 75, 20}) == "ggB");
+  CHECK(Style("causal_up_to_limit").launch({5, 1, 1}, {300, 200}) == "BBBBB");
 }
 
 TEST_CASE("only loads start at negative coordinates") {
