@@ -107,6 +107,10 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
       rejectLaunchArgument(object);
     return Value::of(argument->type.getPointee());
   }
+  if (auto *builtin = object.as<Builtin>(); builtin && builtin->name == "dtype")
+    return findAttribute(*getLibraryModule("_standard").find("_DTypeMembers"), name);
+  if (object.is<Sequence>() && name == "values")
+    return object;
   if (object.is<Function>() && name == "__name__")
     return makeString(toRepr(object));
   // `tl.constexpr(x)` is just `x`, and so is the function under a decorator.

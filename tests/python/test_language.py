@@ -70,6 +70,7 @@ PYTHON = """
     min(3, 1, 2); max([1, 5], key=lambda x: -x); sum(x for x in range(5)); sorted((3, 1, 2), reverse=True); any(())
     list(enumerate('ab', 1)); isinstance(True, int); isinstance(1, (str, float)); len({1, 1, 2}); dict(a=1).get('b', 2)
     (lambda a, /, b=2, *c, d, **e: (a, b, c, d, e))(1, d=4, z=5); (lambda *a: a)(*(1, 2), 3)
+    round(2.675, 2); 'abcd'[slice(2)]; 'abcd'[slice(1, None, 2)]
     math.ceil(-2.5); math.log2(8); math.log(8, 2); math.gcd(12, -18); math.prod((2, 3)); math.isqrt(99); math.pi
 """
 
@@ -111,6 +112,8 @@ def test_promotion(interpret: Launch) -> None:
     types = {"h": "float16", "b": "bfloat16", "c": "int8", "u": "uint8"}
     body = "variable = 0.5\n" + "".join(f"{name} = tl.zeros((4,), tl.{dtype})\n" for name, dtype in types.items())
     body += "".join(f"tl.static_assert(({e}).dtype.name == '{t}', '{e}')\n" for e, t in PROMOTIONS.items())
+    body += "tl.static_assert(u.dtype.int_signedness == tl.dtype.SIGNEDNESS.UNSIGNED)\n"
+    body += "tl.static_assert(h.dtype.kind() == tl.dtype.KIND.FLOATING and h.shape.values == (4,))\n"
     assert interpret(body + "tl.store(out, 1)", ints(1)) == 1
 
 

@@ -55,6 +55,13 @@ static Value toDict(Call &call) {
   return call.evaluator.applyBinary(ast::Operator::BitOr, result, call["keywords"]);
 }
 
+static Value makeSlice(Call &call) {
+  Values others = call.items("others");
+  if (others.empty())
+    return Value::of(Slice{{}, call["first"], {}});
+  return Value::of(Slice{call["first"], others[0], others.size() > 1 ? others[1] : Value()});
+}
+
 static Value toSet(Call &call) {
   Dict unique;
   for (const Value &item : call.items("items"))
@@ -210,8 +217,7 @@ ArrayRef<Builtin> getPythonBuiltins() {
       {"list", "items=()", [](Call &call) { return makeList(call.items("items")); }},
       {"set", "items=()", toSet},
       {"dict", "items=(), /, **keywords", toDict},
-      {"slice", "start, stop, step=None",
-       [](Call &call) { return Value::of(Slice{call["start"], call["stop"], call["step"]}); }},
+      {"slice", "first, /, *others", makeSlice},
       // Triton passes over the keywords that `tl.range` would take.
       {"range", "arg1, arg2=None, step=None, **options",
        [](Call &call) { return Value::of(makeRange(call)); }},
