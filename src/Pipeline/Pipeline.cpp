@@ -21,8 +21,7 @@ struct Attempt {
   GpuVariant variant;
   /// As the passes left it: they clear what they could not use.
   Strategy strategy;
-  bool fitsRegisters = true;
-  bool usesBoxes = false;
+  Occupancy occupancy;
 };
 
 } // namespace
@@ -71,8 +70,7 @@ static Attempt attempt(const tile::Specialization &source, const Chip &chip,
     kernel.entry.label += kernel.entry.clusterBlocks > 1 ? ", boxes, clusters" : ", boxes";
   return {{std::move(module), std::move(kernel.entry), std::move(kernel.notes)},
           kernel.strategy,
-          occupancy.fitsRegisters,
-          usesBoxes};
+          occupancy};
 }
 
 /// Gives up the next thing that costs shared memory, and names it; null if nothing is left.
@@ -95,6 +93,8 @@ static const char *saveRegisters(Strategy &strategy, const Chip &chip, bool mayA
     strategy.overlap = static_cast<Overlap>(static_cast<int>(strategy.overlap) - 1);
     return "products overlap less";
   }
+  if (strategy.warps > 2 * chip.matrixGroupWarps && std::exchange(strategy.roles, false))
+    return "there is no producer role";
   if (!mayAddWarps || strategy.warps != chip.matrixGroupWarps)
     return nullptr;
   strategy.warps *= 2;
@@ -102,10 +102,13 @@ static const char *saveRegisters(Strategy &strategy, const Chip &chip, bool mayA
   return "the block has twice the warps";
 }
 
+/// Assembly may read the thread's number.
+static bool mayAddWarps(const tile::Specialization &source) {
+  return !contains<tile::InlineAsmOp>(source.module.get());
+}
+
 static FailureOr<Attempt> fit(const tile::Specialization &source, const Chip &chip,
                               Strategy strategy) {
-  // Assembly may read the thread's number.
-  bool mayAddWarps = !contains<tile::InlineAsmOp>(source.module.get());
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> concessions;
   while (true) {
     Attempt result = attempt(source, chip, strategy);
@@ -119,14 +122,44 @@ static FailureOr<Attempt> fit(const tile::Specialization &source, const Chip &ch
       concessions.insert(std::string("to fit shared memory, ") + concession);
       continue;
     }
-    if (const char *concession =
-            result.fitsRegisters ? nullptr : saveRegisters(strategy, chip, mayAddWarps)) {
+    if (const char *concession = result.occupancy.fitsRegisters
+                                     ? nullptr
+                                     : saveRegisters(strategy, chip, mayAddWarps(source))) {
       concessions.insert(std::string("to fit the registers, ") + concession);
       continue;
     }
     llvm::append_range(result.variant.notes, concessions);
     return result;
   }
+}
+
+/// A block that has a multiprocessor to itself leaves it idle whenever its warps wait. This looks
+/// for a strategy that puts more warps there.
+static FailureOr<Attempt> fitAndFill(const tile::Specialization &source, const Chip &chip,
+                                     const Strategy &wanted) {
+  FailureOr<Attempt> first = fit(source, chip, wanted);
+  if (failed(first) || !first->strategy.roles || first->occupancy.blocks > 1 ||
+      wanted.blocksPerMultiprocessor)
+    return first;
+  Strategy other = first->strategy;
+  bool addsWarps = other.warps == chip.matrixGroupWarps && first->occupancy.hasRowsForMoreWarps &&
+                   mayAddWarps(source);
+  if (addsWarps) {
+    other.warps *= 2;
+    other.overlap = wanted.overlap;
+  } else if (other.overlap == Overlap::AcrossIterations && first->occupancy.stopsForArithmetic) {
+    other.overlap = Overlap::WithinIteration;
+  } else {
+    return first;
+  }
+  Attempt second = attempt(source, chip, other);
+  if (!second.occupancy.fitsRegisters || second.variant.entry.sharedBytes > chip.sharedBytes ||
+      (!addsWarps && second.occupancy.blocks == 1))
+    return first;
+  second.variant.notes.emplace_back(
+      addsWarps ? "to fill the multiprocessor, the block has twice the warps"
+                : "to fit a second block, products overlap less");
+  return second;
 }
 
 ArrayRef<PipelineChoice> pipelineChoices() {
@@ -188,7 +221,7 @@ static Strategy strategyFor(const Chip &chip, const PipelineOptions &options) {
 static LogicalResult addVariants(const tile::Specialization &source, const Chip &chip,
                                  Strategy strategy, std::vector<GpuVariant> &variants) {
   while (true) {
-    FailureOr<Attempt> result = fit(source, chip, strategy);
+    FailureOr<Attempt> result = fitAndFill(source, chip, strategy);
     if (failed(result))
       return failure();
     const EntryPoint &entry = variants.emplace_back(std::move(result->variant)).entry;

@@ -55,6 +55,12 @@ static Stretch specialFunctionsOf(Block &body) {
   while (!mayBlock(stretch.first->getPrevNode()) &&
          !isa<tile::ReduceOp, DotWaitOp, ReleaseOp>(stretch.first->getPrevNode()))
     stretch.first = stretch.first->getPrevNode();
+  // What follows fills the gaps between the functions, unless a product is waiting for them.
+  Operation *end = largest;
+  while (!mayBlock(end->getNextNode()))
+    end = end->getNextNode();
+  if (!end->getNextNode())
+    stretch.last = end->getPrevNode();
   return stretch;
 }
 

@@ -51,12 +51,18 @@ void scheduleDots(GpuKernel &kernel);
 /// Cuts each box store into the pieces that single warps hold.
 void shapeBoxStores(GpuKernel &kernel);
 
-/// Divides a multiprocessor among blocks and roles, sets the depth of rings, and gives the number
-/// of blocks that run on it together. Fails if the computing warps would be short of registers.
 struct Occupancy {
+  /// With roles: how many run on a multiprocessor together.
   unsigned blocks = 1;
+  /// Whether the computing warps are likely to get by without spills.
   bool fitsRegisters = true;
+  /// Whether twice the warps could divide the rows of every product among them.
+  bool hasRowsForMoreWarps = false;
+  /// Whether an innermost loop computes with a product's result.
+  bool stopsForArithmetic = false;
 };
+
+/// Divides a multiprocessor among blocks and roles, and sets the depth of rings.
 Occupancy planOccupancy(GpuKernel &kernel);
 
 /// With roles: lets each block run many programs, so that loads run ahead across them, and pairs

@@ -107,16 +107,25 @@ static RegisterSplit splitRegisters(GpuKernel &kernel, unsigned blocks, unsigned
   return {atLaunch, producer, leftBy(producer)};
 }
 
+/// The assembler wants room for each single instruction even in the launch's share.
+static bool hasRoomForEachProduct(GpuKernel &kernel, const RegisterSplit &split) {
+  return !split.atLaunch || llvm::all_of(collect<GroupDotOp>(kernel.function), [&](GroupDotOp dot) {
+    int64_t columns = dot.getType().getDimSize(!dot.getResultTransposed());
+    return std::min<unsigned>(wordsOf(dot), columns / 2) + kSpareRegisters + 4 <= split.atLaunch;
+  });
+}
+
 static bool hasRegistersFor(GpuKernel &kernel, unsigned blocks, unsigned needed) {
   RegisterSplit split = splitRegisters(kernel, blocks, needed);
-  // The assembler wants room for each single product even in the launch's share.
-  unsigned widest = 0;
-  kernel.function.walk([&](GroupDotOp dot) {
-    int64_t columns = dot.getType().getDimSize(!dot.getResultTransposed());
-    widest = std::max(widest, std::min<unsigned>(wordsOf(dot), columns / 2));
-  });
-  bool fitsProduct = split.atLaunch >= widest + kSpareRegisters + 4;
-  return (!split.atLaunch || fitsProduct) && needed + kRegisterGranule <= split.consumer;
+  return hasRoomForEachProduct(kernel, split) && needed + kRegisterGranule <= split.consumer;
+}
+
+static bool hasRowsForMoreWarps(GpuKernel &kernel) {
+  unsigned rows = 2 * kernel.strategy.warps * kernel.chip.matrixInstructions.front().m;
+  return !contains<tile::DotOp>(kernel.function) &&
+         llvm::all_of(collect<GroupDotOp>(kernel.function), [&](GroupDotOp dot) {
+           return dot.getType().getDimSize(dot.getResultTransposed()) >= rows;
+         });
 }
 
 /// Whether an innermost loop computes with a product's result.
@@ -232,7 +241,10 @@ Occupancy planOccupancy(GpuKernel &kernel) {
   kernel.note(llvm::formatv("{0} block(s) to a multiprocessor; a consumer has {1} registers and "
                             "needs about {2}",
                             blocks, split.consumer, needed));
-  return {blocks, needed <= split.consumer};
+  return {.blocks = blocks,
+          .fitsRegisters = needed <= split.consumer && hasRoomForEachProduct(kernel, split),
+          .hasRowsForMoreWarps = hasRowsForMoreWarps(kernel),
+          .stopsForArithmetic = hasArithmeticBetweenDots(kernel.function)};
 }
 
 } // namespace tritonc::tilegpu

@@ -63,7 +63,7 @@ static void lowerTakeTurn(ThreadEmitter &emitter, TakeTurnOp op) {
 /// among the arithmetic that follows, and while the other group wakes up.
 static void lowerPassTurn(ThreadEmitter &emitter, PassTurnOp op) {
   Operation *last = op->getPrevNode();
-  if (isa<GroupDotOp>(last))
+  if (isa<GroupDotOp>(last) || isa<scf::YieldOp>(op->getNextNode()))
     return meetForTurn(emitter, /*passes=*/true);
   llvm::IRBuilderBase::InsertPointGuard guard(emitter.builder);
   Registers results = emitter.get(last->getResult(0));
