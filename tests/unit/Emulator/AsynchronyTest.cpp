@@ -34,7 +34,7 @@ static TestKernel threadCopy() {
 
 TEST_CASE("cp.async lands at its wait, for the thread that waits") {
   TestKernel kernel = threadCopy();
-  REQUIRE(kernel.run() == "");
+  REQUIRE_THAT(kernel.run(), Catch::Equals(""));
   for (unsigned i = 0; i < 256; ++i)
     CHECK(kernel.out[i] == (i % 4 == 3 ? 0 : i ^ 128));
   for (TestKernel broken : {kernel.without("wait_group"), kernel.without("commit_group"),
@@ -76,7 +76,7 @@ static TestKernel boxCopy() {
 
 TEST_CASE("boxes are swizzled, filled with zeros and multicast") {
   TestKernel kernel = boxCopy();
-  REQUIRE(kernel.run(GENERATE(0, 1)) == "");
+  REQUIRE_THAT(kernel.run(GENERATE(0, 1)), Catch::Equals(""));
   for (unsigned i = 0; i < 512; ++i) {
     unsigned row = i / 32 % 8, column = i % 32;
     unsigned thread = row < 2 ? 32 * row + (column ^ 4 * row) : 0;
@@ -129,7 +129,7 @@ static TestKernel groupProduct() {
 
 TEST_CASE("wgmma gives its results at the wait") {
   TestKernel kernel = groupProduct();
-  REQUIRE(kernel.run() == "");
+  REQUIRE_THAT(kernel.run(), Catch::Equals(""));
   for (unsigned thread = 0; thread < 128; ++thread) {
     // Two core matrices of 8 columns by 4 values of K lie 128 bytes apart.
     unsigned column = 2 * (thread % 4) + 1, sum = 0;

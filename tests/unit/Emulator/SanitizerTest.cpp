@@ -148,7 +148,7 @@ TEST_CASE("intrinsics run as their PTX") {
     %to = getelementptr i32, ptr addrspace(1) %out, i32 %tid
     store )" + llvm::StringRef(call).split(" @").first.str() +
                     " %x, ptr addrspace(1) %to");
-  REQUIRE(kernel.run() == "");
+  REQUIRE_THAT(kernel.run(), Catch::Equals(""));
   CHECK(kernel.out[37] == expected);
 }
 
