@@ -10,6 +10,7 @@ import argparse
 import ctypes
 import functools
 import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -132,24 +133,24 @@ def row_kernels(builder: Builder) -> Iterator[Race]:
         yield Race(f"layer norm {rows}x{columns}", "C", baseline, candidates, out, expected)
 
 
-def best_times(calls: Sequence[Call], rounds: int) -> list[float]:
+def best_times(calls: Sequence[Call], rounds: int, clock: Callable[[], float]) -> list[float]:
     """The calls take turns, so that a busy moment of the machine favours none."""
     best = [float("inf")] * len(calls)
     for _ in range(rounds):
         for number, call in enumerate(calls):
             for _ in range(3):
-                start = time.perf_counter()
+                start = clock()
                 call()
-                best[number] = min(best[number], time.perf_counter() - start)
+                best[number] = min(best[number], clock() - start)
     return best
 
 
-def report(race: Race, rounds: int) -> None:
+def report(race: Race, rounds: int, clock: Callable[[], float]) -> None:
     for name, call in race.candidates.items():
         race.result.fill(np.nan)
         if call() != 0 or not np.allclose(race.result, race.expected, rtol=1e-4, atol=1e-5 * race.expected.max()):
             sys.exit(f"{race.name} is wrong with tiles of {name}")
-    baseline, *times = best_times([race.baseline, *race.candidates.values()], rounds)
+    baseline, *times = best_times([race.baseline, *race.candidates.values()], rounds, clock)
     best, tiles = min(zip(times, race.candidates, strict=True))
     figures = f"{best * 1e3:.3f} | {race.baseline_name} | {baseline * 1e3:.3f} | {baseline / best:.2f}"
     print(f"| {race.name} | {tiles} | {figures} |", flush=True)
@@ -162,13 +163,16 @@ def main() -> None:
     parser.add_argument("--cc", default="clang-22", metavar="PATH", help="builds the baselines")
     parser.add_argument("--rounds", type=int, default=10, metavar="N")
     parser.add_argument("--only", choices=groups)
+    parser.add_argument("--thread-time", action="store_true", help="leave out the time that other processes take")
     options = parser.parse_args()
+    if options.thread_time and os.environ.get("OMP_NUM_THREADS") != "1":
+        parser.error("--thread-time needs OMP_NUM_THREADS=1")
     print("| Kernel | Tiles | ms | Baseline | ms | Speed |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         builder = Builder(options.tritonc, options.cc, Path(folder))
         for name in [options.only] if options.only else groups:
             for race in groups[name](builder):
-                report(race, options.rounds)
+                report(race, options.rounds, time.thread_time if options.thread_time else time.perf_counter)
 
 
 if __name__ == "__main__":
