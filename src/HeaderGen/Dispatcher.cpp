@@ -49,6 +49,7 @@ public:
   DispatcherWriter(CodeWriter &out, const Stub &stub) : out(out), stub(stub) {
     for (const CParameter &slot : stub.slots)
       arguments.push_back("arg." + slot.name);
+    arguments.emplace_back("launch.config");
   }
 
   void writeTables(llvm::StringRef id) {
@@ -165,12 +166,13 @@ private:
   }
 
   void writeCase(const LaunchCase &launchCase, Backend backend) {
-    std::string condition = print(both(launchCase.condition, launchCase.preference));
-    if (stub.function.isTunable)
-      condition = fmt::format("{}(launch.config < 0 ? {} : launch.config == {})",
-                              launchCase.condition == 1 ? "" : print(launchCase.condition) + " && ",
-                              print(launchCase.preference), launchCase.config);
-    open(condition);
+    HostExpr isPicked = launchCase.preference;
+    if (stub.function.isTunable) {
+      HostExpr forced = HostExpr::argument(stub.slots.size());
+      isPicked = HostExpr::make(HostExpr::Kind::Select,
+                                {less(forced, 0), isPicked, equal(forced, launchCase.config)});
+    }
+    open(print(both(launchCase.condition, isPicked)));
     std::vector<std::string> grid = {"&launch", "grid"};
     for (const HostExpr &side : launchCase.grid.value_or(std::array<HostExpr, 3>()))
       grid.push_back(print(side));
@@ -242,6 +244,7 @@ private:
 
   CodeWriter &out;
   const Stub &stub;
+  /// One for each slot, and then the forced config.
   std::vector<std::string> arguments;
   unsigned entryIndex = 0;
 };

@@ -103,10 +103,13 @@ def test_wrong_arguments(tritonc: Tritonc, arguments: str, words: str) -> None:
     assert words in configure(tritonc, "-GNinja", "-DCMAKE_C_COMPILER_WORKS=ON", status=1)
 
 
-def test_fetch_content_from_a_git_url(tritonc: Tritonc) -> None:
-    """With a prebuilt executable: building one would take as long as the build under test."""
+@pytest.mark.parametrize("prebuilt", [False, True])
+def test_fetch_content_from_a_git_url(tritonc: Tritonc, prebuilt: bool) -> None:
+    """A copy of the executable stands in for compiling it, which would double the length of the build."""
     shutil.copytree(ROOT / "cmake", "upstream/cmake")
-    shutil.copy(ROOT / "CMakeLists.txt", "upstream")
+    preamble = (ROOT / "CMakeLists.txt").read_text().partition("enable_language")[0]
+    copy = f'add_custom_target(tritonc COMMAND install -D "{tritonc.path}" bin/tritonc)'
+    Path("upstream/CMakeLists.txt").write_text(preamble + copy)
     git = ["git", "-C", "upstream", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for step in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start"]):
         run(*git, *step)
@@ -115,8 +118,8 @@ def test_fetch_content_from_a_git_url(tritonc: Tritonc) -> None:
         f'include(FetchContent)\nFetchContent_Declare(tritonc GIT_REPOSITORY "file://{Path.cwd()}/upstream" '
         "GIT_TAG main)\nFetchContent_MakeAvailable(tritonc)",
     )
-    configure(tritonc, "-GNinja")
-    build_and_run(3)
+    run("cmake", "-S", SOURCE, "-B", "build", "-GNinja", f"-DTRITONC_EXECUTABLE={tritonc.path if prebuilt else ''}")
+    assert ("tritonc_host" in build_and_run(3)) != prebuilt
 
 
 def test_the_package_works_from_anywhere(tritonc: Tritonc) -> None:

@@ -58,7 +58,7 @@ TRITONC_STATUS_LINKAGE const char *tritonc_status_string(tritonc_status status) 
       "the GPU driver found no device",
       "unsupported device: the kernel was not built for its architecture",
       "the grid is too large for the device, or negative",
-      "misaligned argument: it is not the multiple of 16 that the signature promises with :16",
+      "misaligned argument: it breaks a promise of the signature, such as :16 for a multiple of 16",
       "an argument is not the 1 that the signature promises with :1",
       "the kernel was not built for this value of a constant",
       "a size exceeds the largest value of a constant that the kernel was built for",
