@@ -57,14 +57,10 @@ static int64_t bytesOf(ArrayRef<Stream> streams) {
 static SmallVector<Operation *> dependenciesOf(ValueRange values,
                                                const DenseMap<Operation *, unsigned> &positions) {
   llvm::SetVector<Operation *> found;
-  auto add = [&](ValueRange operands) {
-    for (Value operand : operands)
-      if (Operation *source = operand.getDefiningOp())
-        found.insert(source);
-  };
-  add(values);
-  for (unsigned next = 0; next < found.size(); ++next)
-    add(found[next]->getOperands());
+  SmallVector<Value> pending(values);
+  while (!pending.empty())
+    if (Operation *source = pending.pop_back_val().getDefiningOp(); source && found.insert(source))
+      llvm::append_range(pending, source->getOperands());
   SmallVector<Operation *> ops(found.getArrayRef());
   llvm::sort(ops, [&](Operation *a, Operation *b) { return positions.at(a) < positions.at(b); });
   return ops;
