@@ -55,6 +55,7 @@ function(tritonc_executable name)
     -Wl,--gc-sections,--as-needed -static-libstdc++ -static-libgcc)
   if(TRITONC_SANITIZERS)
     target_link_options(${name} PRIVATE -fsanitize=${TRITONC_SANITIZERS})
+    target_sources(${name} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/SanitizerOptions.cpp")
   endif()
 endfunction()
 
