@@ -33,6 +33,7 @@ static Occupancy lower(GpuKernel &kernel) {
   makeAccessesNear(kernel);
   planCaching(kernel);
   mergeRangeChecks(kernel);
+  divideByLaunchConstants(kernel);
   stageOperands(kernel);
   prefetchLoads(kernel);
   // From here on every load that runs ahead goes through a ring.

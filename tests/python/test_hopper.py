@@ -67,6 +67,11 @@ def test_winning_configs_keep_their_fast_paths(
     assert not re.search("Performance Loss|is injected", best)
 
 
+def test_a_sum_too_large_for_the_registers_still_compiles(tritonc: Tritonc) -> None:
+    report = tritonc(*flags("matmul", "False,False,256,256,16,8", 16), "-t", "sm_90", "--report")
+    assert re.search(r"512 threads, 128 registers, [1-9]\d* bytes of spills", report)
+
+
 def matmul_launch() -> tuple[list[str], dict[str, tuple[int, ...]], dict[str, int | float]]:
     m, n, k = 208, 144, 208
     arrays = {"a_ptr": (m, k), "b_ptr": (k, n), "bias_ptr": (n,), "c_ptr": (m, n)}

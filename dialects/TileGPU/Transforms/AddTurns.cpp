@@ -91,9 +91,12 @@ void addTurns(GpuKernel &kernel) {
     if (body.getOps<GroupDotOp>().empty() || llvm::none_of(body.getOps<DotWaitOp>(), drains) ||
         meetsInside(loop))
       continue;
-    Stretch stretch;
-    if (kernel.strategy.turns.value_or(busierUnit(body)) == Turns::SpecialFunctions)
-      stretch = specialFunctionsOf(body);
+    Stretch stretch = specialFunctionsOf(body);
+    // Functions that a product of the same iteration waits for hold up the matrix unit as well.
+    bool delaysProduct = stretch.last && specialFunctionsIn(*stretch.last);
+    Turns unit = delaysProduct ? Turns::SpecialFunctions : busierUnit(body);
+    if (kernel.strategy.turns.value_or(unit) != Turns::SpecialFunctions)
+      stretch = {};
     kernel.note(Twine("the two groups of warps take turns on the ") +
                 (stretch.first ? "special functions" : "matrix unit"));
     if (!stretch.first)

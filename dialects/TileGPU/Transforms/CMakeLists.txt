@@ -6,6 +6,7 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     Boxes.cpp
     Dataflow.cpp
     DeferLastDot.cpp
+    DivideByLaunchConstants.cpp
     DotPlans.cpp
     FetchGroups.cpp
     GpuKernel.cpp

@@ -30,6 +30,9 @@ void planCaching(GpuKernel &kernel);
 /// Cheapens masks, once the index analysis no longer has to read them.
 void mergeRangeChecks(GpuKernel &kernel);
 
+/// Turns divisions by what the host knows into multiplications by a reciprocal that it passes.
+void divideByLaunchConstants(GpuKernel &kernel);
+
 /// Picks each dot's instructions, and puts the operands that they read from there in shared memory.
 void stageOperands(GpuKernel &kernel);
 

@@ -109,11 +109,20 @@ static std::string immediates(Type element, const std::optional<Descriptors> &lh
   return text + (rhs.linesCrossDepth ? ", 1" : ", 0");
 }
 
+/// ptxas can spill between instructions, but each one's sums must fit in a thread's registers.
+static uint32_t widestInstruction(GroupDotOp op, const Chip &chip) {
+  constexpr unsigned kOtherRegisters = 32;
+  auto kernel = op->getParentOfType<func::FuncOp>();
+  unsigned registers = numberOn(kernel, kMaxRegistersAttr,
+                                chip.registersPerMultiprocessor / numberOn(kernel, kThreadsAttr));
+  return std::min(std::bit_floor(2 * (registers - kOtherRegisters)), kMaxColumns);
+}
+
 void lowerGroupProduct(ThreadEmitter &emitter, GroupDotOp op) {
   llvm::IRBuilder<> &builder = emitter.builder;
   Fragments result(emitter, op, op.getResultTransposed());
   SmallVector<Position> groups;
-  uint32_t columns = std::min(1U << result.axes.columns.count, kMaxColumns);
+  uint32_t columns = std::min(1U << result.axes.columns.count, widestInstruction(op, emitter.chip));
   for (uint32_t bit : result.layout.warps.columns().drop_front(kGroupWarpBits)) {
     groups.push_back(result.axes.positionOf(bit));
     if (groups.back().column)
