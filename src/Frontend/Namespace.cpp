@@ -159,12 +159,13 @@ std::vector<StringRef> Namespace::getNames() {
   std::vector<StringRef> names;
   llvm::append_range(names, defined.keys());
   llvm::append_range(names, getIndex(source.body).keys());
-  if (!source.isUserCode)
-    for (const ast::Stmt *stmt : source.body)
-      if (stmt->kind == StmtKind::ImportFrom && stmt->imports[0].name == "*")
-        if (auto *module = evaluator.importModule(stmt->name, stmt->range).as<Namespace *>())
-          llvm::copy_if((*module)->getNames(), std::back_inserter(names),
-                        [](StringRef name) { return !name.starts_with("_"); });
+  for (const ast::Stmt *stmt : source.isUserCode ? ast::Block() : source.body) {
+    if (stmt->kind != StmtKind::ImportFrom || stmt->imports[0].name != "*")
+      continue;
+    Value module = evaluator.importModule(stmt->name, stmt->range);
+    llvm::copy_if((*module.as<Namespace *>())->getNames(), std::back_inserter(names),
+                  [](StringRef name) { return !name.starts_with("_"); });
+  }
   llvm::erase(names, "*");
   llvm::sort(names);
   names.erase(llvm::unique(names), names.end());
