@@ -98,9 +98,11 @@ def test_a_hip_stub_passes_what_the_code_object_declares(
     Path("app.c").write_text(f'#include "k.h"\nint main(void) {{ return {call}; }}\n')
     run("cc", "app.c", "-ldl", "-pthread")
     monkeypatch.setenv("MOCK_DEVICES", target)
-    monkeypatch.setenv("MOCK_PARAMETERS", str(len(expected)))
-    launch, *passed = run("./a.out").splitlines()
-    symbol, threads = launch.split()[1], launch.split()[-1]
+    _, symbol, *_, threads = run("./a.out").split()
+    [entry] = [entry for case in plan["cases"] for entry in case["entry_points"] if entry["symbol"] == symbol]
+    hidden = [("by_value", parameter["bits"] // 8) for parameter in entry["parameters"][len(expected) :]]
+    monkeypatch.setenv("MOCK_PARAMETERS", str(len(entry["parameters"])))
+    _, *passed = run("./a.out").splitlines()
 
     notes = run(require("llvm-readelf-22", "llvm-readelf"), "--notes", f"k.{target}.hsaco")
     [kernel] = [text for text in re.split(r"\n  - \.", notes) if f" {symbol}.kd\n" in text]
@@ -110,4 +112,5 @@ def test_a_hip_stub_passes_what_the_code_object_declares(
         (kind == "global_buffer", int(word).to_bytes(8, "little")[: int(size)])
         for (size, kind), word in zip(declared, passed, strict=True)
     ]
-    assert received == expected
+    assert received[: len(expected)] == expected
+    assert [(kind, int(size)) for size, kind in declared[len(expected) :]] == hidden
