@@ -15,35 +15,31 @@ namespace tritonc::nvidia {
 
 static constexpr unsigned kKiB = 1024;
 
+/// Adds what all chips since Ampere have, and what follows from the generation.
+static Chip withCommonFeatures(Chip chip) {
+  chip.matrixInstructions = matrixInstructions(/*hasFp8=*/computeCapability(chip) >= 89);
+  chip.hasAsyncCopy = true;
+  chip.prefetchBytes = 32;
+  return chip;
+}
+
 static std::vector<Chip> describeChips() {
-  return {
+  std::vector<Chip> chips = {
       {.name = "sm_80",
        .sharedBytes = 163 * kKiB,
-       .matrixInstructions = matrixInstructions(/*hasFp8=*/false),
-       .hasAsyncCopy = true,
-       .prefetchBytes = 32,
        .maxWarpsPerMultiprocessor = 64,
        .matrixFlopsPerCycle = 2048},
       {.name = "sm_86",
        .sharedBytes = 99 * kKiB,
-       .matrixInstructions = matrixInstructions(/*hasFp8=*/false),
-       .hasAsyncCopy = true,
-       .prefetchBytes = 32,
        .maxWarpsPerMultiprocessor = 48,
        .matrixFlopsPerCycle = 1024},
       {.name = "sm_89",
        .sharedBytes = 99 * kKiB,
-       .matrixInstructions = matrixInstructions(/*hasFp8=*/true),
-       .hasAsyncCopy = true,
-       .prefetchBytes = 32,
        .maxWarpsPerMultiprocessor = 48,
        .matrixFlopsPerCycle = 1024},
       {.name = "sm_90",
        .sharedBytes = 227 * kKiB,
-       .matrixInstructions = matrixInstructions(/*hasFp8=*/true),
        .matrixGroupWarps = 4,
-       .hasAsyncCopy = true,
-       .prefetchBytes = 32,
        .hasBoxCopy = true,
        .hasRoles = true,
        .hasClusters = true,
@@ -51,19 +47,15 @@ static std::vector<Chip> describeChips() {
        .matrixFlopsPerCycle = 4096},
       {.name = "sm_100",
        .sharedBytes = 227 * kKiB,
-       .matrixInstructions = matrixInstructions(/*hasFp8=*/true),
-       .hasAsyncCopy = true,
-       .prefetchBytes = 32,
        .maxWarpsPerMultiprocessor = 64,
        .matrixFlopsPerCycle = 8192},
       {.name = "sm_120",
        .sharedBytes = 99 * kKiB,
-       .matrixInstructions = matrixInstructions(/*hasFp8=*/true),
-       .hasAsyncCopy = true,
-       .prefetchBytes = 32,
        .maxWarpsPerMultiprocessor = 48,
        .matrixFlopsPerCycle = 1024},
   };
+  llvm::transform(chips, chips.begin(), withCommonFeatures);
+  return chips;
 }
 
 unsigned computeCapability(const Chip &chip) {

@@ -1,7 +1,9 @@
 #ifndef TRITONC_NVIDIA_PTXINSTRUCTION_H
 #define TRITONC_NVIDIA_PTXINSTRUCTION_H
 
-#include "llvm/IR/IRBuilder.h"
+#include "NVIDIA/Ptx/InlinePtx.h"
+
+#include <functional>
 
 namespace tritonc::nvidia {
 
@@ -14,7 +16,7 @@ public:
   using Values = llvm::SmallVector<llvm::Value *>;
 
   PtxInstruction(llvm::IRBuilderBase &builder, const llvm::Twine &opcode)
-      : builder(builder), text(opcode.str()) {}
+      : builder(builder), opcode(opcode.str()) {}
 
   /// The results have the types of `otherwise`, and its values where the predicate is false.
   PtxInstruction &results(llvm::ArrayRef<llvm::Value *> otherwise);
@@ -23,19 +25,17 @@ public:
   PtxInstruction &immediate(unsigned value);
 
   /// For an instruction that touches memory.
-  Values emit(llvm::Value *predicate);
+  Values emit(llvm::Value *predicate, InlinePtx::Effects effects = InlinePtx::Effects::Access);
   /// For one that only computes, with one result.
   llvm::Value *emitPure();
 
 private:
-  void appendOperand(const std::string &operand);
-  std::string numbered(unsigned first, unsigned count) const;
-  llvm::CallInst *call(llvm::Value *predicate, bool hasSideEffects);
-
   llvm::IRBuilderBase &builder;
-  std::string text;
-  unsigned operands = 0;
-  Values defaults, inputs;
+  std::string opcode;
+  Values defaults;
+  /// Each adds itself to the call and gives its text. That waits for the predicate, since it
+  /// decides how the results are passed, and they are numbered first.
+  std::vector<std::function<std::string(InlinePtx &)>> operands;
 };
 
 } // namespace tritonc::nvidia

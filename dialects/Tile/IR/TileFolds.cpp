@@ -106,9 +106,9 @@ LogicalResult DotOp::canonicalize(DotOp op, PatternRewriter &rewriter) {
   if (!isa<arith::AddFOp, arith::AddIOp>(sum) || sum->getBlock() != op->getBlock() || isFp8)
     return failure();
   rewriter.setInsertionPoint(sum);
-  rewriter.replaceOp(sum, DotOp::create(rewriter, op.getLoc(), op.getType(), op.getLhs(),
-                                        op.getRhs(), sum->getOperand(1 - use.getOperandNumber()),
-                                        op.getPrecision()));
+  rewriter.replaceOp(sum,
+                     DotOp::create(rewriter, op.getLoc(), op.getType(), op.getLhs(), op.getRhs(),
+                                   sum->getOperand(1 - use.getOperandNumber()), op.getPrecision()));
   rewriter.eraseOp(op);
   return success();
 }

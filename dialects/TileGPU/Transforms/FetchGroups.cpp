@@ -22,7 +22,8 @@ void FetchGroup::emitPuts(OpBuilder &builder, Value ring, const IRMapping &opera
                        llvm::map_to_vector(box.getStarts(), mapped), box.getAxes(), member);
   for (auto [member, op] : llvm::enumerate(fetches))
     if (auto fetch = dyn_cast<FetchOp>(op))
-      PutOp::create(builder, op->getLoc(), ring, mapped(fetch.getPointer()), mapped(fetch.getMask()), member)
+      PutOp::create(builder, op->getLoc(), ring, mapped(fetch.getPointer()),
+                    mapped(fetch.getMask()), member)
           ->setAttr(kAccessAttr, op->getAttr(kAccessAttr));
 }
 

@@ -23,9 +23,9 @@ static bool merge(arith::AndIOp both, Value first, Value second) {
     return false;
   OpBuilder builder(both);
   Value clamped = arith::MaxSIOp::create(builder, both.getLoc(), end, low.getRhs());
-  both.replaceAllUsesWith(
-      arith::CmpIOp::create(builder, both.getLoc(), arith::CmpIPredicate::ult, low.getLhs(), clamped)
-          .getResult());
+  both.replaceAllUsesWith(arith::CmpIOp::create(builder, both.getLoc(), arith::CmpIPredicate::ult,
+                                                low.getLhs(), clamped)
+                              .getResult());
   return true;
 }
 

@@ -112,7 +112,10 @@ static void lowerAcquire(ThreadEmitter &emitter, RingState &ring, llvm::Value *i
 static llvm::Value *sourceSize(llvm::IRBuilder<> &builder, llvm::Value *mask, unsigned bytes) {
   InlinePtx ptx(builder);
   std::string size = ptx.output(builder.getInt32Ty());
-  return ptx.emit(fmt::format("selp.u32 {}, {}, 0, {};", size, bytes, ptx.input(mask)), InlinePtx::Effects::None).front();
+  return ptx
+      .emit(fmt::format("selp.u32 {}, {}, 0, {};", size, bytes, ptx.input(mask)),
+            InlinePtx::Effects::None)
+      .front();
 }
 
 static void lowerPut(ThreadEmitter &emitter, PutOp op, RingState &ring) {

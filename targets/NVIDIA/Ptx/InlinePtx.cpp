@@ -87,14 +87,14 @@ SmallVector<Value *> InlinePtx::emit(StringRef text, Effects effects) {
   CallInst *call = builder.CreateCall(
       InlineAsm::get(type, text, join(constraints, ","), effects != Effects::None), arguments);
   call->setDoesNotThrow();
-  if (effects == Effects::None) {
-    call->setDoesNotAccessMemory();
+  if (effects == Effects::None || effects == Effects::Access)
     call->addFnAttr(Attribute::WillReturn);
-  } else {
+  else
     call->setConvergent();
-    if (effects == Effects::Ordered)
-      call->setOnlyAccessesInaccessibleMemory();
-  }
+  if (effects == Effects::None)
+    call->setDoesNotAccessMemory();
+  if (effects == Effects::Ordered)
+    call->setOnlyAccessesInaccessibleMemory();
   return map_to_vector(seq<unsigned>(results.size()), [&](unsigned number) -> Value * {
     return results.size() == 1 ? call : builder.CreateExtractValue(call, number);
   });

@@ -18,6 +18,8 @@ class InlinePtx {
 public:
   enum class Effects : uint8_t {
     None,
+    /// One thread's access to memory, which no other thread takes part in.
+    Access,
     /// Stays in order with all other assembly that has effects, and with its control flow.
     Ordered,
     /// Besides, it may read and write any memory.

@@ -36,7 +36,7 @@ def trunc_div(x: Any, y: Any) -> Any:
 
 
 def sigmoid(x: Array) -> Array:
-    return 1 / (1 + np.exp(-x))
+    return np.asarray(1 / (1 + np.exp(-x)))
 
 
 def logsumexp(x: Array, axis: int = -1) -> Array:
@@ -44,7 +44,7 @@ def logsumexp(x: Array, axis: int = -1) -> Array:
 
 
 def softmax(x: Array, axis: int = -1) -> Array:
-    return np.exp(x - np.expand_dims(logsumexp(x, axis), axis))
+    return np.asarray(np.exp(x - np.expand_dims(logsumexp(x, axis), axis)))
 
 
 def recurrence(a: Array, b: Array) -> Array:

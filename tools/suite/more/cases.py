@@ -102,7 +102,9 @@ def chunks(kernel: str, heads: int, steps: int, dim: int) -> Case:
     def outputs(a: Args) -> Outputs:
         return {"out": a.q.float() @ a.states.float() + (a.q.float() @ a.k.float().mT).tril() @ a.v.float()}
 
-    space = configs("BLOCK_K BLOCK_V num_warps num_stages", (64, 64, 4, 3), (64, 128, 4, 2), (128, 128, 8, 3), (32, 64, 2, 3))
+    space = configs(
+        "BLOCK_K BLOCK_V num_warps num_stages", (64, 64, 4, 3), (64, 128, 4, 2), (128, 128, 8, 3), (32, 64, 2, 3)
+    )
     is_states = kernel == "chunk_states"
     grid = "D // BLOCK_K, D // BLOCK_V, heads" if is_states else "D // BLOCK_V, heads * T // 64"
     return Case(
@@ -123,11 +125,15 @@ def ragged(count: int, heads: int, dim: int) -> Case:
 
     def make_args() -> Args:
         q, k, v, out = (randn(starts[-1], heads, dim) for _ in range(4))
-        return Args(q=q, k=k, v=v, out=out, starts=torch.tensor(starts, dtype=torch.int32), heads=heads, scale=dim**-0.5, D=dim)
+        return Args(
+            q=q, k=k, v=v, out=out, starts=torch.tensor(starts, dtype=torch.int32), heads=heads, scale=dim**-0.5, D=dim
+        )
 
     def reference(a: Args) -> Outputs:
         parts = zip(*(t.float().transpose(0, 1).split(lengths, 1) for t in (a.q, a.k, a.v)), strict=True)
-        return {"out": torch.cat([F.scaled_dot_product_attention(*p, is_causal=True) for p in parts], 1).transpose(0, 1)}
+        return {
+            "out": torch.cat([F.scaled_dot_product_attention(*p, is_causal=True) for p in parts], 1).transpose(0, 1)
+        }
 
     space = configs("BLOCK_M BLOCK_N num_warps num_stages", (128, 128, 8, 3), (128, 64, 8, 3), (64, 64, 4, 3))
     launches = [Launch("attention_ragged", f"cdiv({max(lengths)}, BLOCK_M), heads, {count}", space)]
