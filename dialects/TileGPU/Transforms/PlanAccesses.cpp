@@ -129,6 +129,10 @@ bool AccessPlanner::canStoreAsBox(tile::StoreOp store) const {
   Value root = tile::rootPointer(store.getPointer());
   if (!root || tile::elementBits(store.getValue().getType()) < 8)
     return false;
+  // Nor do they land in order, which matters to a loop that writes one place again and again.
+  Operation *loop = loopAround(store);
+  if (loop && !loop->isAncestor(store.getPointer().getParentBlock()->getParentOp()))
+    return false;
   WalkResult others = kernel.function.walk([&](Operation *op) {
     bool sharesRoot = op != store && pointerOf(op) && tile::rootPointer(pointerOf(op)) == root;
     return sharesRoot || isSynchronizing(op) ? WalkResult::interrupt() : WalkResult::advance();
