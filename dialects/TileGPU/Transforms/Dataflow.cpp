@@ -119,8 +119,9 @@ void Slice::addEffects() {
 }
 
 void Slice::addNestedOps() {
-  for (unsigned next = 0; next < members.size(); ++next)
-    members[next]->walk([&](Operation *op) {
+  // The members grow meanwhile.
+  for (unsigned next = 0; next < members.size();)
+    members[next++]->walk([&](Operation *op) {
       add(op);
       add(ValueRange(op->getOperands()));
     });
