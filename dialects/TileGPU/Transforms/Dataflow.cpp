@@ -14,6 +14,12 @@ Operation *loopAround(Operation *op) {
   return op;
 }
 
+Value buildIsBefore(OpBuilder &builder, Location location, scf::ForOp loop, Value index,
+                    Value bound) {
+  auto less = loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt;
+  return arith::CmpIOp::create(builder, location, less, index, bound);
+}
+
 static Operation *ownerOf(Value value) {
   Operation *op = value.getDefiningOp();
   return op ? op : value.getParentBlock()->getParentOp();

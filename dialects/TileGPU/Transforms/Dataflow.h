@@ -15,6 +15,10 @@ bool isLoop(mlir::Operation *op);
 /// The innermost loop around `op`, or null.
 mlir::Operation *loopAround(mlir::Operation *op);
 
+/// Builds `index < bound`, as `loop` compares its own.
+mlir::Value buildIsBefore(mlir::OpBuilder &builder, mlir::Location location, mlir::scf::ForOp loop,
+                          mlir::Value index, mlir::Value bound);
+
 /// The one value that stands for the merge which `value` is a name of; null if it is none.
 mlir::Value mergeOf(mlir::Value value);
 /// The merge that an operand flows into; null if it is an ordinary use.

@@ -155,9 +155,7 @@ void Rotation::apply() {
   findTail();
   OpBuilder builder(loop);
   Location location = loop.getLoc();
-  auto predicate = loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt;
-  Value runs = arith::CmpIOp::create(builder, location, predicate, loop.getLowerBound(),
-                                     loop.getUpperBound());
+  Value runs = buildIsBefore(builder, location, loop, loop.getLowerBound(), loop.getUpperBound());
   auto branch = scf::IfOp::create(
       builder, location, runs,
       [&](OpBuilder &inner, Location) {

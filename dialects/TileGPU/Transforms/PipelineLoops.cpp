@@ -42,9 +42,7 @@ private:
 
 SmallVector<Value> Pipeliner::fetchAhead(OpBuilder &builder, ValueRange state) {
   Location location = group.fetches.front()->getLoc();
-  auto predicate = loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt;
-  Value isLeft =
-      arith::CmpIOp::create(builder, location, predicate, state[0], loop.getUpperBound());
+  Value isLeft = buildIsBefore(builder, location, loop, state[0], loop.getUpperBound());
   auto fetch = [&](OpBuilder &inner, Location) {
     IRMapping ahead;
     ahead.map(loop.getInductionVar(), state[0]);

@@ -148,8 +148,7 @@ void WaitPlacer::runIntoNextIteration(scf::ForOp loop) {
     llvm::append_range(releases, product.releases);
   }
   auto releaseIfLess = [&](OpBuilder &builder, Value bound) {
-    auto predicate = loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt;
-    Value hasRun = arith::CmpIOp::create(builder, location, predicate, loop.getLowerBound(), bound);
+    Value hasRun = buildIsBefore(builder, location, loop, loop.getLowerBound(), bound);
     OpBuilder inner = scf::IfOp::create(builder, location, hasRun).getThenBodyBuilder();
     for (ReleaseOp release : releases)
       inner.clone(*release);

@@ -74,10 +74,7 @@ static Value loadFor(OpBuilder &builder, scf::ForOp loop, Prefetch &prefetch, Va
 
 static Value loadFirst(OpBuilder &builder, scf::ForOp loop, Prefetch &prefetch) {
   Location location = prefetch.load.getLoc();
-  Value runs = arith::CmpIOp::create(builder, location,
-                                     loop.getUnsignedCmp() ? arith::CmpIPredicate::ult
-                                                           : arith::CmpIPredicate::slt,
-                                     loop.getLowerBound(), loop.getUpperBound());
+  Value runs = buildIsBefore(builder, location, loop, loop.getLowerBound(), loop.getUpperBound());
   auto load = [&](OpBuilder &inner, Location) {
     scf::YieldOp::create(inner, location, loadFor(inner, loop, prefetch, loop.getLowerBound()));
   };
