@@ -8,35 +8,35 @@ import dataclasses
 import sys
 from pathlib import Path
 
-import cases as suite
+from families import attention, elementwise, products, reductions
+from families.tensors import BF16, FP16, FP32
 from harness.measure import Bench, relative_error
 from harness.tritonc_compiler import TritoncCompiler
 from run import isolated, precompile, requests_of
 
 KERNELS = Path(__file__).resolve().parent / "kernels"
-FP32, FP16, BF16 = suite.FP32, suite.FP16, suite.BF16
 CASES = [
-    suite.vector_add(5000, FP32),
-    suite.swiglu(5, 1040, BF16),
-    suite.rope(16, 32, 128, BF16),
-    suite.dropout(5008, BF16),
-    suite.transpose(208, 144, FP16),
-    suite.softmax(8, 1000, FP32),
-    suite.layernorm_forward(8, 768, BF16),
-    suite.layernorm_backward(8, 4096, FP16),
-    suite.rmsnorm_residual(8, 5120, BF16),
-    suite.cross_entropy(4, 9008, BF16),
-    suite.cumsum(4, 3008),
-    suite.matmul(16, 144, 400, FP16),
-    suite.matmul(1040, 272, 336, FP16, epilogue=True),
-    suite.matmul_descriptor(400, BF16),
-    suite.matmul_fp8(400),
-    suite.matmul_w4a16(16, 96, 512, BF16),
-    suite.matmul_w4a16(144, 144, 512, BF16),
-    suite.conv2d(2, 12, 64, 144, 1, FP16),
-    suite.attention_forward((1, 2, 384, 128), True, BF16),
-    suite.attention_backward((1, 2, 256, 64), True, BF16),
-    suite.paged_decode("short", [300, 17], 4, BF16),
+    elementwise.vector_add(5000, FP32),
+    elementwise.swiglu(5, 1040, BF16),
+    elementwise.rope(16, 32, 128, BF16),
+    elementwise.dropout(5008, BF16),
+    elementwise.transpose(208, 144, FP16),
+    reductions.softmax(8, 1000, FP32),
+    reductions.layernorm_forward(8, 768, BF16),
+    reductions.layernorm_backward(8, 4096, FP16),
+    reductions.rmsnorm_residual(8, 5120, BF16),
+    reductions.cross_entropy(4, 9008, BF16),
+    reductions.cumsum(4, 3008),
+    products.matmul(16, 144, 400, FP16),
+    products.matmul(1040, 272, 336, FP16, epilogue=True),
+    products.matmul_descriptor(400, BF16),
+    products.matmul_fp8(400),
+    products.matmul_w4a16(16, 96, 512, BF16),
+    products.matmul_w4a16(144, 144, 512, BF16),
+    products.conv2d(2, 12, 64, 144, 1, FP16),
+    attention.attention_forward((1, 2, 384, 128), True, BF16),
+    attention.attention_backward((1, 2, 256, 64), True, BF16),
+    attention.paged_decode("short", [300, 17], 4, BF16),
 ]
 
 
