@@ -65,7 +65,7 @@ private:
         .Case<StoreOp, AtomicRMWOp>(
             [&](auto op) { return index == 1 && isMaskedOff(op.getMask(), axis); })
         .Case([&](DotOp dot) {
-          bool isSummed = index < 2 && axis == shape.size() - 1 - index;
+          bool isSummed = index != 2 && axis == dot.getSummedAxis(index);
           return !isSummed && reach(dot.getResult(), axis);
         })
         .Case([&](ReduceOp op) {

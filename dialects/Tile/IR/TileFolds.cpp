@@ -101,14 +101,14 @@ LogicalResult DotOp::canonicalize(DotOp op, PatternRewriter &rewriter) {
   OpOperand &use = *op->use_begin();
   Operation *sum = use.getOwner();
   // Programs add fp8 products outside the dot on purpose: the matrix unit keeps fewer bits.
-  bool isFp8 = isa<FloatType>(op.getLhs().getType().getElementType()) &&
+  bool isFp8 = !op.isScaled() && isa<FloatType>(op.getLhs().getType().getElementType()) &&
                elementBits(op.getLhs().getType()) == 8;
   if (!isa<arith::AddFOp, arith::AddIOp>(sum) || sum->getBlock() != op->getBlock() || isFp8)
     return failure();
   rewriter.setInsertionPoint(sum);
-  rewriter.replaceOp(sum,
-                     DotOp::create(rewriter, op.getLoc(), op.getType(), op.getLhs(), op.getRhs(),
-                                   sum->getOperand(1 - use.getOperandNumber()), op.getPrecision()));
+  rewriter.replaceOp(sum, DotOp::create(rewriter, op.getLoc(), op.getType(), op.getLhs(),
+                                        op.getRhs(), sum->getOperand(1 - use.getOperandNumber()),
+                                        op.getScales(), op.getPrecision()));
   rewriter.eraseOp(op);
   return success();
 }

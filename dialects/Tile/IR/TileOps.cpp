@@ -120,12 +120,24 @@ LogicalResult LoadOp::verify() {
 LogicalResult StoreOp::verify() { return verifyPointee(*this, getPointer(), getValue().getType()); }
 
 LogicalResult DotOp::verify() {
-  ArrayRef<int64_t> lhs = getLhs().getType().getShape();
-  ArrayRef<int64_t> rhs = getRhs().getType().getShape();
+  SmallVector<int64_t> lhsSides(getLhs().getType().getShape());
+  SmallVector<int64_t> rhsSides(getRhs().getType().getShape());
+  MutableArrayRef<int64_t> lhs = lhsSides, rhs = rhsSides;
   ArrayRef<int64_t> result = getType().getShape();
   size_t rank = result.size();
   if (rank < 2 || rank > 3 || lhs.size() != rank || rhs.size() != rank)
     return emitOpError("needs operands all of rank 2 or all of rank 3");
+  if (isScaled() && getScales().size() != 2)
+    return emitOpError("needs a scale for both factors or for neither");
+  for (auto [side, scale] : llvm::enumerate(getScales())) {
+    MutableArrayRef<int64_t> factor = side ? rhs : lhs;
+    unsigned axis = getSummedAxis(side);
+    factor[axis] *= getElementTypeOrSelf(getOperand(side)).isInteger() ? 2 : 1;
+    SmallVector<int64_t> runs(factor);
+    runs[axis] /= kScaledRun;
+    if (shapeOf(scale.getType()) != ArrayRef(runs) || !getElementTypeOrSelf(scale).isInteger(8))
+      return emitOpError("needs one i8 scale for every 32 elements along the sum");
+  }
   if (lhs.drop_back() != result.drop_back() || lhs.back() != rhs[rank - 2] ||
       rhs.back() != result.back() || rhs.drop_back(2) != result.drop_back(2))
     return emitOpError("shapes do not form a matrix product");

@@ -225,10 +225,28 @@ def Tile_DotOp : Tile_Op<"dot", [Pure, AllTypesMatch<["accumulator", "result"]>]
     Operands have one element type, or two fp8 types. i8 operands are signed and sum in i32; f64
     sums in f64; the rest sum in f32, or in f16 for f16 and fp8. The order of the sum is
     unspecified. With `tf32`, the low 13 bits of f32 operands may be dropped.
+
+    `scales` is empty, or has an i8 tile for each factor, with one E8M0 power of two for every 32
+    elements along the sum. A scaled factor is fp8, or i8 with two E2M1 numbers in each byte, the
+    low one first. This form is only made for a chip that has an instruction for it.
   }];
   let arguments = (ins Tile_Tile:$lhs, Tile_Tile:$rhs, Tile_Tile:$accumulator,
+      Variadic<Tile_Tile>:$scales,
       DefaultValuedAttr<Tile_Precision, "::tritonc::tile::Precision::IEEE">:$precision);
   let results = (outs Tile_Tile:$result);
+  let extraClassDeclaration = [{
+    static constexpr int64_t kScaledRun = 32;
+    bool isScaled() { return !getScales().empty(); }
+    /// How many products each sum has.
+    int64_t getDepth() {
+      if (!isScaled())
+        return getLhs().getType().getShape().back();
+      auto scale = ::llvm::cast<::mlir::ShapedType>(getScales()[0].getType());
+      return kScaledRun * scale.getShape().back();
+    }
+    /// The axis of a factor or a scale that the sum runs along.
+    unsigned getSummedAxis(unsigned operand) { return getType().getRank() - 1 - operand % 3; }
+  }];
   let hasVerifier = 1;
   let hasCanonicalizeMethod = 1;
 }

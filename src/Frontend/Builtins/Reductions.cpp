@@ -154,10 +154,13 @@ static Value histogram(Call &call) {
 static Value multiplyAdd(Call &call) {
   Tensor accumulator = call.tile("acc");
   auto precision = call.flag("tf32") ? tile::Precision::TF32 : tile::Precision::IEEE;
-  return makeTensor(
-      {call.builder().create<tile::DotOp>(accumulator.handle.getType(), call.tile("a").handle,
-                                          call.tile("b").handle, accumulator.handle, precision),
-       accumulator.dtype});
+  SmallVector<mlir::Value> scales;
+  if (call.has("a_scale"))
+    scales = {call.tile("a_scale").handle, call.tile("b_scale").handle};
+  return makeTensor({call.builder().create<tile::DotOp>(
+                         accumulator.handle.getType(), call.tile("a").handle, call.tile("b").handle,
+                         accumulator.handle, scales, precision),
+                     accumulator.dtype});
 }
 
 ArrayRef<Builtin> getReductionBuiltins() {
@@ -166,7 +169,7 @@ ArrayRef<Builtin> getReductionBuiltins() {
       {"associative_scan", "input, axis, combine_fn, reverse=False", scan},
       {"histogram", "input, num_bins, mask=None", histogram},
       {"_map_elementwise", "scalar_fn, args", map},
-      {"_dot", "a, b, acc, tf32=False", multiplyAdd},
+      {"_dot", "a, b, acc, tf32=False, a_scale=None, b_scale=None", multiplyAdd},
   };
   return table;
 }
