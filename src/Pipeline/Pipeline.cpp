@@ -47,6 +47,7 @@ static Occupancy lower(GpuKernel &kernel) {
   scheduleDots(kernel);
   Occupancy occupancy = planOccupancy(kernel);
   makePersistent(kernel, occupancy);
+  trailStores(kernel, occupancy);
   // Nothing below moves an access to shared memory.
   allocateShared(kernel);
   placeBarriers(kernel);
@@ -175,6 +176,7 @@ ArrayRef<PipelineChoice> pipelineChoices() {
        "two groups of warps take no turns (0), or on products (1) or exponentials (2)",
        {0, 1, 2}},
       {"persistent", "each block runs many programs", {0, 1}},
+      {"trail", "a tile is stored under the next one's products", {0, 1}},
       {"cluster", "pairs of blocks share their copies", {0, 1}},
       {"blocks", "the most blocks with roles on a multiprocessor", {1, 2, 3, 4}},
       {"slots", "the most slots in a ring across roles", {2, 3, 4, 6, 8}},
@@ -204,6 +206,7 @@ static Strategy strategyFor(const Chip &chip, const PipelineOptions &options) {
           .roles = allowsRoles && choice("roles").value_or(1),
           .boxLoads = boxes >= 1,
           .boxStores = boxes >= 2,
+          .trailingStores = flag("trail").value_or(true),
           .nearAccesses = chip.hasNearAccesses && choice("buffers").value_or(1),
           .overlap = static_cast<Overlap>(choice("overlap").value_or(2)),
           .turns =

@@ -63,6 +63,19 @@ SmallVector<int64_t> boxOf(PutBoxOp put) {
   return sides;
 }
 
+uint32_t bitsOutside(Shape shape, Shape box) {
+  uint32_t bits = 0;
+  for (unsigned axis = 0; axis < shape.size(); ++axis)
+    bits |= AxisBits(shape, axis).index(-static_cast<uint32_t>(box[axis]));
+  return bits;
+}
+
+unsigned pieceCount(StoreBoxOp store) {
+  RankedTensorType type = store.getValue().getType();
+  uint32_t outside = bitsOutside(type.getShape(), store.getPiece()->getTile().getShape());
+  return 1U << std::popcount(layoutOf(type).registerMask() & outside);
+}
+
 unsigned stagingBytes(StoreBoxOp store) {
   BufferType piece = *store.getPiece();
   return store.getDepth() * llvm::alignTo(piece.getBytes(), piece.getLayout().alignment());

@@ -39,6 +39,13 @@ mlir::Operation *storageOf(mlir::Value buffer);
 /// where the tile allows, so that each can fetch half.
 llvm::SmallVector<int64_t> boxOf(PutBoxOp put);
 
+/// The index bits that tell a tile's boxes apart.
+uint32_t bitsOutside(Shape shape, Shape box);
+
+/// How many pieces each warp stores.
+unsigned pieceCount(StoreBoxOp store);
+/// On a `store_box` that stores a single piece: which. A warp's pieces must go out in order.
+inline constexpr llvm::StringLiteral kOnlyPieceAttr = "tilegpu.only_piece";
 /// The staging memory of one warp.
 unsigned stagingBytes(StoreBoxOp store);
 /// On a `store_box`: the distance between the warps' staging memories, which all stores share.

@@ -27,4 +27,5 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     ScheduleDots.cpp
     SplitRoles.cpp
     StageOperands.cpp
+    TrailStores.cpp
   LINKS TritoncPlan TritoncTileAnalysis TritoncTileGPUIR TritoncTileGPULowering)

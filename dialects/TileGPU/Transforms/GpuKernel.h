@@ -31,6 +31,8 @@ struct Strategy {
   /// With roles: the copy engine moves what it can.
   bool boxLoads = false;
   bool boxStores = false;
+  /// A box store in a loop over tiles may run under the next tile's products.
+  bool trailingStores = true;
   /// Loads that are no operand of a dot run ahead too.
   bool sideLoads = true;
   /// Evenly spaced accesses use 32-bit offsets, under a guard.

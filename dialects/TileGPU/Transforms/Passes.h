@@ -59,6 +59,8 @@ struct Occupancy {
   unsigned blocks = 1;
   /// Whether the computing warps are likely to get by without spills.
   bool fitsRegisters = true;
+  /// With roles: how many they have beyond that.
+  unsigned spareRegisters = 0;
   /// Whether twice the warps could divide the rows of every product among them.
   bool hasRowsForMoreWarps = false;
   /// Whether an innermost loop computes with a product's result.
@@ -71,6 +73,9 @@ Occupancy planOccupancy(GpuKernel &kernel);
 /// With roles: lets each block run many programs, so that loads run ahead across them, and pairs
 /// blocks in clusters that share copies.
 void makePersistent(GpuKernel &kernel, const Occupancy &occupancy);
+
+/// In a loop over tiles: stores each result, piece by piece, under the next tile's products.
+void trailStores(GpuKernel &kernel, const Occupancy &occupancy);
 
 /// Places buffers, rings and scratch by liveness, and gives the bytes needed. May be run again.
 unsigned allocateShared(GpuKernel &kernel);

@@ -243,6 +243,7 @@ Occupancy planOccupancy(GpuKernel &kernel) {
                             blocks, split.consumer, needed));
   return {.blocks = blocks,
           .fitsRegisters = needed <= split.consumer && hasRoomForEachProduct(kernel, split),
+          .spareRegisters = split.consumer - std::min(needed, split.consumer),
           .hasRowsForMoreWarps = hasRowsForMoreWarps(kernel),
           .stopsForArithmetic = hasArithmeticBetweenDots(kernel.function)};
 }

@@ -12,14 +12,6 @@ using namespace tritonc::tilegpu;
 
 namespace tritonc::nvidia {
 
-/// The index bits that tell a tile's boxes apart.
-static uint32_t bitsOutside(Shape shape, Shape box) {
-  uint32_t bits = 0;
-  for (unsigned axis = 0; axis < shape.size(); ++axis)
-    bits |= AxisBits(shape, axis).index(-static_cast<uint32_t>(box[axis]));
-  return bits;
-}
-
 static SmallVector<uint32_t> subsetsOf(uint32_t bits) {
   SmallVector<uint32_t> subsets = {0};
   while (subsets.back() != bits)
@@ -139,7 +131,8 @@ void lowerStoreBox(ThreadEmitter &emitter, StoreBoxOp op) {
   llvm::Value *isFirst = builder.CreateIsNull(builder.CreateAnd(warp, layout.warps.ignoredBits()));
   emitter.ifThen(layout.warps.ignoredBits() ? isFirst : builder.getTrue(), [&] {
     for (auto [number, corner] : llvm::enumerate(subsetsOf(layout.registerMask() & outside)))
-      storePiece(number, corner);
+      if (numberOn(op, kOnlyPieceAttr, number) == number)
+        storePiece(number, corner);
   });
 }
 
