@@ -27,6 +27,8 @@ struct CodegenOptions {
   bool lineInfo = false;
   /// The kernel may be launched before the previous one has ended, and waits for it itself.
   bool dependentLaunch = false;
+  /// A wait in the source's own assembly then stands in for the compiler's.
+  bool sourceMayWait = false;
   /// Where to find the vendor's assembler and math library; empty to search.
   std::string assemblerPath;
   std::string mathLibraryPath;

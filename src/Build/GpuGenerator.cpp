@@ -50,7 +50,8 @@ public:
 
     CodegenOptions options = request.options;
     options.lineInfo |= isSimulated;
-    options.dependentLaunch = request.launch.dependent;
+    options.dependentLaunch = request.launch.startsEarly();
+    options.sourceMayWait = request.launch.dependent.value_or(false);
     std::deque<LoweredVariant> lowered;
     for (auto [index, variant] : llvm::enumerate(*variants)) {
       if (request.pick && index != picked)

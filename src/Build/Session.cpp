@@ -95,8 +95,9 @@ llvm::Expected<CompiledKernel> Session::generate(mlir::ModuleOp module, const Ke
   llvm::Expected<ContentHash> hash = hashToolchain(job.generator);
   if (!hash)
     return hash.takeError();
-  hash->add(fmt::format("kernel {} {} {} {} {}", job.symbol, request.config.str(),
-                        request.launch.cooperative, request.launch.dependent, job.stages));
+  hash->add(fmt::format("kernel {} {} {} {} {} {}", job.symbol, request.config.str(),
+                        request.launch.cooperative, request.launch.startsEarly(),
+                        request.launch.dependent.has_value(), job.stages));
   std::string key = hash->add(printWithLocations(module)).str();
   if (std::optional<std::string> bytes = cache.load(key))
     return deserializeKernel(*bytes);

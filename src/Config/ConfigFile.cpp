@@ -41,7 +41,7 @@ public:
       expect(*problems, Kind::Array);
     if (const Json *workspace = json.find("workspace"))
       readWorkspace(*workspace);
-    entry.launch = {readFlag("launch_cooperative_grid"), readFlag("launch_pdl")};
+    entry.launch = {readFlag("launch_cooperative_grid").value_or(false), readFlag("launch_pdl")};
     return std::move(entry);
   }
 
@@ -55,9 +55,11 @@ private:
     return member && expect(*member, Kind::String) ? std::optional(member->text) : std::nullopt;
   }
 
-  bool readFlag(llvm::StringRef name) {
+  std::optional<bool> readFlag(llvm::StringRef name) {
     const Json *member = json.find(name);
-    return member && expect(*member, Kind::Bool) && member->integer;
+    if (!member || !expect(*member, Kind::Bool))
+      return std::nullopt;
+    return member->integer != 0;
   }
 
   SourceRange readExpression(const Json &value, const llvm::Twine &what) {

@@ -57,7 +57,8 @@ public:
     if (flags.grid)
       function.grid = {*flags.grid};
     function.launch.cooperative |= flags.launch.cooperative;
-    function.launch.dependent |= flags.launch.dependent;
+    if (flags.launch.dependent)
+      function.launch.dependent = flags.launch.dependent;
     if (failed())
       return std::nullopt;
 

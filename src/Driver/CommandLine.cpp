@@ -23,6 +23,13 @@ public:
     return app.add_flag(names, value, help)->group(title);
   }
 
+  /// A flag and its negation, which leave `value` empty if neither is given.
+  CLI::Option *flag(const char *names, std::optional<bool> &value, const char *help) {
+    return app.add_flag_function(
+                  names, [&value](int64_t count) { value = count > 0; }, help)
+        ->group(title);
+  }
+
   /// `take` gets each value that is given.
   CLI::Option *option(const char *names, const char *type, const std::string &help,
                       const std::function<void(const std::string &)> &take) {
@@ -126,8 +133,8 @@ void addKernelOptions(CLI::App &app, SessionOptions &session) {
   app.add_flag_callback("--list-choices", listChoices, "List those decisions")->group("Kernel");
   section.flag("--launch-cooperative-grid", kernel.launch.cooperative,
                "Keep all programs resident at once");
-  section.flag("--launch-pdl", kernel.launch.dependent,
-               "Overlap a launch with the kernel ahead of it");
+  section.flag("--launch-pdl,!--no-launch-pdl", kernel.launch.dependent,
+               "Overlap a launch with the kernel ahead of it (the default)");
   section.flag("--debug", session.debug, "Keep `assert` and `tl.device_assert`");
 }
 

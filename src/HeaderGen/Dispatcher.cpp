@@ -74,7 +74,7 @@ public:
              {getImagesName(id), std::to_string(stub.plan.targets.size()), stub.prefix + "_entries",
               std::to_string(rows.size()),
               fmt::format("{}{}", flags.cooperative ? "TRC_COOPERATIVE" : "0",
-                          flags.dependent ? " | TRC_DEPENDENT" : ""),
+                          flags.startsEarly() ? " | TRC_DEPENDENT" : ""),
               "&" + stub.prefix + "_state"},
              "};");
     out.blank();

@@ -85,7 +85,7 @@ Json toJson(const FunctionPlan &function, const LaunchPlan &plan) {
           {"kernel", function.kernel},
           {"parameters", parameters},
           {"launch_cooperative_grid", function.flags.cooperative},
-          {"launch_pdl", function.flags.dependent},
+          {"launch_pdl", function.flags.startsEarly()},
           {"cases", cases}};
 }
 

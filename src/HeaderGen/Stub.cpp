@@ -315,8 +315,6 @@ std::string describe(const Stub &stub) {
     text += "\nGrid: " + function.gridText + "\n";
   if (function.flags.cooperative)
     text += "\nThe launch is cooperative: the whole grid must fit on the device at once.\n";
-  if (function.flags.dependent)
-    text += "\nThe launch may overlap the end of the kernel ahead of it in the stream.\n";
   return text;
 }
 

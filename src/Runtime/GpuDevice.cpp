@@ -27,7 +27,7 @@ public:
     image = {&backend, this->target.c_str(), false, code, modules};
     entry = {0, this->entryPoint.symbol.c_str(), entryPoint.blockThreads, entryPoint.sharedBytes};
     unsigned bits =
-        (flags.cooperative ? TRC_COOPERATIVE : 0) | (flags.dependent ? TRC_DEPENDENT : 0);
+        (flags.cooperative ? TRC_COOPERATIVE : 0) | (flags.startsEarly() ? TRC_DEPENDENT : 0);
     function = {&image, 1, &entry, 1, bits, &state};
   }
   ~GpuKernel() override { trc_unload(&function, TRC_ANY_GPU); }

@@ -115,7 +115,14 @@ public:
     Scalars scalars(builder, options.fpFusion, capability, libdevice);
     tilegpu::ThreadEmitter emitter(builder, description, primitives, scalars);
     addMatrixLowerings(emitter);
-    addAsyncLowerings(emitter);
+    bool mustWait = options.dependentLaunch && capability >= 90 &&
+                    !(options.sourceMayWait && awaitsPreviousKernel(kernel));
+    // Nothing lets the next kernel in early: its waiting blocks cost up to 15% of a short kernel.
+    auto followPreviousKernel = [&] {
+      if (std::exchange(mustWait, false))
+        builder.CreateIntrinsic(llvm::Intrinsic::nvvm_griddepcontrol_wait, {});
+    };
+    addAsyncLowerings(emitter, followPreviousKernel);
     checkConstraints(kernel, emitter);
     llvm::Error emitted = emitter.emitKernel(kernel, *module, options.lineInfo);
     // A missing library is the cause of any call that then failed.
@@ -125,10 +132,8 @@ public:
     }
     if (emitted)
       return emitted;
-    if (options.dependentLaunch && capability >= 90 && !awaitsPreviousKernel(kernel)) {
-      builder.SetInsertPointPastAllocas(&emitter.function());
-      builder.CreateIntrinsic(llvm::Intrinsic::nvvm_griddepcontrol_wait, {});
-    }
+    builder.SetInsertPointPastAllocas(&emitter.function());
+    followPreviousKernel();
     if (llvm::Error error = backend.optimize(*module))
       return error;
     return module;

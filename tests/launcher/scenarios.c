@@ -35,7 +35,7 @@ static void launches(void) {
   EXPECT(increment(NULL, data, 1024) == 0);
   EXPECT(last.grid[0] == 4 && last.grid[1] == 1 && last.grid[2] == 1 && last.threads % 128 == 0);
   EXPECT(last_values[0] == (intptr_t)data && last_values[1] == 1024);
-  EXPECT(!last.cooperative && !last.dependent);
+  EXPECT(!last.cooperative);
   char aligned[64];
   strcpy(aligned, last.symbol);
   EXPECT(increment(NULL, data + 1, 1001) == 0 && strcmp(last.symbol, aligned) != 0);
@@ -98,7 +98,9 @@ static void workspace(void) {
 
 static void launch_options(void) {
   EXPECT(rendezvous_grid(NULL, 4, 1, 1, data, data) == 0 && last.cooperative && !last.dependent);
-  EXPECT(increment_early(NULL, data, 16) == 0 && last.dependent && !last.cooperative);
+  EXPECT(increment(NULL, data, 16) == 0 && last.dependent && !last.cooperative);
+  EXPECT(increment_early(NULL, data, 16) == 0 && last.dependent);
+  EXPECT(increment_late(NULL, data, 16) == 0 && !last.dependent);
 }
 
 static void no_early_launch_before_sm_90(void) {

@@ -31,7 +31,9 @@ def test_a_hit_gives_the_same_outputs(tritonc: Tritonc) -> None:
     assert compiles(tritonc, "--no-cache")
 
 
-@pytest.mark.parametrize("flag", ["-w8", "--num-stages=2", "--line-info", "--no-fp-fusion", "--launch-pdl", "-tsm_80"])
+@pytest.mark.parametrize(
+    "flag", ["-w8", "--num-stages=2", "--line-info", "--no-fp-fusion", "--no-launch-pdl", "-tsm_80"]
+)
 def test_the_key_covers_the_options(tritonc: Tritonc, flag: str) -> None:
     assert compiles(tritonc) and compiles(tritonc, flag)
 

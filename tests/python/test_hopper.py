@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -36,16 +37,17 @@ def flags(kernel: str, constants: str, warps: int) -> list[str]:
 
 BOXES = ["the copy engine does this load", "the copy engine does this store", "producer role"]
 DEFERRED = "runs under the next iteration's arithmetic"
+TRAILING = "runs under the next tile's products"
 
 
 @pytest.mark.parametrize(
     ("kernel", "constants", "warps", "paths"),
     [
-        ("matmul", "True,True,128,256,64,8", 8, ["persistent: each block"]),
+        ("matmul", "True,True,128,256,64,8", 8, ["persistent: each block", TRAILING]),
         ("matmul", "False,False,64,128,64,8", 4, ["2 block(s)"]),
         ("matmul", "False,False,128,128,64,8", 8, []),
-        ("matmul_descriptor", "128,256,64,8,True", 8, []),
-        ("matmul_fp8", "128,256,128,8", 8, ["persistent: each block"]),
+        ("matmul_descriptor", "128,256,64,8,True", 8, [TRAILING]),
+        ("matmul_fp8", "128,256,128,8", 8, ["persistent: each block", TRAILING]),
         ("matmul_w4a16", "256,128", 8, ["take turns"]),
         ("conv2d", "128,128,64", 4, ["2 block(s)"]),
         ("conv2d", "128,256,64", 8, []),
@@ -79,6 +81,14 @@ def matmul_launch() -> tuple[list[str], dict[str, tuple[int, ...]], dict[str, in
     return [*flags("matmul", "True,True,64,64,64,2", 4), "-g", "12"], arrays, scalars
 
 
+def short_sum_launch() -> tuple[list[str], dict[str, tuple[int, ...]], dict[str, int | float]]:
+    """A tile has more pieces to store than its sum has steps."""
+    m, n, k = 272, 528, 32
+    arrays = {"a_ptr": (m, k), "b_ptr": (k, n), "bias_ptr": (n,), "c_ptr": (m, n)}
+    scalars = {"M": m, "N": n, "K": k, "stride_am": k, "stride_bk": n, "stride_cm": n}
+    return [*flags("matmul", "False,False,128,256,16,2", 8), "-g", "9"], arrays, scalars
+
+
 def attention_launch() -> tuple[list[str], dict[str, tuple[int, ...]], dict[str, int | float]]:
     arrays = dict.fromkeys(["q_ptr", "k_ptr", "v_ptr", "out_ptr"], (2, 256, 32)) | {"lse_ptr": (2, 256)}
     return [*flags("attention_forward", "True,32,128,64", 8), "-g", "2,2"], arrays, {"seq_len": 256, "scale": 0.25}
@@ -89,7 +99,9 @@ def attention_launch() -> tuple[list[str], dict[str, tuple[int, ...]], dict[str,
     [
         (matmul_launch, "c_ptr", "persistent=1 cluster=1"),
         (matmul_launch, "c_ptr", "persistent=1 boxes=0 slots=2"),
+        (matmul_launch, "c_ptr", "persistent=1 trail=0"),
         (matmul_launch, "c_ptr", "roles=0"),
+        (short_sum_launch, "c_ptr", "persistent=1"),
         (attention_launch, "out_ptr", "persistent=1 turns=1 slots=2"),
         (attention_launch, "out_ptr", "persistent=0 turns=2"),
         (attention_launch, "out_ptr", "overlap=1 boxes=0"),
@@ -106,3 +118,14 @@ def test_choices_keep_the_result(tritonc: Tritonc, launch, output: str, choices:
     command += [f"--choice={choice}" for choice in choices.split()]
     tritonc("run", *command, "--device=emulate:sm_90", f"--save={output}=actual.npy")
     np.testing.assert_allclose(np.load("actual.npy"), np.load("expected.npy"), atol=2e-3, rtol=2e-3)
+
+
+@pytest.mark.parametrize(("option", "waits"), [([], True), (["--no-launch-pdl"], False)])
+def test_a_kernel_that_starts_early_waits_before_its_first_access(tritonc: Tritonc, option, waits: bool) -> None:
+    command = flags("matmul", "True,True,64,64,64,2", 4)
+    tritonc(*command, *option, "-t", "sm_90", "--emit=ptx", "-o", "out")
+    [ptx] = Path().glob("out*.ptx")
+    for entry in ptx.read_text().split(".entry")[1:]:
+        first = re.search(r"griddepcontrol\.wait|\.global", entry.partition("{")[2])
+        assert first
+        assert (first[0] != ".global") == waits

@@ -61,13 +61,14 @@ def compare(case: Case, kernels: Path, settings: dict[str, Compiler], configs: s
 
 
 def flags_of(setting: str) -> Sequence[str]:
-    return [] if setting == "default" else [f"--choice={choice}" for choice in setting.split(",")]
+    choices = [] if setting == "default" else setting.split(",")
+    return [f"--choice={choice}" if "=" in choice else f"--{choice}" for choice in choices]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tritonc", type=Path)
-    parser.add_argument("settings", nargs="*", help="such as cluster=1 or overlap=1,turns=0")
+    parser.add_argument("settings", nargs="*", help="such as cluster=1, overlap=1,turns=0 or no-launch-pdl")
     parser.add_argument("--suite", type=Path, default=SUITE, help="a folder with cases.py and kernels/")
     parser.add_argument("--filter", default="", help="only cases whose name matches this regex")
     parser.add_argument("--odd-shapes", action="store_true", help="run the unaligned cases instead")

@@ -47,8 +47,11 @@ struct LaunchCase {
 struct LaunchFlags {
   /// All programs are resident at once, so they may wait on each other.
   bool cooperative = false;
-  /// The kernel may start before the one ahead of it in the stream has ended.
-  bool dependent = false;
+  /// What the user said of `startsEarly`.
+  std::optional<bool> dependent = {};
+
+  /// The kernel may start before the one ahead of it in the stream has ended, and waits for it.
+  bool startsEarly() const { return dependent.value_or(!cooperative); }
 };
 
 /// One C function.

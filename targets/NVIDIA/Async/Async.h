@@ -1,6 +1,8 @@
 #ifndef TRITONC_NVIDIA_ASYNC_ASYNC_H
 #define TRITONC_NVIDIA_ASYNC_ASYNC_H
 
+#include <functional>
+
 namespace tritonc::tilegpu {
 class ThreadEmitter;
 } // namespace tritonc::tilegpu
@@ -8,7 +10,8 @@ class ThreadEmitter;
 namespace tritonc::nvidia {
 
 /// Lowers rings, roles and boxes to `cp.async`, mbarriers and the tensor memory accelerator.
-void addAsyncLowerings(tilegpu::ThreadEmitter &emitter);
+/// `afterSetUp` runs where the roles part, before which nothing touches global memory.
+void addAsyncLowerings(tilegpu::ThreadEmitter &emitter, std::function<void()> afterSetUp);
 
 } // namespace tritonc::nvidia
 

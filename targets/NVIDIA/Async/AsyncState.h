@@ -28,6 +28,7 @@ struct RingState {
 struct AsyncState {
   RingState &ringOf(mlir::Value ring) { return rings.at(ring.getDefiningOp()); }
 
+  std::function<void()> afterSetUp;
   std::map<mlir::Operation *, RingState> rings;
   /// In the producer: whether this is the one thread that drives the copy engine.
   llvm::Value *isLeader = nullptr;

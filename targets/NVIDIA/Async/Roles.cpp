@@ -148,6 +148,7 @@ static void lowerRoles(ThreadEmitter &emitter, RolesOp op, AsyncState &state) {
   } else {
     emitter.primitives.barrier({0, warps + op.getProducerWarps(), 0});
   }
+  state.afterSetUp();
   emitter.ifThenElse(
       builder.CreateICmpUGE(warp, builder.getInt32(warps)),
       [&] {
@@ -164,8 +165,9 @@ static void lowerRoles(ThreadEmitter &emitter, RolesOp op, AsyncState &state) {
     meetCluster(builder);
 }
 
-void addAsyncLowerings(ThreadEmitter &emitter) {
+void addAsyncLowerings(ThreadEmitter &emitter, std::function<void()> afterSetUp) {
   auto state = std::make_shared<AsyncState>();
+  state->afterSetUp = std::move(afterSetUp);
   addRingLowerings(emitter, state);
   emitter.on<RolesOp>([state](ThreadEmitter &self, RolesOp op) { lowerRoles(self, op, *state); });
   emitter.on<StoreBoxOp>(lowerStoreBox);
