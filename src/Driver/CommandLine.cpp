@@ -1,3 +1,4 @@
+#include "CExpressions.h"
 #include "Options.h"
 
 #include "tritonc/Build/Targets.h"
@@ -122,7 +123,8 @@ void addKernelOptions(CLI::App &app, SessionOptions &session) {
   section.text("--prefix", "TEXT", kernel.prefix, "Goes before each C function's name");
   section.text("-s,--signature", "LIST", session.signature,
                "A type or a constant for each parameter: '*fp32:16, i32, 128'");
-  section.text("-g,--grid", "LIST", session.grid, "One to three sides: 'cdiv(n, BLOCK)'");
+  section.option("-g,--grid", "LIST", "One to three sides: 'cdiv(n, BLOCK)'",
+                 [&](llvm::StringRef given) { session.grid = respellAsPython(given); });
   section.number("-w,--num-warps", kernel.numWarps, 1, 32, "Warps per program (default: 4)")
       ->check(CLI::IsMember({"1", "2", "4", "8", "16", "32"}).description(""));
   section.number("--num-stages", kernel.numStages, 0, 64, "Pipeline depth (default: 3); also -ns");

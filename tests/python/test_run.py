@@ -31,6 +31,23 @@ def test_an_empty_grid_does_nothing(tritonc: Tritonc) -> None:
     assert np.array_equal(np.load("out.npy"), X)
 
 
+@pytest.mark.parametrize(
+    ("grid", "sides"),
+    [
+        ("n > 4 ? n / 2 : 1, n < 4 ? 1 : n == 7 ? 2 : 3, 1", [3, 2, 1]),
+        ("(unsigned int)((n + 1u) / 2UL), (n && 5) + (0 || n), !n + !!n", [4, 2, 1]),
+        ("(int)(n & 3 == 3), max(3 < n < 2 ? 5 : 6, 1), (n) - 5u", [1, 5, 2]),
+        ("n & 3 == 3, 3 < n < 9", [1, 1, 1]),
+    ],
+)
+def test_a_grid_may_be_written_in_c(tritonc: Tritonc, grid: str, sides: list[int]) -> None:
+    body = "    for axis in tl.static_range(3):\n        tl.store(out + axis, tl.num_programs(axis))\n"
+    Path("k.tri").write_text(f"{PRELUDE}@triton.jit\ndef k(out, n):\n{body}")
+    np.save("out.npy", np.zeros(3, np.int32))
+    tritonc("run", "k.tri", "-s", "*i32, i32", "-g", grid, "--arg=n=7", "--arg=out=@out.npy", "--save=out=out.npy")
+    assert np.load("out.npy").tolist() == sides
+
+
 def test_constants_and_workspaces_work_as_in_a_stub(tritonc: Tritonc) -> None:
     common = ["run", str(LAUNCHER / "kernels.tri"), "--arg=out_ptr=@one.npy", "--save=out_ptr=out.npy", "--arg=n=17"]
     tritonc(*common, "-n", "listed", "--arg=FLAG=True", "--arg=MODE=gelu")
