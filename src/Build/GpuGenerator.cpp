@@ -1,3 +1,4 @@
+#include "Tile/IR/TileDialect.h"
 #include "tritonc/Build/CodeGenerator.h"
 #include "tritonc/Build/Parallel.h"
 #include "tritonc/Build/TimeReport.h"
@@ -6,8 +7,32 @@
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
 
+#include <filesystem>
+
 namespace tritonc {
 namespace {
+
+/// Makes each path relative to the folder of the kernel's file, so that a line table depends
+/// neither on the current directory nor on how the paths were spelled.
+void nameFilesFromKernel(mlir::ModuleOp module) {
+  namespace fs = std::filesystem;
+  auto home = tile::kernelOf(module).getLoc()->findInstanceOf<mlir::FileLineColRange>();
+  if (!home)
+    return;
+  auto absolute = [](mlir::FileLineColRange range) {
+    std::error_code ignored;
+    return fs::absolute(range.getFilename().str(), ignored).lexically_normal();
+  };
+  mlir::AttrTypeReplacer replacer;
+  replacer.addReplacement([&](mlir::FileLineColRange range) {
+    fs::path file = absolute(range).lexically_relative(absolute(home).parent_path());
+    auto renamed = mlir::FileLineColRange::get(module.getContext(), file.string(),
+                                               range.getStartLine(), range.getStartColumn(),
+                                               range.getEndLine(), range.getEndColumn());
+    return std::pair<mlir::Attribute, mlir::WalkResult>(renamed, mlir::WalkResult::skip());
+  });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/false, /*replaceLocs=*/true);
+}
 
 /// One variant in LLVM IR. Each has its own context, so that they can go on in parallel.
 struct LoweredVariant {
@@ -59,6 +84,8 @@ public:
       request.keepStage(kernel, variant.entry.symbol, "tilegpu", *variant.module);
       LoweredVariant &next = lowered.emplace_back();
       next.index = index;
+      if (options.lineInfo && !isSimulated)
+        nameFilesFromKernel(*variant.module);
       auto lower = [&] { return target.lower(*variant.module, next.context, options); };
       if (llvm::Error error =
               request.times->measure("lowering to LLVM", lower).moveInto(next.module))

@@ -92,9 +92,7 @@ def test_the_same_bytes_from_any_folder_and_job_count(tritonc: Tritonc, flags: l
         )
     flags = [*flags, "--target=sm_80,sm_90,gfx942,cpu", "--no-cache"]
     tritonc("k.tri", *flags, "-j1", cwd=Path("one"))
-    # Line tables hold the path as it was given.
-    source = "k.tri" if "--line-info" in flags else Path("two/deep/k.tri").resolve()
-    tritonc(source, *flags, "-j4", cwd=Path("two/deep"))
+    tritonc(Path("two/deep/k.tri").resolve(), *flags, "-j4", cwd=Path("two/deep"))
     assert snapshot(Path("one")) == snapshot(Path("two/deep"))
 
 
