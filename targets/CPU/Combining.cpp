@@ -1,6 +1,6 @@
 // Reductions, scans and maps. A combiner without branches runs on whole vectors.
 
-#include "CPU/ProgramEmitter.h"
+#include "CPU/Interior.h"
 
 #include "llvm/Analysis/VectorUtils.h"
 
@@ -73,27 +73,57 @@ private:
     emitter.forEach(starts, maxLanes, [&](const Position &start) { body(start, 1); });
   }
 
-  /// Combines all vectors along the axis, in several chains so that their latencies overlap.
+  /// Combines all vectors along the axis.
   Tuple accumulate(const Position &start, unsigned axis, unsigned step) {
     constexpr unsigned cheap = 11;
     int64_t side = sideOf(type, axis);
-    bool isCheap = emitter.inputs.plan.costOf(op->getOperand(0)) <= cheap && maxLanes > 1;
-    int64_t count = isCheap && side / step >= 16 ? 4 : 1;
-    auto readAt = [&](llvm::Value *index, int64_t chain) {
-      return read(start.movedTo(axis, builder.CreateAdd(index, builder.getInt64(chain * step))));
-    };
+    if (maxLanes > 1 && side / step >= 16 && emitter.inputs.plan.costOf(op->getOperand(0)) <= cheap)
+      return accumulateInChains(start, axis, step,
+                                side / step >= 64 && op->getNumOperands() == 1 ? 8 : 4);
+    Variables sums = declare(read(start));
+    emitter.emitLoop(step, side, step, [&](llvm::Value *index) {
+      store(sums, combine(load(sums), read(start.movedTo(axis, index))));
+    });
+    return load(sums);
+  }
 
+  /// Vector `i` goes to chain `i % count`, so that the latencies of the chains overlap. Only the
+  /// interior is unrolled; elsewhere one copy of the code serves the chains as they rotate.
+  Tuple accumulateInChains(const Position &start, unsigned axis, unsigned step, int64_t count) {
+    int64_t side = sideOf(type, axis);
+    int64_t round = count * step;
+    Tuple first = read(start);
     SmallVector<Variables> chains;
     for (int64_t chain = 0; chain < count; ++chain)
-      chains.push_back(declare(readAt(builder.getInt64(0), chain)));
-    emitter.emitLoop(count * step, side, count * step, [&](llvm::Value *index) {
-      for (auto [chain, sums] : llvm::enumerate(chains))
-        store(sums, combine(load(sums), readAt(index, chain)));
+      chains.push_back(declare(first));
+    auto rotate = [&](const Tuple &last) {
+      for (int64_t chain = 1; chain < count; ++chain)
+        store(chains[chain - 1], load(chains[chain]));
+      store(chains.back(), last);
+    };
+    emitter.emitLoop(step, round, step,
+                     [&](llvm::Value *index) { rotate(read(start.movedTo(axis, index))); });
+
+    Interior interior(emitter, op->getOperands(), {start.coordinates, axis});
+    llvm::Value *edge =
+        builder.CreateBinaryIntrinsic(llvm::Intrinsic::umax, builder.getInt64(round),
+                                      builder.CreateAnd(interior.length(), -round));
+    emitter.emitLoop(builder.getInt64(round), edge, round, [&](llvm::Value *index) {
+      for (auto [chain, sums] : llvm::enumerate(chains)) {
+        Position at = start.movedTo(axis, builder.CreateAdd(index, builder.getInt64(chain * step)));
+        store(sums, combine(load(sums), read(at, &interior)));
+      }
     });
-    Tuple total = load(chains.front());
-    for (const Variables &sums : llvm::drop_begin(chains))
-      total = combine(total, load(sums));
-    return total;
+    emitter.emitLoop(edge, builder.getInt64(side), step, [&](llvm::Value *index) {
+      rotate(combine(load(chains.front()), read(start.movedTo(axis, index))));
+    });
+
+    SmallVector<Tuple> totals =
+        llvm::map_to_vector(chains, [&](const Variables &sums) { return load(sums); });
+    for (int64_t half = count / 2; half > 0; half /= 2)
+      for (int64_t chain = 0; chain < half; ++chain)
+        totals[chain] = combine(totals[chain], totals[chain + half]);
+    return totals.front();
   }
 
   /// A prefix combination within a vector: each round takes in a lane twice as far back.
@@ -130,10 +160,10 @@ private:
     return shuffle(values, llvm::createSequentialMask(first, count, 0));
   }
 
-  Tuple read(const Position &at) {
+  Tuple read(const Position &at, const Interior *interior = nullptr) {
     Tuple values;
     for (Value input : op->getOperands())
-      values.push_back(emitter.readLanes(input, at));
+      values.push_back(interior ? interior->read(input, at) : emitter.readLanes(input, at));
     return values;
   }
 

@@ -104,9 +104,16 @@ private:
     right = widened(op.getRhs(), right, true, line);
     llvm::Value *all = builder.getInt64(line.lanes);
     llvm::Value *part = none;
-    if (op.getPredicate() == slt && isZero(right) && left == builder.getInt64(1)) {
-      llvm::Value *gap = builder.CreateSub(first(op.getRhs(), line), first(op.getLhs(), line));
-      part = builder.CreateZExt(gap, all->getType());
+    Value low = op.getLhs();
+    Value high = op.getRhs();
+    if (op.getPredicate() == sgt || op.getPredicate() == sge) {
+      std::swap(low, high);
+      std::swap(left, right);
+    }
+    if (isZero(right) && left == builder.getInt64(1)) {
+      llvm::Value *gap = builder.CreateSub(first(high, line), first(low, line));
+      bool meets = op.getPredicate() == sle || op.getPredicate() == sge;
+      part = builder.CreateAdd(builder.CreateZExt(gap, all->getType()), builder.getInt64(meets));
     }
     Position end = line.movedTo(line.axis, builder.getInt64(line.lanes - 1));
     return builder.CreateSelect(first(op, line), builder.CreateSelect(first(op, end), all, part),
@@ -183,10 +190,16 @@ llvm::Value *isContiguous(ProgramEmitter &emitter, Value pointers, const Positio
   return finder.holds;
 }
 
+bool hasUnitStep(ProgramEmitter &emitter, Value pointers, const Position &line) {
+  llvm::Value *step =
+      StepFinder(emitter).stepOf(pointers, line.withLanes(sideOf(pointers.getType(), line.axis)));
+  return step == emitter.builder.getInt64(tile::pointeeBytes(pointers.getType()));
+}
+
 llvm::Value *unmaskedLength(ProgramEmitter &emitter, Value mask, const Position &line) {
   StepFinder finder(emitter);
   llvm::Value *length = finder.prefixOf(mask, line.withLanes(sideOf(mask.getType(), line.axis)));
-  return finder.holds
+  return finder.holds && length != emitter.builder.getInt64(0)
              ? emitter.builder.CreateSelect(finder.holds, length, emitter.builder.getInt64(0))
              : length;
 }

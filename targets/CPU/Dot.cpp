@@ -147,7 +147,9 @@ private:
 int64_t panelFor(Value value, const InstructionSet &instructions) {
   auto dot = value.hasOneUse() ? dyn_cast<tile::DotOp>(*value.user_begin()) : nullptr;
   bool fits = dot && dot.getRhs() == value && getElementTypeOrSelf(value) == computeType(dot);
-  return fits && value.getDefiningOp<tile::LoadOp>() ? panelOf(dot, instructions) : 0;
+  auto transpose = value.getDefiningOp<tile::TransposeOp>();
+  bool canPack = value.getDefiningOp<tile::LoadOp>() || (transpose && turnsLines(transpose));
+  return fits && canPack ? panelOf(dot, instructions) : 0;
 }
 
 bool emitDot(ProgramEmitter &emitter, Operation *op) {

@@ -150,6 +150,30 @@ llvm::Value *ElementEmitter::emitOnNarrowFloats(Operation *op, Operands operands
                                                              : result;
 }
 
+/// No x86 processor divides vectors of integers. The rounded quotient of two doubles has the right
+/// whole part if both have at most 32 bits. A divisor of 0 counts as 1, as for scalars.
+llvm::Value *ElementEmitter::divideAsDoubles(Operation *op, llvm::Value *dividend,
+                                             llvm::Value *divisor) {
+  bool isSigned = isa<arith::DivSIOp, arith::RemSIOp>(op);
+  llvm::Type *type = dividend->getType();
+  llvm::Value *one = llvm::ConstantInt::get(type, 1);
+  // A quotient by -1 may not fit, and the dividend's negation stands in for it.
+  llvm::Value *negates = builder.CreateICmpEQ(divisor, llvm::Constant::getAllOnesValue(type));
+  llvm::Value *isTrivial = builder.CreateIsNull(divisor);
+  divisor = builder.CreateSelect(isSigned ? builder.CreateOr(isTrivial, negates) : isTrivial, one,
+                                 divisor);
+  auto toDouble = isSigned ? llvm::Instruction::SIToFP : llvm::Instruction::UIToFP;
+  llvm::Type *doubles = shapedLike(dividend, builder.getDoubleTy());
+  llvm::Value *numerator = builder.CreateCast(toDouble, dividend, doubles);
+  llvm::Value *ratio =
+      builder.CreateFDiv(numerator, builder.CreateCast(toDouble, divisor, doubles));
+  llvm::Value *quotient =
+      isSigned ? builder.CreateFPToSI(ratio, type) : builder.CreateFPToUI(ratio, type);
+  if (isa<arith::RemSIOp, arith::RemUIOp>(op))
+    return builder.CreateSub(dividend, builder.CreateMul(quotient, divisor));
+  return isSigned ? builder.CreateSelect(negates, builder.CreateNeg(dividend), quotient) : quotient;
+}
+
 llvm::Value *ElementEmitter::emitNative(Operation *op, Operands operands) {
   if (operands.empty() || isa<tile::LibraryCallOp, tile::HintOp, arith::SelectOp>(op))
     return nullptr;
@@ -158,6 +182,10 @@ llvm::Value *ElementEmitter::emitNative(Operation *op, Operands operands) {
   Type to = getElementTypeOrSelf(op->getResult(0));
   Type single = Float32Type::get(op->getContext());
 
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op) &&
+      lanesOf(value) >= 4 && tile::elementBits(to) >= 8 && tile::elementBits(to) <= 32 &&
+      !isa<llvm::Constant>(operands[1]))
+    return divideAsDoubles(op, value, operands[1]);
   if (isa<arith::BitcastOp>(op))
     return builder.CreateBitCast(value, shapedLike(value, registerType(to)));
   if (isa<arith::ExtFOp, arith::TruncFOp>(op))

@@ -40,6 +40,7 @@ private:
                            llvm::ArrayRef<llvm::Value *> operands);
   llvm::Value *emitOnNarrowFloats(mlir::Operation *op, llvm::ArrayRef<llvm::Value *> operands);
   llvm::Value *toInteger(llvm::Value *value, llvm::Type *element, bool isSigned);
+  llvm::Value *divideAsDoubles(mlir::Operation *op, llvm::Value *dividend, llvm::Value *divisor);
   llvm::Value *roundToOdd(llvm::Value *wide);
   llvm::Value *roundToBFloat(llvm::Value *single);
 

@@ -8,17 +8,6 @@ using namespace mlir;
 
 namespace tritonc::cpu {
 
-unsigned vectorAxis(Type type) {
-  ArrayRef<int64_t> shape = tile::shapeOf(type);
-  while (shape.size() > 1 && shape.back() == 1)
-    shape = shape.drop_back();
-  return shape.empty() ? 0 : shape.size() - 1;
-}
-
-int64_t sideOf(Type type, unsigned axis) {
-  return tile::shapeOf(type).empty() ? 1 : tile::shapeOf(type)[axis];
-}
-
 /// In elements. Along the last axis of a buffer with panels, it holds within a panel.
 static int64_t strideOf(const Buffer &buffer, unsigned axis) {
   ArrayRef<int64_t> inner = tile::shapeOf(buffer.type).drop_front(axis + 1);
@@ -165,8 +154,13 @@ llvm::Value *ProgramEmitter::read(Value value, const Position &position, Known &
   for (const auto &[other, at, result] : known)
     if (other == value && at == position)
       return result;
-  llvm::Value *result = inputs.plan.isFused(value) ? compute(cast<OpResult>(value), position, known)
-                                                   : read(*findBuffer(value), position);
+  llvm::Value *result = nullptr;
+  if (inputs.plan.isFused(value))
+    result = compute(cast<OpResult>(value), position, known);
+  else if (inputs.plan.isBorrowed(value))
+    result = readLoan(value, position);
+  else
+    result = read(*findBuffer(value), position);
   known.emplace_back(value, position, result);
   return result;
 }
@@ -176,8 +170,8 @@ llvm::Value *ProgramEmitter::read(Value value, const Position &position) {
   return read(value, position, known);
 }
 
-llvm::Value *ProgramEmitter::readLanes(Value value, const Position &position) {
-  return elements.splat(read(value, position), position.lanes);
+llvm::Value *ProgramEmitter::readLanes(Value value, const Position &position, Known known) {
+  return elements.splat(read(value, position, known), position.lanes);
 }
 
 } // namespace tritonc::cpu

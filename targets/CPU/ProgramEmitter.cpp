@@ -72,6 +72,7 @@ void ProgramEmitter::release(Operation *op) {
   for (Allocation allocation : releasedAfter.lookup(op))
     freeOffsets[allocation.bytes].push_back(allocation.offset);
   releasedAfter.erase(op);
+  loans.remove_if([&](const auto &loan) { return inputs.plan.lastUse(loan.first) == op; });
 }
 
 Buffer ProgramEmitter::define(Value result) {
@@ -114,6 +115,7 @@ void ProgramEmitter::emit(Operation *op) {
       Buffer buffer = define(result);
       forEach(result.getType(), inputs.instructions.lanes, [&](const Position &position) {
         write(buffer, position, compute(result, position, known));
+        prefetchBehindLoans(result.getType(), position);
       });
     }
   }

@@ -34,6 +34,18 @@ struct Buffer {
   int64_t panel = 0;
 };
 
+/// A loaded line that stays in its array up to `edge`, and is in `rest` from there on.
+struct Loan {
+  Buffer array;
+  Buffer rest;
+  /// An i64 that counts whole vectors' elements. A store into the array takes it to zero.
+  llvm::AllocaInst *edge = nullptr;
+  mlir::Operation *firstReader = nullptr;
+};
+
+/// Elements that need not be computed.
+using Known = llvm::SmallVector<std::tuple<mlir::Value, Position, llvm::Value *>>;
+
 /// Emits the function that runs one program of a kernel, a `ProgramFunction`. Each op that has a
 /// buffer or an effect becomes a loop over rows around a loop over vectors.
 class ProgramEmitter {
@@ -59,7 +71,7 @@ public:
   /// The elements at a position: a scalar if they are all the same, else a vector.
   llvm::Value *read(mlir::Value value, const Position &position = {});
   /// As `read`, but a vector whenever there are several lanes.
-  llvm::Value *readLanes(mlir::Value value, const Position &position);
+  llvm::Value *readLanes(mlir::Value value, const Position &position, Known known = {});
   llvm::Value *read(const Buffer &buffer, const Position &position);
   /// The lanes must lie side by side in the buffer.
   void write(const Buffer &buffer, const Position &position, llvm::Value *elements);
@@ -72,7 +84,7 @@ public:
   Buffer define(mlir::Value result);
   /// A buffer that lasts as long as `owner`, or only for the current op without one.
   Buffer allocate(mlir::Type type, mlir::Value owner = {}, int64_t panel = 0);
-  /// Null for a fused tile.
+  /// Null for a fused or borrowed tile.
   const Buffer *findBuffer(mlir::Value value) const;
   /// Gives a value the buffer's contents: a scalar those of now, and a tile those of when it is
   /// read.
@@ -83,6 +95,16 @@ public:
   llvm::SmallVector<llvm::Value *> call(mlir::Region &region,
                                         llvm::ArrayRef<llvm::Value *> arguments);
   unsigned lanesFor(mlir::Region &region) const;
+
+  // Borrowed loads: Loans.cpp.
+
+  void borrow(mlir::Value value, const Loan &loan);
+  Loan &loanOf(mlir::Value value);
+  /// Moves a borrowed tile into its own buffer.
+  void detach(mlir::Value value);
+  /// For the current op's loop over a tile of this type: asks for what lies behind the borrowed
+  /// lines that it reads for the last time.
+  void prefetchBehindLoans(mlir::Type type, const Position &position);
 
   // Control flow: Loops.cpp.
 
@@ -114,7 +136,6 @@ public:
   ElementEmitter elements;
 
 private:
-  using Known = llvm::SmallVector<std::tuple<mlir::Value, Position, llvm::Value *>>;
   struct Allocation {
     uint64_t offset;
     uint64_t bytes;
@@ -123,6 +144,7 @@ private:
   void emit(mlir::Operation *op);
   llvm::Value *compute(mlir::OpResult result, const Position &position, Known &known);
   llvm::Value *read(mlir::Value value, const Position &position, Known &known);
+  llvm::Value *readLoan(mlir::Value value, const Position &position);
   llvm::Value *readConstant(mlir::arith::ConstantOp op, const Position &position);
   llvm::Value *readPlace(size_t offset, unsigned axis);
   void release(mlir::Operation *op);
@@ -130,6 +152,7 @@ private:
   llvm::Function &function;
   llvm::DenseMap<mlir::Value, llvm::Value *> scalars;
   llvm::DenseMap<mlir::Value, Buffer> buffers;
+  llvm::MapVector<mlir::Value, Loan> loans;
   /// Where a block's results have to end up, so that their ops can write them there at once.
   llvm::DenseMap<mlir::Value, Buffer> wanted;
   llvm::DenseMap<mlir::Operation *, llvm::SmallVector<Allocation, 2>> releasedAfter;
@@ -139,17 +162,18 @@ private:
   bool failed = false;
 };
 
-/// The axis that vectors run along: the last one longer than 1.
-unsigned vectorAxis(mlir::Type type);
-/// 1 for a scalar.
-int64_t sideOf(mlir::Type type, unsigned axis);
-
 /// An i1 that tells whether a line of a tile of pointers holds consecutive addresses.
 llvm::Value *isContiguous(ProgramEmitter &emitter, mlir::Value pointers, const Position &line);
+/// Whether its step is one element for any arguments, short of an overflow.
+bool hasUnitStep(ProgramEmitter &emitter, mlir::Value pointers, const Position &line);
 /// An i64 that counts elements at the start of a line of a mask that are all true, or is too small.
 llvm::Value *unmaskedLength(ProgramEmitter &emitter, mlir::Value mask, const Position &line);
 /// The width of the panels in which dots want this tile; zero unless only they read it.
 int64_t panelFor(mlir::Value value, const InstructionSet &instructions);
+
+/// Fills a buffer from a source whose vectors run along another axis, `across`.
+void writeTurned(ProgramEmitter &emitter, const Buffer &buffer, unsigned across,
+                 llvm::function_ref<llvm::Value *(const Position &)> read);
 
 // Each of these emits one family of ops, and returns whether `op` belongs to it.
 bool emitCombining(ProgramEmitter &emitter, mlir::Operation *op);

@@ -8,6 +8,55 @@ using namespace mlir;
 
 namespace tritonc::cpu {
 
+/// Interleaving the first half of the vectors with the second, once for each bit of their number,
+/// transposes a square.
+static void transposeSquare(llvm::IRBuilder<> &builder, SmallVector<llvm::Value *> &vectors) {
+  unsigned side = vectors.size();
+  SmallVector<int, 16> both = llvm::createInterleaveMask(side, 2);
+  for (unsigned round = 1; round < side; round *= 2) {
+    SmallVector<llvm::Value *> next;
+    for (unsigned index = 0; index < side; ++index)
+      next.push_back(builder.CreateShuffleVector(vectors[index / 2], vectors[(index + side) / 2],
+                                                 ArrayRef(both).slice(index % 2 * side, side)));
+    vectors = next;
+  }
+}
+
+void writeTurned(ProgramEmitter &emitter, const Buffer &buffer, unsigned across,
+                 llvm::function_ref<llvm::Value *(const Position &)> read) {
+  // Shuffles within 16 bytes are quick on every processor.
+  constexpr unsigned side = 4;
+  llvm::IRBuilder<> &builder = emitter.builder;
+  unsigned along = vectorAxis(buffer.type);
+  SmallVector<int64_t> shape(tile::shapeOf(buffer.type));
+  shape[across] /= side;
+  shape[along] /= side;
+  Type squares = cast<RankedTensorType>(buffer.type).clone(shape);
+  emitter.forEach(squares, 1, [&](const Position &square) {
+    auto corner = [&](unsigned axis, unsigned offset) {
+      return builder.CreateAdd(builder.CreateMul(square.coordinates[axis], builder.getInt64(side)),
+                               builder.getInt64(offset));
+    };
+    auto line = [&](unsigned axis, unsigned other, unsigned number) {
+      Position at = square.movedTo(axis, corner(axis, 0)).movedTo(other, corner(other, number));
+      return Position{at.coordinates, axis, side};
+    };
+    SmallVector<llvm::Value *> vectors;
+    for (unsigned number = 0; number < side; ++number)
+      vectors.push_back(read(line(across, along, number)));
+    transposeSquare(builder, vectors);
+    for (auto [number, vector] : llvm::enumerate(vectors))
+      emitter.write(buffer, line(along, across, number), vector);
+  });
+}
+
+static void emitTranspose(ProgramEmitter &emitter, tile::TransposeOp op) {
+  const auto *across = llvm::find(op.getOrder(), vectorAxis(op.getSource().getType()));
+  writeTurned(emitter, emitter.define(op), across - op.getOrder().begin(), [&](const Position &at) {
+    return emitter.readLanes(op.getSource(), *emitter.sourcePosition(op->getResult(0), at));
+  });
+}
+
 static void emitJoin(ProgramEmitter &emitter, tile::JoinOp op) {
   Buffer result = emitter.define(op);
   emitter.forEach(op.getFirst().getType(), emitter.inputs.instructions.lanes, [&](Position at) {
@@ -53,7 +102,9 @@ static void emitHistogram(ProgramEmitter &emitter, tile::HistogramOp op) {
 }
 
 bool emitRearrangement(ProgramEmitter &emitter, Operation *op) {
-  if (auto join = dyn_cast<tile::JoinOp>(op))
+  if (auto transpose = dyn_cast<tile::TransposeOp>(op); transpose && turnsLines(transpose))
+    emitTranspose(emitter, transpose);
+  else if (auto join = dyn_cast<tile::JoinOp>(op))
     emitJoin(emitter, join);
   else if (auto gather = dyn_cast<tile::GatherOp>(op))
     emitGather(emitter, gather);

@@ -11,6 +11,32 @@ namespace tritonc::cpu {
 constexpr unsigned repeatedDataLimit = 5;
 constexpr unsigned repeatedIndexLimit = 64;
 constexpr unsigned onceLimit = 256;
+/// A loan must be long enough to pay for a test at each store that it meets.
+constexpr int64_t shortestLoan = 16;
+constexpr size_t mostStoresInLoan = 4;
+constexpr unsigned mostOpsInLoan = 512;
+
+unsigned vectorAxis(Type type) {
+  ArrayRef<int64_t> shape = tile::shapeOf(type);
+  while (shape.size() > 1 && shape.back() == 1)
+    shape = shape.drop_back();
+  return shape.empty() ? 0 : shape.size() - 1;
+}
+
+int64_t sideOf(Type type, unsigned axis) {
+  return tile::shapeOf(type).empty() ? 1 : tile::shapeOf(type)[axis];
+}
+
+bool isOneLine(Type type) { return sideOf(type, vectorAxis(type)) == tile::elementCount(type); }
+
+bool turnsLines(tile::TransposeOp op) {
+  Type from = op.getSource().getType();
+  unsigned down = op.getOrder()[vectorAxis(op.getType())];
+  bool isData = isa<FloatType>(getElementTypeOrSelf(from)) ||
+                op.getSource().getDefiningOp<tile::LoadOp>() != nullptr;
+  return isData && down != vectorAxis(from) && sideOf(from, down) >= 4 &&
+         sideOf(from, vectorAxis(from)) >= 4;
+}
 
 bool keepsAxes(tile::ReshapeOp op) {
   auto longSides = [](Value value) {
@@ -22,6 +48,8 @@ bool keepsAxes(tile::ReshapeOp op) {
 
 /// What the op itself adds to the cost of an element; empty if it cannot be fused.
 static std::optional<unsigned> ownCost(Operation *op) {
+  if (auto transpose = dyn_cast<tile::TransposeOp>(op); transpose && turnsLines(transpose))
+    return std::nullopt;
   if (isa<arith::ConstantOp, tile::SplatOp, tile::BroadcastOp, tile::ReshapeOp, tile::TransposeOp,
           tile::SplitOp, tile::HintOp>(op))
     return 0;
@@ -57,9 +85,9 @@ StoragePlan::StoragePlan(func::FuncOp kernel) {
       decide(op);
     llvm::append_range(tiles, op->getResults());
   });
-  kernel.walk([&](tile::StoreOp store) { deferLoads(store); });
   for (Value value : llvm::reverse(tiles))
     findLastUse(value);
+  kernel.walk([&](tile::LoadOp load) { tryToBorrow(load); });
 }
 
 void StoragePlan::decide(Operation *op) {
@@ -77,37 +105,50 @@ void StoragePlan::decide(Operation *op) {
   }
 }
 
-/// Whether each element goes to the same place in the stored tile, and nowhere else.
 bool StoragePlan::onlyFeeds(Value value, tile::StoreOp store) const {
   return llvm::all_of(value.getUses(), [&](OpOperand &use) {
     Operation *user = use.getOwner();
-    return &use == &store.getValueMutable() ||
-           (tile::ScalarEmitter::handles(user) && isFused(user->getResult(0)) &&
-            onlyFeeds(user->getResult(0), store));
+    if (user->getBlock() != store->getBlock())
+      return false;
+    if (user->getNumResults() != 1 || !isFused(user->getResult(0)))
+      return &use == &store.getValueMutable() ||
+             (user->isBeforeInBlock(store) && !isa<tile::SplitOp>(user));
+    Value result = user->getResult(0);
+    return lastUse(result)->isBeforeInBlock(store) ||
+           (tile::ScalarEmitter::handles(user) && onlyFeeds(result, store));
   });
 }
 
-void StoragePlan::deferLoads(tile::StoreOp store) {
-  Type type = store.getValue().getType();
-  int64_t count = tile::elementCount(type);
-  if (count == 1 || !llvm::is_contained(tile::shapeOf(type), count))
-    return;
-  for (Operation *op = store->getPrevNode(); op; op = op->getPrevNode()) {
+/// Whether the op neither writes memory nor lets another thread know that it may.
+static bool onlyReads(Operation *outer) {
+  auto check = [](Operation *op) {
     auto load = dyn_cast<tile::LoadOp>(op);
-    if (load ? load.getIsVolatile() : !isMemoryEffectFree(op))
-      return;
-    if (load && !load->use_empty() && tile::shapeOf(load.getType()) == tile::shapeOf(type) &&
-        onlyFeeds(load, store))
-      deferred.insert({load, store});
-  }
+    bool reads = load ? !load.getIsVolatile() : op->getNumRegions() || isMemoryEffectFree(op);
+    return reads ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return !outer->walk(check).wasInterrupted();
 }
 
-SmallVector<tile::LoadOp> StoragePlan::loadsDeferredTo(tile::StoreOp store) const {
-  SmallVector<tile::LoadOp> loads;
-  for (auto [value, user] : llvm::reverse(deferred))
-    if (user == store)
-      loads.push_back(value.getDefiningOp<tile::LoadOp>());
-  return loads;
+void StoragePlan::tryToBorrow(tile::LoadOp load) {
+  Type type = load.getType();
+  if (load.getIsVolatile() || !isOneLine(type) || tile::elementCount(type) < shortestLoan ||
+      llvm::any_of(load->getUses(), needsBuffer))
+    return;
+  SmallVector<tile::StoreOp> stores;
+  unsigned ops = 0;
+  for (Operation *op = load; op != lastUse(load);) {
+    op = op->getNextNode();
+    auto store = dyn_cast<tile::StoreOp>(op);
+    if (store ? !isOneLine(store.getValue().getType()) : !onlyReads(op))
+      return;
+    if (store)
+      stores.push_back(store);
+    if (++ops > mostOpsInLoan || stores.size() > mostStoresInLoan)
+      return;
+  }
+  borrowed.insert(load);
+  for (tile::StoreOp store : stores)
+    openLoans[store].push_back(load);
 }
 
 void StoragePlan::findLastUse(Value value) {
@@ -120,7 +161,7 @@ void StoragePlan::findLastUse(Value value) {
   for (Operation *user : value.getUsers()) {
     reach(user);
     for (Value result : user->getResults())
-      if (isFused(result) || isDeferred(result))
+      if (isFused(result))
         reach(lastUses.lookup(result));
   }
   lastUses[value] = last;

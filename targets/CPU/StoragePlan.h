@@ -8,7 +8,7 @@ namespace tritonc::cpu {
 /// Decides which tiles get a buffer. The others are fused: each loop that reads one computes the
 /// elements that it needs. In a softmax,
 ///
-///     x = tl.load(...)              a buffer, as for every load, dot, reduction and scan
+///     x = tl.load(...)              borrowed from its array, or else a buffer as for a dot or scan
 ///     d = x - tl.max(x)             fused, being cheap
 ///     e = tl.exp(d)                 a buffer, being costly and read twice
 ///     tl.store(..., e / tl.sum(e))  the division, the pointers and the mask are fused
@@ -17,10 +17,15 @@ public:
   explicit StoragePlan(mlir::func::FuncOp kernel);
 
   bool isFused(mlir::Value value) const { return costs.contains(value); }
-  /// Whether the value is a load that a store carries out, as in a sum of vectors. It then needs
-  /// its buffer only at the edge of its mask, or if the store overwrites it.
-  bool isDeferred(mlir::Value value) const { return deferred.contains(value); }
-  llvm::SmallVector<tile::LoadOp> loadsDeferredTo(tile::StoreOp store) const;
+  /// Whether the value is a load of one line that its readers take straight from the array.
+  bool isBorrowed(mlir::Value value) const { return borrowed.contains(value); }
+  /// The borrowed loads that are still to be read when a store starts.
+  llvm::SmallVector<mlir::Value> borrowedAt(tile::StoreOp store) const {
+    return openLoans.lookup(store);
+  }
+  /// Whether, from `store` on, each element goes to the same place in the stored tile and nowhere
+  /// else.
+  bool onlyFeeds(mlir::Value value, tile::StoreOp store) const;
   /// Roughly the instructions that it takes to read one vector of a tile.
   unsigned costOf(mlir::Value value) const { return costs.lookup_or(value, 1); }
   /// The op of the value's own block after which nothing reads it, even through a fused tile.
@@ -28,15 +33,23 @@ public:
 
 private:
   void decide(mlir::Operation *op);
-  bool onlyFeeds(mlir::Value value, tile::StoreOp store) const;
-  void deferLoads(tile::StoreOp store);
+  void tryToBorrow(tile::LoadOp load);
   void findLastUse(mlir::Value value);
 
   llvm::DenseMap<mlir::Value, unsigned> costs;
-  llvm::MapVector<mlir::Value, tile::StoreOp> deferred;
+  llvm::DenseSet<mlir::Value> borrowed;
+  llvm::DenseMap<mlir::Operation *, llvm::SmallVector<mlir::Value>> openLoans;
   llvm::DenseMap<mlir::Value, mlir::Operation *> lastUses;
 };
 
+/// The axis that vectors run along: the last one longer than 1.
+unsigned vectorAxis(mlir::Type type);
+/// 1 for a scalar.
+int64_t sideOf(mlir::Type type, unsigned axis);
+/// Whether a tile has one line, or is a scalar.
+bool isOneLine(mlir::Type type);
+/// Whether a transposition turns lines of data into columns, which is best done square by square.
+bool turnsLines(tile::TransposeOp op);
 /// Whether a reshape only adds and drops axes of size 1.
 bool keepsAxes(tile::ReshapeOp op);
 

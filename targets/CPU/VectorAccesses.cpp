@@ -1,7 +1,8 @@
 // Loads and stores of tiles, line by line. A contiguous line moves in plain vectors up to the edge
-// of its mask and in masked ones past it; any other line is gathered or scattered.
+// of its mask and in masked ones past it. A tile whose columns are contiguous instead is loaded
+// along those and then transposed; any other is gathered or scattered.
 
-#include "CPU/ProgramEmitter.h"
+#include "CPU/Interior.h"
 
 using namespace mlir;
 
@@ -12,6 +13,9 @@ namespace {
 constexpr uint64_t streamingLaunchBytes = 16 << 20;
 constexpr int64_t streamingLineBytes = 256;
 constexpr uint64_t cacheLineBytes = 64;
+/// A line this long may share its first and last cache line with others.
+constexpr int64_t unalignedStreamingLineBytes = 2048;
+constexpr uint64_t streamingAlignment = 16;
 
 /// One vector of a line.
 struct Piece {
@@ -39,17 +43,31 @@ public:
     edge = builder.CreateSelect(contiguous, builder.CreateAnd(on, -lanes), builder.getInt64(0));
   }
 
-  /// Visits the vectors before `end`, which is not past the edge.
-  void forEachPlain(llvm::Value *end, PieceBody body) const {
-    visit(builder.getInt64(0), end,
-          [&](const Position &at) { body({at, addressAt(at), nullptr}); });
+  /// Visits the vectors from `begin` up to the edge.
+  void forEachPlain(llvm::Value *begin, PieceBody body) const {
+    visit(begin, edge, [&](const Position &at) { body({at, addressAt(at), nullptr}); });
   }
 
-  /// Visits the vectors from `begin` on.
-  void forEachRest(llvm::Value *begin, PieceBody body) const {
+  /// Visits as many whole groups of vectors as lie before both the edge and `limit`, and gives
+  /// where they end.
+  llvm::Value *forEachGroup(llvm::Value *limit, int64_t count,
+                            llvm::function_ref<void(const Piece &, int64_t)> body) const {
+    llvm::Value *end = builder.CreateAnd(
+        builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, edge, limit), -count * lanes);
+    emitter.emitLoop(builder.getInt64(0), end, count * lanes, [&](llvm::Value *index) {
+      for (int64_t number = 0; number < count; ++number) {
+        Position at = vectorAt(builder.CreateAdd(index, builder.getInt64(number * lanes)));
+        body({at, addressAt(at), nullptr}, number * lanes);
+      }
+    });
+    return end;
+  }
+
+  /// Visits the vectors past the edge.
+  void forEachRest(PieceBody body) const {
     auto rest = [&](bool isScattered) {
       return [=, this] {
-        visit(begin, builder.getInt64(side), [&](const Position &at) {
+        visit(edge, builder.getInt64(side), [&](const Position &at) {
           llvm::Value *address = isScattered ? emitter.readLanes(pointers, at) : addressAt(at);
           body({at, address, mask ? emitter.readLanes(mask, at) : nullptr});
         });
@@ -58,15 +76,8 @@ public:
     emitter.emitIf(contiguous, rest(false), rest(true));
   }
 
-  /// Whether writing this line, in order, leaves each element of `source` intact until it is read.
-  llvm::Value *spares(const Line &source) const {
-    llvm::Value *ahead = builder.CreatePtrDiff(builder.getInt8Ty(), start, source.start);
-    llvm::Value *isAfter = builder.CreateICmpSGE(ahead, builder.getInt64(source.bytes()));
-    int64_t lead = elementBytes <= source.elementBytes ? 0 : -bytes();
-    return builder.CreateOr(isAfter, builder.CreateICmpSLE(ahead, builder.getInt64(lead)));
-  }
-
   int64_t bytes() const { return side * elementBytes; }
+  int64_t vectors() const { return side / lanes; }
 
   llvm::Value *start;
   llvm::Value *contiguous;
@@ -75,9 +86,11 @@ public:
 
 private:
   void visit(llvm::Value *begin, llvm::Value *end, ProgramEmitter::PositionBody body) const {
-    emitter.emitLoop(begin, end, lanes, [&](llvm::Value *index) {
-      body(position.movedTo(position.axis, index).withLanes(lanes));
-    });
+    emitter.emitLoop(begin, end, lanes, [&](llvm::Value *index) { body(vectorAt(index)); });
+  }
+
+  Position vectorAt(llvm::Value *index) const {
+    return position.movedTo(position.axis, index).withLanes(lanes);
   }
 
   llvm::Value *addressAt(const Position &at) const {
@@ -95,10 +108,10 @@ private:
   int64_t elementBytes;
 };
 
-void loadPiece(ProgramEmitter &emitter, tile::LoadOp op, const Buffer &result, const Piece &piece) {
+llvm::Value *loadPiece(ProgramEmitter &emitter, tile::LoadOp op, const Piece &piece) {
   llvm::IRBuilder<> &builder = emitter.builder;
-  llvm::Align alignment(elementBytes(result.type));
-  llvm::Type *vector = vectorOf(emitter.elements.memoryType(result.type), piece.position.lanes);
+  llvm::Align alignment(elementBytes(op.getType()));
+  llvm::Type *vector = vectorOf(emitter.elements.memoryType(op.getType()), piece.position.lanes);
   llvm::Value *other = llvm::Constant::getNullValue(vector);
   if (piece.mask && op.getOther())
     other = emitter.elements.toMemory(emitter.readLanes(op.getOther(), piece.position));
@@ -109,17 +122,100 @@ void loadPiece(ProgramEmitter &emitter, tile::LoadOp op, const Buffer &result, c
     stored = builder.CreateMaskedLoad(vector, piece.address, alignment, piece.mask, other);
   else
     stored = builder.CreateAlignedLoad(vector, piece.address, alignment);
-  emitter.write(result, piece.position, emitter.elements.fromMemory(stored, result.type));
+  return emitter.elements.fromMemory(stored, op.getType());
+}
+
+void loadRows(ProgramEmitter &emitter, tile::LoadOp op, const Buffer &result) {
+  auto load = [&](const Piece &piece) {
+    emitter.write(result, piece.position, loadPiece(emitter, op, piece));
+  };
+  emitter.forEachLine(result.type, vectorAxis(result.type), [&](const Position &position) {
+    Line line(emitter, op.getPointer(), op.getMask(), position);
+    line.forEachPlain(emitter.builder.getInt64(0), load);
+    line.forEachRest(load);
+  });
+}
+
+void loadColumns(ProgramEmitter &emitter, tile::LoadOp op, const Buffer &result, unsigned down) {
+  unsigned along = vectorAxis(result.type);
+  SmallVector<int64_t> shape(tile::shapeOf(result.type));
+  std::swap(shape[down], shape[along]);
+  Buffer columns = emitter.allocate(cast<RankedTensorType>(result.type).clone(shape));
+  auto turn = [&](Position at) {
+    std::swap(at.coordinates[down], at.coordinates[along]);
+    return Position{at.coordinates, along, at.lanes};
+  };
+  auto load = [&](const Piece &piece) {
+    emitter.write(columns, turn(piece.position), loadPiece(emitter, op, piece));
+  };
+  emitter.forEachLine(result.type, down, [&](const Position &position) {
+    Line line(emitter, op.getPointer(), op.getMask(), position);
+    line.forEachPlain(emitter.builder.getInt64(0), load);
+    line.forEachRest(load);
+  });
+  writeTurned(emitter, result, down,
+              [&](const Position &at) { return emitter.read(columns, turn(at)); });
 }
 
 void emitLoad(ProgramEmitter &emitter, tile::LoadOp op) {
+  constexpr int64_t shortestTurn = 16;
+  llvm::IRBuilder<> &builder = emitter.builder;
   Buffer result = emitter.define(op);
-  auto load = [&](const Piece &piece) { loadPiece(emitter, op, result, piece); };
-  emitter.forEachLine(result.type, vectorAxis(result.type), [&](const Position &position) {
+  unsigned along = vectorAxis(result.type);
+  unsigned down = along ? along - 1 : 0;
+  SmallVector<llvm::Value *, 4> corner(tile::shapeOf(result.type).size(), builder.getInt64(0));
+  // The first row and column only pick the quicker way. Both are right for any addresses.
+  llvm::Value *byColumns = builder.getFalse();
+  if (along > 0 &&
+      std::min(sideOf(result.type, along), sideOf(result.type, down)) >= shortestTurn &&
+      !hasUnitStep(emitter, op.getPointer(), {corner, along})) {
+    byColumns = isContiguous(emitter, op.getPointer(), {corner, down});
+    if (byColumns != builder.getFalse())
+      byColumns =
+          builder.CreateICmpUGT(byColumns, isContiguous(emitter, op.getPointer(), {corner, along}));
+  }
+  emitter.emitIf(
+      byColumns, [&] { loadColumns(emitter, op, result, down); },
+      [&] { loadRows(emitter, op, result); });
+}
+
+void emitLoan(ProgramEmitter &emitter, tile::LoadOp op) {
+  Buffer rest = emitter.allocate(op.getType(), op);
+  emitter.forEachLine(rest.type, vectorAxis(rest.type), [&](const Position &position) {
     Line line(emitter, op.getPointer(), op.getMask(), position);
-    line.forEachPlain(line.edge, load);
-    line.forEachRest(line.edge, load);
+    line.forEachRest([&](const Piece &piece) {
+      emitter.write(rest, piece.position, loadPiece(emitter, op, piece));
+    });
+    emitter.borrow(op, {{line.start, rest.type}, rest, emitter.variable(line.edge)});
   });
+}
+
+/// Detaches the borrowed lines that a store would change before they are read.
+void protectLoans(ProgramEmitter &emitter, tile::StoreOp op) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  Type type = op.getValue().getType();
+  Position first{SmallVector<llvm::Value *, 4>(tile::shapeOf(type).size(), builder.getInt64(0)),
+                 vectorAxis(type)};
+  for (Value load : emitter.inputs.plan.borrowedAt(op)) {
+    const Loan &loan = emitter.loanOf(load);
+    unsigned loadedBytes = elementBytes(load.getType());
+    llvm::Value *ahead = builder.CreatePtrDiff(
+        builder.getInt8Ty(), emitter.read(op.getPointer(), first), loan.array.base);
+    llvm::Value *length =
+        builder.CreateMul(emitter.valueOf(loan.edge), builder.getInt64(loadedBytes));
+    // A store that never overtakes its reads may start where they do.
+    bool follows = elementBytes(type) <= loadedBytes && emitter.inputs.plan.onlyFeeds(load, op);
+    int64_t lead = follows ? 0 : -tile::elementCount(type) * elementBytes(type);
+    llvm::Value *spares = builder.CreateOr(builder.CreateICmpSGE(ahead, length),
+                                           builder.CreateICmpSLE(ahead, builder.getInt64(lead)));
+    if (tile::elementCount(type) > 1)
+      spares = builder.CreateAnd(spares, isContiguous(emitter, op.getPointer(), first));
+    emitter.emitIf(builder.CreateNot(spares), [&] { emitter.detach(load); });
+  }
+}
+
+uint64_t alignmentToStream(const Line &line) {
+  return line.bytes() >= unalignedStreamingLineBytes ? streamingAlignment : cacheLineBytes;
 }
 
 /// An i1 that tells whether a line should bypass the caches.
@@ -136,58 +232,80 @@ llvm::Value *shouldStream(ProgramEmitter &emitter, tile::StoreOp op, const Line 
   llvm::Value *bytes = builder.getInt64(tile::elementCount(type) * elementBytes(type));
   for (unsigned axis = 0; axis < 3; ++axis)
     bytes = builder.CreateMul(bytes, builder.CreateZExt(emitter.gridSize(axis), bytes->getType()));
-  llvm::Value *offset =
-      builder.CreateAnd(builder.CreatePtrToInt(line.start, bytes->getType()), cacheLineBytes - 1);
+  llvm::Value *offset = builder.CreateAnd(builder.CreatePtrToInt(line.start, bytes->getType()),
+                                          alignmentToStream(line) - 1);
   return builder.CreateAnd(builder.CreateICmpUGE(bytes, builder.getInt64(streamingLaunchBytes)),
                            builder.CreateIsNull(offset));
 }
 
-void storePiece(ProgramEmitter &emitter, tile::StoreOp op, const Piece &piece,
-                llvm::Value *streams) {
-  llvm::IRBuilder<> &builder = emitter.builder;
-  llvm::Align alignment(elementBytes(op.getValue().getType()));
-  llvm::Value *value = emitter.elements.toMemory(emitter.readLanes(op.getValue(), piece.position));
-  auto stream = [&] {
-    llvm::Align whole(std::min(alignment.value() * piece.position.lanes, cacheLineBytes));
-    auto *one = llvm::ConstantAsMetadata::get(builder.getInt32(1));
-    builder.CreateAlignedStore(value, piece.address, whole)
-        ->setMetadata(llvm::LLVMContext::MD_nontemporal,
-                      llvm::MDNode::get(builder.getContext(), one));
-  };
-  if (piece.isScattered())
-    builder.CreateMaskedScatter(value, piece.address, alignment, piece.mask);
-  else if (piece.mask)
-    builder.CreateMaskedStore(value, piece.address, alignment, piece.mask);
-  else
-    emitter.emitIf(streams, stream,
-                   [&] { builder.CreateAlignedStore(value, piece.address, alignment); });
+llvm::StoreInst *storePlain(ProgramEmitter &emitter, const Piece &piece, llvm::Value *value) {
+  value = emitter.elements.toMemory(value);
+  return emitter.builder.CreateAlignedStore(
+      value, piece.address, llvm::Align(value->getType()->getScalarSizeInBits() / 8));
 }
 
-/// Up to the first edge of any of them, the deferred loads are read straight from their arrays.
-void storeLine(ProgramEmitter &emitter, tile::StoreOp op, const Position &position) {
+void streamLine(ProgramEmitter &emitter, tile::StoreOp op, const Line &line) {
   llvm::IRBuilder<> &builder = emitter.builder;
-  Line line(emitter, op.getPointer(), op.getMask(), position);
-  SmallVector<tile::LoadOp> loads = emitter.inputs.plan.loadsDeferredTo(op);
-  std::vector<Line> sources;
-  llvm::Value *edge = line.edge;
-  for (tile::LoadOp load : loads) {
-    const Line &source = sources.emplace_back(emitter, load.getPointer(), load.getMask(), position);
-    edge = builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, edge, source.edge);
-    edge = builder.CreateSelect(line.spares(source), edge, builder.getInt64(0));
-  }
-  SmallVector<Buffer> rests;
-  for (auto [load, source] : llvm::zip_equal(loads, sources)) {
-    const Buffer &rest = rests.emplace_back(emitter.allocate(load.getType()));
-    source.forEachRest(edge, [&](const Piece &piece) { loadPiece(emitter, load, rest, piece); });
-    emitter.bind(load, {source.start, load.getType()});
-  }
+  Type type = op.getValue().getType();
+  line.forEachPlain(builder.getInt64(0), [&](const Piece &piece) {
+    llvm::StoreInst *store =
+        storePlain(emitter, piece, emitter.readLanes(op.getValue(), piece.position));
+    uint64_t bytes = uint64_t(elementBytes(type)) * piece.position.lanes;
+    store->setAlignment(llvm::Align(std::min(bytes, alignmentToStream(line))));
+    auto *one = llvm::ConstantAsMetadata::get(builder.getInt32(1));
+    store->setMetadata(llvm::LLVMContext::MD_nontemporal,
+                       llvm::MDNode::get(builder.getContext(), one));
+    emitter.prefetchBehindLoans(type, piece.position);
+  });
+}
 
-  llvm::Value *streams = shouldStream(emitter, op, line);
-  line.forEachPlain(edge, [&](const Piece &piece) { storePiece(emitter, op, piece, streams); });
-  for (auto [load, rest] : llvm::zip_equal(loads, rests))
-    emitter.bind(load, rest);
-  line.forEachRest(edge,
-                   [&](const Piece &piece) { storePiece(emitter, op, piece, builder.getFalse()); });
+/// Up to the edge. The interior of a long line of cheap elements is unrolled.
+void storeThroughCache(ProgramEmitter &emitter, tile::StoreOp op, const Line &line,
+                       const Position &position) {
+  constexpr unsigned cheap = 16;
+  constexpr int64_t group = 4;
+  Value tile = op.getValue();
+  llvm::Value *done = emitter.builder.getInt64(0);
+  if (line.vectors() >= 4 * group && emitter.inputs.plan.costOf(tile) <= cheap) {
+    Interior interior(emitter, tile, position);
+    done = line.forEachGroup(interior.length(), group, [&](const Piece &piece, int64_t offset) {
+      storePlain(emitter, piece, interior.read(tile, piece.position));
+      if (offset * elementBytes(tile.getType()) % cacheLineBytes == 0)
+        emitter.prefetchBehindLoans(tile.getType(), piece.position);
+    });
+  }
+  line.forEachPlain(done, [&](const Piece &piece) {
+    storePlain(emitter, piece, emitter.readLanes(tile, piece.position));
+    emitter.prefetchBehindLoans(tile.getType(), piece.position);
+  });
+}
+
+/// Masked stores are slow on some processors even if no lane is on, as in the padding of a row.
+void storePastEdge(ProgramEmitter &emitter, tile::StoreOp op, const Piece &piece) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  llvm::Align alignment(elementBytes(op.getValue().getType()));
+  llvm::Value *isAnyOn = builder.getTrue();
+  if (piece.mask)
+    isAnyOn = builder.CreateOrReduce(piece.mask);
+  emitter.emitIf(isAnyOn, [&] {
+    llvm::Value *value =
+        emitter.elements.toMemory(emitter.readLanes(op.getValue(), piece.position));
+    if (piece.isScattered())
+      builder.CreateMaskedScatter(value, piece.address, alignment, piece.mask);
+    else if (piece.mask)
+      builder.CreateMaskedStore(value, piece.address, alignment, piece.mask);
+  });
+}
+
+void emitStore(ProgramEmitter &emitter, tile::StoreOp op) {
+  Type type = op.getValue().getType();
+  emitter.forEachLine(type, vectorAxis(type), [&](const Position &position) {
+    Line line(emitter, op.getPointer(), op.getMask(), position);
+    emitter.emitIf(
+        shouldStream(emitter, op, line), [&] { streamLine(emitter, op, line); },
+        [&] { storeThroughCache(emitter, op, line, position); });
+    line.forEachRest([&](const Piece &piece) { storePastEdge(emitter, op, piece); });
+  });
 }
 
 } // namespace
@@ -195,15 +313,16 @@ void storeLine(ProgramEmitter &emitter, tile::StoreOp op, const Position &positi
 bool emitVectorAccess(ProgramEmitter &emitter, Operation *op) {
   if (!isa<tile::LoadOp, tile::StoreOp>(op))
     return false;
-  Type type = op->getOperand(0).getType();
   auto load = dyn_cast<tile::LoadOp>(op);
-  if (tile::elementCount(type) == 1 || (load && load.getIsVolatile()))
+  if (!load)
+    protectLoans(emitter, cast<tile::StoreOp>(op));
+  if (tile::elementCount(op->getOperand(0).getType()) == 1 || (load && load.getIsVolatile()))
     return false;
   if (!load)
-    emitter.forEachLine(type, vectorAxis(type), [&](const Position &position) {
-      storeLine(emitter, cast<tile::StoreOp>(op), position);
-    });
-  else if (!emitter.inputs.plan.isDeferred(load))
+    emitStore(emitter, cast<tile::StoreOp>(op));
+  else if (emitter.inputs.plan.isBorrowed(load))
+    emitLoan(emitter, load);
+  else
     emitLoad(emitter, load);
   return true;
 }

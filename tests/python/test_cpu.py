@@ -1,5 +1,6 @@
 """What is particular to the CPU target: its math, its fused accesses and its object."""
 
+import itertools
 import math
 from pathlib import Path
 
@@ -68,6 +69,76 @@ def test_a_tile_is_loaded_before_it_is_overwritten(launch, shift):
     body = "i = tl.arange(0, 64)\ntl.store(x + 32 + shift + i, tl.load(x + 32 + i) * 2, mask=i < n)"
     launch(body, x=x, shift=shift, n=60)
     np.testing.assert_array_equal(x, expected)
+
+
+@pytest.mark.parametrize(
+    "store",
+    [
+        "tl.store(x + shift + 70, -1)",
+        "tl.store(x + shift + i, -v, mask=i < n)",
+        "tl.store(x + shift + 255 - i, v)",
+        "tl.store(x + shift + tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :], 0)",
+        "tl.atomic_add(x + shift + i, 1)",
+        "for k in range(n // 100):\n    tl.store(x + shift + k, k)",
+    ],
+)
+def test_a_tile_keeps_its_value_across_a_store(launch, tritonc, store):
+    body = f"i = tl.arange(0, 256)\nv = tl.load(x + 16 + i, mask=i < n, other=3)\ntotal = tl.sum(v)\n{store}\n"
+    results = []
+    for device in (launch, Launcher(tritonc, "interpreter")):
+        x, out = np.arange(300, dtype=np.int32), np.zeros(256, np.int32)
+        device(body + "tl.store(out + i, v + total)", x=x, out=out, shift=16, n=203)
+        results.append((x.tolist(), out.tolist()))
+    assert results[0] == results[1]
+
+
+def test_a_line_with_several_edges(launch):
+    body = """
+        i = tl.arange(0, 1024)
+        p = tl.program_id(0)
+        loaded, kept, stored = tl.load(edges + 3 * p), tl.load(edges + 3 * p + 1), tl.load(edges + 3 * p + 2)
+        v = tl.where(i <= kept, tl.load(x + i, mask=loaded > i, other=5), 7)
+        tl.store(out + p * 1024 + i, v + tl.sum(v), mask=stored >= i)
+    """
+    edges = np.array(list(itertools.product([-1, 20, 512, 1000, 1024], repeat=3)), np.int32)
+    i = np.arange(1024, dtype=np.int32)
+    out = np.zeros((len(edges), 1024), np.int32)
+    launch(body, len(edges), x=i * i, edges=edges, out=out)
+    v = np.where(i <= edges[:, 1:2], np.where(i < edges[:, :1], i * i, 5), 7)
+    np.testing.assert_array_equal(out, np.where(i <= edges[:, 2:], v + v.sum(1, keepdims=True), 0))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+def test_column_major_and_transposed_tiles(launch, dtype):
+    body = """
+        i, j = tl.arange(0, 32)[:, None], tl.arange(0, 16)[None, :]
+        v = tl.load(x + i * down + j * across, mask=(i < 29) & (j < 11), other=-1)
+        tl.store(out + i * 16 + j, v)
+        tl.store(turned + tl.trans(j * 32 + i), tl.trans(v + 1))
+    """
+    x = np.arange(11 * 29, dtype=dtype).reshape(11, 29)
+    out, turned = np.zeros((32, 16), dtype), np.zeros((16, 32), dtype)
+    launch(body, x=x, out=out, turned=turned, down=1, across=29)
+    expected = np.pad(x.T, ((0, 3), (0, 5)), constant_values=-1)
+    np.testing.assert_array_equal(out, expected)
+    np.testing.assert_array_equal(turned, expected.T + 1)
+
+
+def test_vectors_of_integers_divide_exactly(launch, tritonc):
+    edges = [0, 1, -1, 2, -3, 7, 127, -128, 255, 46341, 2**24 + 1, 2**30, 2**31 - 2, 2**31 - 1, 1 - 2**31, -(2**31)]
+    body = """
+        i = tl.arange(0, 256)
+        for row in tl.static_range(4):
+            kind: tl.constexpr = (tl.int32, tl.uint32, tl.int8, tl.uint16)[row]
+            a, b = tl.load(x + i // 16).to(kind), tl.load(x + i % 16).to(kind)
+            b = tl.where(b == 0, 1, b)
+            tl.store(out + row * 512 + i, a // b)
+            tl.store(out + row * 512 + 256 + i, a % b)
+    """
+    results = [np.zeros(2048, np.int32) for _ in range(2)]
+    for device, out in zip((launch, Launcher(tritonc, "interpreter")), results, strict=True):
+        device(body, x=np.array(edges, np.int32), out=out)
+    np.testing.assert_array_equal(*results)
 
 
 def test_an_index_that_wraps_within_a_line(launch):

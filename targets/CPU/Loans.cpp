@@ -1,0 +1,55 @@
+// Loads that are not copied. A tile is a value, so copying it is the plain way to load it; but that
+// pass waits for memory and computes nothing. A borrowed line is read from its array by each loop
+// that needs it, for as long as no store touches that part of the array.
+
+#include "CPU/ProgramEmitter.h"
+
+using namespace mlir;
+
+namespace tritonc::cpu {
+
+void ProgramEmitter::borrow(Value value, const Loan &loan) { loans[value] = loan; }
+
+Loan &ProgramEmitter::loanOf(Value value) { return loans.find(value)->second; }
+
+llvm::Value *ProgramEmitter::readLoan(Value value, const Position &position) {
+  Loan &loan = loanOf(value);
+  if (!loan.firstReader)
+    loan.firstReader = current;
+  llvm::Value *index = position.coordinates[vectorAxis(value.getType())];
+  llvm::Value *isInArray = builder.CreateICmpULT(index, valueOf(loan.edge));
+  return read({builder.CreateSelect(isInArray, loan.array.base, loan.rest.base), value.getType()},
+              position);
+}
+
+void ProgramEmitter::detach(Value value) {
+  const Loan &loan = loanOf(value);
+  unsigned axis = vectorAxis(value.getType());
+  unsigned lanes = std::min<int64_t>(sideOf(value.getType(), axis), inputs.instructions.lanes);
+  forEachLine(value.getType(), axis, [&](const Position &line) {
+    emitLoop(builder.getInt64(0), valueOf(loan.edge), lanes, [&](llvm::Value *index) {
+      Position at = line.movedTo(axis, index).withLanes(lanes);
+      write(loan.rest, at, read(loan.array, at));
+    });
+  });
+  builder.CreateStore(builder.getInt64(0), loan.edge);
+}
+
+/// A line that is read again is in the cache by now, so the processor sees no stream to follow.
+/// What lies behind it is most often what the next program or the next trip loads.
+void ProgramEmitter::prefetchBehindLoans(Type type, const Position &position) {
+  for (const auto &[value, loan] : loans) {
+    if (inputs.plan.lastUse(value) != current || !loan.firstReader || loan.firstReader == current ||
+        tile::shapeOf(value.getType()) != tile::shapeOf(type))
+      continue;
+    llvm::Value *index = builder.CreateAdd(valueOf(loan.edge), position.coordinates[position.axis]);
+    llvm::Value *address =
+        builder.CreateGEP(elements.memoryType(value.getType()), loan.array.base, index);
+    // For reading, into every level of the data cache.
+    builder.CreateIntrinsic(
+        llvm::Intrinsic::prefetch, address->getType(),
+        {address, builder.getInt32(0), builder.getInt32(3), builder.getInt32(1)});
+  }
+}
+
+} // namespace tritonc::cpu
