@@ -82,6 +82,28 @@ def test_only_the_tune_target_writes_beside_the_source(tritonc: Tritonc) -> None
     assert "Building Triton" in log and "warning" not in log
 
 
+@pytest.mark.parametrize("flags", [[], ["-DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON"]])
+def test_cpu_kernels_get_threads_even_if_the_compiler_has_no_openmp(
+    tritonc: Tritonc, flags: list[str], monkeypatch: pytest.MonkeyPatch
+) -> None:
+    write_project()
+    (SOURCE / "main.c").write_text("""
+        #include "put.h"
+        #include <dirent.h>
+        int main(void) {
+          int32_t out = 0, threads = 0;
+          my_put_grid(0, 8, 1, 1, &out);
+          DIR *tasks = opendir("/proc/self/task");
+          for (struct dirent *task; (task = readdir(tasks));)
+            threads += task->d_name[0] != '.';
+          return threads;
+        }
+    """)
+    configure(tritonc, "-GNinja", *flags)
+    monkeypatch.setenv("OMP_NUM_THREADS", "5")
+    build_and_run(5)
+
+
 def test_targets_default_to_the_architectures(tritonc: Tritonc) -> None:
     write_project("tritonc_add_library(kernels SOURCES put.tri)")
     configure(tritonc, "-GNinja", "-DCMAKE_CUDA_ARCHITECTURES=80-real;90a", "-DCMAKE_HIP_ARCHITECTURES=gfx90a:xnack-")

@@ -18,7 +18,7 @@ TRITONC_INLINE void trc_cpu_run(trc_launch *launch, trc_cpu_kernel *kernel,
     launch->status = result == 1 ? TRITONC_ERROR_OUT_OF_MEMORY : TRITONC_ERROR_ASSERTION;
 }
 
-#ifdef _OPENMP
+#if defined(_OPENMP) || defined(TRITONC_OPENMP)
 /* The object refers to OpenMP weakly, which does not make the linker keep the library. */
 void trc_openmp(void) __asm__("omp_get_max_threads");
 static void (*const trc_keep_openmp)(void) __attribute__((used)) = trc_openmp;
