@@ -47,7 +47,8 @@ public:
     std::string placeholder = "tritonc_" + request.symbol;
     llvm::LLVMContext context;
     auto module = request.times->measure("lowering to LLVM", [&] {
-      return cpu::lower(*simplified, context, {placeholder, only, request.options.fpFusion});
+      return cpu::lower(*simplified, context,
+                        {placeholder, only, request.options.fpFusion, request.launch.cooperative});
     });
     if (!module)
       return module.takeError();

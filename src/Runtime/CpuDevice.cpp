@@ -30,6 +30,9 @@ llvm::Error toError(cpu::Status status) {
     return llvm::Error::success();
   case cpu::Status::AssertionFailed:
     return llvm::make_error<KernelFault>("");
+  case cpu::Status::GridTooLarge:
+    return llvm::createStringError("a cooperative launch on the CPU has at most %u programs",
+                                   cpu::maxCooperativePrograms);
   case cpu::Status::OutOfResources:
     break;
   }

@@ -44,7 +44,7 @@ static llvm::Function *declareProgram(llvm::Module &module, llvm::StringRef symb
   return function;
 }
 
-static void emitEntryPoint(llvm::Module &module, llvm::StringRef symbol,
+static void emitEntryPoint(llvm::Module &module, const LoweringOptions &options,
                            llvm::ArrayRef<llvm::Constant *> programs, uint64_t scratchBytes) {
   llvm::IRBuilder<> builder(module.getContext());
   llvm::Type *pointer = builder.getPtrTy();
@@ -52,7 +52,7 @@ static void emitEntryPoint(llvm::Module &module, llvm::StringRef symbol,
   // Weak, because two objects may hold the same kernel under the same name.
   auto *entry =
       llvm::Function::Create(llvm::FunctionType::get(word, {pointer, word, word, word}, false),
-                             llvm::Function::WeakODRLinkage, symbol, module);
+                             llvm::Function::WeakODRLinkage, options.symbol, module);
   entry->setVisibility(llvm::GlobalValue::HiddenVisibility);
   builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", entry));
 
@@ -61,8 +61,9 @@ static void emitEntryPoint(llvm::Module &module, llvm::StringRef symbol,
                                          llvm::ConstantArray::get(tableType, programs));
   llvm::SmallVector<llvm::Value *> arguments = {table, builder.getInt64(scratchBytes)};
   llvm::append_range(arguments, llvm::make_pointer_range(entry->args()));
-  llvm::FunctionCallee launch = module.getOrInsertFunction(
-      "tritoncLaunch", word, pointer, builder.getInt64Ty(), pointer, word, word, word);
+  llvm::FunctionCallee launch =
+      module.getOrInsertFunction(options.cooperative ? "tritoncLaunchCooperative" : "tritoncLaunch",
+                                 word, pointer, builder.getInt64Ty(), pointer, word, word, word);
   builder.CreateRet(builder.CreateCall(launch, arguments));
 }
 
@@ -91,7 +92,7 @@ lower(mlir::ModuleOp kernel, llvm::LLVMContext &context, const LoweringOptions &
     scratchBytes = std::max(scratchBytes, emitter.scratchBytes());
   }
   programs.resize(instructionSets().size(), programs.back());
-  emitEntryPoint(*module, options.symbol, programs, scratchBytes);
+  emitEntryPoint(*module, options, programs, scratchBytes);
 
   if (llvm::Error error = linkVectorMath(*module, std::move(*support)))
     return error;

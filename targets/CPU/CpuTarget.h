@@ -28,6 +28,8 @@ struct LoweringOptions {
   const InstructionSet *only = nullptr;
   /// Lets a multiply and an add become one rounding.
   bool fpFusion = true;
+  /// All programs run at once.
+  bool cooperative = false;
 };
 
 /// Lowers a simplified kernel in the tile dialect to optimized LLVM IR. Its one external function

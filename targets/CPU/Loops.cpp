@@ -155,6 +155,28 @@ static void emitFor(ProgramEmitter &emitter, scf::ForOp op) {
   bindAll(emitter, op.getResults(), side(false));
 }
 
+/// Whether the loop may be waiting for another program, whose thread may need this core.
+static bool polls(scf::WhileOp loop) {
+  auto check = [](Operation *op) {
+    auto load = dyn_cast<tile::LoadOp>(op);
+    bool isShared = load ? load.getIsVolatile()
+                         : isa<tile::AtomicLoadOp, tile::AtomicRMWOp, tile::AtomicCASOp>(op);
+    return isShared ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return loop->walk(check).wasInterrupted();
+}
+
+/// Gives up the core whenever the count of trips wraps.
+static void yieldNowAndThen(ProgramEmitter &emitter, llvm::AllocaInst *trips) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  llvm::Value *next = builder.CreateAdd(emitter.valueOf(trips), builder.getInt8(1));
+  builder.CreateStore(next, trips);
+  emitter.emitIf(builder.CreateIsNull(next), [&] {
+    llvm::Module *module = builder.GetInsertBlock()->getModule();
+    builder.CreateCall(module->getOrInsertFunction("sched_yield", builder.getInt32Ty()));
+  });
+}
+
 static void emitWhile(ProgramEmitter &emitter, scf::WhileOp op) {
   SmallVector<Buffer> carried;
   for (Value initial : op.getInits()) {
@@ -164,6 +186,7 @@ static void emitWhile(ProgramEmitter &emitter, scf::WhileOp op) {
   SmallVector<Buffer> passed = defineAll(emitter, op.getResults());
   SmallVector<Buffer> decision = {emitter.allocate(op.getConditionOp().getCondition().getType())};
   decision.append(passed);
+  llvm::AllocaInst *trips = polls(op) ? emitter.variable(emitter.builder.getInt8(0)) : nullptr;
 
   emitter.emitRepeat([&] {
     bindAll(emitter, op.getBeforeArguments(), carried);
@@ -172,6 +195,8 @@ static void emitWhile(ProgramEmitter &emitter, scf::WhileOp op) {
     emitter.emitIf(again, [&] {
       bindAll(emitter, op.getAfterArguments(), passed);
       emitter.emitBlock(*op.getAfterBody(), carried);
+      if (trips)
+        yieldNowAndThen(emitter, trips);
     });
     return again;
   });

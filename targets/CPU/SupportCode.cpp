@@ -99,7 +99,9 @@ Error linkSupport(Module &module) {
   if (Error error = linkNeeded(module, std::move(*support)))
     return error;
 
-  const StringSet<> cLibrary = {"aligned_alloc", "dlopen", "dlsym", "dprintf", "free", "printf"};
+  const StringSet<> cLibrary = {"aligned_alloc",  "dlopen",       "dlsym",
+                                "dprintf",        "free",         "printf",
+                                "pthread_create", "pthread_join", "sched_yield"};
   for (Function &function : module)
     if (function.isDeclaration() && !function.isIntrinsic() && !function.hasExternalWeakLinkage() &&
         !cLibrary.contains(function.getName()))

@@ -159,6 +159,30 @@ def test_large_tiles_and_streamed_stores(launch):
     np.testing.assert_array_equal(out, np.tile(np.arange(1, (1 << 20) + 1), 5))
 
 
+@pytest.mark.parametrize("flags", [[], ["-fopenmp"]])
+def test_programs_of_a_cooperative_launch_wait_for_each_other(tritonc, flags):
+    body = """
+        p, count = tl.program_id(0) + 5 * tl.program_id(1), 5 * tl.num_programs(1)
+        tl.store(x + p, p)
+        tl.atomic_add(arrived, 1)
+        while tl.load(arrived, volatile=True) < count:
+            pass
+        tl.atomic_add(total, tl.load(x + (p + 1) % count))
+    """
+    source = write_kernel(body, "x, arrived, total")
+    tritonc(source, "-t", "cpu", "-s", "*i32, *i32, *i32", "--launch-cooperative-grid")
+    Path("main.c").write_text("""
+        #include "kernel.h"
+        int main(void) {
+          int32_t x[40] = {0}, arrived = 0, total = 0;
+          return kernel_grid(0, 5, 8, 1, x, &arrived, &total) != 0 || total != 780 ||
+                 kernel_grid(0, 5, 205, 1, x, &arrived, &total) != TRITONC_ERROR_GRID;
+        }
+    """)
+    run(require("gcc"), *flags, "main.c", "kernel.cpu.o", "-ldl", "-pthread", "-o", "main")
+    run("./main")
+
+
 def test_inline_assembly_is_an_error(tritonc):
     source = write_kernel('tl.store(x, tl.inline_asm_elementwise("mov.b32 $0, 1;", "=r", [], tl.int32, True, 1))', "x")
     output = tritonc(source, "-t", "cpu", "-s", "*i32", status=1)

@@ -12,10 +12,10 @@ typedef int32_t trc_cpu_kernel(const int64_t *arguments, uint32_t x, uint32_t y,
 
 TRITONC_INLINE void trc_cpu_run(trc_launch *launch, trc_cpu_kernel *kernel,
                                 const int64_t *arguments) {
-  const int32_t result = kernel(arguments, (uint32_t)launch->grid[0], (uint32_t)launch->grid[1],
-                                (uint32_t)launch->grid[2]);
-  if (result)
-    launch->status = result == 1 ? TRITONC_ERROR_OUT_OF_MEMORY : TRITONC_ERROR_ASSERTION;
+  static const tritonc_status statuses[] = {TRITONC_SUCCESS, TRITONC_ERROR_OUT_OF_MEMORY,
+                                            TRITONC_ERROR_ASSERTION, TRITONC_ERROR_GRID};
+  launch->status = statuses[kernel(arguments, (uint32_t)launch->grid[0], (uint32_t)launch->grid[1],
+                                   (uint32_t)launch->grid[2])];
 }
 
 #if defined(_OPENMP) || defined(TRITONC_OPENMP)

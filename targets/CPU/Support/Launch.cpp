@@ -2,11 +2,14 @@
 //
 // Each thread owns a contiguous share of the grid, so that repeated launches find their data in the
 // same cache, and takes from other shares once its own is done. A share is run in order, so a
-// program may wait for any earlier one.
+// program may wait for any earlier one. In a cooperative launch it may wait for any other, so there
+// each program has a thread of its own.
 
 #include "Launch.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -84,17 +87,44 @@ void runPrograms(Launch &launch, uint64_t begin, uint64_t end, char *scratch) {
     std::free(scratch);
 }
 
+/// The threads of a cooperative launch. None starts its program until all of them exist.
+struct Team {
+  Launch &launch;
+  char *scratch;
+  std::atomic<uint64_t> members = 0;
+  std::atomic<bool> isComplete = false;
+};
+
+void *workInTeam(void *shared) {
+  Team &team = *static_cast<Team *>(shared);
+  uint64_t program = team.members++;
+  while (!team.isComplete)
+    sched_yield();
+  if (team.launch.status != Status::OutOfResources)
+    runPrograms(team.launch, program, program + 1,
+                team.scratch + program * team.launch.scratchBytes);
+  return nullptr;
+}
+
+Launch prepare(const ProgramFunction *programs, uint64_t scratchBytes, const int64_t *arguments,
+               Place first) {
+  static std::atomic<int> instructionSet = -1;
+  if (instructionSet < 0)
+    instructionSet = static_cast<int>(detectInstructionSet());
+  return {programs[instructionSet], scratchBytes, arguments, first,
+          uint64_t(first.grid[0]) * first.grid[1] * first.grid[2]};
+}
+
+Status outcomeOf(const Launch &launch) {
+  return lacksMathLibrary ? Status::OutOfResources : launch.status.load();
+}
+
 } // namespace
 
 /// `programs` has a function for each instruction set.
 extern "C" Status tritoncLaunch(const ProgramFunction *programs, uint64_t scratchBytes,
                                 const int64_t *arguments, uint32_t x, uint32_t y, uint32_t z) {
-  static std::atomic<int> instructionSet = -1;
-  if (instructionSet < 0)
-    instructionSet = static_cast<int>(detectInstructionSet());
-
-  Launch launch{
-      programs[instructionSet], scratchBytes, arguments, {{}, {x, y, z}}, uint64_t(x) * y * z};
+  Launch launch = prepare(programs, scratchBytes, arguments, {{}, {x, y, z}});
   auto share = [](void *shared) {
     work(*static_cast<Launch *>(shared), omp_get_thread_num(), omp_get_num_threads());
   };
@@ -102,7 +132,29 @@ extern "C" Status tritoncLaunch(const ProgramFunction *programs, uint64_t scratc
     GOMP_parallel(share, &launch, 0, 0);
   else
     work(launch, 0, 1);
-  return lacksMathLibrary ? Status::OutOfResources : launch.status.load();
+  return outcomeOf(launch);
+}
+
+extern "C" Status tritoncLaunchCooperative(const ProgramFunction *programs, uint64_t scratchBytes,
+                                           const int64_t *arguments, uint32_t x, uint32_t y,
+                                           uint32_t z) {
+  Launch launch = prepare(programs, scratchBytes, arguments, {{}, {x, y, z}});
+  if (std::max<uint64_t>({x, y, z, launch.count}) > maxCooperativePrograms)
+    return Status::GridTooLarge;
+  Team team{launch,
+            static_cast<char *>(std::aligned_alloc(scratchAlignment, launch.count * scratchBytes))};
+  pthread_t threads[maxCooperativePrograms];
+  uint64_t started = 0;
+  while (team.scratch && started < launch.count &&
+         pthread_create(&threads[started], nullptr, workInTeam, &team) == 0)
+    ++started;
+  if (started < launch.count)
+    launch.status = Status::OutOfResources;
+  team.isComplete = true;
+  for (uint64_t thread = 0; thread < started; ++thread)
+    pthread_join(threads[thread], nullptr);
+  std::free(team.scratch);
+  return outcomeOf(launch);
 }
 
 /// Finds a function of the C math library at first use, so that a program needs no `-lm`. Without

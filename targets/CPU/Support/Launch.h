@@ -8,7 +8,7 @@
 namespace tritonc::cpu {
 
 /// What an entry point returns.
-enum class Status : int32_t { Success, OutOfResources, AssertionFailed };
+enum class Status : int32_t { Success, OutOfResources, AssertionFailed, GridTooLarge };
 
 /// Where a program stands in its launch.
 struct Place {
@@ -20,6 +20,7 @@ struct Place {
 using ProgramFunction = Status (*)(const int64_t *arguments, const Place *place, char *scratch);
 
 inline constexpr unsigned scratchAlignment = 64;
+inline constexpr unsigned maxCooperativePrograms = 1024;
 
 #if defined(__x86_64__)
 /// The position of this processor's best instruction set in `instructionSets()`.
