@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the suite's kernels on the CPU against OpenBLAS, memcpy and plain C loops.
 
-Needs clang, and OpenBLAS built for OpenMP. Set OMP_NUM_THREADS to choose the number of cores.
+Needs clang with OpenMP, and OpenBLAS built for OpenMP. Set OMP_NUM_THREADS to choose the number of cores.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import argparse
 import ctypes
 import functools
 import itertools
-import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -25,6 +25,7 @@ from numpy.typing import NDArray
 
 HERE = Path(__file__).resolve().parent
 KERNELS = HERE.parent / "suite" / "kernels"
+ROW_SHAPES = [(4096, 128), (128, 1024), (512, 1024), (2048, 768), (8192, 1000), (4096, 4096), (256, 16384)]
 
 Array = NDArray[np.float32]
 Call = Callable[[], object]
@@ -50,129 +51,125 @@ def random_array(*shape: int) -> Array:
 @dataclass
 class Builder:
     tritonc: str
-    compiler: str
+    compiler: list[str]
     folder: Path
 
     def __post_init__(self) -> None:
         self._numbers = itertools.count()
-        self.baselines = self._link(HERE / "baselines.c", "-O3", "-march=native", "-ffast-math", "-lm")
+        baselines = self._link(HERE / "baselines.c", "-O3", "-march=native", "-ffast-math", "-lm")
+        # OpenBLAS then uses this OpenMP library too. The idle threads of a second one would compete for the cores.
+        self.baselines = ctypes.CDLL(baselines, ctypes.RTLD_GLOBAL)
 
-    def _link(self, *arguments: str | Path) -> ctypes.CDLL:
+    def _link(self, *arguments: str | Path) -> str:
         library = self.folder / f"library{next(self._numbers)}.so"
-        command = [self.compiler, "-shared", "-fPIC", "-fopenmp", *arguments, "-o", library]
-        subprocess.run(command, check=True)
-        return ctypes.CDLL(str(library))
+        subprocess.run([*self.compiler, "-shared", "-fPIC", "-fopenmp", *arguments, "-o", library], check=True)
+        return str(library)
 
-    def kernel(self, source: str, name: str, signature: str, grid: str) -> Callable[..., Call]:
+    def kernel(self, source: str, name: str, *flags: str) -> Callable[..., Call]:
         """Builds a kernel's header and object into a library, as a user would."""
         stem = self.folder / "kernel"
-        command = [self.tritonc, KERNELS / source, "-t", "cpu", "-n", name, "-s", signature, "-g", grid, "-o", stem]
-        subprocess.run([*map(str, command)], check=True)
-        wrapper = stem.with_suffix(".c")
-        wrapper.write_text(f'#include "kernel.h"\nvoid *entry = (void *){name};\n')
-        library = self._link(wrapper, stem.with_suffix(".cpu.o"), "-O2")
-        function = ctypes.CFUNCTYPE(ctypes.c_int)(ctypes.c_void_p.in_dll(library, "entry").value or 0)
-        return functools.partial(bind, function, None)
+        command = [self.tritonc, str(KERNELS / source), "-t", "cpu", "-n", name, "--split", "-o", str(stem), *flags]
+        subprocess.run(command, check=True, stdout=sys.stderr)
+        library = self._link(stem.with_suffix(".c"), stem.with_suffix(".cpu.o"), "-O2")
+        return functools.partial(bind, ctypes.CDLL(library)[name], None)
 
 
 @dataclass
 class Race:
     name: str
+    kernel: Call
     baseline_name: str
     baseline: Call
-    candidates: dict[str, Call]
     result: Array
     expected: Array
 
 
 def matmul(builder: Builder) -> Iterator[Race]:
     size = 1024
+    tuning = [f"--config={HERE / 'matmul.json'}", f"--tuned-file={builder.folder / 'tuned.json'}", "--tune=always"]
+    launch = builder.kernel("matmul.tri", "matmul", *tuning)
     a, b, c = (random_array(size, size) for _ in range(3))
-    candidates = {}
-    for m, n, k in itertools.product([128, 256], [256, 512], [64, 128]):
-        signature = f"{'*fp32, ' * 4}{'i32, ' * 9}False, False, {m}, {n}, {k}, 4"
-        kernel = builder.kernel("matmul.tri", "matmul", signature, f"cdiv(M, {m}) * cdiv(N, {n})")
-        candidates[f"{m}x{n}x{k}"] = kernel(a, b, None, c, size, size, size, size, 1, size, 1, size, 1)
+    kernel = launch(a, b, None, c, size, size, size, size, 1, size, 1, size, 1)
     row_major, plain = 101, 111
     sgemm = ctypes.CDLL("libopenblas.so.0").cblas_sgemm
     baseline = bind(sgemm, row_major, plain, plain, size, size, size, 1.0, a, size, b, size, 0.0, c, size)
-    yield Race(f"matmul {size}", "OpenBLAS", baseline, candidates, c, a @ b)
+    yield Race(f"matmul {size}, tuned", kernel, "OpenBLAS", baseline, c, a @ b)
 
 
 def vector_add(builder: Builder) -> Iterator[Race]:
     count = 1 << 25
     x, y, out = (random_array(count) for _ in range(3))
-    candidates = {}
-    for block in (128, 256, 1024):
-        kernel = builder.kernel("vector_add.tri", "vector_add", f"{'*fp32, ' * 3}i32, {block}", f"cdiv(n, {block})")
-        candidates[str(block)] = kernel(x, y, out, count)
+    launch = builder.kernel("vector_add.tri", "vector_add", "-s", f"{'*fp32, ' * 3}i32, 1024", "-g", "cdiv(n, BLOCK)")
     # The copy reads and writes as many bytes in all as the sum does.
     source, target = (random_array(count * 3 // 2) for _ in range(2))
     baseline = bind(builder.baselines.plainCopy, target, source, ctypes.c_size_t(source.nbytes))
-    yield Race(f"vector add {count}", "memcpy", baseline, candidates, out, x + y)
+    yield Race(f"vector add {count}", launch(x, y, out, count), "memcpy", baseline, out, x + y)
 
 
-def row_kernels(builder: Builder) -> Iterator[Race]:
-    for rows, columns in ((512, 1024), (8192, 1000), (4096, 4096)):
-        block = 1 << (columns - 1).bit_length()
+def block_for(columns: int) -> int:
+    return 1 << (columns - 1).bit_length()
+
+
+def softmax(builder: Builder) -> Iterator[Race]:
+    for rows, columns in ROW_SHAPES:
         x, out = random_array(rows, columns), random_array(rows, columns)
-        kernel = builder.kernel("softmax.tri", "softmax", f"*fp32, *fp32, i32, i32, i32, 1, {block}", "n_rows")
-        candidates = {str(block): kernel(x, out, rows, columns, columns)}
+        signature = f"*fp32, *fp32, i32, i32, i32, 1, {block_for(columns)}"
+        launch = builder.kernel("softmax.tri", "softmax", "-s", signature, "-g", "n_rows")
+        kernel = launch(x, out, rows, columns, columns)
         baseline = bind(builder.baselines.plainSoftmax, x, out, rows, columns)
         expected = np.exp(x) / np.exp(x).sum(1, keepdims=True)
-        yield Race(f"softmax {rows}x{columns}", "C", baseline, candidates, out, expected)
+        yield Race(f"softmax {rows}x{columns}", kernel, "C", baseline, out, expected)
 
+
+def layer_norm(builder: Builder) -> Iterator[Race]:
+    for rows, columns in ROW_SHAPES:
+        x, out = random_array(rows, columns), random_array(rows, columns)
         weight, bias = random_array(columns), random_array(columns)
         arrays = x, weight, bias, out, random_array(rows), random_array(rows)
-        kernel = builder.kernel(
-            "layernorm.tri", "layernorm_forward", f"{'*fp32, ' * 6}i32, i32, fp32, {block}", str(rows)
-        )
-        candidates = {str(block): kernel(*arrays, columns, columns, 1e-5)}
+        signature = f"{'*fp32, ' * 6}i32, i32, fp32, {block_for(columns)}"
+        launch = builder.kernel("layernorm.tri", "layernorm_forward", "-s", signature, "-g", str(rows))
+        kernel = launch(*arrays, columns, columns, 1e-5)
         baseline = bind(builder.baselines.plainLayerNorm, *arrays, rows, columns, 1e-5)
         expected = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5) * weight + bias
-        yield Race(f"layer norm {rows}x{columns}", "C", baseline, candidates, out, expected)
+        yield Race(f"layer norm {rows}x{columns}", kernel, "C", baseline, out, expected)
 
 
-def best_times(calls: Sequence[Call], rounds: int, clock: Callable[[], float]) -> list[float]:
+def best_times(calls: Sequence[Call], seconds: float) -> list[float]:
     """The calls take turns, so that a busy moment of the machine favours none."""
     best = [float("inf")] * len(calls)
-    for _ in range(rounds):
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end:
         for number, call in enumerate(calls):
             for _ in range(3):
-                start = clock()
+                start = time.perf_counter()
                 call()
-                best[number] = min(best[number], clock() - start)
+                best[number] = min(best[number], time.perf_counter() - start)
     return best
 
 
-def report(race: Race, rounds: int, clock: Callable[[], float]) -> None:
-    for name, call in race.candidates.items():
-        race.result.fill(np.nan)
-        if call() != 0 or not np.allclose(race.result, race.expected, rtol=1e-4, atol=1e-5 * race.expected.max()):
-            sys.exit(f"{race.name} is wrong with tiles of {name}")
-    baseline, *times = best_times([race.baseline, *race.candidates.values()], rounds, clock)
-    best, tiles = min(zip(times, race.candidates, strict=True))
-    figures = f"{best * 1e3:.3f} | {race.baseline_name} | {baseline * 1e3:.3f} | {baseline / best:.2f}"
-    print(f"| {race.name} | {tiles} | {figures} |", flush=True)
+def report(race: Race, seconds: float) -> None:
+    race.result.fill(np.nan)
+    if race.kernel() != 0 or not np.allclose(race.result, race.expected, rtol=1e-4, atol=1e-5 * race.expected.max()):
+        sys.exit(f"{race.name} is wrong")
+    ours, theirs = best_times([race.kernel, race.baseline], seconds)
+    figures = f"{ours * 1e3:.3f} | {race.baseline_name} | {theirs * 1e3:.3f} | {theirs / ours:.2f}"
+    print(f"| {race.name} | {figures} |", flush=True)
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (matmul, vector_add, row_kernels)}
+    groups = {group.__name__: group for group in (matmul, vector_add, softmax, layer_norm)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tritonc", default="build/bin/tritonc", metavar="PATH")
-    parser.add_argument("--cc", default="clang-22", metavar="PATH", help="builds the baselines")
-    parser.add_argument("--rounds", type=int, default=10, metavar="N")
+    parser.add_argument("--cc", default="clang-22", metavar="COMMAND", help="builds the baselines")
+    parser.add_argument("--seconds", type=float, default=1, help="how long each row is timed")
     parser.add_argument("--only", choices=groups)
-    parser.add_argument("--thread-time", action="store_true", help="leave out the time that other processes take")
     options = parser.parse_args()
-    if options.thread_time and os.environ.get("OMP_NUM_THREADS") != "1":
-        parser.error("--thread-time needs OMP_NUM_THREADS=1")
-    print("| Kernel | Tiles | ms | Baseline | ms | Speed |\n|---|---|---|---|---|---|")
+    print("| Kernel | ms | Baseline | ms | Speed |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        builder = Builder(options.tritonc, options.cc, Path(folder))
+        builder = Builder(options.tritonc, shlex.split(options.cc), Path(folder))
         for name in [options.only] if options.only else groups:
             for race in groups[name](builder):
-                report(race, options.rounds, time.thread_time if options.thread_time else time.perf_counter)
+                report(race, options.seconds)
 
 
 if __name__ == "__main__":
