@@ -9,13 +9,19 @@ import shutil
 import sys
 from pathlib import Path
 
+_MODES = {
+    "check": "also run tritonc's build on copies, and compare",
+    "time": "check, and time both builds on the GPU",
+    "replace": "run tritonc's build in place of Triton's",
+}
+
 
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tritonc_capture", description=__doc__, allow_abbrev=False)
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="where the config files go")
     mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--check", action="store_true", help="also run tritonc's build on copies, and compare")
-    mode.add_argument("--replace", action="store_true", help="run tritonc's build in place of Triton's")
+    for name, meaning in _MODES.items():
+        mode.add_argument(f"--{name}", dest="mode", action="store_const", const=name, help=meaning)
     parser.add_argument("--tritonc", default="tritonc", metavar="FILE", help="the compiler (default: on the PATH)")
     parser.add_argument("--flags", default="", metavar="TEXT", help="further options for tritonc")
     parser.add_argument("--device", metavar="NAME", help="launch with `tritonc run` on this device")
@@ -28,9 +34,11 @@ def _parse_arguments() -> argparse.Namespace:
         parser.error("name a script, or a module with -m")
     if not options.module and not Path(options.script[0]).exists():
         parser.error(f"cannot find `{options.script[0]}`")
-    if not (options.output or options.check or options.replace):
-        parser.error("give -o, --check or --replace")
-    if (options.check or options.replace) and not shutil.which(options.tritonc):
+    if not (options.output or options.mode):
+        parser.error("give -o, --check, --time or --replace")
+    if options.mode == "time" and options.device:
+        parser.error("--time needs the generated header, so it cannot go with --device")
+    if options.mode and not shutil.which(options.tritonc):
         parser.error(f"cannot find `{options.tritonc}`; name it with --tritonc")
     return options
 
@@ -59,7 +67,7 @@ def main() -> object:
 
     executable = str(Path(shutil.which(options.tritonc) or options.tritonc).resolve())
     output = options.output and options.output.resolve()
-    mode = "check" if options.check else "replace" if options.replace else "capture"
+    mode = options.mode or "capture"
     session = Session(Runner(executable, options.device, shlex.split(options.flags)), mode, options.tolerance)
     hooks.install(session, options.first_config)
     try:

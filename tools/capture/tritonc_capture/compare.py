@@ -25,6 +25,7 @@ class Shadow:
         storages = {
             tensor.value.untyped_storage().data_ptr(): tensor.value.untyped_storage() for tensor in original.tensors
         }
+        self._storages = storages
         self._before = {address: storage.clone() for address, storage in storages.items()}
         self._copies = {address: storage.clone() for address, storage in storages.items()}
         self.launch = original.with_tensors(self._on_copy)
@@ -33,6 +34,11 @@ class Shadow:
         copy = self._copies[tensor.untyped_storage().data_ptr()]
         empty = torch.empty(0, dtype=tensor.dtype, device=tensor.device)
         return empty.set_(copy, tensor.storage_offset(), tensor.shape, tensor.stride())
+
+    def restore(self) -> None:
+        """Puts back what the launch's own memory held before it."""
+        for address, storage in self._storages.items():
+            storage.copy_(self._before[address])
 
     def compare(self, tolerance: float | None) -> float:
         """The largest error in an array, as a share of the largest value written to it. Fails above the tolerance."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 import sys
 import textwrap
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from .compare import Shadow
 from .configs import KernelConfig
 from .launch import CaptureError, Launch
 from .runner import Runner
+from .timing import race
 
 # Of one specialization, only launches of this many sizes are checked.
 _MAX_CHECKS = 4
@@ -25,13 +27,19 @@ class _Kernel:
     largest_error: float = 0.0
     not_run: str | None = None
     wrong: str | None = None
+    times: list[list[float]] = field(default_factory=list)
+    """For each timed launch: tritonc's microseconds, then Triton's."""
+
+    def total_times(self) -> list[float]:
+        return [sum(column) for column in zip(*self.times, strict=True)]
 
 
 class Session:
     def __init__(self, runner: Runner, mode: str, tolerance: float | None) -> None:
-        """`mode` is "capture", "check" or "replace"."""
+        """`mode` is "capture", "check", "time" or "replace"."""
         self._runner = runner
         self._mode = mode
+        self._checks = mode in ("check", "time")
         self._tolerance = tolerance
         self._kernels: dict[tuple[Path, str], _Kernel] = {}
 
@@ -51,7 +59,7 @@ class Session:
             if self._mode == "replace":
                 self._runner.run(launch)
                 return None
-            if self._mode == "check" and is_new and len(problems) <= _MAX_CHECKS and not kernel.not_run:
+            if self._checks and is_new and len(problems) <= _MAX_CHECKS and not kernel.not_run:
                 pending = Shadow(launch)
                 self._runner.run(pending.launch)
                 shadow = pending
@@ -65,6 +73,8 @@ class Session:
                 kernel.largest_error = max(kernel.largest_error, shadow.compare(self._tolerance))
         except CaptureError as error:
             kernel.wrong = f"{error}\nwith the signature {launch.signature}"
+        if shadow and self._mode == "time" and any(tensor.value.is_cuda for tensor in launch.tensors):
+            kernel.times.append(race([lambda: self._runner.run(launch), run_triton], shadow.restore))
         return result
 
     def write_configs(self, folder: Path) -> None:
@@ -80,13 +90,22 @@ class Session:
 
     def report(self) -> bool:
         """Prints a line for each kernel. Returns whether all is well."""
+        speeds = []
         for (source, name), kernel in self._kernels.items():
             verdict = "wrong" if kernel.wrong else "failed" if kernel.not_run else "ok"
-            error = f", largest error {kernel.largest_error:.1e}" if self._mode == "check" and verdict == "ok" else ""
-            print(f"{verdict:6} {name} ({source.name}), {len(kernel.problems)} signatures{error}", file=sys.stderr)
+            line = f"{verdict:6} {name} ({source.name}), {len(kernel.problems)} signatures"
+            if self._checks and verdict == "ok":
+                line += f", largest error {kernel.largest_error:.1e}"
+            if kernel.times:
+                ours, theirs = kernel.total_times()
+                speeds.append(theirs / ours)
+                line += f", {ours:.1f} us, {speeds[-1]:.2f} times Triton's speed"
+            print(line, file=sys.stderr)
             if detail := kernel.wrong or kernel.not_run:
                 print(textwrap.indent("\n".join(detail.splitlines()[:12]), " " * 7), file=sys.stderr)
         failed = sum(bool(kernel.not_run) for kernel in self._kernels.values())
         wrong = sum(bool(kernel.wrong) for kernel in self._kernels.values())
         print(f"{len(self._kernels)} kernels, {failed} failed, {wrong} with wrong results", file=sys.stderr)
+        if speeds:
+            print(f"{statistics.geometric_mean(speeds):.2f} times Triton's speed (geometric mean)", file=sys.stderr)
         return not failed and not wrong
