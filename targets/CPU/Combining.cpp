@@ -77,53 +77,74 @@ private:
   Tuple accumulate(const Position &start, unsigned axis, unsigned step) {
     constexpr unsigned cheap = 11;
     int64_t side = sideOf(type, axis);
-    if (maxLanes > 1 && side / step >= 16 && emitter.inputs.plan.costOf(op->getOperand(0)) <= cheap)
-      return accumulateInChains(start, axis, step,
-                                side / step >= 64 && op->getNumOperands() == 1 ? 8 : 4);
     Variables sums = declare(read(start));
-    emitter.emitLoop(step, side, step, [&](llvm::Value *index) {
+    llvm::Value *begin = builder.getInt64(step);
+    llvm::Value *end = builder.getInt64(side);
+    if (maxLanes > 1 && side / step >= 8 &&
+        emitter.inputs.plan.costOf(op->getOperand(0)) <= cheap) {
+      begin = accumulateInterior(sums, start, axis, step);
+      // Side by side, lines may have different paddings.
+      if (axis == vectorAxis(type))
+        end = accumulatePadding(sums, start, axis, step, begin);
+    }
+    emitter.emitLoop(begin, end, step, [&](llvm::Value *index) {
       store(sums, combine(load(sums), read(start.movedTo(axis, index))));
     });
     return load(sums);
   }
 
-  /// Vector `i` goes to chain `i % count`, so that the latencies of the chains overlap. Only the
-  /// interior is unrolled; elsewhere one copy of the code serves the chains as they rotate.
-  Tuple accumulateInChains(const Position &start, unsigned axis, unsigned step, int64_t count) {
-    int64_t side = sideOf(type, axis);
+  /// Takes in whole rounds of vectors, of which the first is in `sums` already, and gives where
+  /// they end. Each vector of a round has its own chain, so that the latencies overlap.
+  llvm::Value *accumulateInterior(const Variables &sums, const Position &start, unsigned axis,
+                                  unsigned step) {
+    int64_t count = sideOf(type, axis) / step >= 64 && op->getNumOperands() == 1 ? 8 : 4;
     int64_t round = count * step;
-    Tuple first = read(start);
-    SmallVector<Variables> chains;
-    for (int64_t chain = 0; chain < count; ++chain)
-      chains.push_back(declare(first));
-    auto rotate = [&](const Tuple &last) {
-      for (int64_t chain = 1; chain < count; ++chain)
-        store(chains[chain - 1], load(chains[chain]));
-      store(chains.back(), last);
-    };
-    emitter.emitLoop(step, round, step,
-                     [&](llvm::Value *index) { rotate(read(start.movedTo(axis, index))); });
-
     Interior interior(emitter, op->getOperands(), {start.coordinates, axis});
-    llvm::Value *edge =
-        builder.CreateBinaryIntrinsic(llvm::Intrinsic::umax, builder.getInt64(round),
-                                      builder.CreateAnd(interior.length(), -round));
-    emitter.emitLoop(builder.getInt64(round), edge, round, [&](llvm::Value *index) {
-      for (auto [chain, sums] : llvm::enumerate(chains)) {
-        Position at = start.movedTo(axis, builder.CreateAdd(index, builder.getInt64(chain * step)));
-        store(sums, combine(load(sums), read(at, &interior)));
-      }
+    auto readInside = [&](llvm::Value *index, int64_t chain) {
+      return read(start.movedTo(axis, builder.CreateAdd(index, builder.getInt64(chain * step))),
+                  &interior);
+    };
+    llvm::Value *edge = builder.CreateAnd(interior.length(), -round);
+    emitter.emitIf(builder.CreateIsNotNull(edge), [&] {
+      SmallVector<Variables> chains = {sums};
+      for (int64_t chain = 1; chain < count; ++chain)
+        chains.push_back(declare(readInside(builder.getInt64(0), chain)));
+      emitter.emitLoop(builder.getInt64(round), edge, round, [&](llvm::Value *index) {
+        for (auto [chain, partial] : llvm::enumerate(chains))
+          store(partial, combine(load(partial), readInside(index, chain)));
+      });
+      for (int64_t half = count / 2; half > 0; half /= 2)
+        for (int64_t chain = 0; chain < half; ++chain)
+          store(chains[chain], combine(load(chains[chain]), load(chains[chain + half])));
     });
-    emitter.emitLoop(edge, builder.getInt64(side), step, [&](llvm::Value *index) {
-      rotate(combine(load(chains.front()), read(start.movedTo(axis, index))));
-    });
+    return builder.CreateBinaryIntrinsic(llvm::Intrinsic::umax, edge, builder.getInt64(step));
+  }
 
-    SmallVector<Tuple> totals =
-        llvm::map_to_vector(chains, [&](const Variables &sums) { return load(sums); });
-    for (int64_t half = count / 2; half > 0; half /= 2)
-      for (int64_t chain = 0; chain < half; ++chain)
-        totals[chain] = combine(totals[chain], totals[chain + half]);
-    return totals.front();
+  /// Takes in the equal vectors at the end of the line, none before `begin`, and gives where they
+  /// start. Combining one with itself doubles it, so each bit of their count takes one step.
+  llvm::Value *accumulatePadding(const Variables &sums, const Position &start, unsigned axis,
+                                 unsigned step, llvm::Value *begin) {
+    int64_t side = sideOf(type, axis);
+    llvm::Value *end = builder.getInt64(side);
+    for (Value input : op->getOperands()) {
+      llvm::Value *padding = paddingOf(emitter, input, {start.coordinates, axis});
+      if (padding == end)
+        return end;
+      begin = builder.CreateBinaryIntrinsic(llvm::Intrinsic::umax, begin, padding);
+    }
+    llvm::Value *count = builder.CreateUDiv(builder.CreateSub(end, begin), builder.getInt64(step));
+    emitter.emitIf(builder.CreateIsNotNull(count), [&] {
+      Variables power = declare(read(start.movedTo(axis, builder.getInt64(side - step))));
+      llvm::AllocaInst *bits = emitter.variable(count);
+      emitter.emitRepeat([&] {
+        emitter.emitIf(builder.CreateTrunc(emitter.valueOf(bits), builder.getInt1Ty()),
+                       [&] { store(sums, combine(load(sums), load(power))); });
+        store(power, combine(load(power), load(power)));
+        builder.CreateStore(builder.CreateLShr(emitter.valueOf(bits), 1), bits);
+        return builder.CreateIsNotNull(emitter.valueOf(bits));
+      });
+    });
+    return builder.CreateSub(end, builder.CreateMul(count, builder.getInt64(step)));
   }
 
   /// A prefix combination within a vector: each round takes in a lane twice as far back.

@@ -37,24 +37,30 @@ public:
     return stepOfArithmetic(result.getOwner(), line);
   }
 
-  /// A number of elements at the start of the line that are surely true, as an i64.
-  llvm::Value *prefixOf(Value mask, const Position &line) {
-    if (emitter.inputs.indices.factsOf(mask).axes[line.axis].constancy >= line.lanes)
-      return builder.CreateSelect(first(mask, line), builder.getInt64(line.lanes),
-                                  builder.getInt64(0));
+  MaskExtent extentOf(Value mask, const Position &line) {
+    if (emitter.inputs.indices.factsOf(mask).axes[line.axis].constancy >= line.lanes) {
+      llvm::Value *length = builder.CreateSelect(first(mask, line), builder.getInt64(line.lanes),
+                                                 builder.getInt64(0));
+      return {length, length};
+    }
     if (!emitter.inputs.plan.isFused(mask))
-      return builder.getInt64(0);
+      return unknownExtent(line);
     Operation *op = mask.getDefiningOp();
     if (std::optional<Position> source = emitter.sourcePosition(cast<OpResult>(mask), line);
         source && source->lanes == line.lanes)
-      return prefixOf(op->getOperand(0), *source);
+      return extentOf(op->getOperand(0), *source);
     if (isa<arith::AndIOp>(op)) {
-      llvm::Value *left = prefixOf(op->getOperand(0), line);
-      return builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, left,
-                                           prefixOf(op->getOperand(1), line));
+      MaskExtent left = extentOf(op->getOperand(0), line);
+      MaskExtent right = extentOf(op->getOperand(1), line);
+      return {builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, left.on, right.on),
+              builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, left.off, right.off)};
     }
     auto compare = dyn_cast<arith::CmpIOp>(op);
-    return compare ? prefixOfComparison(compare, line) : builder.getInt64(0);
+    return compare ? extentOfComparison(compare, line) : unknownExtent(line);
+  }
+
+  MaskExtent unknownExtent(const Position &line) {
+    return {builder.getInt64(0), builder.getInt64(line.lanes)};
   }
 
   llvm::Value *holds = nullptr;
@@ -91,33 +97,31 @@ private:
     return wideStep;
   }
 
-  /// An order that holds at both ends of two straight lines holds in between. `index < limit` also
-  /// holds up to where they cross.
-  llvm::Value *prefixOfComparison(arith::CmpIOp op, const Position &line) {
+  /// An order that holds at both ends of two straight lines holds in between, and likewise one that
+  /// fails. `index < limit` holds exactly up to where they cross.
+  MaskExtent extentOfComparison(arith::CmpIOp op, const Position &line) {
     using enum arith::CmpIPredicate;
-    llvm::Value *none = builder.getInt64(0);
-    llvm::Value *left = stepOf(op.getLhs(), line);
-    llvm::Value *right = stepOf(op.getRhs(), line);
+    bool isGreater = op.getPredicate() == sgt || op.getPredicate() == sge;
+    Value low = isGreater ? op.getRhs() : op.getLhs();
+    Value high = isGreater ? op.getLhs() : op.getRhs();
+    llvm::Value *left = stepOf(low, line);
+    llvm::Value *right = stepOf(high, line);
+    auto [none, all] = unknownExtent(line);
     if (!left || !right || !llvm::is_contained({slt, sle, sgt, sge}, op.getPredicate()))
-      return none;
-    left = widened(op.getLhs(), left, true, line);
-    right = widened(op.getRhs(), right, true, line);
-    llvm::Value *all = builder.getInt64(line.lanes);
-    llvm::Value *part = none;
-    Value low = op.getLhs();
-    Value high = op.getRhs();
-    if (op.getPredicate() == sgt || op.getPredicate() == sge) {
-      std::swap(low, high);
-      std::swap(left, right);
-    }
-    if (isZero(right) && left == builder.getInt64(1)) {
-      llvm::Value *gap = builder.CreateSub(first(high, line), first(low, line));
-      bool meets = op.getPredicate() == sle || op.getPredicate() == sge;
-      part = builder.CreateAdd(builder.CreateZExt(gap, all->getType()), builder.getInt64(meets));
-    }
-    Position end = line.movedTo(line.axis, builder.getInt64(line.lanes - 1));
-    return builder.CreateSelect(first(op, line), builder.CreateSelect(first(op, end), all, part),
-                                none);
+      return {none, all};
+    left = widened(low, left, true, line);
+    right = widened(high, right, true, line);
+    llvm::Value *startsOn = first(op, line);
+    llvm::Value *endsOn = first(op, line.movedTo(line.axis, builder.getInt64(line.lanes - 1)));
+    if (!isZero(right) || left != builder.getInt64(1))
+      return {builder.CreateSelect(builder.CreateAnd(startsOn, endsOn), all, none),
+              builder.CreateSelect(builder.CreateOr(startsOn, endsOn), all, none)};
+    llvm::Value *gap = builder.CreateSub(first(high, line), first(low, line));
+    bool meets = op.getPredicate() == sle || op.getPredicate() == sge;
+    gap = builder.CreateAdd(builder.CreateZExt(gap, all->getType()), builder.getInt64(meets));
+    llvm::Value *length =
+        builder.CreateSelect(startsOn, builder.CreateSelect(endsOn, all, gap), none);
+    return {length, length};
   }
 
   /// A remainder or a clamp of consecutive numbers grows by at most 1 at each element, so it grows
@@ -196,12 +200,17 @@ bool hasUnitStep(ProgramEmitter &emitter, Value pointers, const Position &line) 
   return step == emitter.builder.getInt64(tile::pointeeBytes(pointers.getType()));
 }
 
-llvm::Value *unmaskedLength(ProgramEmitter &emitter, Value mask, const Position &line) {
+MaskExtent extentOf(ProgramEmitter &emitter, Value mask, const Position &line) {
   StepFinder finder(emitter);
-  llvm::Value *length = finder.prefixOf(mask, line.withLanes(sideOf(mask.getType(), line.axis)));
-  return finder.holds && length != emitter.builder.getInt64(0)
-             ? emitter.builder.CreateSelect(finder.holds, length, emitter.builder.getInt64(0))
-             : length;
+  Position whole = line.withLanes(sideOf(mask.getType(), line.axis));
+  MaskExtent extent = finder.extentOf(mask, whole);
+  MaskExtent unknown = finder.unknownExtent(whole);
+  auto ifItHolds = [&](llvm::Value *found, llvm::Value *otherwise) {
+    return finder.holds && found != otherwise
+               ? emitter.builder.CreateSelect(finder.holds, found, otherwise)
+               : found;
+  };
+  return {ifItHolds(extent.on, unknown.on), ifItHolds(extent.off, unknown.off)};
 }
 
 } // namespace tritonc::cpu

@@ -33,6 +33,10 @@ private:
   llvm::SmallVector<mlir::Value> loans;
 };
 
+/// An i64 from which on all elements of a line are the same, as they are past `n` above. It is the
+/// line's length if that is unknown.
+llvm::Value *paddingOf(ProgramEmitter &emitter, mlir::Value tile, const Position &line);
+
 } // namespace tritonc::cpu
 
 #endif

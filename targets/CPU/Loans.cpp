@@ -16,10 +16,13 @@ llvm::Value *ProgramEmitter::readLoan(Value value, const Position &position) {
   Loan &loan = loanOf(value);
   if (!loan.firstReader)
     loan.firstReader = current;
-  llvm::Value *index = position.coordinates[vectorAxis(value.getType())];
+  unsigned axis = vectorAxis(value.getType());
+  llvm::Value *index = position.coordinates[axis];
   llvm::Value *isInArray = builder.CreateICmpULT(index, valueOf(loan.edge));
+  if (loan.padding != builder.getInt64(sideOf(value.getType(), axis)))
+    index = builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, index, loan.padding);
   return read({builder.CreateSelect(isInArray, loan.array.base, loan.rest.base), value.getType()},
-              position);
+              position.movedTo(axis, index));
 }
 
 void ProgramEmitter::detach(Value value) {
@@ -43,13 +46,17 @@ void ProgramEmitter::prefetchBehindLoans(Type type, const Position &position) {
         tile::shapeOf(value.getType()) != tile::shapeOf(type))
       continue;
     llvm::Value *index = builder.CreateAdd(valueOf(loan.edge), position.coordinates[position.axis]);
-    llvm::Value *address =
-        builder.CreateGEP(elements.memoryType(value.getType()), loan.array.base, index);
-    // For reading, into every level of the data cache.
-    builder.CreateIntrinsic(
-        llvm::Intrinsic::prefetch, address->getType(),
-        {address, builder.getInt32(0), builder.getInt32(3), builder.getInt32(1)});
+    int64_t bytes = tile::elementCount(type) * elementBytes(value.getType());
+    prefetch(builder.CreateGEP(elements.memoryType(value.getType()), loan.array.base, index),
+             std::max<int64_t>(prefetchDistance - bytes, 0));
   }
+}
+
+void ProgramEmitter::prefetch(llvm::Value *address, int64_t bytes) {
+  address = builder.CreateConstGEP1_64(builder.getInt8Ty(), address, bytes);
+  // For reading, into every level of the data cache.
+  builder.CreateIntrinsic(llvm::Intrinsic::prefetch, address->getType(),
+                          {address, builder.getInt32(0), builder.getInt32(3), builder.getInt32(1)});
 }
 
 } // namespace tritonc::cpu

@@ -40,8 +40,13 @@ struct Loan {
   Buffer rest;
   /// An i64 that counts whole vectors' elements. A store into the array takes it to zero.
   llvm::AllocaInst *edge = nullptr;
+  /// An i64. From here on all elements are the same, and `rest` holds one vector of them.
+  llvm::Value *padding = nullptr;
   mlir::Operation *firstReader = nullptr;
 };
+
+/// How many bytes ahead of a stream a prefetch must be to hide the wait for memory.
+inline constexpr int64_t prefetchDistance = 2048;
 
 /// Elements that need not be computed.
 using Known = llvm::SmallVector<std::tuple<mlir::Value, Position, llvm::Value *>>;
@@ -105,6 +110,8 @@ public:
   /// For the current op's loop over a tile of this type: asks for what lies behind the borrowed
   /// lines that it reads for the last time.
   void prefetchBehindLoans(mlir::Type type, const Position &position);
+  /// Asks for the cache line that is `bytes` past an address.
+  void prefetch(llvm::Value *address, int64_t bytes);
 
   // Control flow: Loops.cpp.
 
@@ -166,8 +173,14 @@ private:
 llvm::Value *isContiguous(ProgramEmitter &emitter, mlir::Value pointers, const Position &line);
 /// Whether its step is one element for any arguments, short of an overflow.
 bool hasUnitStep(ProgramEmitter &emitter, mlir::Value pointers, const Position &line);
-/// An i64 that counts elements at the start of a line of a mask that are all true, or is too small.
-llvm::Value *unmaskedLength(ProgramEmitter &emitter, mlir::Value mask, const Position &line);
+
+/// Two i64s about a line of a mask: it is true before `on`, and false from `off` on.
+struct MaskExtent {
+  llvm::Value *on;
+  llvm::Value *off;
+};
+MaskExtent extentOf(ProgramEmitter &emitter, mlir::Value mask, const Position &line);
+
 /// The width of the panels in which dots want this tile; zero unless only they read it.
 int64_t panelFor(mlir::Value value, const InstructionSet &instructions);
 

@@ -21,6 +21,7 @@ constexpr uint64_t streamingAlignment = 16;
 struct Piece {
   Position position;
   /// The first lane's address if the lanes are contiguous, and otherwise a vector of addresses.
+  /// Null if every lane is off.
   llvm::Value *address;
   /// Null if every lane is on.
   llvm::Value *mask;
@@ -39,8 +40,10 @@ public:
         side(sideOf(pointers.getType(), position.axis)),
         lanes(std::min<int64_t>(side, emitter.inputs.instructions.lanes)),
         elementBytes(tile::pointeeBytes(pointers.getType())) {
-    llvm::Value *on = mask ? unmaskedLength(emitter, mask, position) : builder.getInt64(side);
+    auto [on, off] = mask ? extentOf(emitter, mask, position)
+                          : MaskExtent{builder.getInt64(side), builder.getInt64(side)};
     edge = builder.CreateSelect(contiguous, builder.CreateAnd(on, -lanes), builder.getInt64(0));
+    end = builder.CreateAnd(builder.CreateAdd(off, builder.getInt64(lanes - 1)), -lanes);
   }
 
   /// Visits the vectors from `begin` up to the edge.
@@ -52,28 +55,38 @@ public:
   /// where they end.
   llvm::Value *forEachGroup(llvm::Value *limit, int64_t count,
                             llvm::function_ref<void(const Piece &, int64_t)> body) const {
-    llvm::Value *end = builder.CreateAnd(
+    llvm::Value *done = builder.CreateAnd(
         builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, edge, limit), -count * lanes);
-    emitter.emitLoop(builder.getInt64(0), end, count * lanes, [&](llvm::Value *index) {
+    emitter.emitLoop(builder.getInt64(0), done, count * lanes, [&](llvm::Value *index) {
       for (int64_t number = 0; number < count; ++number) {
         Position at = vectorAt(builder.CreateAdd(index, builder.getInt64(number * lanes)));
         body({at, addressAt(at), nullptr}, number * lanes);
       }
     });
-    return end;
+    return done;
   }
 
-  /// Visits the vectors past the edge.
+  /// Visits the vectors from the edge to the end.
   void forEachRest(PieceBody body) const {
     auto rest = [&](bool isScattered) {
       return [=, this] {
-        visit(edge, builder.getInt64(side), [&](const Position &at) {
+        visit(edge, end, [&](const Position &at) {
           llvm::Value *address = isScattered ? emitter.readLanes(pointers, at) : addressAt(at);
           body({at, address, mask ? emitter.readLanes(mask, at) : nullptr});
         });
       };
     };
     emitter.emitIf(contiguous, rest(false), rest(true));
+  }
+
+  /// Visits the vectors past the end, or only the first of them.
+  void forEachOff(bool onlyFirst, PieceBody body) const {
+    auto off = [&](const Position &at) { body({at, nullptr, nullptr}); };
+    if (onlyFirst)
+      emitter.emitIf(builder.CreateICmpULT(end, builder.getInt64(side)),
+                     [&] { off(vectorAt(end)); });
+    else
+      visit(end, builder.getInt64(side), off);
   }
 
   int64_t bytes() const { return side * elementBytes; }
@@ -83,10 +96,12 @@ public:
   llvm::Value *contiguous;
   /// The elements before it are whole vectors, contiguous and not masked.
   llvm::Value *edge = nullptr;
+  /// The vectors from here on are wholly masked.
+  llvm::Value *end = nullptr;
 
 private:
-  void visit(llvm::Value *begin, llvm::Value *end, ProgramEmitter::PositionBody body) const {
-    emitter.emitLoop(begin, end, lanes, [&](llvm::Value *index) { body(vectorAt(index)); });
+  void visit(llvm::Value *from, llvm::Value *to, ProgramEmitter::PositionBody body) const {
+    emitter.emitLoop(from, to, lanes, [&](llvm::Value *index) { body(vectorAt(index)); });
   }
 
   Position vectorAt(llvm::Value *index) const {
@@ -113,10 +128,12 @@ llvm::Value *loadPiece(ProgramEmitter &emitter, tile::LoadOp op, const Piece &pi
   llvm::Align alignment(elementBytes(op.getType()));
   llvm::Type *vector = vectorOf(emitter.elements.memoryType(op.getType()), piece.position.lanes);
   llvm::Value *other = llvm::Constant::getNullValue(vector);
-  if (piece.mask && op.getOther())
+  if ((piece.mask || !piece.address) && op.getOther())
     other = emitter.elements.toMemory(emitter.readLanes(op.getOther(), piece.position));
   llvm::Value *stored = nullptr;
-  if (piece.isScattered())
+  if (!piece.address)
+    stored = other;
+  else if (piece.isScattered())
     stored = builder.CreateMaskedGather(vector, piece.address, alignment, piece.mask, other);
   else if (piece.mask)
     stored = builder.CreateMaskedLoad(vector, piece.address, alignment, piece.mask, other);
@@ -125,15 +142,21 @@ llvm::Value *loadPiece(ProgramEmitter &emitter, tile::LoadOp op, const Piece &pi
   return emitter.elements.fromMemory(stored, op.getType());
 }
 
-void loadRows(ProgramEmitter &emitter, tile::LoadOp op, const Buffer &result) {
-  auto load = [&](const Piece &piece) {
-    emitter.write(result, piece.position, loadPiece(emitter, op, piece));
-  };
-  emitter.forEachLine(result.type, vectorAxis(result.type), [&](const Position &position) {
+/// Gives `write` each vector of each line along `axis`.
+void loadLines(ProgramEmitter &emitter, tile::LoadOp op, unsigned axis,
+               llvm::function_ref<void(const Position &, llvm::Value *)> write) {
+  auto load = [&](const Piece &piece) { write(piece.position, loadPiece(emitter, op, piece)); };
+  emitter.forEachLine(op.getType(), axis, [&](const Position &position) {
     Line line(emitter, op.getPointer(), op.getMask(), position);
     line.forEachPlain(emitter.builder.getInt64(0), load);
     line.forEachRest(load);
+    line.forEachOff(/*onlyFirst=*/false, load);
   });
+}
+
+void loadRows(ProgramEmitter &emitter, tile::LoadOp op, const Buffer &result) {
+  loadLines(emitter, op, vectorAxis(result.type),
+            [&](const Position &at, llvm::Value *vector) { emitter.write(result, at, vector); });
 }
 
 void loadColumns(ProgramEmitter &emitter, tile::LoadOp op, const Buffer &result, unsigned down) {
@@ -145,13 +168,8 @@ void loadColumns(ProgramEmitter &emitter, tile::LoadOp op, const Buffer &result,
     std::swap(at.coordinates[down], at.coordinates[along]);
     return Position{at.coordinates, along, at.lanes};
   };
-  auto load = [&](const Piece &piece) {
-    emitter.write(columns, turn(piece.position), loadPiece(emitter, op, piece));
-  };
-  emitter.forEachLine(result.type, down, [&](const Position &position) {
-    Line line(emitter, op.getPointer(), op.getMask(), position);
-    line.forEachPlain(emitter.builder.getInt64(0), load);
-    line.forEachRest(load);
+  loadLines(emitter, op, down, [&](const Position &at, llvm::Value *vector) {
+    emitter.write(columns, turn(at), vector);
   });
   writeTurned(emitter, result, down,
               [&](const Position &at) { return emitter.read(columns, turn(at)); });
@@ -183,10 +201,16 @@ void emitLoan(ProgramEmitter &emitter, tile::LoadOp op) {
   Buffer rest = emitter.allocate(op.getType(), op);
   emitter.forEachLine(rest.type, vectorAxis(rest.type), [&](const Position &position) {
     Line line(emitter, op.getPointer(), op.getMask(), position);
-    line.forEachRest([&](const Piece &piece) {
+    auto load = [&](const Piece &piece) {
       emitter.write(rest, piece.position, loadPiece(emitter, op, piece));
-    });
-    emitter.borrow(op, {{line.start, rest.type}, rest, emitter.variable(line.edge)});
+    };
+    bool isPadded = !op.getOther() ||
+                    paddingOf(emitter, op.getOther(), position) == emitter.builder.getInt64(0);
+    line.forEachRest(load);
+    line.forEachOff(/*onlyFirst=*/isPadded, load);
+    llvm::Value *padding =
+        isPadded ? line.end : emitter.builder.getInt64(tile::elementCount(rest.type));
+    emitter.borrow(op, {{line.start, rest.type}, rest, emitter.variable(line.edge), padding});
   });
 }
 
@@ -234,8 +258,10 @@ llvm::Value *shouldStream(ProgramEmitter &emitter, tile::StoreOp op, const Line 
     bytes = builder.CreateMul(bytes, builder.CreateZExt(emitter.gridSize(axis), bytes->getType()));
   llvm::Value *offset = builder.CreateAnd(builder.CreatePtrToInt(line.start, bytes->getType()),
                                           alignmentToStream(line) - 1);
-  return builder.CreateAnd(builder.CreateICmpUGE(bytes, builder.getInt64(streamingLaunchBytes)),
-                           builder.CreateIsNull(offset));
+  // A masked store goes through the cache, and sharing a cache line with one is very slow.
+  return builder.CreateAnd({builder.CreateICmpUGE(bytes, builder.getInt64(streamingLaunchBytes)),
+                            builder.CreateIsNull(offset),
+                            builder.CreateICmpEQ(line.edge, line.end)});
 }
 
 llvm::StoreInst *storePlain(ProgramEmitter &emitter, const Piece &piece, llvm::Value *value) {
@@ -265,22 +291,27 @@ void storeThroughCache(ProgramEmitter &emitter, tile::StoreOp op, const Line &li
   constexpr unsigned cheap = 16;
   constexpr int64_t group = 4;
   Value tile = op.getValue();
+  auto store = [&](const Piece &piece, llvm::Value *value, int64_t offset) {
+    storePlain(emitter, piece, value);
+    if (offset * elementBytes(tile.getType()) % cacheLineBytes)
+      return;
+    emitter.prefetchBehindLoans(tile.getType(), piece.position);
+    // A store that misses holds up all later ones. The next program most often writes on from here.
+    if (isOneLine(tile.getType()))
+      emitter.prefetch(piece.address, prefetchDistance);
+  };
   llvm::Value *done = emitter.builder.getInt64(0);
-  if (line.vectors() >= 4 * group && emitter.inputs.plan.costOf(tile) <= cheap) {
+  if (line.vectors() >= 2 * group && emitter.inputs.plan.costOf(tile) <= cheap) {
     Interior interior(emitter, tile, position);
     done = line.forEachGroup(interior.length(), group, [&](const Piece &piece, int64_t offset) {
-      storePlain(emitter, piece, interior.read(tile, piece.position));
-      if (offset * elementBytes(tile.getType()) % cacheLineBytes == 0)
-        emitter.prefetchBehindLoans(tile.getType(), piece.position);
+      store(piece, interior.read(tile, piece.position), offset);
     });
   }
-  line.forEachPlain(done, [&](const Piece &piece) {
-    storePlain(emitter, piece, emitter.readLanes(tile, piece.position));
-    emitter.prefetchBehindLoans(tile.getType(), piece.position);
-  });
+  line.forEachPlain(
+      done, [&](const Piece &piece) { store(piece, emitter.readLanes(tile, piece.position), 0); });
 }
 
-/// Masked stores are slow on some processors even if no lane is on, as in the padding of a row.
+/// Masked stores are slow on some processors even if no lane is on.
 void storePastEdge(ProgramEmitter &emitter, tile::StoreOp op, const Piece &piece) {
   llvm::IRBuilder<> &builder = emitter.builder;
   llvm::Align alignment(elementBytes(op.getValue().getType()));

@@ -108,6 +108,29 @@ def test_a_line_with_several_edges(launch):
     np.testing.assert_array_equal(out, np.where(i <= edges[:, 2:], v + v.sum(1, keepdims=True), 0))
 
 
+@pytest.mark.parametrize("mask", ["i < n", "n - i > 0", "i >= n", "(i <= n) & (i % 3 > 0)", "(i < n) & (n != 40)"])
+def test_the_padding_of_a_line_counts(launch, tritonc, mask):
+    body = f"""
+        i, p = tl.arange(0, 256), tl.program_id(0)
+        n = tl.load(sizes + p)
+        same, varied = tl.load(x + i, mask={mask}, other=p), tl.load(x + i, mask={mask}, other=i)
+        rows = tl.load(x + i[None, :] + tl.arange(0, 2)[:, None], mask=({mask})[None, :], other=-3)
+        tl.store(out + p * 512, tl.sum(same * 3))
+        tl.store(out + p * 512 + 1, tl.sum(varied))
+        tl.store(out + p * 512 + 2, tl.xor_sum(tl.where({mask}, same, n)))
+        tl.store(out + p * 512 + 3, tl.argmax(same, 0))
+        tl.store(out + p * 512 + 4 + tl.arange(0, 2), tl.sum(tl.where(({mask})[None, :], rows, 2) + same[None, :], 1))
+        j = tl.arange(0, 4)
+        tl.store(out + p * 512 + 8 + j, tl.sum(tl.where(i[:, None] < n + j[None, :], 1, 0), 0))
+        tl.store(out + p * 512 + 256 + i, same + tl.sum(rows, 0) + tl.gather(same, 255 - i, 0), mask=i < 2 * n)
+    """
+    sizes = np.array([-5, 0, 1, 16, 17, 40, 64, 100, 239, 240, 255, 256, 300], np.int32)
+    results = [np.zeros(len(sizes) * 512, np.int32) for _ in range(2)]
+    for device, out in zip((launch, Launcher(tritonc, "interpreter")), results, strict=True):
+        device(body, len(sizes), x=np.arange(257, dtype=np.int32) * 7 % 11, sizes=sizes, out=out)
+    np.testing.assert_array_equal(*results)
+
+
 @pytest.mark.parametrize("dtype", [np.float16, np.float64])
 def test_column_major_and_transposed_tiles(launch, dtype):
     body = """
