@@ -77,13 +77,15 @@ lower(mlir::ModuleOp kernel, llvm::LLVMContext &context, const LoweringOptions &
   module->setDataLayout((*support)->getDataLayout());
 
   mlir::func::FuncOp function = tile::kernelOf(kernel);
-  StoragePlan plan(function);
   tile::IndexAnalysis indices(function);
   llvm::SmallVector<llvm::Constant *> programs;
   uint64_t scratchBytes = 0;
-  for (const InstructionSet &instructions :
+  for (InstructionSet instructions :
        options.only ? llvm::ArrayRef(*options.only) : instructionSets()) {
     llvm::Function *program = declareProgram(*module, options.symbol, instructions);
+    StoragePlan plan(function, indices, instructions.registerLine);
+    if (plan.isInRegisters())
+      instructions.lanes = instructions.registerLine;
     ProgramEmitter emitter({function, plan, indices, instructions, **support, options.fpFusion},
                            *program);
     if (mlir::failed(emitter.emitKernel()))

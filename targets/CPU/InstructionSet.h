@@ -15,6 +15,8 @@ struct InstructionSet {
   /// The block of sums that a dot keeps in registers.
   unsigned dotRows;
   unsigned dotVectors;
+  /// The longest line that is worth keeping in registers. That takes quick masked accesses.
+  unsigned registerLine = 0;
 };
 
 /// In the order in which `detectInstructionSet` numbers them, the most widely available first.
@@ -22,7 +24,7 @@ inline llvm::ArrayRef<InstructionSet> instructionSets() {
   static constexpr InstructionSet table[] = {
       {.name = "x86-64", .lanes = 4, .dotRows = 4, .dotVectors = 2},
       {.name = "x86-64-v3", .lanes = 8, .dotRows = 6, .dotVectors = 2},
-      {.name = "x86-64-v4", .lanes = 16, .dotRows = 6, .dotVectors = 4},
+      {.name = "x86-64-v4", .lanes = 16, .dotRows = 6, .dotVectors = 4, .registerLine = 128},
   };
   return table;
 }

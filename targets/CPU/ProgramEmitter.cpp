@@ -60,6 +60,9 @@ llvm::Value *ProgramEmitter::valueOf(llvm::AllocaInst *variable) {
 Buffer ProgramEmitter::allocate(Type type, Value owner, int64_t panel) {
   if (!isa<RankedTensorType>(type))
     return {elements.stackSlot(elements.memoryType(type)), type};
+  if (inputs.plan.isInRegisters())
+    return {elements.stackSlot(vectorOf(elements.memoryType(type), tile::elementCount(type))),
+            type};
   uint64_t bytes = llvm::alignTo(tile::elementCount(type) * elementBytes(type), scratchAlignment);
   SmallVector<uint64_t> &free = freeOffsets[bytes];
   uint64_t offset =

@@ -15,6 +15,7 @@ constexpr unsigned onceLimit = 256;
 constexpr int64_t shortestLoan = 16;
 constexpr size_t mostStoresInLoan = 4;
 constexpr unsigned mostOpsInLoan = 512;
+constexpr unsigned mostOpsInRegisters = 128;
 
 unsigned vectorAxis(Type type) {
   ArrayRef<int64_t> shape = tile::shapeOf(type);
@@ -78,7 +79,40 @@ static bool isRepeated(Value value) {
   return user->getBlock() != value.getParentBlock() || isa<tile::BroadcastOp, tile::GatherOp>(user);
 }
 
-StoragePlan::StoragePlan(func::FuncOp kernel) {
+/// Whether the op takes a few instructions for each register of its tiles.
+static bool suitsWideVectors(Operation *op, const tile::IndexAnalysis &indices) {
+  if (isa<tile::LoadOp, tile::StoreOp>(op)) {
+    Value pointers = op->getOperand(0);
+    return indices.factsOf(pointers).axes[vectorAxis(pointers.getType())].contiguity >=
+           tile::elementCount(pointers.getType());
+  }
+  return isa<tile::ReduceOp, arith::DivFOp>(op) || ownCost(op).value_or(2) <= 1;
+}
+
+static bool fitsRegisters(func::FuncOp kernel, const tile::IndexAnalysis &indices,
+                          int64_t longest) {
+  unsigned ops = 0;
+  auto check = [&](Operation *op) {
+    SmallVector<Type> types(op->getOperandTypes());
+    llvm::append_range(types, op->getResultTypes());
+    llvm::erase_if(types, [](Type type) { return tile::elementCount(type) == 1; });
+    auto isShortLine = [&](Type type) {
+      return isOneLine(type) && tile::elementCount(type) <= longest;
+    };
+    // A combiner is written for scalars, but runs on vectors.
+    bool fits = types.empty()
+                    ? !op->getParentOfType<tile::ReduceOp>() ||
+                          op->hasTrait<OpTrait::IsTerminator>() || ownCost(op).value_or(2) <= 1
+                    : llvm::all_of(types, isShortLine) && suitsWideVectors(op, indices) &&
+                          ++ops <= mostOpsInRegisters;
+    return fits ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return longest && !kernel->walk(check).wasInterrupted();
+}
+
+StoragePlan::StoragePlan(func::FuncOp kernel, const tile::IndexAnalysis &indices,
+                         int64_t registerLine)
+    : inRegisters(fitsRegisters(kernel, indices, registerLine)) {
   SmallVector<Value> tiles;
   kernel->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (op->getNumResults() && isa<RankedTensorType>(op->getResult(0).getType()))
@@ -87,7 +121,8 @@ StoragePlan::StoragePlan(func::FuncOp kernel) {
   });
   for (Value value : llvm::reverse(tiles))
     findLastUse(value);
-  kernel.walk([&](tile::LoadOp load) { tryToBorrow(load); });
+  if (!inRegisters)
+    kernel.walk([&](tile::LoadOp load) { tryToBorrow(load); });
 }
 
 void StoragePlan::decide(Operation *op) {

@@ -1,6 +1,7 @@
 #ifndef TRITONC_CPU_STORAGEPLAN_H
 #define TRITONC_CPU_STORAGEPLAN_H
 
+#include "Tile/Analysis/IndexAnalysis.h"
 #include "Tile/IR/TileDialect.h"
 
 namespace tritonc::cpu {
@@ -14,8 +15,11 @@ namespace tritonc::cpu {
 ///     tl.store(..., e / tl.sum(e))  the division, the pointers and the mask are fused
 class StoragePlan {
 public:
-  explicit StoragePlan(mlir::func::FuncOp kernel);
+  StoragePlan(mlir::func::FuncOp kernel, const tile::IndexAnalysis &indices, int64_t registerLine);
 
+  /// Whether the kernel is short, and all its tiles are lines of at most `registerLine` elements.
+  /// Loops and edges would cost more than the work, so each tile is one wide vector in a variable.
+  bool isInRegisters() const { return inRegisters; }
   bool isFused(mlir::Value value) const { return costs.contains(value); }
   /// Whether the value is a load of one line that its readers take straight from the array.
   bool isBorrowed(mlir::Value value) const { return borrowed.contains(value); }
@@ -36,6 +40,7 @@ private:
   void tryToBorrow(tile::LoadOp load);
   void findLastUse(mlir::Value value);
 
+  bool inRegisters;
   llvm::DenseMap<mlir::Value, unsigned> costs;
   llvm::DenseSet<mlir::Value> borrowed;
   llvm::DenseMap<mlir::Operation *, llvm::SmallVector<mlir::Value>> openLoans;

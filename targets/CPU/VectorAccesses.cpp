@@ -101,7 +101,10 @@ public:
 
 private:
   void visit(llvm::Value *from, llvm::Value *to, ProgramEmitter::PositionBody body) const {
-    emitter.emitLoop(from, to, lanes, [&](llvm::Value *index) { body(vectorAt(index)); });
+    if (lanes < side)
+      emitter.emitLoop(from, to, lanes, [&](llvm::Value *index) { body(vectorAt(index)); });
+    else
+      emitter.emitIf(builder.CreateICmpULT(from, to), [&] { body(vectorAt(builder.getInt64(0))); });
   }
 
   Position vectorAt(llvm::Value *index) const {

@@ -131,6 +131,24 @@ def test_the_padding_of_a_line_counts(launch, tritonc, mask):
     np.testing.assert_array_equal(*results)
 
 
+@pytest.mark.parametrize(("dtype", "side"), [(np.float16, 32), (np.float32, 128), (np.float64, 64), (np.int64, 128)])
+def test_short_lines(launch, tritonc, dtype, side):
+    """With AVX-512, each of these tiles is one wide vector."""
+    body = f"""
+        i, p = tl.arange(0, {side}), tl.program_id(0)
+        n, row = tl.load(sizes + p), x + p * 130
+        v = tl.load(row + i, mask=i < n, other=-2)
+        top, place = tl.max(v, 0, return_indices=True)
+        tl.store(row + 1 + i, tl.where(i < n, v - top, 1) * 2 + tl.sum(v), mask=i <= n)
+        tl.store(row, place)
+    """
+    sizes = np.array([-1, 0, 1, 15, 16, 31, 32, 63, 100, 127, 128, 500], np.int32)
+    results = [(np.arange(len(sizes) * 130) * 7 % 11).astype(dtype) for _ in range(2)]
+    for device, x in zip((launch, Launcher(tritonc, "interpreter")), results, strict=True):
+        device(body, len(sizes), x=x, sizes=sizes)
+    np.testing.assert_array_equal(*results)
+
+
 @pytest.mark.parametrize("dtype", [np.float16, np.float64])
 def test_column_major_and_transposed_tiles(launch, dtype):
     body = """
