@@ -89,6 +89,13 @@ public:
       visit(end, builder.getInt64(side), off);
   }
 
+  /// An i1 that tells whether the line starts at a multiple of `bytes`.
+  llvm::Value *isAligned(uint64_t bytes) const {
+    return builder.CreateIsNull(
+        builder.CreateAnd(builder.CreatePtrToInt(start, builder.getInt64Ty()), bytes - 1));
+  }
+
+  const Position &origin() const { return position; }
   int64_t bytes() const { return side * elementBytes; }
   int64_t vectors() const { return side / lanes; }
 
@@ -259,11 +266,9 @@ llvm::Value *shouldStream(ProgramEmitter &emitter, tile::StoreOp op, const Line 
   llvm::Value *bytes = builder.getInt64(tile::elementCount(type) * elementBytes(type));
   for (unsigned axis = 0; axis < 3; ++axis)
     bytes = builder.CreateMul(bytes, builder.CreateZExt(emitter.gridSize(axis), bytes->getType()));
-  llvm::Value *offset = builder.CreateAnd(builder.CreatePtrToInt(line.start, bytes->getType()),
-                                          alignmentToStream(line) - 1);
   // A masked store goes through the cache, and sharing a cache line with one is very slow.
   return builder.CreateAnd({builder.CreateICmpUGE(bytes, builder.getInt64(streamingLaunchBytes)),
-                            builder.CreateIsNull(offset),
+                            line.isAligned(alignmentToStream(line)),
                             builder.CreateICmpEQ(line.edge, line.end)});
 }
 
@@ -273,26 +278,46 @@ llvm::StoreInst *storePlain(ProgramEmitter &emitter, const Piece &piece, llvm::V
       value, piece.address, llvm::Align(value->getType()->getScalarSizeInBits() / 8));
 }
 
-void streamLine(ProgramEmitter &emitter, tile::StoreOp op, const Line &line) {
-  llvm::IRBuilder<> &builder = emitter.builder;
-  Type type = op.getValue().getType();
-  line.forEachPlain(builder.getInt64(0), [&](const Piece &piece) {
-    llvm::StoreInst *store =
-        storePlain(emitter, piece, emitter.readLanes(op.getValue(), piece.position));
-    uint64_t bytes = uint64_t(elementBytes(type)) * piece.position.lanes;
-    store->setAlignment(llvm::Align(std::min(bytes, alignmentToStream(line))));
-    auto *one = llvm::ConstantAsMetadata::get(builder.getInt32(1));
-    store->setMetadata(llvm::LLVMContext::MD_nontemporal,
-                       llvm::MDNode::get(builder.getContext(), one));
-    emitter.prefetchBehindLoans(type, piece.position);
+/// Gives `store` the unrolled interior of a long line of cheap elements, if `isWanted` holds: each
+/// vector with its offset in its group. Returns where the interior ends.
+llvm::Value *storeInterior(ProgramEmitter &emitter, Value tile, const Line &line,
+                           llvm::Value *isWanted,
+                           llvm::function_ref<void(const Piece &, llvm::Value *, int64_t)> store) {
+  constexpr unsigned cheap = 16;
+  constexpr int64_t group = 4;
+  llvm::Value *zero = emitter.builder.getInt64(0);
+  if (line.vectors() < 2 * group || emitter.inputs.plan.costOf(tile) > cheap)
+    return zero;
+  Interior interior(emitter, tile, line.origin());
+  llvm::Value *limit = emitter.builder.CreateSelect(isWanted, interior.length(), zero);
+  return line.forEachGroup(limit, group, [&](const Piece &piece, int64_t offset) {
+    store(piece, interior.read(tile, piece.position), offset);
   });
 }
 
-/// Up to the edge. The interior of a long line of cheap elements is unrolled.
-void storeThroughCache(ProgramEmitter &emitter, tile::StoreOp op, const Line &line,
-                       const Position &position) {
-  constexpr unsigned cheap = 16;
-  constexpr int64_t group = 4;
+void streamLine(ProgramEmitter &emitter, tile::StoreOp op, const Line &line) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  Value tile = op.getValue();
+  auto stream = [&](const Piece &piece, llvm::Value *value, uint64_t alignment) {
+    llvm::StoreInst *store = storePlain(emitter, piece, value);
+    uint64_t bytes = uint64_t(elementBytes(tile.getType())) * piece.position.lanes;
+    store->setAlignment(llvm::Align(std::min(bytes, alignment)));
+    auto *one = llvm::ConstantAsMetadata::get(builder.getInt32(1));
+    store->setMetadata(llvm::LLVMContext::MD_nontemporal,
+                       llvm::MDNode::get(builder.getContext(), one));
+    emitter.prefetchBehindLoans(tile.getType(), piece.position);
+  };
+  // A vector that is not aligned to its size is streamed in parts.
+  llvm::Value *done = storeInterior(emitter, tile, line, line.isAligned(cacheLineBytes),
+                                    [&](const Piece &piece, llvm::Value *value, int64_t) {
+                                      stream(piece, value, cacheLineBytes);
+                                    });
+  line.forEachPlain(done, [&](const Piece &piece) {
+    stream(piece, emitter.readLanes(tile, piece.position), alignmentToStream(line));
+  });
+}
+
+void storeThroughCache(ProgramEmitter &emitter, tile::StoreOp op, const Line &line) {
   Value tile = op.getValue();
   auto store = [&](const Piece &piece, llvm::Value *value, int64_t offset) {
     storePlain(emitter, piece, value);
@@ -303,13 +328,7 @@ void storeThroughCache(ProgramEmitter &emitter, tile::StoreOp op, const Line &li
     if (isOneLine(tile.getType()))
       emitter.prefetch(piece.address, prefetchDistance);
   };
-  llvm::Value *done = emitter.builder.getInt64(0);
-  if (line.vectors() >= 2 * group && emitter.inputs.plan.costOf(tile) <= cheap) {
-    Interior interior(emitter, tile, position);
-    done = line.forEachGroup(interior.length(), group, [&](const Piece &piece, int64_t offset) {
-      store(piece, interior.read(tile, piece.position), offset);
-    });
-  }
+  llvm::Value *done = storeInterior(emitter, tile, line, emitter.builder.getTrue(), store);
   line.forEachPlain(
       done, [&](const Piece &piece) { store(piece, emitter.readLanes(tile, piece.position), 0); });
 }
@@ -337,7 +356,7 @@ void emitStore(ProgramEmitter &emitter, tile::StoreOp op) {
     Line line(emitter, op.getPointer(), op.getMask(), position);
     emitter.emitIf(
         shouldStream(emitter, op, line), [&] { streamLine(emitter, op, line); },
-        [&] { storeThroughCache(emitter, op, line, position); });
+        [&] { storeThroughCache(emitter, op, line); });
     line.forEachRest([&](const Piece &piece) { storePastEdge(emitter, op, piece); });
   });
 }

@@ -200,6 +200,20 @@ def test_large_tiles_and_streamed_stores(launch):
     np.testing.assert_array_equal(out, np.tile(np.arange(1, (1 << 20) + 1), 5))
 
 
+def test_streamed_rows_at_every_alignment(launch):
+    rows, stride = 4096, 1025
+    body = f"""
+        i, p = tl.arange(0, 1024), tl.program_id(0)
+        n = 1024 - p // 16 * 4
+        tl.store(out + p * {stride} + i, tl.load(x + i, mask=i < n - 200, other=7) + p, mask=i < n)
+    """
+    i, p = np.arange(stride, dtype=np.int32), np.arange(rows)[:, None]
+    out = np.zeros((rows, stride), np.int32)
+    launch(body, rows, x=i * 3, out=out)
+    n = 1024 - p // 16 * 4
+    np.testing.assert_array_equal(out, np.where(i < n, np.where(i < n - 200, i * 3, 7) + p, 0))
+
+
 @pytest.mark.parametrize("flags", [[], ["-fopenmp"]])
 def test_programs_of_a_cooperative_launch_wait_for_each_other(tritonc, flags):
     body = """
