@@ -51,7 +51,8 @@ llvm::Expected<std::unique_ptr<Device>> openFirst(const TuneOptions &options,
       return device;
     reasons += (reasons.empty() ? "" : "; ") + llvm::toString(device.takeError());
   }
-  return llvm::createStringError("no GPU is attached (" + reasons + ")");
+  return llvm::createStringError("no GPU is attached (" + reasons +
+                                 "); for the CPU, pass --device cpu");
 }
 
 /// Runs in the child, until the first error.
