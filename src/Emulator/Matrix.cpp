@@ -1,4 +1,5 @@
 #include "tritonc/Emulator/Matrix.h"
+#include "tritonc/Numerics/MatrixProduct.h"
 
 #include "llvm/ADT/bit.h"
 #include "llvm/Support/MathExtras.h"
@@ -72,15 +73,8 @@ void ElementType::write(void *array, unsigned index, double value) const {
 }
 
 void Matrix::addProduct(const Matrix &a, const Matrix &b) {
-  for (size_t row = 0; row < elements.size() / columns; ++row) {
-    double *sums = &elements[row * columns];
-    for (size_t k = 0; k < a.columns; ++k) {
-      double factor = a.elements[row * a.columns + k];
-      const double *terms = &b.elements[k * columns];
-      for (size_t column = 0; column < columns; ++column)
-        sums[column] += factor * terms[column];
-    }
-  }
+  numerics::addProduct(elements.data(), a.elements.data(), b.elements.data(),
+                       {elements.size() / columns, a.columns, columns});
 }
 
 } // namespace tritonc::emulator

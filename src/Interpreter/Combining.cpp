@@ -1,6 +1,7 @@
 // Dots, histograms, and the ops that run a scalar region: reductions, scans and maps.
 
 #include "Translator.h"
+#include "tritonc/Numerics/MatrixProduct.h"
 
 using namespace mlir;
 
@@ -29,14 +30,9 @@ void translateDot(Translator &translator, tile::DotOp op) {
     std::vector<double> lhs = readLhs(program);
     std::vector<double> rhs = readRhs(program);
     std::vector<double> sums = readSums(program);
-    for (size_t row = 0; row < result.size / columns; ++row)
-      for (size_t k = 0; k < depth; ++k) {
-        double factor = lhs[row * depth + k];
-        const double *terms = &rhs[(row / rows * depth + k) * columns];
-        double *sum = &sums[row * columns];
-        for (size_t column = 0; column < columns; ++column)
-          sum[column] += factor * terms[column];
-      }
+    for (size_t batch = 0; batch < result.size / (rows * columns); ++batch)
+      numerics::addProduct(&sums[batch * rows * columns], &lhs[batch * rows * depth],
+                           &rhs[batch * depth * columns], {rows, depth, columns});
     for (auto [bits, sum] : llvm::zip_equal(program[result], sums))
       bits = type.isFloat ? type.encode(sum) : type.truncate(static_cast<int64_t>(sum));
   });

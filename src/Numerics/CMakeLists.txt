@@ -1,1 +1,2 @@
-tritonc_component(TritoncNumerics SOURCES FloatFormat.cpp MathLibrary.cpp SpecialFunctions.cpp)
+tritonc_component(TritoncNumerics
+  SOURCES FloatFormat.cpp MathLibrary.cpp MatrixProduct.cpp SpecialFunctions.cpp)
