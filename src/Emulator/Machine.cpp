@@ -30,6 +30,10 @@ void Thread::fail(std::string message, Note note) {
   block->cluster.scheduler.fail(*this, std::move(message), std::move(note));
 }
 
+void Thread::warn(llvm::StringRef message, const Note &note) const {
+  block->cluster.scheduler.warn(*this, message, note);
+}
+
 void Thread::sleep(Wait reason) {
   wait = reason;
   block->warps[index / grid().warpSize].runnable &= ~(uint64_t{1} << lane());

@@ -80,18 +80,36 @@ SharedPlace locateShared(Thread &thread, const Range &range) {
   return {block, static_cast<uint32_t>(offset)};
 }
 
+/// A race is only a warning, since the kernel may go on to discard the value.
+static const char *loadGlobal(Thread &thread, const Range &range) {
+  const char *data = locateGlobal(thread, range);
+  if (const auto *store =
+          thread.block->globalStores.findUnordered(thread, range.address, range.bytes))
+    thread.warn(fmt::format("global-memory race: {} reads {}", thread.site().name,
+                            describeGlobal(thread, range.address)),
+                {store->site, fmt::format("{} in {} writes it here, and no barrier orders the two",
+                                          store->site->name, store->thread->describe())});
+  return data;
+}
+
+static void storeGlobal(Thread &thread, const Range &range, const void *from) {
+  char *data = locateGlobal(thread, range);
+  if (std::memcmp(data, from, range.bytes) == 0)
+    return;
+  thread.block->globalStores.record(thread, range.address, range.bytes);
+  std::memcpy(data, from, range.bytes);
+}
+
 const char *load(const Accessor &accessor, const Range &range) {
   if (!isShared(range))
-    return locateGlobal(accessor.thread, range);
+    return loadGlobal(accessor.thread, range);
   auto [block, offset] = locateShared(accessor.thread, range);
   return block.shared.read(accessor, offset, range.bytes);
 }
 
 void store(const Accessor &accessor, const Range &range, const void *from) {
-  if (!isShared(range)) {
-    std::memcpy(locateGlobal(accessor.thread, range), from, range.bytes);
-    return;
-  }
+  if (!isShared(range))
+    return storeGlobal(accessor.thread, range, from);
   auto [block, offset] = locateShared(accessor.thread, range);
   block.shared.write(accessor, offset, from, range.bytes);
 }

@@ -16,9 +16,10 @@ std::string formatLine(const Site &site, StringRef severity, StringRef message) 
   return text;
 }
 
-std::string formatFault(const Thread &thread, StringRef message, const Note &note) {
+std::string formatReport(const Thread &thread, StringRef severity, StringRef message,
+                         const Note &note) {
   std::string text =
-      formatLine(thread.site(), "error", (message + " (" + thread.describe() + ")").str());
+      formatLine(thread.site(), severity, (message + " (" + thread.describe() + ")").str());
   return note.site ? text + "\n" + formatLine(*note.site, "note", note.text) : text;
 }
 

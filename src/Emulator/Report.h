@@ -7,10 +7,11 @@
 
 namespace tritonc::emulator {
 
-/// One `error` or `note` line, then a note for each call that led to the site.
+/// One `error`, `warning` or `note` line, then a note for each call that led to the site.
 std::string formatLine(const Site &site, llvm::StringRef severity, llvm::StringRef message);
 
-std::string formatFault(const Thread &thread, llvm::StringRef message, const Note &note);
+std::string formatReport(const Thread &thread, llvm::StringRef severity, llvm::StringRef message,
+                         const Note &note);
 
 /// Says where each thread waits, when none of them can go on.
 std::string formatDeadlock(const std::list<Cluster> &clusters);

@@ -97,9 +97,15 @@ void Scheduler::notePoll(Thread &thread) {
 
 void Scheduler::fail(Thread &thread, std::string message, Note note) {
   // This frame is never left, so its strings are moved out to be freed.
-  fault = formatFault(thread, std::string(std::move(message)), Note(std::move(note)));
+  fault = formatReport(thread, "error", std::string(std::move(message)), Note(std::move(note)));
   switchContext(&thread.context, mainContext);
   llvm_unreachable("a thread ran after its fault");
+}
+
+void Scheduler::warn(const Thread &thread, llvm::StringRef message, const Note &note) {
+  if (warnedSites.insert(&thread.site()).second)
+    (grid.launch.output ? *grid.launch.output : llvm::errs())
+        << formatReport(thread, "warning", message, note) << "\n";
 }
 
 /// False if nothing can make progress.

@@ -7,6 +7,7 @@
 
 #include <list>
 #include <random>
+#include <set>
 
 namespace tritonc::emulator {
 
@@ -22,6 +23,7 @@ public:
   void yield(Thread &thread);
   void notePoll(Thread &thread);
   [[noreturn]] void fail(Thread &thread, std::string message, Note note);
+  void warn(const Thread &thread, llvm::StringRef message, const Note &note);
   uint64_t random() { return generator(); }
 
 private:
@@ -50,6 +52,7 @@ private:
   } round;
   void *mainContext = nullptr;
   std::string fault;
+  std::set<const Site *> warnedSites;
 };
 
 /// What the kernel calls in place of each instruction that the emulator executes.

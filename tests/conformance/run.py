@@ -126,9 +126,9 @@ def execute(command: list[str], directory: Path, timeout: float) -> str | None:
                 os.killpg(process.pid, signal.SIGKILL)
             return f"timed out after {timeout:g} s"
     status = process.returncode
-    if status == 0:
-        return None
     lines = [line.strip() for line in output.decode(errors="replace").splitlines() if line.strip()]
+    if status == 0:
+        return next((line for line in lines if "warning: global-memory race" in line), None)
     message = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "no message")
     cause = f"killed by signal {-status}" if status < 0 else f"exit status {status}"
     return f"{cause}: {message[:300]}"

@@ -34,7 +34,7 @@ struct Launch {
   std::vector<GlobalBuffer> buffers;
   /// Picks the order in which warps run.
   uint64_t seed = 0;
-  /// Receives what the kernel prints; standard output if null.
+  /// Receives what the kernel prints, and warnings; if null, standard output and standard error do.
   llvm::raw_ostream *output = nullptr;
 };
 

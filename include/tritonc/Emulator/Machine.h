@@ -4,6 +4,7 @@
 #define TRITONC_EMULATOR_MACHINE_H
 
 #include "tritonc/Emulator/Emulator.h"
+#include "tritonc/Emulator/GlobalStores.h"
 #include "tritonc/Emulator/InstructionSet.h"
 #include "tritonc/Emulator/SharedMemory.h"
 
@@ -75,6 +76,8 @@ public:
 
   /// Ends the launch with an error at the current instruction.
   [[noreturn]] void fail(std::string message, Note note = {});
+  /// Reports a likely fault at the current instruction, once for each site.
+  void warn(llvm::StringRef message, const Note &note) const;
 
   /// Stops until another thread calls `wake`.
   void sleep(Wait reason);
@@ -163,6 +166,7 @@ struct Block {
   unsigned rank;
   std::array<uint32_t, 3> id;
   SharedMemory shared;
+  GlobalStores globalStores;
   std::vector<Thread> threads;
   std::vector<Warp> warps;
   unsigned liveThreads;

@@ -42,7 +42,7 @@ static Action decodeThreadCopy(Statement &statement) {
     if (sourceBytes != 0) {
       emulator::Range source = from.range(slots, bytes);
       source.bytes = sourceBytes;
-      std::memcpy(data.data(), emulator::locateGlobal(thread, source), sourceBytes);
+      std::memcpy(data.data(), emulator::load(thread, source), sourceBytes);
     }
     emulator::store({thread, Path::Queued, State::own(thread).copies.issue(thread)},
                     to.range(slots, bytes), data.data());
@@ -157,7 +157,7 @@ static void loadBox(Thread &thread, const BoxCopy &copy, uint32_t barrierAddress
   copy.forEachChunk([&](uint32_t shared, emulator::Range global) {
     Chunk data = {};
     if (global.bytes != 0)
-      std::memcpy(data.data(), emulator::locateGlobal(thread, global), global.bytes);
+      std::memcpy(data.data(), emulator::load(thread, global), global.bytes);
     emulator::store(engine, {Space::Shared, there(shared), chunkBytes}, data.data());
   });
   barrier.expectBytes(thread, -int64_t{copy.bytes});
