@@ -1,3 +1,4 @@
+#include "NVIDIA/NvidiaTarget.h"
 #include "Tile/IR/TileDialect.h"
 #include "tritonc/Build/CodeGenerator.h"
 #include "tritonc/Build/Parallel.h"
@@ -44,17 +45,17 @@ struct LoweredVariant {
 
 class GpuGenerator : public CodeGenerator {
 public:
-  GpuGenerator(const Target &target, Backend backend, bool emulated) : target(target) {
+  GpuGenerator(const Target &target, Backend backend, GpuImage kind) : target(target), kind(kind) {
     chip = &target.chip();
     this->backend = backend;
-    name = (emulated ? "emulate:" : "") + chip->name.str();
+    name = std::array{"", "emulate:", "cuda:"}[llvm::to_underlying(kind)] + chip->name.str();
     arch = chip->name.substr(backend == Backend::Cuda ? strlen("sm_") : 0);
     warpSize = chip->warpSize;
-    isSimulated = emulated;
+    isSimulated = kind != GpuImage::MachineCode;
   }
 
   llvm::Expected<std::vector<std::string>> findTools(const CodegenOptions &options) const override {
-    return isSimulated ? std::vector<std::string>() : target.findTools(options);
+    return isEmulated() ? std::vector<std::string>() : target.findTools(options);
   }
 
   llvm::Expected<CompiledKernel> generate(mlir::ModuleOp module,
@@ -74,7 +75,7 @@ public:
     std::optional<size_t> picked = request.pick ? request.pick(kernel.entries) : std::nullopt;
 
     CodegenOptions options = request.options;
-    options.lineInfo |= isSimulated;
+    options.lineInfo |= isEmulated();
     options.dependentLaunch = request.launch.startsEarly();
     options.sourceMayWait = request.launch.dependent.value_or(false);
     std::deque<LoweredVariant> lowered;
@@ -108,17 +109,22 @@ public:
 
   llvm::Expected<Image> link(llvm::ArrayRef<std::string> code,
                              const CodegenOptions &options) const override {
-    if (isSimulated)
+    if (isEmulated())
       return CodeGenerator::link(code, options);
     llvm::Expected<DeviceImage> image = target.assemble(code, options);
     if (!image)
       return image.takeError();
+    if (kind == GpuImage::Fatbin)
+      if (llvm::Error error = nvidia::makeFatbin(*image, options).moveInto(image->binary))
+        return error;
     return Image{std::move(image->binary), std::move(image->resources), std::move(image->assembly)};
   }
 
 private:
+  bool isEmulated() const { return kind == GpuImage::Bitcode; }
+
   llvm::Expected<std::string> emit(llvm::Module &module, const CodegenOptions &options) const {
-    if (!isSimulated)
+    if (!isEmulated())
       return target.emitAssembly(module, options);
     std::string bitcode;
     llvm::raw_string_ostream os(bitcode);
@@ -127,13 +133,14 @@ private:
   }
 
   const Target &target;
+  GpuImage kind;
 };
 
 } // namespace
 
 std::unique_ptr<CodeGenerator> createGpuGenerator(const Target &target, Backend backend,
-                                                  bool emulated) {
-  return std::make_unique<GpuGenerator>(target, backend, emulated);
+                                                  GpuImage kind) {
+  return std::make_unique<GpuGenerator>(target, backend, kind);
 }
 
 } // namespace tritonc

@@ -14,8 +14,9 @@ using Generators = std::vector<std::unique_ptr<CodeGenerator>>;
 
 void addGpus(Generators &generators, llvm::ArrayRef<const Target *> targets, Backend backend) {
   for (const Target *target : targets)
-    for (bool emulated : {false, true})
-      generators.push_back(createGpuGenerator(*target, backend, emulated));
+    for (GpuImage kind : {GpuImage::MachineCode, GpuImage::Bitcode, GpuImage::Fatbin})
+      if (kind != GpuImage::Fatbin || backend == Backend::Cuda)
+        generators.push_back(createGpuGenerator(*target, backend, kind));
 }
 
 const Generators &getGenerators() {

@@ -1,5 +1,5 @@
 tritonc_component(TritoncDriver PCH mlir
-  SOURCES CExpressions.cpp Check.cpp CommandLine.cpp Compile.cpp Driver.cpp Report.cpp
+  SOURCES Batch.cpp CExpressions.cpp Check.cpp CommandLine.cpp Compile.cpp Driver.cpp Report.cpp
     Run.cpp RunArguments.cpp Tune.cpp
   LINKS CLI11::CLI11 TritoncAutotune TritoncBuild TritoncHeaderGen TritoncRuntime)
 set_property(SOURCE CommandLine.cpp

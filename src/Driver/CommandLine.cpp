@@ -218,7 +218,7 @@ void addDeviceOption(Section &section, std::string &device, const char *help) {
         !(generator && (generator->isSimulated || !generator->chip)))
       reject("--device", "unknown device `" + name +
                              "`; the devices are interpreter, cpu, cuda, "
-                             "hip, and emulate:TARGET for any GPU target");
+                             "hip, cuda:TARGET, and emulate:TARGET for any GPU target");
     device = name;
   });
 }
@@ -251,7 +251,7 @@ void addCompileOptions(CLI::App &app, Options &options) {
 void addRunOptions(CLI::App &app, Options &options) {
   Section section(app, "Launch");
   addDeviceOption(section, options.tune.device,
-                  "interpreter (default), cpu, cuda, hip or emulate:TARGET");
+                  "interpreter (default), cpu, cuda, cuda:TARGET, hip or emulate:TARGET");
   options.tune.device = "interpreter";
   section.pairs("--arg", "NAME=VALUE", options.run.arguments,
                 "A scalar, or @FILE.npy for a pointer");
@@ -266,6 +266,13 @@ void addRunOptions(CLI::App &app, Options &options) {
       .option("--tune", "MODE", "Has no effect: a launch never sweeps", [](llvm::StringRef) {});
   // The device is open by the time its cases are planned, and a sweep needs it closed.
   options.tuneMode = autotune::TuneMode::Never;
+}
+
+void addBatchOptions(CLI::App &app, Options &options) {
+  app.add_option("FILE", options.files,
+                 "Each line has the arguments of one `tritonc run` (default: standard input)")
+      ->type_name("")
+      ->expected(1);
 }
 
 void addCheckOptions(CLI::App &app, Options &options) {
@@ -327,6 +334,7 @@ struct CommandInfo {
 constexpr CommandInfo commands[] = {
     {"compile", "Compile Triton kernels into a C header", compile, addCompileOptions},
     {"run", "Launch one kernel on .npy arrays", run, addRunOptions},
+    {"batch", "Do many runs in one process", batch, addBatchOptions},
     {"tune", "Time each config on a device, and store the winners", tune, addTuneOptions},
     {"merge", "Join the tuning results of shards or devices", merge, addMergeOptions},
     {"bench", "Time kernels against the device's limits", bench, addBenchOptions},

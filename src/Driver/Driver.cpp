@@ -93,10 +93,9 @@ bool Invocation::succeeded(llvm::Error error) {
   return !failed;
 }
 
-int main(int argc, const char *const *argv) {
-  prepareProcess();
+ExitStatus execute(llvm::ArrayRef<const char *> arguments) {
   Invocation invocation;
-  std::optional<ExitStatus> status = parseCommandLine({argv + 1, argv + argc}, invocation.options);
+  std::optional<ExitStatus> status = parseCommandLine(arguments, invocation.options);
   if (!status) {
     setJobLimit(invocation.options.tune.jobs);
     status = invocation.options.command(invocation) ? Success : Failure;
@@ -104,6 +103,11 @@ int main(int argc, const char *const *argv) {
       invocation.times.print(llvm::errs());
   }
   return flushOutput(invocation) ? *status : Failure;
+}
+
+int main(int argc, const char *const *argv) {
+  prepareProcess();
+  return execute({argv + 1, argv + argc});
 }
 
 } // namespace tritonc::driver

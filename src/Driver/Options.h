@@ -65,7 +65,10 @@ struct Invocation {
 std::optional<ExitStatus> parseCommandLine(llvm::ArrayRef<const char *> arguments,
                                            Options &options);
 
-Command compile, run, check, tune, bench, merge;
+/// Does what a command line says.
+ExitStatus execute(llvm::ArrayRef<const char *> arguments);
+
+Command compile, run, batch, check, tune, bench, merge;
 
 /// What to build of a function for a target.
 std::optional<std::vector<PlannedCase>> planCases(Invocation &invocation, Session &session,

@@ -138,17 +138,7 @@ private:
 } // namespace
 
 bool run(Invocation &invocation) {
-  std::unique_ptr<Session> session = invocation.openSession();
-  if (!session)
-    return false;
-  if (session->functions.size() > 1) {
-    auto names = llvm::map_range(session->functions, [](const FunctionSpec &f) { return f.name; });
-    invocation.diagnostics.error("`run` launches one kernel; pick one of " +
-                                 llvm::join(names, ", ") + " with --kernel-name");
-    return false;
-  }
-
-  const Options &options = invocation.options;
+  Options &options = invocation.options;
   std::unique_ptr<Device> device;
   if (!invocation.succeeded(
           openDevice(options.tune.device,
@@ -159,6 +149,17 @@ bool run(Invocation &invocation) {
   if (!generator) {
     invocation.diagnostics.error(
         fmt::format("tritonc has no target for {} ({})", device->info.name, device->info.target));
+    return false;
+  }
+  options.compile.targets = {generator};
+
+  std::unique_ptr<Session> session = invocation.openSession();
+  if (!session)
+    return false;
+  if (session->functions.size() > 1) {
+    auto names = llvm::map_range(session->functions, [](const FunctionSpec &f) { return f.name; });
+    invocation.diagnostics.error("`run` launches one kernel; pick one of " +
+                                 llvm::join(names, ", ") + " with --kernel-name");
     return false;
   }
   return Launcher(invocation, *session, *device, *generator).run();

@@ -12,8 +12,9 @@ std::unique_ptr<Device> createEmulatorDevice(llvm::StringRef name,
                                              const DeviceOptions &options);
 /// `name` is "cpu", or names an instruction set as in "cpu:x86-64-v3".
 llvm::Expected<std::unique_ptr<Device>> openCpuDevice(llvm::StringRef name);
-/// The first device of the vendor's driver.
-llvm::Expected<std::unique_ptr<Device>> openGpuDevice(Backend backend);
+/// The first device of the vendor's driver. `name` is "cuda" or "hip", or as in "cuda:sm_80" names
+/// the target whose code it gets.
+llvm::Expected<std::unique_ptr<Device>> openGpuDevice(llvm::StringRef name);
 
 } // namespace tritonc
 

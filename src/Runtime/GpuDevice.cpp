@@ -24,7 +24,7 @@ public:
             const EntryPoint &entryPoint, LaunchFlags flags)
       : target(target), binary(binary), entryPoint(entryPoint) {
     const auto *code = reinterpret_cast<const unsigned char *>(this->binary.data());
-    image = {&backend, this->target.c_str(), false, code, modules};
+    image = {&backend, this->target.c_str(), /*portable=*/true, code, modules};
     entry = {0, this->entryPoint.symbol.c_str(), entryPoint.blockThreads, entryPoint.sharedBytes};
     unsigned bits =
         (flags.cooperative ? TRC_COOPERATIVE : 0) | (flags.startsEarly() ? TRC_DEPENDENT : 0);
@@ -151,7 +151,9 @@ public:
 
   llvm::Expected<std::unique_ptr<DeviceKernel>> load(llvm::StringRef image, const EntryPoint &entry,
                                                      LaunchFlags flags) override {
-    auto kernel = std::make_unique<GpuKernel>(backend, info.target, image, entry, flags);
+    llvm::StringRef target = info.target;
+    target.consume_front("cuda:");
+    auto kernel = std::make_unique<GpuKernel>(backend, target, image, entry, flags);
     if (llvm::Error error = kernel->load())
       return error;
     return kernel;
@@ -229,10 +231,12 @@ private:
 
 } // namespace
 
-llvm::Expected<std::unique_ptr<Device>> openGpuDevice(Backend backend) {
-  auto device = std::make_unique<GpuDevice>(backend == Backend::Cuda);
+llvm::Expected<std::unique_ptr<Device>> openGpuDevice(llvm::StringRef name) {
+  auto device = std::make_unique<GpuDevice>(name != "hip");
   if (llvm::Error error = device->open())
     return error;
+  if (name.contains(':'))
+    device->info.target = name;
   return device;
 }
 

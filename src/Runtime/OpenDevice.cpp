@@ -20,8 +20,8 @@ llvm::Expected<std::unique_ptr<Device>> openDevice(llvm::StringRef name,
   if (llvm::StringRef chip = name; chip.consume_front("emulate:"))
     if (const emulator::InstructionSet *instructions = amd::emulatedInstructions(chip))
       return createEmulatorDevice(name, *instructions, options);
-  if (name == "cuda" || name == "hip")
-    return openGpuDevice(name == "cuda" ? Backend::Cuda : Backend::Hip);
+  if (name == "cuda" || name == "hip" || name.starts_with("cuda:sm_"))
+    return openGpuDevice(name);
   return llvm::createStringError("unknown device `" + name + "`");
 }
 

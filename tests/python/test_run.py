@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -101,3 +102,29 @@ def test_gpu_devices(tritonc: Tritonc, device: str, target: str, threads: int, m
     assert "vector_add_v0" not in tritonc(*command, "--variant=general")
     monkeypatch.setenv("MOCK_DEVICES", "")
     assert "found no device" in tritonc(*command, status=1)
+
+
+@pytest.mark.usefixtures("mock_driver")
+def test_a_gpu_runs_the_code_of_an_earlier_chip_only(tritonc: Tritonc) -> None:
+    command = [*ADD, "--arg=n=2048", "--device"]
+    assert tritonc(*command, "cuda:sm_80") == "launch vector_add_v0 grid 2 1 1 threads 128\n"
+    assert "cannot load `vector_add_v0`" in tritonc(*command, "cuda:sm_120", status=1)
+    assert "unknown device" in tritonc(*command, "cuda:gfx942", status=2)
+
+
+def test_a_batch_goes_on_after_a_failed_line(tritonc: Tritonc) -> None:
+    add = " ".join(ADD[1:])
+    lines = [
+        f"{add} --arg n=2048 --save 'out_ptr=first sum.npy'",
+        "  # A comment, and an empty line.",
+        "",
+        f"{add} --arg n=2049 --device emulate:sm_90 --save out_ptr=none.npy",
+        f"{add} --no-such-option",
+        f"{add} --arg n=2048 --device cpu --save out_ptr=last.npy",
+    ]
+    Path("runs").write_text("\n".join(lines))
+    statuses = re.findall(r"^tritonc: line (\d): exit status (\d)$", tritonc("batch", "runs", status=1), re.MULTILINE)
+    assert statuses == [("1", "0"), ("4", "1"), ("5", "2"), ("6", "0")]
+    assert np.array_equal(np.load("first sum.npy"), 2 * X) and np.array_equal(np.load("last.npy"), 2 * X)
+    assert not Path("none.npy").exists()
+    assert "cannot read absent: No such file" in tritonc("batch", "absent", status=1)

@@ -70,7 +70,7 @@ public:
   unsigned warpSize = 32;
   /// Null unless it is for a GPU.
   const Chip *chip = nullptr;
-  /// The code is for the interpreter or the emulator.
+  /// The code is for one `--device`, such as the interpreter, and no header can hold it.
   bool isSimulated = false;
 
   /// The files outside tritonc that results depend on. An error says which one is missing.
@@ -95,9 +95,14 @@ CompiledEntry describeGeneralEntry(mlir::ModuleOp kernel, llvm::StringRef symbol
 std::unique_ptr<CodeGenerator> createTileGenerator();
 /// The target "cpu", and one for each instruction set alone, which only `--device` can name.
 std::vector<std::unique_ptr<CodeGenerator>> createCpuGenerators();
-/// Makes machine code, or for the emulator LLVM bitcode.
+
+enum class GpuImage : uint8_t {
+  MachineCode, ///< For the target "sm_80".
+  Bitcode,     ///< For the device "emulate:sm_80".
+  Fatbin,      ///< For the device "cuda:sm_80", which may be a later chip that compiles the PTX.
+};
 std::unique_ptr<CodeGenerator> createGpuGenerator(const Target &target, Backend backend,
-                                                  bool emulated);
+                                                  GpuImage kind);
 
 } // namespace tritonc
 
