@@ -10,8 +10,11 @@ def test_a_planted_fault_is_found_shrunk_and_replayed(tritonc):
     faulty = Path("faulty")
     faulty.write_text(
         f"""#!/bin/sh
-case "$*" in *got.npy*) sed -i 's/tl.dot(a_tile, /tl.dot(-a_tile, /' kernel.tri;; esac
-exec {tritonc.path} "$@"
+[ "$1" = batch ] || exec {tritonc.path} "$@"
+while read -r file rest; do
+  case "$rest" in *got.npy*) sed -i 's/tl.dot(a_tile, /tl.dot(-a_tile, /' "$file";; esac
+  echo "$file $rest"
+done | {tritonc.path} batch
 """
     )
     faulty.chmod(0o755)
@@ -19,8 +22,8 @@ exec {tritonc.path} "$@"
     run(*fuzz, "--tritonc", tritonc.path, "--unpack", "whole")
 
     output = run(*fuzz, "--tritonc", "./faulty", "--shrink", "25", status=1)
-    assert "FAIL fuzz-failures/matmul-1.tri: mismatch: c differs" in output
-    shrunk = Path("fuzz-failures/matmul-1.tri")
+    assert "FAIL fuzz-failures/matmul-1-interpreter.tri on interpreter: mismatch: c differs" in output
+    shrunk = Path("fuzz-failures/matmul-1-interpreter.tri")
     assert shrunk.stat().st_size < 0.9 * Path("whole/kernel.tri").stat().st_size
     assert "0 passed, 1 failed" in run(*fuzz, "--tritonc", "./faulty", shrunk, status=1)
     assert "1 passed, 0 failed" in run(*fuzz, "--tritonc", tritonc.path, shrunk)

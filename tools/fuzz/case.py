@@ -3,13 +3,8 @@
 from __future__ import annotations
 
 import json
-import re
-import subprocess
-import tempfile
 import zlib
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +15,7 @@ MARK = "#: "
 
 @dataclass(frozen=True)
 class Buffer:
-    """An array that starts as whole numbers from `low` to `high`, which its name seeds."""
+    """An array that starts as whole numbers from `low` to `high`, which its name seeds, or else as `values`."""
 
     name: str
     type: str
@@ -29,10 +24,14 @@ class Buffer:
     high: int
     is_output: bool = False
     tolerance: float = 0
+    values: list[int] | None = None
 
     def initial(self) -> Array:
+        if self.values:
+            return BY_NAME[self.type].encode(np.array(self.values))
         random = np.random.default_rng(zlib.crc32(self.name.encode()))
-        return BY_NAME[self.type].encode(random.integers(self.low, self.high + 1, self.size))
+        codes = BY_NAME[self.type].encode(np.arange(self.low, self.high + 1))
+        return codes[random.integers(0, codes.size, self.size)]
 
     def difference(self, got: Array, expected: Array) -> str | None:
         got, expected = (BY_NAME[self.type].decode(array) for array in (got, expected))
@@ -47,13 +46,6 @@ class Buffer:
 
 
 @dataclass(frozen=True)
-class Failure:
-    # A shrunk case has to fail in the same way.
-    kind: str
-    detail: str
-
-
-@dataclass(frozen=True)
 class Case:
     source: str
     # For every device: the signature, the grid and the scalars.
@@ -61,6 +53,10 @@ class Case:
     # For the device under test: warps, stages, the variant and the compiler's choices.
     options: list[str]
     buffers: list[Buffer]
+
+    @property
+    def outputs(self) -> list[Buffer]:
+        return [buffer for buffer in self.buffers if buffer.is_output]
 
     def text(self) -> str:
         records = [{"launch": self.launch}, {"options": self.options}, *map(asdict, self.buffers)]
@@ -78,55 +74,9 @@ class Case:
         for buffer in self.buffers:
             np.save(folder / f"{buffer.name}.npy", buffer.initial())
 
-    def command(self, tritonc: str, device: str, role: str) -> list[str]:
-        """Runs in the folder given to `write`, and saves each output as `NAME.ROLE.npy`."""
-        command = [tritonc, "run", "kernel.tri", "--no-cache", "-n", "kernel", "--device", device, *self.launch]
-        for buffer in self.buffers:
-            command += ["--arg", f"{buffer.name}=@{buffer.name}.npy"]
-            if buffer.is_output:
-                command += ["--save", f"{buffer.name}={buffer.name}.{role}.npy"]
-        return command + ([*self.options, "--report"] if role == "got" else [])
-
-
-@dataclass(frozen=True)
-class Checker:
-    """Compares a device with the interpreter."""
-
-    tritonc: str
-    device: str
-    timeout: float
-    # How many kernels took each of the compiler's paths, by the lines of `--report`.
-    paths: Counter[str] = field(default_factory=Counter)
-
-    def _execute(self, command: Sequence[str], folder: Path) -> Failure | None:
-        try:
-            done = subprocess.run(
-                command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=self.timeout
-            )
-        except subprocess.TimeoutExpired:
-            return Failure("timeout", f"no result after {self.timeout:g} s")
-        if done.returncode == 0:
-            notes = done.stdout.splitlines() if "--report" in command else []
-            self.paths.update({re.sub(r"line \d+: |`.*`|\d+", "", note).strip() for note in notes})
-            return None
-        lines = done.stderr.splitlines() or ["no message"]
-        detail = next((line for line in lines if "error" in line.lower()), lines[0])
-        if done.returncode == 1 and "bytes of shared memory" in detail and "needs" in detail:
-            return Failure("too large", detail)
-        return Failure("error" if done.returncode == 1 else "crash", detail[:400])
-
-    def check(self, case: Case) -> Failure | None:
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            case.write(folder)
-            if failure := self._execute(case.command(self.tritonc, "interpreter", "expected"), folder):
-                return Failure(f"reference {failure.kind}", failure.detail)
-            if failure := self._execute(case.command(self.tritonc, self.device, "got"), folder):
-                return failure
-            for buffer in case.buffers:
-                if not buffer.is_output:
-                    continue
-                got, expected = (np.load(folder / f"{buffer.name}.{role}.npy") for role in ("got", "expected"))
-                if difference := buffer.difference(got, expected):
-                    return Failure("mismatch", difference)
-        return None
+    def arguments(self, folder: Path, device: str, role: str) -> list[str]:
+        """For `tritonc run`, which then saves each output beside its input as `NAME.ROLE.npy`."""
+        arguments = [f"{folder}/kernel.tri", "--no-cache", "-n", "kernel", "--device", device, *self.launch]
+        arguments += [f"--arg={buffer.name}=@{folder}/{buffer.name}.npy" for buffer in self.buffers]
+        arguments += [f"--save={buffer.name}={folder}/{buffer.name}.{role}.npy" for buffer in self.outputs]
+        return arguments + ([*self.options, "--report"] if role == "got" else [])

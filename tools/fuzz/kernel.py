@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import random
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,9 +11,10 @@ from typing import TypeVar
 
 from case import Buffer, Case
 from draws import Draws
-from dtypes import DType
+from dtypes import I32, DType
 
 T = TypeVar("T")
+SCALES = ["small", "medium", "large"]
 
 
 def cdiv(a: int, b: int) -> int:
@@ -19,8 +22,8 @@ def cdiv(a: int, b: int) -> int:
 
 
 class Kernel:
-    def __init__(self, draws: Draws, fills_a_chip: bool) -> None:
-        self.fills_a_chip = fills_a_chip
+    def __init__(self, draws: Draws, scale: str) -> None:
+        self.is_small, self.fills_a_chip = scale == "small", scale == "large"
         self.draws = draws
         self.grid = [1, 1, 1]
         self.warps = [4, 1, 2, 4, 8, 8, 16]
@@ -42,10 +45,34 @@ class Kernel:
 
     @contextmanager
     def block(self, header: str) -> Iterator[None]:
+        outer = self._depth
+        self.enter(header)
+        yield
+        self._depth = outer
+
+    def enter(self, header: str) -> None:
+        """Starts a block that lasts as long as the one around it."""
         self.emit(f"{header}:")
         self._depth += 1
-        yield
-        self._depth -= 1
+
+    def leave_if(self, condition: str, *last: str) -> None:
+        """Skips the rest of the block. Triton has no `return` in a loop."""
+        with self.block(f"if {condition}"):
+            returns = self._depth == 2 and not self.draws.chance("else for return", 0.2)
+            self.emit(*last, "return" if returns else "pass")
+        if not returns:
+            self.enter("else")
+
+    @contextmanager
+    def loop(self, counter: str, first: str, end: str, step: str) -> Iterator[None]:
+        if self.draws.chance("while", 0.1):
+            self.emit(f"{counter} = {first}")
+            with self.block(f"while {counter} < {end}"):
+                yield
+                self.emit(f"{counter} += {step}")
+        else:
+            with self.block(f"for {counter} in {self.loop_range(first, end, step)}"):
+                yield
 
     def helper(self, header: str, *body: str) -> None:
         self._helpers["\n    ".join([f"@triton.jit\ndef {header}:", *body])] = None
@@ -53,6 +80,10 @@ class Kernel:
     def input(self, name: str, dtype: DType, size: int, low: int, high: int) -> str:
         low = max(low, 0) if dtype.is_unsigned else low
         self._buffers[name] = Buffer(name, dtype.name, max(size, 1), low, high)
+        return name
+
+    def table(self, name: str, dtype: DType, values: list[int]) -> str:
+        self._buffers[name] = Buffer(name, dtype.name, len(values), min(values), max(values), values=values)
         return name
 
     def output(self, name: str, dtype: DType, size: int, tolerance: float = 0) -> str:
@@ -72,6 +103,29 @@ class Kernel:
         """A number that is usually known only at run time."""
         known = self.draws.chance(f"{name} is constant", 0.15)
         return self.constant(name, value) if known else self.scalar(name, value)
+
+    def draw_lengths(self, name: str, count: int, longest: int, block: int, *, may_be_zero: bool) -> list[int]:
+        """Of sequences: some end with a tile, and most anywhere."""
+        generator = random.Random(f"{self.draws.seed}{name}")
+        if not self.draws.chance(f"{name} varies", 0.9):
+            return [longest] * count
+        special = [longest, 1, *range(block, longest, block), *[0, 0] * may_be_zero]
+        return [generator.choice([generator.choice(special), generator.randint(1, longest)]) for _ in range(count)]
+
+    def load_span(self, name: str, index: str, lengths: list[int]) -> None:
+        """Sets `name` to one of the lengths, and `NAME_begin` to the sum of those before it."""
+        self.forget(name)
+        starts = self.table(f"{name}_starts", I32, [0, *itertools.accumulate(lengths)])
+        self.emit(f"{name}_begin = tl.load({starts} + {index})")
+        if self.draws.chance(f"{name} has a table", 0.3):
+            self.emit(f"{name} = tl.load({self.table(f'{name}_lengths', I32, lengths)} + {index})")
+        else:
+            self.emit(f"{name} = tl.load({starts} + {index} + 1) - {name}_begin")
+
+    def forget(self, name: str) -> None:
+        """The kernel computes this number itself after all."""
+        self._scalars.pop(name, None)
+        self._constants.pop(name, None)
 
     def loop_range(self, *bounds: str) -> str:
         stages = self.pick("loop stages", [0] * 9 + [2, 3, 4], [1])

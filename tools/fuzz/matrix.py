@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dtypes import I32, DType
 from kernel import Kernel, cdiv
 
 
-@dataclass(frozen=True)
+@dataclass
 class Axis:
     """A dimension of a problem: `name` holds its size, and `B` + `name` that of a tile."""
 
     name: str
     size: int
     block: int
+    # Each batch's own size, if the kernel loads it; `size` is then their limit.
+    lengths: list[int] | None = None
+
+    @property
+    def is_ragged(self) -> bool:
+        return bool(self.lengths) or self.size % self.block != 0
+
+    @property
+    def may_be_empty(self) -> bool:
+        return 0 in (self.lengths or [self.size])
 
     @property
     def tile(self) -> str:
@@ -32,7 +43,7 @@ class Axis:
 def draw_axis(kernel: Kernel, name: str, blocks: list[int], counts: list[int]) -> Axis:
     """The last tile is whole, ragged at a multiple of 16, or ragged anywhere."""
     draws = kernel.draws
-    block = draws.pick(f"B{name}", blocks)
+    block = draws.pick(f"B{name}", [block for block in blocks if block <= 64 or not kernel.is_small])
     short = kernel.pick(f"{name} falls short", [0] * 5 + [16] * 4 + [block - 16, 5], [8, 1, 5, block - 1]) % block
     size = max(block * draws.pick(f"{name} tiles", counts) - short, 0)
     kernel.constant(f"B{name}", block)
@@ -52,13 +63,16 @@ class Matrix:
         self.kernel, self.name, self.dtype, self.axes = kernel, name, dtype, axes
         self.inner = draws.pick(f"{name} inner axis", [1, 1, 0])
         step = kernel.pick(f"{name} step", [1] * 8, [2])
-        line = max(axes[self.inner].size, 1) * step
+        # Sequences of loaded lengths may follow one another along their axis, with no padding.
+        packable = [along for along in (0, 1) if axes[along].lengths and (along != self.inner or batches <= 3)]
+        self.packed = draws.pick(f"{name} packed along", [None, *packable * 4])
+        line = max(axes[self.inner].size, 1) * step * (batches if self.packed == self.inner else 1)
         padded = cdiv(line, 16) * 16
         pitch = kernel.pick(f"{name} pitch", [padded, padded, padded + 16], [line, line, line + 1])
         shift = kernel.pick(f"{name} shift", [0] * 7 + [16], [1])
         lines = max(axes[1 - self.inner].size, 1)
-        self.size = shift + batches * pitch * lines
-        self.is_aligned = step == 1 and (pitch | shift) * dtype.bits % 128 == 0
+        self.size = shift + (1 if self.packed == self.inner else batches) * pitch * lines
+        self.is_aligned = step == 1 and self.packed != self.inner and (pitch | shift) * dtype.bits % 128 == 0
 
         self.strides = ["", ""]
         self.strides[1 - self.inner] = kernel.size(f"{name}_pitch", pitch)
@@ -68,7 +82,11 @@ class Matrix:
         self.base = name
         if shift:
             self.base += f" + {kernel.scalar(f'{name}_shift', shift)}"
-        if batches > 1:
+        self.unpacked_base = self.base
+        if self.packed is not None:
+            self.begin = f"{axes[self.packed].name}_begin" + draws.pick(f"{name} begin", ["", "", ".to(tl.int64)"])
+            self.base += f" + {self.begin} * {self.strides[self.packed]}"
+        elif batches > 1:
             self.base += f" + {self._batch_offset(pitch, lines, batches)}"
 
     def _batch_offset(self, pitch: int, lines: int, batches: int) -> str:
@@ -85,8 +103,8 @@ class Matrix:
             "wide": f"batch.to(tl.int64) * {stride}",
             "heads": f"batch // {kernel.size('heads', 2)} * {kernel.scalar(f'{name}_group', 2 * pitch * lines)}"
             f" + batch % heads * {stride}",
-            "lines": f"batch * {self.axes[outer].name} * {self.strides[outer]}",
-            "reversed": f"(tl.num_programs(2) - 1 - batch) * {stride}",
+            "lines": f"batch * {lines if self.axes[outer].lengths else self.axes[outer].name} * {self.strides[outer]}",
+            "reversed": f"({'tl.num_programs(2)' if kernel.grid[2] == batches else batches} - 1 - batch) * {stride}",
         }[way]
 
     def reads(self, low: int, high: int) -> Matrix:
@@ -118,11 +136,11 @@ class Cursor:
         if not only_pointers:
             styles += ["advanced"] * 3 * (moving is not None) + ["block"]
             styles += ["descriptor"] * (
-                matrix.is_aligned and all(axis.size and axis.block >= 16 for axis in matrix.axes)
+                matrix.is_aligned and all(not axis.may_be_empty and axis.block >= 16 for axis in matrix.axes)
             )
         self.style = self.draws.pick(f"{matrix.name} style", styles)
         self.checked = [
-            axis.size % axis.block != 0 or axis.size == 0 or self.draws.chance(f"{matrix.name} needless mask", 0.6)
+            axis.is_ragged or axis.may_be_empty or self.draws.chance(f"{matrix.name} needless mask", 0.6)
             for axis in matrix.axes
         ]
         self.remapped: dict[int, str] = {}
@@ -136,7 +154,7 @@ class Cursor:
         axis = self.matrix.axes[along]
         indices = axis.indices(self.starts[along])
         way = self.draws.pick(f"{self.matrix.name} edge", ["mask"] * 8 + ["wrap", "wrap", "clamp", "gather", "halo"])
-        if way == "mask" or axis.size == 0:
+        if way == "mask" or axis.may_be_empty:
             return
         if way == "halo":
             self.halo[along] = self.draws.pick(f"{self.matrix.name} halo", [16, 1, -16, 3])
@@ -170,13 +188,16 @@ class Cursor:
             )
 
     def _pointers(self, starts: tuple[str, str]) -> str:
-        terms = []
+        terms, base = [], self.matrix.base
         for along, (axis, stride) in enumerate(zip(self.matrix.axes, self.matrix.strides, strict=True)):
-            indices = spread(self.remapped.get(along, axis.indices(starts[along])), along)
+            indices = self.remapped.get(along, axis.indices(starts[along]))
+            if along == self.matrix.packed and self.draws.chance(f"{self.matrix.name} indices have the begin", 0.5):
+                indices, base = f"({self.matrix.begin} + {indices})", self.matrix.unpacked_base
+            indices = spread(indices, along)
             indices += self.draws.pick(f"{self.matrix.name} index type", [""] * 7 + [".to(tl.int64)"])
             terms.append(indices if stride == "1" else f"{indices} * {stride}")
         offsets = self.draws.pick(f"{self.matrix.name} sum", ["{} + {}", "({} + {})"])
-        return f"{self.matrix.base} + {offsets.format(*terms)}"
+        return f"{base} + {offsets.format(*terms)}"
 
     def _replace(self, along: int, start: str) -> tuple[str, str]:
         return (start, self.starts[1]) if along == 0 else (self.starts[0], start)
@@ -259,11 +280,35 @@ def store_vector(kernel: Kernel, name: str, axis: Axis, start: str, value: str, 
     kernel.emit(f"tl.{verb}({name} + {indices}, {value}, mask={indices} < {axis.name})")
 
 
-def draw_batches(kernel: Kernel, *axes: Axis) -> int:
-    """A real chip needs hundreds of programs before a persistent block runs a second one."""
+def batch_vector(name: str, axis: Axis, batches: int) -> str:
+    """Where the batch's part starts, in an array with an element for each index along the axis."""
+    if axis.lengths:
+        return f"{name} + {axis.name}_begin"
+    return f"{name} + batch * {axis.name}" if batches > 1 else name
+
+
+def draw_batches(kernel: Kernel, *axes: Axis, sequences: Sequence[Axis] = ()) -> int:
+    """Sets `batch`. Those axes that are `sequences` may then load their sizes."""
+    # A real chip needs hundreds of programs before a persistent block runs a second one.
     work = math.prod(max(axis.count * axis.block, 64) for axis in axes)
     many = [min(max(2**28 // work, 1), most) for most in (150, 300, 600)] * kernel.fills_a_chip
-    batches = kernel.grid[2] = kernel.draws.pick("batches", [1, 1, 1, 2, 3, *many])
-    if batches > 1:
+    draws = kernel.draws
+    loaded = [axis for axis in sequences if axis.size and draws.chance(f"{axis.name} is loaded", 0.7)]
+    loaded *= draws.chance("loads sizes", 0.35)
+    batches = kernel.grid[2] = draws.pick("batches", [1, *([2, 3] if loaded else [1, 1]), 2, 3, *many])
+    if 1 < batches <= 3 and draws.chance("loops over batches", 0.15):
+        kernel.grid[2] = 1
+        kernel.enter(f"for batch in range({kernel.size('batches', batches)})")
+    elif batches > 1 or loaded:
         kernel.emit("batch = tl.program_id(2)")
+    for axis in loaded:
+        first = loaded[0]
+        if first.lengths and draws.chance("one length", 0.5):
+            kernel.forget(axis.name)
+            axis.size, axis.lengths = first.size, first.lengths
+            kernel.emit(f"{axis.name}_begin, {axis.name} = {first.name}_begin, {first.name}")
+        else:
+            may_be_zero = draws.chance(f"{axis.name} may be empty", 0.3)
+            axis.lengths = kernel.draw_lengths(axis.name, batches, axis.size, axis.block, may_be_zero=may_be_zero)
+            kernel.load_span(axis.name, "batch", axis.lengths)
     return batches

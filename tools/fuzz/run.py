@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Runs seeded random kernels on a device and on the interpreter, and shrinks those that disagree."""
+"""Runs seeded random kernels on devices and on the interpreter, and shrinks those that disagree."""
 
 from __future__ import annotations
 
 import argparse
-import functools
+import contextlib
 import os
 import shlex
 import shutil
@@ -16,12 +16,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from case import Case, Checker, Failure
+from case import Case
+from checker import Checker, Failure
 from draws import Draws, shrink
 from families import FAMILIES
-from kernel import Kernel
+from kernel import SCALES, Kernel
 
-DEFAULT_MIX = "expressions,matmul,expressions,attention,matmul,rows,expressions,attention_backward,matmul,recurrence"
+DEFAULT_MIX = (
+    "expressions,matmul,lines,attention,matmul,rows,expressions,attention_backward,matmul,recurrence,"
+    "expressions,lines,experts"
+)
 
 
 def list_choices(tritonc: str) -> dict[str, list[str]]:
@@ -33,13 +37,13 @@ def list_choices(tritonc: str) -> dict[str, list[str]]:
 class Generator:
     families: list[str]
     choices: dict[str, list[str]]
-    fills_a_chip: bool
+    scale: str
 
     def family(self, seed: int) -> str:
         return self.families[seed % len(self.families)]
 
     def __call__(self, draws: Draws) -> Case:
-        kernel = Kernel(draws, self.fills_a_chip)
+        kernel = Kernel(draws, self.scale)
         FAMILIES[self.family(draws.seed)](kernel)
         options = ["--num-warps", str(draws.pick("warps", kernel.warps))]
         options += ["--num-stages", str(kernel.pick("stages", [2, 3, 3, 4], [1, 1]))]
@@ -55,36 +59,49 @@ class Generator:
 class Campaign:
     generate: Generator
     checker: Checker
+    devices: list[str]
     folder: Path
     attempts: int
     deadline: float
 
-    def run(self, seed: int) -> str:
-        """Says how the seed fared, after printing and saving a failure."""
+    def run(self, seed: int) -> list[str]:
+        """Says how the seed fared on each device, after printing and saving its failures."""
         if time.monotonic() > self.deadline:
-            return "not run"
+            return ["not run"] * len(self.devices)
         draws = Draws(seed)
-        check = functools.cache(lambda text: self.checker.check(Case.parse(text)))
-        failure: Failure | None = check(self.generate(draws).text())
+        failures = self.checker.check(self.generate(draws), self.devices)
+        return [self._settle(draws, device, failure) for device, failure in zip(self.devices, failures, strict=True)]
+
+    def replay(self, path: Path, case: Case) -> list[str]:
+        failures = self.checker.check(case, self.devices)
+        return [report(path, device, failure) for device, failure in zip(self.devices, failures, strict=True)]
+
+    def _settle(self, draws: Draws, device: str, failure: Failure | None) -> str:
         if failure is None or failure.kind == "too large":
             return "too large for the chip" if failure else "passed"
+        known: dict[str, Failure | None] = {}
+
+        def check(trial: Draws) -> Failure | None:
+            case = self.generate(trial)
+            if (text := case.text()) not in known and time.monotonic() < self.deadline:
+                [known[text]] = self.checker.check(case, [device])
+            return known.get(text)
 
         def fails_alike(trial: Draws) -> bool:
-            again = check(self.generate(trial).text()) if time.monotonic() < self.deadline else None
+            again = check(trial)
             return again is not None and again.kind == failure.kind
 
         draws = shrink(draws, fails_alike, 0 if failure.kind == "timeout" else self.attempts)
-        text = self.generate(Draws(seed, draws.overrides)).text()
+        text = self.generate(Draws(draws.seed, draws.overrides)).text()
         self.folder.mkdir(parents=True, exist_ok=True)
-        path = self.folder / f"{self.generate.family(seed)}-{seed}.tri"
+        path = self.folder / f"{self.generate.family(draws.seed)}-{draws.seed}-{device.split(':')[-1]}.tri"
         path.write_text(text)
-        report(path, check(text))
-        return "failed"
+        return report(path, device, known.get(text) or failure)
 
 
-def report(path: Path, failure: Failure | None) -> str:
+def report(path: Path, device: str, failure: Failure | None) -> str:
     if failure:
-        print(f"FAIL {path}: {failure.kind}: {failure.detail}", flush=True)
+        print(f"FAIL {path} on {device}: {failure.kind}: {failure.detail}", flush=True)
     return "failed" if failure else "passed"
 
 
@@ -97,9 +114,12 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("cases", nargs="*", type=Path, help="saved cases to run in place of random ones")
     parser.add_argument("--tritonc", default="build/bin/tritonc", metavar="PATH", help="the executable")
-    parser.add_argument("--device", default="emulate:sm_90", metavar="NAME", help="the device under test")
+    parser.add_argument("--device", default="emulate:sm_90", metavar="LIST", help="each runs every kernel")
     parser.add_argument("--seeds", type=seed_range, default="0:100", metavar="FIRST[:END]", help="one kernel each")
     parser.add_argument("--families", default=DEFAULT_MIX, metavar="LIST", help="seeds take these in turn")
+    parser.add_argument(
+        "--scale", choices=SCALES, help="of tiles and grids; without it, large on a GPU and else medium"
+    )
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1, metavar="N", help="kernels run at once")
     parser.add_argument("--failures", type=Path, default="fuzz-failures", metavar="DIR", help="gets failing cases")
     parser.add_argument("--shrink", type=int, default=150, metavar="N", help="attempts to simplify a failure")
@@ -125,25 +145,31 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    checker = Checker(options.tritonc, options.device, options.timeout)
-    generate = Generator(options.families, list_choices(options.tritonc), options.device in ("cuda", "hip"))
+    devices: list[str] = options.device.split(",")
+    scale = options.scale or ("large" if all(device.startswith(("cuda", "hip")) for device in devices) else "medium")
+    generate = Generator(options.families, list_choices(options.tritonc), scale)
     if options.unpack:
         case = options.saved[0] if options.saved else generate(Draws(options.seeds.start))
         options.unpack.mkdir(parents=True, exist_ok=True)
         case.write(options.unpack)
-        print(shlex.join(case.command(options.tritonc, options.device, "got")))
+        print(shlex.join([options.tritonc, "run", *case.arguments(options.unpack, devices[0], "got")]))
         return 0
 
-    campaign = Campaign(generate, checker, options.failures, options.shrink, time.monotonic() + options.duration)
-    with ThreadPoolExecutor(options.jobs) as pool:
+    checker = Checker(options.tritonc, options.timeout)
+    deadline = time.monotonic() + options.duration
+    campaign = Campaign(generate, checker, devices, options.failures, options.shrink, deadline)
+    with contextlib.closing(checker), ThreadPoolExecutor(options.jobs) as pool:
         if options.saved:
-            tally = Counter(map(report, options.cases, pool.map(checker.check, options.saved)))
+            outcomes = list(pool.map(campaign.replay, options.cases, options.saved))
         else:
-            tally = Counter(pool.map(campaign.run, options.seeds))
+            outcomes = list(pool.map(campaign.run, options.seeds))
     for path, count in checker.paths.most_common() if options.paths else []:
         print(f"{count:7} {path}")
-    print(", ".join(f"{count} {outcome}" for outcome, count in {"passed": 0, "failed": 0, **tally}.items()))
-    return 1 if tally["failed"] or not tally["passed"] else 0
+    tallies = [Counter(row[column] for row in outcomes) for column in range(len(devices))]
+    for device, tally in zip(devices, tallies, strict=True):
+        counts = {"passed": 0, "failed": 0, **tally}
+        print(f"{device}: {', '.join(f'{count} {outcome}' for outcome, count in counts.items())}")
+    return 0 if all(tally["passed"] and not tally["failed"] for tally in tallies) else 1
 
 
 if __name__ == "__main__":

@@ -5,10 +5,13 @@ from collections.abc import Callable
 from kernel import Kernel
 
 from families.attention import attention, attention_backward, recurrence
+from families.experts import experts
 from families.expressions import expressions
+from families.lines import lines
 from families.matmul import matmul
 from families.rows import rows
 
 FAMILIES: dict[str, Callable[[Kernel], None]] = {
-    family.__name__: family for family in (expressions, matmul, attention, attention_backward, recurrence, rows)
+    family.__name__: family
+    for family in (expressions, matmul, experts, attention, attention_backward, recurrence, rows, lines)
 }

@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from dtypes import BF16, E4M3, F16, F32, DType
 from kernel import Kernel
-from matrix import Axis, Cursor, Matrix, WritingCursor, draw_axis, draw_batches, load_vector, store_vector, whole_axis
+from matrix import (
+    Axis,
+    Cursor,
+    Matrix,
+    WritingCursor,
+    batch_vector,
+    draw_axis,
+    draw_batches,
+    load_vector,
+    store_vector,
+    whole_axis,
+)
 
 
 class Heads:
@@ -19,7 +30,7 @@ class Heads:
         self.n = draw_axis(kernel, "N", sides, [1, 2, 3, 3, 4, 6, 9])
         self.d = whole_axis(kernel, "D", sides)
         self.e = whole_axis(kernel, "E", sides)
-        self.batches = draw_batches(kernel, self.m, self.n, self.d)
+        self.batches = draw_batches(kernel, self.m, self.n, self.d, sequences=[self.m, self.n])
 
     def matrix(self, name: str, rows: Axis, columns: Axis, dtype: DType | None = None) -> Matrix:
         return Matrix(self.kernel, name, dtype or self.dtype, (rows, columns), self.batches)
@@ -65,7 +76,7 @@ def _attend(heads: Heads, streams: tuple[Stream, Stream], span: tuple[str, str],
     for stream in streams:
         stream.start(span[0])
     loads_early = kernel.draws.chance("loads values early", 0.4)
-    with kernel.block(f"for n0 in {kernel.loop_range(*span, 'BN')}"):
+    with kernel.loop("n0", *span, "BN"):
         for stream in streams[: 1 + loads_early]:
             stream.load("n0")
         kernel.emit(f"s = tl.dot(q_tile, {keys.columns})", "cols = n0 + tl.arange(0, BN)")
@@ -108,9 +119,11 @@ def _band(kernel: Kernel) -> str:
 
 def attention(kernel: Kernel) -> None:
     heads = Heads(kernel, [F16, F16, F16, BF16, BF16, F32, E4M3], [64, 16, 32, 64, 64, 128, 128])
-    softmax = heads.dtype != E4M3 and kernel.draws.chance("softmax", 0.5)
+    softmax = heads.dtype != E4M3 and not heads.n.may_be_empty and kernel.draws.chance("softmax", 0.5)
     kernel.grid[0] = heads.m.count
     kernel.emit("m0 = tl.program_id(0) * BM", "rows = m0 + tl.arange(0, BM)")
+    if heads.m.lengths and kernel.draws.chance("early return", 0.7):
+        kernel.leave_if("m0 >= M")
     heads.fixed("q", heads.m, heads.d, "m0")
     if heads.dtype != E4M3 and kernel.draws.chance("scales queries", 0.25):
         kernel.emit(f"q_tile = (q_tile * 0.5).to({heads.dtype})")
@@ -124,7 +137,7 @@ def attention(kernel: Kernel) -> None:
     causal = f"{inside} & (cols[None, :] <= rows[:, None])"
     way = kernel.draws.pick("masking", ["edge", "edge", "causal", "two loops"] + ["band"] * 4 * (not softmax))
     if way == "edge":
-        _attend(heads, streams, ("0", "N"), inside if heads.n.size % heads.n.block else "", softmax)
+        _attend(heads, streams, ("0", "N"), inside if heads.n.is_ragged else "", softmax)
     elif way == "band":
         _attend(heads, streams, ("0", "N"), f"{inside} & {_band(kernel)}", softmax)
     else:
@@ -138,7 +151,7 @@ def attention(kernel: Kernel) -> None:
     tolerance = (0.02 if heads.dtype == BF16 else 0.005) * softmax
     heads.write("out", heads.m, heads.e, "m0", "acc / total[:, None]" if softmax else "acc", tolerance)
     kernel.output("totals", F32, heads.batches * heads.m.size, tolerance)
-    totals = "totals + batch * M" if heads.batches > 1 else "totals"
+    totals = batch_vector("totals", heads.m, heads.batches)
     store_vector(kernel, totals, heads.m, "m0", "peak + tl.log2(total)" if softmax else "total")
 
 
@@ -149,6 +162,8 @@ def attention_backward(kernel: Kernel) -> None:
     kernel.grid[0] = heads.n.count
     kernel.emit("n0 = tl.program_id(0) * BN", "dk_sum = tl.zeros((BN, BD), tl.float32)")
     kernel.emit("dv_sum = tl.zeros((BN, BE), tl.float32)")
+    if heads.n.lengths and draws.chance("early return", 0.7):
+        kernel.leave_if("n0 >= N")
     heads.fixed("k", heads.n, heads.d, "n0")
     heads.fixed("v", heads.n, heads.e, "n0")
     queries, gradients = Stream(heads, "q", heads.m, heads.d), Stream(heads, "do", heads.m, heads.e)
@@ -162,7 +177,7 @@ def attention_backward(kernel: Kernel) -> None:
     def scores(fixed: str, stream: Stream) -> str:
         return f"tl.dot({fixed}, {stream.columns})" if by_keys else f"tl.dot({stream.rows}, {fixed}.T)"
 
-    with kernel.block(f"for m0 in {kernel.loop_range('first', 'M', 'BM')}"):
+    with kernel.loop("m0", "first", "M", "BM"):
         queries.load("m0")
         kernel.emit(f"s = {scores('k_tile', queries)} - {load_vector(kernel, 'lse', F32, heads.m, 'm0')}{per_query}")
         kernel.emit(f"p = {heads.narrow('s')}")
@@ -194,7 +209,7 @@ def recurrence(kernel: Kernel) -> None:
         stream.start("0")
     result = heads.matrix("out", heads.n, heads.e, draws.pick("out dtype", [F32, F16])).writes()
     out = WritingCursor(result, ("0", "0"), 0)
-    with kernel.block(f"for n0 in {kernel.loop_range('0', 'N', 'BN')}"):
+    with kernel.loop("n0", "0", "N", "BN"):
         for stream in (queries, keys, values):
             stream.load("n0")
         kernel.emit(f"o = tl.dot({queries.rows}, {heads.narrow('state')})")

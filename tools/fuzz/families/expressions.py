@@ -291,5 +291,5 @@ def statements(scope: Scope, label: str, count: int) -> None:
 
 def expressions(kernel: Kernel) -> None:
     scope = Scope(kernel)
-    statements(scope, "statement", 12)
+    statements(scope, "statement", 8 if kernel.is_small else 12)
     scope.store_unused(0)

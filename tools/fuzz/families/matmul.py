@@ -74,7 +74,7 @@ class Product:
         self.bound = 1 if self.sum_type == F16 else 2
         if self.m.block * self.n.block > 8192:
             kernel.warps = [8, 4] if self.m.block * self.n.block < 32768 else [8]
-        self.batches = draw_batches(kernel, self.m, self.n, self.k)
+        self.batches = draw_batches(kernel, self.m, self.n, self.k, sequences=[self.m, self.k])
         self.splits = 1
 
     @contextmanager
@@ -85,10 +85,9 @@ class Product:
         if way == "grid":
             kernel.grid[:2] = self.m.count, self.n.count
             kernel.emit("m0 = tl.program_id(0) * BM", "n0 = tl.program_id(1) * BN")
-            if self.draws.chance("early return", 0.15):
+            if self.draws.chance("early return", 0.6 if self.m.lengths else 0.15):
                 kernel.grid[0] += 1
-                with kernel.block("if m0 >= M"):
-                    kernel.emit("return")
+                kernel.leave_if("m0 >= M")
             yield
             return
         kernel.grid[0] = tiles
@@ -104,7 +103,10 @@ class Product:
             origin = ["m0, n0 = tl.swizzle2d(tile // across, tile % across, down, across, 2)", "m0 *= BM", "n0 *= BN"]
         if way == "split":
             self.splits = kernel.grid[1] = 2
-        kernel.emit("tile = tl.program_id(0)", *origin)
+        kernel.emit("tile = tl.program_id(0)")
+        if self.m.lengths:
+            kernel.leave_if("tile >= down * across")
+        kernel.emit(*origin)
         yield
 
     def _bounds(self) -> tuple[str, str]:
@@ -136,15 +138,27 @@ class Product:
             with kernel.block(f"for k in {kernel.loop_range(first, end, 'BK')}"):
                 yield "k"
 
+    def _block_scale(self, name: str, axis: Axis, position: str) -> str:
+        """A scale for each step along K, and for each line or each group of lines."""
+        indices = axis.indices(f"{axis.name.lower()}0")
+        group = self.draws.pick(f"{name} group", [1, 1, 32, 128])
+        self.kernel.input(name, self.sum_type, axis.size * self.k.count, -1, 1)
+        at = f"{indices} // {group} * {self.kernel.size('steps', self.k.count)} + {position} // BK"
+        return f"tl.load({name} + {at}, mask={indices} < {axis.name}, other=0)"
+
     def _multiply(self, total: str, lhs: str, rhs: str, position: str) -> None:
         options = self.dot_options + (f", out_dtype={self.sum_type}" if self.sum_type != F32 else "")
-        way = self.draws.pick("update", ["fused"] * 6 + ["added"] * 4 + ["scaled", "negated", "sometimes"])
+        ways = ["fused"] * 6 + ["added"] * 4 + ["scaled", "negated", "sometimes"]
+        way = self.draws.pick("update", ways + ["block scaled"] * (5 if self.dtype.bits == 8 else 1))
         fused = f"{total} = tl.dot({lhs}, {rhs}, {total}{options})"
         if way == "added":
             self.kernel.emit(f"{total} += tl.dot({lhs}, {rhs}{options})")
         elif way == "scaled":
             scales = self.kernel.input(f"{rhs}_scales", self.sum_type, self.k.count, -2, 2)
             self.kernel.emit(f"{total} += tl.dot({lhs}, {rhs}{options}) * tl.load({scales} + {position} // BK)")
+        elif way == "block scaled":
+            rows, columns = (self._block_scale(f"{rhs}_{axis.name}", axis, position) for axis in (self.m, self.n))
+            self.kernel.emit(f"{total} += tl.dot({lhs}, {rhs}{options}) * {rows}[:, None] * {columns}[None, :]")
         elif way == "sometimes":
             with self.kernel.block(f"if {position} // BK % 3 != 1"):
                 self.kernel.emit(fused)

@@ -13,7 +13,6 @@ from kernel import Kernel
 Shape = tuple[int, ...]
 
 DTYPES = [I32, I32, I32, F32, F32, F32, F16, F16, BF16, I8, I16, I64, U8, U16, U32, U64, F64]
-MAX_ELEMENTS = 4096
 # Loop counters stay within [-3, 5], so this many places hold a copy for each trip.
 TRIPS = 9
 
@@ -51,6 +50,7 @@ class Scope:
         self.values: list[Value] = []
         self.unused: set[Value] = set()
         self.counters = ["pid"]
+        self.max_elements = 512 if kernel.is_small else 4096
         self._names: Counter[str] = Counter()
         kernel.grid[0] = self.draws.pick("programs", [1, 2, 3])
         kernel.emit("pid = tl.program_id(0)")
@@ -78,13 +78,13 @@ class Scope:
         return value
 
     def fits(self, shape: Shape) -> bool:
-        return len(shape) <= 3 and math.prod(shape) <= MAX_ELEMENTS
+        return len(shape) <= 3 and math.prod(shape) <= self.max_elements
 
     def shape(self) -> Shape:
         shape: list[int] = []
         for _ in range(self.draws.pick("rank", [1, 2, 2, 2, 3])):
             side = self.draws.pick("side", [1, 2, 4, 8, 16, 16, 32, 32, 64, 64, 128, 512])
-            shape.append(min(side, MAX_ELEMENTS // math.prod(shape)))
+            shape.append(min(side, self.max_elements // math.prod(shape)))
         return tuple(shape)
 
     def counter(self) -> str:
