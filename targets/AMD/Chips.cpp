@@ -41,22 +41,34 @@ static constexpr MatrixUnit kRdnaUnits[] = {
 static constexpr MatrixUnit kRdna4Units[] = {{F8, 16, 16, "wmma.f32.16x16x16"}};
 // clang-format on
 
-/// Faster instructions come first.
-static std::array<llvm::ArrayRef<MatrixUnit>, 2> unitsOf(Generation generation) {
-  switch (generation) {
-  case Generation::Cdna2:
-    return {kCdna2Units, kCdnaUnits};
-  case Generation::Cdna3:
-    return {kCdna3Units, kCdnaUnits};
-  case Generation::Cdna4:
-    return {kCdna4Units, kCdnaUnits};
-  case Generation::Rdna3:
-    return {kRdnaUnits, {}};
-  case Generation::Rdna4:
-    break;
-  }
-  return {kRdna4Units, kRdnaUnits};
-}
+/// On 32 banks, lanes 0 to 3 read their 16 bytes together with lanes 20 to 23.
+static constexpr uint32_t kPhaseOf32Banks[] = {1, 2, 20}, kPhaseOf64Banks[] = {1, 2, 12, 20};
+
+static constexpr ChipFacts kChips[] = {{.name = "gfx90a",
+                                        .generation = Generation::Cdna2,
+                                        .readBanks = {128, kPhaseOf32Banks},
+                                        .matrixFlopsPerCycle = 1024,
+                                        .units = {kCdna2Units, kCdnaUnits}},
+                                       {.name = "gfx942",
+                                        .generation = Generation::Cdna3,
+                                        .readBanks = {128, kPhaseOf32Banks},
+                                        .matrixFlopsPerCycle = 2048,
+                                        .units = {kCdna3Units, kCdnaUnits}},
+                                       {.name = "gfx950",
+                                        .generation = Generation::Cdna4,
+                                        .sharedBytes = 160 * 1024,
+                                        .readBanks = {256, kPhaseOf64Banks},
+                                        .matrixFlopsPerCycle = 4096,
+                                        .units = {kCdna4Units, kCdnaUnits}},
+                                       {.name = "gfx1100",
+                                        .generation = Generation::Rdna3,
+                                        .readBanks = {128, kPhaseOf32Banks},
+                                        .matrixFlopsPerCycle = 1024,
+                                        .units = {kRdnaUnits}},
+                                       {.name = "gfx1201",
+                                        .generation = Generation::Rdna4,
+                                        .matrixFlopsPerCycle = 2048,
+                                        .units = {kRdna4Units, kRdnaUnits}}};
 
 static unsigned bytesOf(MatrixInput input) {
   if (input == F64)
@@ -99,32 +111,28 @@ void AmdChip::offer(const MatrixUnit &unit) {
   }
 }
 
-AmdChip::AmdChip(llvm::StringRef name, Generation generation) : generation(generation) {
+AmdChip::AmdChip(const ChipFacts &facts) : generation(facts.generation) {
   constexpr unsigned kMaxThreads = 1024, kSimds = 4;
-  this->name = name;
+  name = facts.name;
+  sharedBytes = facts.sharedBytes;
+  readBanks = facts.readBanks;
+  matrixFlopsPerCycle = facts.matrixFlopsPerCycle;
   warpSize = isRdna() ? 32 : 64;
   maxWarpsPerBlock = kMaxThreads / warpSize;
-  sharedBytes = (generation == Generation::Cdna4 ? 160 : 64) * 1024;
   maxRegistersPerThread = isRdna() ? 256 : 512;
+  // On RDNA, what HIP counts as a multiprocessor is a pair of compute units.
   registersPerMultiprocessor = kSimds * warpSize * (isRdna() ? 1536 : 512);
+  maxWarpsPerMultiprocessor = kSimds * (isRdna() ? 16 : 8);
   hasNearAccesses = true;
   hasColumnLoad = generation == Generation::Cdna4;
-  for (llvm::ArrayRef<MatrixUnit> list : unitsOf(generation))
+  for (llvm::ArrayRef<MatrixUnit> list : facts.units)
     for (const MatrixUnit &unit : list)
       offer(unit);
   matrixInstructions = instructions;
 }
 
 const std::deque<AmdChip> &chips() {
-  static const std::deque<AmdChip> all = [] {
-    std::deque<AmdChip> list;
-    list.emplace_back("gfx90a", Generation::Cdna2);
-    list.emplace_back("gfx942", Generation::Cdna3);
-    list.emplace_back("gfx950", Generation::Cdna4);
-    list.emplace_back("gfx1100", Generation::Rdna3);
-    list.emplace_back("gfx1201", Generation::Rdna4);
-    return list;
-  }();
+  static const std::deque<AmdChip> all(std::begin(kChips), std::end(kChips));
   return all;
 }
 

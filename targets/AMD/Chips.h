@@ -3,6 +3,7 @@
 
 #include "TileGPU/IR/Chip.h"
 
+#include <array>
 #include <deque>
 #include <vector>
 
@@ -20,9 +21,20 @@ struct MatrixUnit {
   llvm::StringRef intrinsic;
 };
 
+/// What tells one chip from the others.
+struct ChipFacts {
+  llvm::StringRef name;
+  Generation generation;
+  unsigned sharedBytes = 64 * 1024;
+  ReadBanks readBanks = {};
+  unsigned matrixFlopsPerCycle;
+  /// Faster instructions come first.
+  std::array<llvm::ArrayRef<MatrixUnit>, 2> units;
+};
+
 class AmdChip : public Chip {
 public:
-  AmdChip(llvm::StringRef name, Generation generation);
+  explicit AmdChip(const ChipFacts &facts);
   AmdChip(const AmdChip &) = delete;
 
   bool isRdna() const { return generation >= Generation::Rdna3; }

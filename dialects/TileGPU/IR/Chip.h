@@ -27,6 +27,17 @@ struct MatrixInstruction {
   Fragment lhs, rhs, result;
 };
 
+/// How shared memory serves a read.
+struct ReadBanks {
+  bool operator==(const ReadBanks &) const = default;
+
+  /// Of all banks together.
+  unsigned bytes = 128;
+  /// The lanes whose 16-byte reads are served with lane 0's are the XORs of these. If there are
+  /// none, it is the first lanes.
+  llvm::ArrayRef<uint32_t> vectorPhase = {};
+};
+
 /// What shared code may ask about a GPU.
 struct Chip {
   llvm::StringRef name;
@@ -34,6 +45,7 @@ struct Chip {
   unsigned maxWarpsPerBlock = 32;
   /// The most shared memory that one block may use.
   unsigned sharedBytes = 0;
+  ReadBanks readBanks = {};
   unsigned registersPerMultiprocessor = 65536;
   unsigned maxRegistersPerThread = 255;
   /// Of several that suit a dot equally, the first is taken.

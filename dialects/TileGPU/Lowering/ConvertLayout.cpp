@@ -71,11 +71,11 @@ static Registers convertThroughShared(ThreadEmitter &emitter, ConvertLayoutOp op
   uint32_t roundBits = conversion.roundBits();
   RegisterOrder wanted = RegisterOrder::wantedFor(op, to);
   bool storesMatrices = emitter.primitives.hasMatrixStore() && !from.lanes.ignoredBits();
-  SharedTile scratch{
-      emitter.scratchOf(op),
-      chooseOffsets({from, elementBytes, storesMatrices},
-                    {to, elementBytes, emitter.primitives.hasMatrixLoad(), wanted.bits()},
-                    conversion.allBits() & ~roundBits)};
+  SharedTile scratch{emitter.scratchOf(op),
+                     chooseOffsets({from, elementBytes, storesMatrices},
+                                   {to, elementBytes, emitter.primitives.hasMatrixLoad(),
+                                    wanted.bits(), /*allowsColumns=*/false, emitter.chip.readBanks},
+                                   conversion.allBits() & ~roundBits)};
 
   BitMatrix rounds(bitsOf(roundBits));
   BitMatrix resultIndices = to.registers();

@@ -6,6 +6,8 @@
 // f32 that is written with lanes along a row (index bits c0..c4) and read with lanes down a column
 // (r0..r4). The offsets `ci -> 1 << i`, `ri -> 32 << i | 1 << i` send both sets of lane bits to
 // independent bank bits, so neither side has a conflict.
+//
+// Some chips read from more banks, or serve other lanes together. See `ReadBanks`.
 
 #include "TileGPU/Lowering/TransferPlan.h"
 
@@ -126,12 +128,21 @@ static std::optional<TransferPlan> columnPlan(const Transfer &transfer, ArrayRef
   return plan;
 }
 
+/// The indices that are served together with a lane's own differ from it by XORs of these.
+static BitMatrix servedTogether(const TransferPlan &plan, const Transfer &transfer) {
+  const auto &[bytes, vectorPhase] = transfer.banks;
+  if (!vectorPhase.empty() && transfer.elementBytes << plan.covered.size() == kVectorBytes)
+    return plan.lanes.after(BitMatrix(vectorPhase));
+  return BitMatrix(plan.lanes.columns().take_front(plan.phaseBits + Log2_32(bytes / kPhaseBytes)));
+}
+
 static unsigned costOf(const TransferPlan &plan, const Transfer &transfer, const BitMatrix &offsets,
                        uint32_t stored) {
   IndexBits words, banks;
-  for (uint32_t bit : plan.lanes.columns().take_front(plan.phaseBits)) {
-    words.push_back(offsets(bit) * transfer.elementBytes / kWordBytes);
-    banks.push_back(words.back() % (kPhaseBytes / kWordBytes));
+  BitMatrix phase = servedTogether(plan, transfer);
+  for (uint32_t step : phase.columns()) {
+    words.push_back(offsets(step) * transfer.elementBytes / kWordBytes);
+    banks.push_back(words.back() % (transfer.banks.bytes / kWordBytes));
   }
   unsigned phases = llvm::divideCeil(transfer.elementBytes << plan.covered.size(), kWordBytes);
   unsigned cycles = phases << (rankOf(words) - rankOf(banks));
@@ -237,11 +248,34 @@ static unsigned repackedWords(const TransferPlan &plan, const Transfer &transfer
   return 1U << std::popcount(transfer.layout.registerMask() & stored) >> wordBits;
 }
 
+/// For banks that `swizzledOffsets` does not know: lets the reader's lane bits flip further bank
+/// bits, one at a time, for as long as that saves cycles.
+static BitMatrix fitToBanks(BitMatrix offsets, const Transfer &write, const Transfer &read) {
+  auto costWith = [&](const BitMatrix &tried) {
+    return planTransfer(write, tried).cost + planTransfer(read, tried).cost;
+  };
+  TransferPlan plan = planTransfer(read, offsets);
+  unsigned cost = costWith(offsets), rank = rankOf(offsets.columns());
+  for (uint32_t bit : bitsOf(servedTogether(plan, read).reachedBits() & ~offsets.ignoredBits()))
+    for (unsigned bank = plan.covered.size(); bank < std::min(bitsIn(read.banks.bytes, read), rank);
+         ++bank) {
+      IndexBits columns(offsets.columns());
+      columns[Log2_32(bit)] ^= 1U << bank;
+      if (rankOf(columns) != rank)
+        continue;
+      if (unsigned lower = costWith(BitMatrix(columns)); lower < cost)
+        std::tie(offsets, cost) = std::pair(BitMatrix(columns), lower);
+    }
+  return offsets;
+}
+
 BitMatrix chooseOffsets(const Transfer &write, const Transfer &read, uint32_t stored) {
   BitMatrix best;
   unsigned bestCost = ~0U;
   for (const IndexBits &run : candidateRuns(write, read, stored)) {
     BitMatrix offsets = swizzledOffsets(write, read, run, stored);
+    if (read.banks != ReadBanks())
+      offsets = fitToBanks(offsets, write, read);
     unsigned cost = 0;
     for (const Transfer *side : {&write, &read}) {
       // Four arithmetic instructions issue in a cycle of the banks.

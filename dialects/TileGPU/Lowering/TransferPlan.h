@@ -1,6 +1,7 @@
 #ifndef TRITONC_TILEGPU_LOWERING_TRANSFERPLAN_H
 #define TRITONC_TILEGPU_LOWERING_TRANSFERPLAN_H
 
+#include "TileGPU/IR/Chip.h"
 #include "TileGPU/Lowering/RegisterOrder.h"
 
 namespace tritonc::tilegpu {
@@ -15,6 +16,8 @@ struct Transfer {
   llvm::ArrayRef<uint32_t> neighbours = {};
   /// Whether this is a read that may use `GpuPrimitives::loadColumn`.
   bool allowsColumns = false;
+  /// A write leaves the default.
+  ReadBanks banks = {};
 };
 
 /// The instruction that a transfer repeats.

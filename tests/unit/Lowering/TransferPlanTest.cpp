@@ -31,6 +31,23 @@ TEST_CASE("a swizzled buffer is read with matrix loads along either axis") {
   CHECK(transposed.cost == idealCost(64));
 }
 
+TEST_CASE("factors are read without conflicts from banks that serve scattered lanes together") {
+  static constexpr uint32_t of32Banks[] = {1, 2, 20}, of64Banks[] = {1, 2, 12, 20};
+  ReadBanks banks = GENERATE(ReadBanks{128, of32Banks}, ReadBanks{256, of64Banks});
+  unsigned side = GENERATE(16, 32), depth = GENERATE(32, 64, 128, 256);
+  CAPTURE(banks.bytes, side, depth);
+  // Lanes go down the rows of a matrix instruction, and then along its depth in runs of 16 bytes.
+  Layout fragments{llvm::Log2_32(32 * depth), {}, {}};
+  for (unsigned lane = 1; lane < 64; lane *= 2)
+    fragments.lanes.append(lane < side ? lane * depth : lane / side * 8);
+  Transfer write{blockedLayout({32, depth}, 1, 8, {64, 1}), 2};
+  Transfer read{.layout = fragments, .elementBytes = 2, .banks = banks};
+  BitMatrix offsets = chooseOffsets(write, read, 32 * depth - 1);
+  CHECK(offsets.inverse());
+  CHECK(planTransfer(write, offsets).cost == idealCost(depth));
+  CHECK(planTransfer(read, offsets).cost == idealCost(depth));
+}
+
 TEST_CASE("a transposition has no bank conflicts") {
   Transfer write{blockedLayout({32, 32}, 1, 1, {32, 32}), 4};
   Transfer read{blockedLayout({32, 32}, 0, 1, {32, 32}), 4};
