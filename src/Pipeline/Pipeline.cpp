@@ -77,6 +77,8 @@ static Attempt attempt(const tile::Specialization &source, const Chip &chip,
 
 /// Gives up the next thing that costs shared memory, and names it; null if nothing is left.
 static const char *saveSharedMemory(Strategy &strategy) {
+  if (std::exchange(strategy.bufferPerAxis, false))
+    return "a tile has one buffer for all its dots";
   if (std::exchange(strategy.sideLoads, false))
     return "only the operands of dots are loaded ahead";
   if (std::exchange(strategy.boxStores, false) && strategy.roles)
@@ -109,6 +111,22 @@ static bool mayAddWarps(const tile::Specialization &source) {
   return !contains<tile::InlineAsmOp>(source.module.get());
 }
 
+/// For a chip that loads through registers, and is short of them.
+static Attempt withFactorsInSharedMemory(const tile::Specialization &source, const Chip &chip,
+                                         Attempt first) {
+  Strategy other = first.strategy;
+  other.holdsFactors = false;
+  do {
+    Attempt second = attempt(source, chip, other);
+    if (second.variant.entry.sharedBytes > chip.sharedBytes)
+      continue;
+    second.variant.notes.emplace_back(
+        "to fit the registers, loops read all their factors from shared memory");
+    return second;
+  } while (std::exchange(other.bufferPerAxis, false));
+  return first;
+}
+
 static FailureOr<Attempt> fit(const tile::Specialization &source, const Chip &chip,
                               Strategy strategy) {
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> concessions;
@@ -130,6 +148,8 @@ static FailureOr<Attempt> fit(const tile::Specialization &source, const Chip &ch
       concessions.insert(std::string("to fit the registers, ") + concession);
       continue;
     }
+    if (!result.occupancy.fitsRegisters && !chip.hasAsyncCopy)
+      result = withFactorsInSharedMemory(source, chip, std::move(result));
     llvm::append_range(result.variant.notes, concessions);
     return result;
   }
@@ -207,6 +227,7 @@ static Strategy strategyFor(const Chip &chip, const PipelineOptions &options) {
           .boxLoads = boxes >= 1,
           .boxStores = boxes >= 2,
           .trailingStores = flag("trail").value_or(true),
+          .bufferPerAxis = !chip.hasAsyncCopy,
           .nearAccesses = chip.hasNearAccesses && choice("buffers").value_or(1),
           .overlap = static_cast<Overlap>(choice("overlap").value_or(2)),
           .turns =

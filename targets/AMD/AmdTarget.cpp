@@ -108,7 +108,9 @@ public:
 
 private:
   LlvmBackend makeBackend() const {
-    return LlvmBackend({initializeBackEnd, "amdgcn-amd-amdhsa", description.name, ""});
+    // Allocating halves of registers is new in LLVM, and spills more. Triton turns it off too.
+    llvm::StringRef features = description.generation == Generation::Rdna3 ? "-real-true16" : "";
+    return LlvmBackend({initializeBackEnd, "amdgcn-amd-amdhsa", description.name, features});
   }
 
   const AmdChip &description;

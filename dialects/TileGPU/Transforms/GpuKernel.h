@@ -35,6 +35,10 @@ struct Strategy {
   bool trailingStores = true;
   /// Loads that are no operand of a dot run ahead too.
   bool sideLoads = true;
+  /// A tile that dots sum along both axes gets a buffer for each, if no one layout suits both.
+  bool bufferPerAxis = false;
+  /// A left factor that a loop does not change stays in registers, instead of being read each time.
+  bool holdsFactors = true;
   /// Evenly spaced accesses use 32-bit offsets, under a guard.
   bool nearAccesses = false;
   Overlap overlap = Overlap::AcrossIterations;

@@ -23,13 +23,13 @@ public:
   void stage(tile::DotOp dot);
 
 private:
-  Value share(Value tile, unsigned innerAxis);
+  Value share(Value tile, unsigned innerAxis, unsigned copy = 0);
   Factor inBuffer(Factor factor, unsigned depthAxis);
   void stageForGroups(tile::DotOp dot, bool swapped);
   void stageForWarps(tile::DotOp dot);
 
   GpuKernel &kernel;
-  DenseMap<std::pair<Value, unsigned>, Value> shared;
+  DenseMap<std::tuple<Value, unsigned, unsigned>, Value> shared;
 };
 
 } // namespace
@@ -88,8 +88,8 @@ static Value fetchedBuffer(Factor factor, unsigned depthAxis) {
 
 /// In the tile's own block, so that a loop does not write an invariant tile again, but only before
 /// the next dot, so that the loads up to there are all under way first.
-Value Stager::share(Value tile, unsigned innerAxis) {
-  Value &buffer = shared[{tile, innerAxis}];
+Value Stager::share(Value tile, unsigned innerAxis, unsigned copy) {
+  Value &buffer = shared[{tile, innerAxis, copy}];
   if (!buffer) {
     OpBuilder builder(tile.getContext());
     Operation *source = tile.getDefiningOp();
@@ -160,8 +160,8 @@ void Stager::stageForWarps(tile::DotOp dot) {
     Value factor = operand->get();
     bool isHere = factor.getParentBlock() == dot->getBlock();
     bool isFetched = isComputedFromFetches(factor) && (!isFma || isLoaded(factor));
-    bool isRowwise =
-        !isFma && operand == &dot.getLhsMutable() && (!isHere || isComputedFromDot(factor));
+    bool isRowwise = !isFma && operand == &dot.getLhsMutable() &&
+                     (isHere ? isComputedFromDot(factor) : kernel.strategy.holdsFactors);
     if ((isHere && isFetched) || isRowwise)
       continue;
     auto transpose = factor.getDefiningOp<tile::TransposeOp>();
@@ -172,8 +172,9 @@ void Stager::stageForWarps(tile::DotOp dot) {
     if (!isFma && !readsTransposing)
       loadInBlocks(stored, transpose ? transpose.getOrder()[depthAxis] : depthAxis);
     OpBuilder builder(dot);
-    Value read = ReadOp::create(builder, dot.getLoc(), stored.getType(),
-                                share(stored, likelyInnerAxis(stored)));
+    Value read = ReadOp::create(
+        builder, dot.getLoc(), stored.getType(),
+        share(stored, likelyInnerAxis(stored), kernel.strategy.bufferPerAxis ? depthAxis : 0));
     if (transpose)
       read = tile::TransposeOp::create(builder, dot.getLoc(), read, transpose.getOrder());
     operand->set(read);
