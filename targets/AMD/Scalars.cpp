@@ -1,8 +1,10 @@
 // Kernels name math functions as NVIDIA's libdevice does. Most have a twin in AMD's ocml, and those
-// that are a plain operation on bits or integers need no library.
+// that are a plain operation on bits or integers need no library. The rest are composed here.
 
 #include "AMD/Scalars.h"
 
+#include "AMD/Bessel.h"
+#include "AMD/DirectedRounding.h"
 #include "Tile/Lowering/PlainFunctions.h"
 #include "TileGPU/Lowering/GpuPrimitives.h"
 #include "TileGPU/Lowering/Packing.h"
@@ -118,8 +120,23 @@ static StringRef ocmlStem(StringRef name, bool isSingle) {
       .Case("normcdf", "ncdf")
       .Case("normcdfinv", "ncdfinv")
       .Case("powi", "pown")
-      .Case("frsqrt_rn", "rsqrt")
       .Default(name);
+}
+
+/// `frsqrt_rn`, which ocml only approximates, and `rcp64h`.
+static llvm::Value *reciprocal(llvm::IRBuilderBase &builder, StringRef name, llvm::Value *x) {
+  llvm::Type *f64 = builder.getDoubleTy();
+  llvm::Value *one = llvm::ConstantFP::get(f64, 1);
+  if (name == "frsqrt_rn") {
+    llvm::Value *root =
+        builder.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, builder.CreateFPExt(x, f64));
+    return builder.CreateFPTrunc(builder.CreateFDiv(one, root), x->getType());
+  }
+  auto highWord = [&](llvm::Value *real) {
+    llvm::Value *bits = builder.CreateBitCast(real, builder.getInt64Ty());
+    return builder.CreateBitCast(builder.CreateAnd(bits, ~uint64_t{0} << 32), f64);
+  };
+  return highWord(builder.CreateFDiv(one, highWord(x)));
 }
 
 llvm::Value *Scalars::callLibrary(StringRef name, llvm::Type *result, Operands operands) {
@@ -127,6 +144,13 @@ llvm::Value *Scalars::callLibrary(StringRef name, llvm::Type *result, Operands o
     return value;
   if (llvm::Value *value = tile::emitPlainFunction(builder, name, result, operands))
     return value;
+  if (llvm::Value *value = emitDirectedRounding(builder, name, result, operands))
+    return value;
+  if (name == "frsqrt_rn" || name == "rcp64h")
+    return reciprocal(builder, name, operands[0]);
+  if (llvm::is_contained({"jn", "jnf", "yn", "ynf"}, name))
+    return emitBessel(builder, ocml, name.front() == 'j' ? Bessel::J : Bessel::Y, operands[0],
+                      operands[1]);
   bool isSingle = !operands.empty() && operands[0]->getType()->isFloatTy();
   return ocml.call(builder, "__ocml_" + ocmlStem(name, isSingle) + (isSingle ? "_f32" : "_f64"),
                    result, operands);

@@ -2,30 +2,77 @@
 
 from __future__ import annotations
 
+import json
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pytest
-from numpy.typing import NDArray
-from suite_kernels import INDEX, KERNELS, SUITE, F, compile_suite_kernel
-from support import PRELUDE, Tritonc
-
-CHIPS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"]
+from amd_support import CHIPS, assembly, launch, write_kernel
+from suite_kernels import INDEX, KERNELS, SUITE, compile_suite_kernel
+from support import EXAMPLES, LAUNCHER, Tritonc, require, run
 
 
+def check_stub(chip: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    """Calls out.h's function, and compares what the recording driver gets with the code object's metadata."""
+    [plan] = json.loads(Path("out.manifest.json").read_text())["functions"]
+    formats = {"fp16": "<f2", "bf16": "<f4", "fp32": "<f4", "fp64": "<f8", "i1": "?"}
+    arguments, expected = [], []
+    for number, parameter in enumerate(plan["parameters"], 1):
+        kind = parameter["type"]
+        value = np.array(16 * (number % 8) or 48, formats.get(kind, "<i8"))
+        size = 8 if kind.startswith("*") else (int(kind.lstrip("bfipu")) + 7) // 8
+        arguments.append(f"({parameter['c_type']}){value.astype(int)}")
+        expected.append((kind.startswith("*"), value.tobytes()[2 if kind == "bf16" else 0 :][:size]))
+    call = f"{plan['name']}_grid(0, 2, 1, 1, {', '.join(arguments)})"
+    Path("app.c").write_text(f'#include "out.h"\nint main(void) {{ return {call}; }}\n')
+    run("cc", "app.c", "-ldl", "-pthread")
+    monkeypatch.setenv("MOCK_DEVICES", chip)
+    monkeypatch.setenv("MOCK_PARAMETERS", "0")
+    _, symbol, *_, threads = run("./a.out").split()
+    [entry] = [entry for case in plan["cases"] for entry in case["entry_points"] if entry["symbol"] == symbol]
+    hidden = [("by_value", parameter["bits"] // 8) for parameter in entry["parameters"][len(expected) :]]
+    monkeypatch.setenv("MOCK_PARAMETERS", str(len(entry["parameters"])))
+    _, *passed = run("./a.out").splitlines()
+
+    notes = run(require("llvm-readelf-22", "llvm-readelf"), "--notes", f"out.{chip}.hsaco")
+    [kernel] = [text for text in re.split(r"\n  - \.", notes) if f" {symbol}.kd\n" in text]
+    assert re.search(rf"\.max_flat_workgroup_size: +{threads}\n", kernel)
+    assert re.search(rf"\.wavefront_size: +{64 if chip.startswith('gfx9') else 32}\b", kernel)
+    # The launch asks for all of the LDS.
+    assert re.search(r"\.group_segment_fixed_size: +0\n", kernel)
+    declared = re.findall(r"\.size: +(\d+)\s+\.value_kind: +(global_buffer|by_value)", kernel)
+    received = [
+        (kind == "global_buffer", int(word).to_bytes(8, "little")[: int(size)])
+        for (size, kind), word in zip(declared, passed, strict=True)
+    ]
+    assert received[: len(expected)] == expected
+    assert [(kind, int(size)) for size, kind in declared[len(expected) :]] == hidden
+
+
+@pytest.mark.usefixtures("mock_driver")
 @pytest.mark.parametrize("name", SUITE)
-def test_suite_kernels_assemble(tritonc: Tritonc, request: pytest.FixtureRequest, name: str) -> None:
+def test_suite_kernels_fit_and_match_their_stubs(
+    tritonc: Tritonc, request: pytest.FixtureRequest, name: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
     """The kernels take the chips in turn, unless `--all-chips` is given."""
     chips = CHIPS if request.config.getoption("--all-chips") else [CHIPS[list(SUITE).index(name) % len(CHIPS)]]
     for chip in chips:
-        spills = set(re.findall(r"(\d+) bytes of spills", compile_suite_kernel(tritonc, name, chip)))
-        # gfx1100 holds each factor twice. These tiles do not fit its registers in Triton either.
-        assert spills == {"0"} or (chip, name) == ("gfx1100", "attention_backward:attention_dkdv")
-        code_object = Path(f"out.{chip}.hsaco").read_bytes()
-        assert code_object.startswith(b"\x7fELF")
-        assert code_object.count(b"amdhsa.kernels") == 1
+        assert set(re.findall(r"(\d+) bytes of spills", compile_suite_kernel(tritonc, name, chip))) == {"0"}
+        assert Path(f"out.{chip}.hsaco").read_bytes().count(b"amdhsa.kernels") == 1
+        check_stub(chip, monkeypatch)
+
+
+@pytest.mark.usefixtures("mock_driver")
+@pytest.mark.parametrize(
+    ("source", "function", "chip"),
+    [(LAUNCHER / "kernels.tri", "scalars", "gfx90a"), (EXAMPLES / "transformer/rope.tri", "rope", "gfx1201")],
+)
+def test_stubs_from_config_files(
+    tritonc: Tritonc, source: Path, function: str, chip: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    tritonc(source, "-n", function, "-t", chip, "-o", "out", "--tune=never")
+    check_stub(chip, monkeypatch)
 
 
 def test_choices_reach_the_assembly(tritonc: Tritonc) -> None:
@@ -45,25 +92,11 @@ def test_a_tile_that_exceeds_lds_is_an_error(tritonc: Tritonc) -> None:
     assert "needs 131072 bytes of shared memory" in tritonc(*arguments, "-t", "gfx942", "-o", "out", status=1)
 
 
-def write_kernel(parameters: str, body: str) -> None:
-    lines = "".join(f"    {line.strip()}\n" for line in body.strip().splitlines())
-    imports = "from triton.language.extra import libdevice\n"
-    Path("kernel.tri").write_text(f"{imports}{PRELUDE}@triton.jit\ndef kernel({parameters}):\n{lines}")
-
-
-def launch(tritonc: Tritonc, device: str, signature: str, x: NDArray[Any], out: NDArray[Any], *more: str) -> Any:
-    np.save("x.npy", x)
-    np.save("out.npy", out)
-    arrays = ["--arg=x=@x.npy", "--arg=out=@out.npy", "--save=out=out.npy"]
-    tritonc("run", "kernel.tri", "-s", signature, "-g", "1", "-w", "1", "-d", device, *arrays, *more)
-    return np.load("out.npy")
-
-
 @pytest.mark.parametrize("stride", [3, -3])
 def test_offsets_that_a_buffer_cannot_take_use_the_general_variant(tritonc: Tritonc, stride: int) -> None:
     write_kernel("x, out, stride", "i = tl.arange(0, 64)\ntl.store(out + i, tl.load(x + 200 + i * stride))")
     x, out = np.arange(400, dtype=np.int32), np.zeros(64, np.int32)
-    result = launch(tritonc, "emulate:gfx942", f"{INDEX * 2}i32", x, out, f"--arg=stride={stride}")
+    result = launch(tritonc, "emulate:gfx942", f"{INDEX * 2}i32", f"--arg=stride={stride}", x=x, out=out)
     assert np.array_equal(result, 200 + stride * np.arange(64))
 
 
@@ -71,7 +104,7 @@ def test_offsets_that_a_buffer_cannot_take_use_the_general_variant(tritonc: Trit
 def test_an_index_that_wraps_uses_the_general_variant(tritonc: Tritonc, count: int) -> None:
     write_kernel("x, out, n", "i = tl.arange(0, 64)\ntl.store(out + i, tl.load(x + i % n))")
     x, out = np.arange(count, dtype=np.int32), np.zeros(64, np.int32)
-    result = launch(tritonc, "emulate:gfx942", f"{INDEX * 2}i32", x, out, f"--arg=n={count}")
+    result = launch(tritonc, "emulate:gfx942", f"{INDEX * 2}i32", f"--arg=n={count}", x=x, out=out)
     assert np.array_equal(result, np.arange(64) % count)
 
 
@@ -80,45 +113,6 @@ def test_ptx_is_an_error(tritonc: Tritonc) -> None:
     write_kernel("x", f"tl.store(x, {call})")
     output = tritonc("kernel.tri", "-s", "*fp32", "-g", "1", "-t", "gfx942", status=1)
     assert "kernel.tri:8:17: error: this inline assembly has PTX's constraints" in output
-
-
-@pytest.mark.parametrize("chip", ["gfx942", "gfx1201"])
-def test_fp8_conversions_in_both_encodings(tritonc: Tritonc, chip: str) -> None:
-    formats = ["float8e4nv", "float8e5", "float8e4b8", "float8e5b16"]
-    trips = "\n".join(f"tl.store(out + {256 * n} + i, v.to(tl.{f}).to(tl.float32))" for n, f in enumerate(formats))
-    write_kernel("x, out", f"i = tl.arange(0, 256)\nv = tl.load(x + i)\n{trips}")
-    edges = [0, np.inf, np.nan, 240, 250, 448, 470, 57344, 65000, 2**-10, 2**-11, 2**-17, 2**-18, 17, 19]
-    magnitudes = np.concatenate([edges, np.geomspace(1e-6, 1e5, 128 - len(edges))])
-    x, out = np.concatenate([magnitudes, -magnitudes]).astype(np.float32), np.zeros(1024, np.float32)
-    expected = launch(tritonc, "interpreter", F + F[:-1], x, out)
-    np.testing.assert_array_equal(launch(tritonc, f"emulate:{chip}", F + F[:-1], x, out), expected)
-
-
-REAL = "sin(v) cos(v*1e9) tan(v) erf(v) erfinv(v/9) lgamma(v) cbrt(v) pow(v,v) j0(v) normcdf(v) norm3d(v,v,v) log(v)"
-REAL += " cyl_bessel_i0(v) rhypot(v,v) ldexp(v,k%5) fmod(v*9,v+1) rcp_rn(v) div_rn(v,v+1) signbit(v-4) llrint(v*9)"
-WHOLE = "clz(k) popc(k) ffs(k) brev(k) mulhi(k,k) mul24(k,k) hadd(k,k-7) rhadd(k,-k+1) sad(k,9-k,k.to(tl.uint32))"
-WHOLE += " byte_perm(k,~k,k) float2int_rd(-v) float2uint_ru(v) int2float_rn(k) float_as_int(v) hiloint2double(k,~k)"
-
-
-@pytest.mark.parametrize(
-    ("calls", "dtype", "tolerance"), [(REAL, "float32", 1e-5), (REAL, "float64", 1e-12), (WHOLE, "float32", 0)]
-)
-def test_math_functions(tritonc: Tritonc, calls: str, dtype: str, tolerance: float) -> None:
-    stores = [f"tl.store(out + {64 * n} + i, libdevice.{call}.to(tl.float64))" for n, call in enumerate(calls.split())]
-    write_kernel("x, out", "\n".join(["i = tl.arange(0, 64)", "v = tl.load(x + i)", "k = i * 123456789", *stores]))
-    x, out = np.linspace(0.1, 8.2, 64).astype(dtype), np.zeros((len(stores), 64))
-    signature = f"*fp{dtype[-2:]}:16,*fp64:16"
-    expected = launch(tritonc, "interpreter", signature, x, out)
-    actual = launch(tritonc, "emulate:gfx942", signature, x, out)
-    for call, row, wanted in zip(calls.split(), actual, expected, strict=True):
-        np.testing.assert_allclose(row, wanted, rtol=tolerance, atol=tolerance / 10, err_msg=call)
-    tritonc("kernel.tri", "-s", signature, "-g", "1", "-t", "gfx1201")
-
-
-def test_a_missing_math_library_is_named(tritonc: Tritonc) -> None:
-    write_kernel("x", "tl.store(x, libdevice.tanh(tl.load(x)))")
-    output = tritonc("kernel.tri", "-s", "*fp32", "-g", "1", "-t", "gfx942", "--rocm-device-libs=.", status=1)
-    assert "cannot find ocml.bc" in output
 
 
 def test_print_and_assert(tritonc: Tritonc) -> None:
