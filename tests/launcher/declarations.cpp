@@ -52,6 +52,8 @@ SAME(TRC_HIP_ERROR_INVALID_DEVICE, hipErrorInvalidDevice);
 SAME(TRC_HIP_DEVICE_MULTIPROCESSORS, hipDeviceAttributeMultiprocessorCount);
 SAME(TRC_HIP_CAPTURE_RELAXED, hipStreamCaptureModeRelaxed);
 SAME(offsetof(trc_hip_properties, architecture), offsetof(hipDeviceProp_t, gcnArchName));
+SAME(sizeof(trc_hip_properties::architecture), sizeof(hipDeviceProp_t::gcnArchName));
+SAME(alignof(trc_hip_properties), alignof(hipDeviceProp_t));
 SAME(tritonc::hipAttributes.clockKilohertz, hipDeviceAttributeClockRate);
 SAME(tritonc::hipAttributes.memoryKilohertz, hipDeviceAttributeMemoryClockRate);
 SAME(tritonc::hipAttributes.memoryBusBits, hipDeviceAttributeMemoryBusWidth);

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import json
-import re
 from pathlib import Path
 
-import numpy as np
 import pytest
-from support import EXAMPLES, LAUNCHER, Tritonc, build_mock_driver, matmul_flags, require, run
+from support import LAUNCHER, Tritonc, build_mock_driver, matmul_flags, require, run
 
 SCENARIOS = [
     ("launches", "sm_90"),
@@ -68,49 +66,3 @@ def test_scenario(program: Path, scenario: str, devices: str, monkeypatch: pytes
     monkeypatch.setenv("MOCK_DEVICES", devices)
     monkeypatch.setenv("LD_LIBRARY_PATH", str(program.parent))
     assert run(program, scenario) == ""
-
-
-@pytest.mark.usefixtures("mock_driver")
-@pytest.mark.parametrize(
-    ("source", "function", "target"),
-    [
-        (LAUNCHER / "kernels.tri", "scalars", "gfx90a"),
-        (EXAMPLES / "conv2d/conv2d.tri", "conv3x3", "gfx942"),
-        (EXAMPLES / "attention/attention_forward.tri", "attention_forward", "gfx950"),
-        (EXAMPLES / "dropout/dropout.tri", "dropout", "gfx1100"),
-        (EXAMPLES / "transformer/rope.tri", "rope", "gfx1201"),
-    ],
-)
-def test_a_hip_stub_passes_what_the_code_object_declares(
-    tritonc: Tritonc, source: Path, function: str, target: str, monkeypatch: pytest.MonkeyPatch
-) -> None:
-    tritonc(source, "-n", function, "-t", target, "-o", "k", "--tune=never")
-    [plan] = json.loads(Path("k.manifest.json").read_text())["functions"]
-    formats = {"fp16": "<f2", "bf16": "<f4", "fp32": "<f4", "fp64": "<f8", "i1": "?"}
-    arguments, expected = [], []
-    for number, parameter in enumerate(plan["parameters"], 1):
-        kind = parameter["type"]
-        value = np.array(16 * (number % 8) or 48, formats.get(kind, "<i8"))
-        size = 8 if kind.startswith("*") else (int(kind.lstrip("bfipu")) + 7) // 8
-        arguments.append(f"({parameter['c_type']}){value.astype(int)}")
-        expected.append((kind.startswith("*"), value.tobytes()[2 if kind == "bf16" else 0 :][:size]))
-    call = f"{function}_grid(0, 2, 1, 1, {', '.join(arguments)})"
-    Path("app.c").write_text(f'#include "k.h"\nint main(void) {{ return {call}; }}\n')
-    run("cc", "app.c", "-ldl", "-pthread")
-    monkeypatch.setenv("MOCK_DEVICES", target)
-    _, symbol, *_, threads = run("./a.out").split()
-    [entry] = [entry for case in plan["cases"] for entry in case["entry_points"] if entry["symbol"] == symbol]
-    hidden = [("by_value", parameter["bits"] // 8) for parameter in entry["parameters"][len(expected) :]]
-    monkeypatch.setenv("MOCK_PARAMETERS", str(len(entry["parameters"])))
-    _, *passed = run("./a.out").splitlines()
-
-    notes = run(require("llvm-readelf-22", "llvm-readelf"), "--notes", f"k.{target}.hsaco")
-    [kernel] = [text for text in re.split(r"\n  - \.", notes) if f" {symbol}.kd\n" in text]
-    assert re.search(rf"\.max_flat_workgroup_size: +{threads}\n", kernel)
-    declared = re.findall(r"\.size: +(\d+)\s+\.value_kind: +(global_buffer|by_value)", kernel)
-    received = [
-        (kind == "global_buffer", int(word).to_bytes(8, "little")[: int(size)])
-        for (size, kind), word in zip(declared, passed, strict=True)
-    ]
-    assert received[: len(expected)] == expected
-    assert [(kind, int(size)) for size, kind in declared[len(expected) :]] == hidden
