@@ -101,6 +101,16 @@ private:
     std::shared_ptr<const Handler> handler;
   };
 
+  /// The callee, and which of the first arguments are the constant 0.
+  using CallKey = std::pair<const Value *, uint16_t>;
+  static CallKey keyOf(const llvm::CallInst &call) {
+    uint16_t zeros = 0;
+    for (auto [index, argument] : llvm::zip(llvm::seq(16), call.args()))
+      if (auto *constant = dyn_cast<llvm::ConstantInt>(argument); constant && constant->isZero())
+        zeros |= 1U << index;
+    return {call.getCalledOperand(), zeros};
+  }
+
   const Site &siteOf(const llvm::Instruction &instruction, llvm::StringRef name) {
     Site site{.name = name.str()};
     for (const llvm::DILocation *at = instruction.getDebugLoc(); at; at = at->getInlinedAt())
@@ -124,19 +134,19 @@ private:
         return failure("the emulator cannot check " + call.getCalledFunction()->getName().str());
       return llvm::Error::success();
     }
-    if (callees.contains(call.getCalledOperand()))
+    if (callees.contains(keyOf(call)))
       return llvm::Error::success();
     llvm::Expected<Semantics> semantics = vendor.decode(call);
     if (!semantics)
       return failure(llvm::toString(semantics.takeError()));
     auto handler = std::make_shared<const Handler>(std::move(semantics->handler));
-    callees[call.getCalledOperand()] = {std::move(*semantics), std::move(handler)};
+    callees[keyOf(call)] = {std::move(*semantics), std::move(handler)};
     return llvm::Error::success();
   }
 
   const Callee *calleeOf(const llvm::Instruction &instruction) const {
     const auto *call = dyn_cast<llvm::CallInst>(&instruction);
-    auto found = call ? callees.find(call->getCalledOperand()) : callees.end();
+    auto found = call ? callees.find(keyOf(*call)) : callees.end();
     return found == callees.end() ? nullptr : &found->second;
   }
 
@@ -367,7 +377,7 @@ private:
   llvm::AllocaInst *slots;
   llvm::FunctionCallee executeFunction;
   unsigned slotCount = 1;
-  llvm::DenseMap<const Value *, Callee> callees;
+  llvm::DenseMap<CallKey, Callee> callees;
   llvm::SetVector<llvm::Instruction *> replaced;
 };
 

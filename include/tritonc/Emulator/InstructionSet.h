@@ -61,7 +61,7 @@ public:
   virtual unsigned warpSize() const = 0;
   virtual bool isShared(unsigned addressSpace) const { return addressSpace == 3; }
   /// Decodes inline assembly, a target intrinsic or a call to an external function. The answer
-  /// is reused for every call of the same callee.
+  /// is reused for every call of the same callee that has the constant 0 in the same places.
   virtual llvm::Expected<Semantics> decode(const llvm::CallInst &call) const = 0;
   /// Fails the thread if `word`, which it is about to compute with, is a placeholder.
   virtual void rejectPlaceholder(Thread &thread, uint32_t word) const {}

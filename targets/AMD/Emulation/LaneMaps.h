@@ -7,6 +7,8 @@
 
 #include "AMD/Emulation/Architecture.h"
 
+#include <algorithm>
+
 namespace tritonc::amd::emulation {
 
 struct LaneMap {
@@ -23,7 +25,9 @@ struct LaneMap {
       return element;
     if (architecture == Architecture::Rdna4 && factorBits == 16)
       return element % 4 + 4 * group + 8 * (element / 4);
-    return group * factorElements() + element;
+    // A group holds at most 16 bytes in a row.
+    unsigned run = std::min(factorElements(), 128 / factorBits);
+    return element % run + run * (group + waveSizeOf(architecture) / side * (element / run));
   }
 
   /// The row of a lane's element of C or D.

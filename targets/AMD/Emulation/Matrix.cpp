@@ -7,6 +7,7 @@
 
 #include "llvm/Support/Regex.h"
 
+#include <cmath>
 #include <cstring>
 
 using llvm::StringRef;
@@ -17,7 +18,6 @@ using tritonc::numerics::FloatFormat;
 namespace tritonc::amd::emulation {
 
 static ElementType elementType(StringRef name, Architecture architecture) {
-
   if (name == "xf32")
     return ElementType::tf32();
   if (name.starts_with("i"))
@@ -37,7 +37,43 @@ struct Operand {
   unsigned slot;
 };
 
+struct Factor {
+  double read(const Thread &thread, unsigned index) const {
+    if (bits != 4)
+      return type.read(thread.slots + slot, index);
+    static constexpr double e2m1[] = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
+    uint64_t nibble = thread.slots[slot + index / 16] >> (4 * (index % 16));
+    return (nibble & 8) != 0 ? -e2m1[nibble & 7] : e2m1[nibble & 7];
+  }
+
+  /// Group `n` of the wave has the scales of the `n`th 32 elements along K.
+  double scaleAt(Thread::Group wave, unsigned lane) const {
+    uint8_t exponent = wave[lane].slots[*scale] >> (8 * word(wave[lane].slots, *scale - 1));
+    return exponent == 255 ? NAN : std::ldexp(1.0, exponent - 127);
+  }
+
+  /// Of no account for four bits.
+  ElementType type;
+  unsigned bits;
+  unsigned slot;
+  /// The slot of a word of E8M0 scales. The one before says which byte counts.
+  std::optional<unsigned> scale = {};
+};
+
 struct Product {
+  /// Calls `visit(row, depth, value)` for A's elements, or with a column for B's.
+  template <typename Visit>
+  void gather(Thread::Group wave, const Factor &factor, Visit visit) const {
+    LaneMap own = map;
+    own.factorBits = factor.bits;
+    for (auto [lane, thread] : llvm::enumerate(wave))
+      for (unsigned i = 0; i < map.factorElements(); ++i) {
+        unsigned line = lane % map.side, depth = own.depthOf(lane, i);
+        double scale = factor.scale ? factor.scaleAt(wave, line + depth / 32 * map.side) : 1;
+        visit(line, depth, factor.read(thread, i) * scale);
+      }
+  }
+
   void checkControls(Thread &thread) const {
     for (auto [slot, expected] : controls)
       if (word(thread.slots, slot) != expected)
@@ -46,7 +82,7 @@ struct Product {
 
   void checkCopies(Thread::Group wave) const {
     for (unsigned lane = 0; lane < map.side; ++lane)
-      for (const Operand &factor : {a, b})
+      for (const Factor &factor : {a, b})
         if (std::memcmp(wave[lane].slots + factor.slot, wave[lane + map.side].slots + factor.slot,
                         map.depth * map.factorBits / 8) != 0)
           wave[lane].fail("the halves of a wave give " + wave[lane].site().name +
@@ -58,14 +94,11 @@ struct Product {
     if (map.architecture == Architecture::Rdna3)
       checkCopies(wave);
     Matrix left(map.side, map.depth), right(map.depth, map.side), sums(map.side, map.side);
-    for (auto [lane, thread] : llvm::enumerate(wave)) {
-      for (unsigned i = 0; i < map.factorElements(); ++i) {
-        left(lane % map.side, map.depthOf(lane, i)) = a.type.read(thread.slots + a.slot, i);
-        right(map.depthOf(lane, i), lane % map.side) = b.type.read(thread.slots + b.slot, i);
-      }
+    gather(wave, a, [&](unsigned row, unsigned depth, double x) { left(row, depth) = x; });
+    gather(wave, b, [&](unsigned column, unsigned depth, double x) { right(depth, column) = x; });
+    for (auto [lane, thread] : llvm::enumerate(wave))
       for (unsigned i = 0; i < map.sumElements(); ++i)
         sums(map.rowOf(lane, i), lane % map.side) = c.type.read(thread.slots + c.slot, i);
-    }
     sums.addProduct(left, right);
     for (auto [lane, thread] : llvm::enumerate(wave))
       for (unsigned i = 0; i < map.sumElements(); ++i)
@@ -73,14 +106,60 @@ struct Product {
   }
 
   LaneMap map;
-  Operand a, b, c;
+  Factor a, b;
+  Operand c;
   /// The scalar operands, and the one value of each that is modelled.
   llvm::SmallVector<std::pair<unsigned, uint32_t>> controls;
 };
 
 } // namespace
 
+/// A factor of `mfma.scale`, whose format is an operand. Those of six bits are left out.
+static Factor inFormat(Factor factor, Thread &thread, unsigned formatSlot) {
+  uint32_t format = word(thread.slots, formatSlot);
+  if (format != 0 && format != 1 && format != 4)
+    thread.fail("the emulator does not model this format of " + thread.site().name);
+  unsigned bits = format == 4 ? 4 : 8;
+  if (bits > factor.bits)
+    thread.fail("a factor of " + thread.site().name + " is too short for its format");
+  if (format == 1)
+    factor.type = ElementType::real(FloatFormat::E5M2);
+  factor.bits = bits;
+  return factor;
+}
+
+/// `mfma.scale(a, b, c, aFormat, bFormat, aByte, aScales, bByte, bScales)`. Where both scales are
+/// the constant 0, LLVM picks an instruction that has none.
+static Handler decodeScaled(const Intrinsic &intrinsic) {
+  constexpr unsigned kElements = 32;
+  bool hasScales = llvm::any_of(std::array{6, 8}, [&](unsigned index) {
+    auto *constant = llvm::dyn_cast<llvm::Constant>(intrinsic.call.getArgOperand(index));
+    return !constant || !constant->isNullValue();
+  });
+  auto factor = [&](unsigned index) {
+    return Factor{ElementType::real(FloatFormat::E4M3FN), 8 * intrinsic.bytesOf(index) / kElements,
+                  intrinsic.argument(index),
+                  hasScales ? std::optional(intrinsic.argument(6 + 2 * index)) : std::nullopt};
+  };
+  unsigned side = intrinsic.name.contains("16x16") ? 16 : 32;
+  Product general{.map = {Architecture::Cdna4, side, 64 / side * kElements, 8},
+                  .a = factor(0),
+                  .b = factor(1),
+                  .c = {ElementType::real(FloatFormat::F32), intrinsic.argument(2)},
+                  .controls = {}};
+  return [general, formats = intrinsic.argument(3)](uint64_t *) {
+    Thread::current().meetWarp([&](Thread::Group wave) {
+      Product product = general;
+      product.a = inFormat(general.a, wave.front(), formats);
+      product.b = inFormat(general.b, wave.front(), formats + 1);
+      product.run(wave);
+    });
+  };
+}
+
 Handler decodeMatrix(const Intrinsic &intrinsic) {
+  if (intrinsic.is("mfma.scale") && intrinsic.architecture == Architecture::Cdna4)
+    return decodeScaled(intrinsic);
   static const llvm::Regex pattern("^(mfma|wmma)[.](f32|i32|f64)[.](16x16|32x32)x([0-9]+)[.]?"
                                    "(f16|bf16|f32|xf32|f64|i8|iu8|fp8|bf8)[.]?(fp8|bf8)?");
   llvm::SmallVector<StringRef> parts;
@@ -92,17 +171,18 @@ Handler decodeMatrix(const Intrinsic &intrinsic) {
   std::array<unsigned, 3> arguments = {0, 1, 2};
   if (hasSigns)
     arguments = {1, 3, 4};
-  auto operand = [&](StringRef type, unsigned index) {
-    return Operand{elementType(type, architecture), intrinsic.argument(arguments[index])};
+  auto factor = [&](StringRef name, unsigned index) {
+    ElementType type = elementType(name, architecture);
+    return Factor{type, type.bits(), intrinsic.argument(arguments[index])};
   };
   Product product{.map = {architecture, parts[3] == "16x16" ? 16U : 32U, 0, 0},
-                  .a = operand(parts[5], 0),
-                  .b = operand(parts[6].empty() ? parts[5] : parts[6], 1),
-                  .c = operand(parts[2], 2),
+                  .a = factor(parts[5], 0),
+                  .b = factor(parts[6].empty() ? parts[5] : parts[6], 1),
+                  .c = {elementType(parts[2], architecture), intrinsic.argument(arguments[2])},
                   .controls = {}};
   LaneMap &map = product.map;
   parts[4].getAsInteger(10, map.depth);
-  map.factorBits = product.a.type.bits();
+  map.factorBits = product.a.bits;
   // This leaves out the forms that multiply several blocks at once.
   if (8 * intrinsic.bytesOf(arguments[0]) != map.factorElements() * map.factorBits ||
       8 * intrinsic.bytesOf() != map.sumElements() * product.c.type.bits())
