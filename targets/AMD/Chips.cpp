@@ -7,7 +7,8 @@
 //
 // A sum does not care which lane has which K, so long as both factors agree. So each instruction is
 // offered in up to three ways: with runs of 16 bytes, for the widest reads of shared memory; with
-// the hardware's runs; and with the runs that a result has.
+// the hardware's runs; and with the runs that a result has. Scales do care, and leave only the
+// first.
 
 #include "AMD/Chips.h"
 
@@ -30,6 +31,10 @@ static constexpr MatrixUnit kCdna3Units[] = {
     {F8FNUZ, 32, 16, "mfma.f32.32x32x16"},     {F8FNUZ, 16, 32, "mfma.f32.16x16x32"},
     {TF32, 32, 4, "mfma.f32.32x32x4.xf32"},    {TF32, 16, 8, "mfma.f32.16x16x8.xf32"}};
 static constexpr MatrixUnit kCdna4Units[] = {
+    {Scaled, 32, 64, "mfma.scale.f32.32x32x64.f8f6f4"},
+    {Scaled, 16, 128, "mfma.scale.f32.16x16x128.f8f6f4"},
+    {F8, 32, 64, "mfma.scale.f32.32x32x64.f8f6f4"},
+    {F8, 16, 128, "mfma.scale.f32.16x16x128.f8f6f4"},
     {F16, 32, 16, "mfma.f32.32x32x16.f16"},    {F16, 16, 32, "mfma.f32.16x16x32.f16"},
     {BF16, 32, 16, "mfma.f32.32x32x16.bf16"},  {BF16, 16, 32, "mfma.f32.16x16x32.bf16"},
     {I8, 32, 32, "mfma.i32.32x32x32.i8"},      {I8, 16, 64, "mfma.i32.16x16x64.i8"},
@@ -102,6 +107,8 @@ void AmdChip::offer(const MatrixUnit &unit) {
   llvm::SmallSetVector<unsigned, 3> runs;
   if (generation == Generation::Rdna3)
     runs.insert(0);
+  else if (unit.input == Scaled)
+    runs.insert(16);
   else
     runs.insert_range(std::array{16 / bytesOf(unit.input), factorElements(unit), resultRun});
   for (unsigned run : runs) {

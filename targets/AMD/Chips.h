@@ -17,7 +17,7 @@ struct MatrixUnit {
   MatrixInput input;
   unsigned side;
   unsigned depth;
-  /// Without `llvm.amdgcn.`, and for fp8 without the two operands' formats.
+  /// Without `llvm.amdgcn.`, and without the operands' types or fp8 formats.
   llvm::StringRef intrinsic;
 };
 

@@ -22,43 +22,68 @@ static BitMatrix ownColumns(Fragment fragment, unsigned limit) {
 
 namespace {
 
-class Factor {
+/// A factor, or its scales.
+class Operand {
 public:
-  Factor(ThreadEmitter &emitter, Value tile, unsigned depthAxis)
-      : layout(emitter.layoutOf(tile)), shape(tile::shapeOf(tile.getType())), depthAxis(depthAxis),
-        registers(emitter.get(tile)) {}
+  /// Each instruction takes `count` elements from a lane.
+  Operand(ThreadEmitter &emitter, tile::DotOp op, unsigned number, unsigned count)
+      : layout(emitter.layoutOf(op.getOperand(number))),
+        shape(tile::shapeOf(op.getOperand(number).getType())), resultShape(op.getType().getShape()),
+        depthAxis(op.getSummedAxis(number)), count(count),
+        depths(bitsOf(layout.registerMask() & AxisBits(shape, depthAxis).mask())),
+        registers(emitter.get(op.getOperand(number))) {}
 
-  /// The element at `depth` that the result's element `index` needs.
-  llvm::Value *at(Shape resultShape, uint32_t index, uint32_t depth) const {
+  unsigned steps() const { return (1U << depths.size()) / count; }
+
+  /// What the instruction for the result's element `index` takes at a step of the sum.
+  Registers at(uint32_t index, unsigned step) const {
     uint32_t own = 0;
     for (unsigned axis = 0; axis < shape.size(); ++axis)
-      own |= AxisBits(shape, axis)
-                 .index(axis == depthAxis ? depth : AxisBits(resultShape, axis).coordinate(index));
-    return registers[layout.registerOf(own)];
+      if (axis != depthAxis)
+        own |= AxisBits(shape, axis).index(AxisBits(resultShape, axis).coordinate(index));
+    Registers elements;
+    for (unsigned i = step * count; i < (step + 1) * count; ++i)
+      elements.push_back(registers[layout.registerOf(own | depths(i))]);
+    return elements;
   }
 
 private:
   Layout layout;
-  Shape shape;
-  unsigned depthAxis;
+  Shape shape, resultShape;
+  unsigned depthAxis, count;
+  BitMatrix depths;
   Registers registers;
 };
 
-/// Calls one intrinsic, whose factors may be typed as integers.
+/// The formats of factors, as the scaled MFMA numbers them.
+enum class Format : uint8_t { E4M3 = 0, E5M2 = 1, E2M1 = 4 };
+
+/// Calls one intrinsic, whose factors may be typed as integers. The right factor comes first.
 class MatrixCall {
 public:
   MatrixCall(llvm::IRBuilder<> &builder, tile::DotOp op, const MatrixUnit &unit)
-      : builder(builder), isWmma(unit.intrinsic.starts_with("wmma")), input(unit.input) {
+      : builder(builder), isWmma(unit.intrinsic.starts_with("wmma")),
+        takesScales(unit.intrinsic.starts_with("mfma.scale")), input(unit.input),
+        formats{formatOf(op.getRhs()), formatOf(op.getLhs())} {
     std::string name = ("llvm.amdgcn." + unit.intrinsic).str();
-    if (input == MatrixInput::F8 || input == MatrixInput::F8FNUZ)
-      for (Value factor : {op.getRhs(), op.getLhs()})
-        name +=
-            isa<Float8E5M2Type, Float8E5M2FNUZType>(getElementTypeOrSelf(factor)) ? ".bf8" : ".fp8";
+    if (!takesScales && (input == MatrixInput::F8 || input == MatrixInput::F8FNUZ))
+      for (Format format : formats)
+        name += format == Format::E5M2 ? ".bf8" : ".fp8";
     id = llvm::Intrinsic::lookupIntrinsicID(name);
   }
 
-  llvm::Value *emit(const Registers &a, const Registers &b, llvm::Value *sum) const {
-    llvm::Value *first = pack(a), *second = pack(b), *zero = builder.getInt32(0);
+  /// `operands` are the two factors, and then their scales if they have any.
+  llvm::Value *emit(ArrayRef<Registers> operands, llvm::Value *sum) const {
+    llvm::Value *first = pack(operands[0]), *second = pack(operands[1]),
+                *zero = builder.getInt32(0);
+    if (takesScales) {
+      Registers arguments = {first, second, sum};
+      for (Format format : formats)
+        arguments.push_back(builder.getInt32(static_cast<unsigned>(format)));
+      for (unsigned side : {2, 3})
+        arguments.append({zero, side < operands.size() ? scaleWord(operands[side][0]) : zero});
+      return builder.CreateIntrinsic(id, {first->getType(), second->getType()}, arguments);
+    }
     if (!isWmma)
       return builder.CreateIntrinsic(id, {first, second, sum, zero, zero, zero});
     llvm::Value *isSigned = builder.getTrue(), *clamps = builder.getFalse();
@@ -69,9 +94,23 @@ public:
   }
 
 private:
+  static Format formatOf(Value factor) {
+    Type element = getElementTypeOrSelf(factor);
+    if (isa<Float8E5M2Type, Float8E5M2FNUZType>(element))
+      return Format::E5M2;
+    return element.isInteger() ? Format::E2M1 : Format::E4M3;
+  }
+
+  /// Only the low byte counts. A constant gets a higher bit too, since LLVM takes two zeros to mean
+  /// no scaling, and the hardware reads a small constant as a float.
+  llvm::Value *scaleWord(llvm::Value *scale) const {
+    llvm::Value *word = builder.CreateZExt(scale, builder.getInt32Ty());
+    return isa<llvm::Constant>(word) ? builder.CreateOr(word, 0x100) : word;
+  }
+
   llvm::Value *pack(const Registers &elements) const {
     llvm::Value *words = packVector(builder, packWords(builder, elements));
-    if (!isWmma)
+    if (!isWmma && !takesScales)
       return builder.CreateBitCast(
           words, llvm::Intrinsic::getType(builder.getContext(), id)->getParamType(0));
     if (input != MatrixInput::F16 && input != MatrixInput::BF16)
@@ -81,8 +120,9 @@ private:
   }
 
   llvm::IRBuilder<> &builder;
-  bool isWmma;
+  bool isWmma, takesScales;
   MatrixInput input;
+  std::array<Format, 2> formats;
   llvm::Intrinsic::ID id;
 };
 
@@ -95,8 +135,6 @@ void lowerProduct(ThreadEmitter &emitter, tile::DotOp op, const AmdChip &chip) {
   const MatrixUnit &unit = chip.unitOf(numberOn(op, kInstructionAttr));
   Shape shape = op.getType().getShape();
   unsigned last = shape.size() - 1;
-  Factor lhs(emitter, op.getLhs(), last), rhs(emitter, op.getRhs(), last - 1);
-  BitMatrix depths = ownColumns(instruction.lhs, op.getLhs().getType().getShape().back());
   BitMatrix columns = ownColumns(instruction.result, unit.side);
   Layout layout = emitter.layoutOf(op);
   // In a tile that is narrower than the instruction, columns wrap around and repeat.
@@ -115,18 +153,23 @@ void lowerProduct(ThreadEmitter &emitter, tile::DotOp op, const AmdChip &chip) {
     running.push_back(packVector(emitter.builder, parts));
   }
   MatrixCall call(emitter.builder, op, unit);
-  unsigned step = chip.factorElements(unit);
-  // The depth is outermost, so that neighbouring instructions do not wait for each other.
-  for (unsigned first = 0; first < 1U << depths.size(); first += step) {
-    for (auto [number, sum] : llvm::enumerate(running)) {
-      Registers left, right;
-      for (unsigned i = first; i < first + step; ++i) {
-        left.push_back(lhs.at(shape, corners(number), depths(i)));
-        right.push_back(rhs.at(shape, corners(number), depths(i)));
-      }
-      sum = call.emit(right, left, sum);
-    }
+  SmallVector<Operand, 4> operands;
+  for (unsigned side : {1, 0}) {
+    // A byte may hold two elements.
+    int64_t stored = tile::shapeOf(op.getOperand(side).getType())[op.getSummedAxis(side)];
+    operands.emplace_back(emitter, op, side, chip.factorElements(unit) * stored / op.getDepth());
   }
+  for (unsigned side = op.getScales().size(); side-- > 0;)
+    operands.emplace_back(emitter, op, op.getScales().getBeginOperandIndex() + side, 1);
+  // The depth is outermost, so that neighbouring instructions do not wait for each other.
+  for (unsigned step = 0; step < operands[0].steps(); ++step)
+    for (auto [number, sum] : llvm::enumerate(running)) {
+      uint32_t corner = corners(number);
+      sum =
+          call.emit(llvm::map_to_vector(
+                        operands, [&](const Operand &operand) { return operand.at(corner, step); }),
+                    sum);
+    }
   for (auto [number, sum] : llvm::enumerate(running))
     for (auto [i, part] : llvm::enumerate(unpackVector(emitter.builder, sum)))
       sums[sumRegister(corners(number), i)] = part;

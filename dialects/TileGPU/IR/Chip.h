@@ -8,8 +8,9 @@
 
 namespace tritonc {
 
-/// What a matrix instruction multiplies.
-enum class MatrixInput : uint8_t { F16, BF16, TF32, F32, F64, F8, F8FNUZ, I8 };
+/// What a matrix instruction multiplies. `Scaled` is for a dot with scales: its factors' fragments
+/// count bytes, in runs of 16, and the lanes that hold a row's nth run hold its nth scale.
+enum class MatrixInput : uint8_t { F16, BF16, TF32, F32, F64, F8, F8FNUZ, I8, Scaled };
 
 /// Which element of a matrix each lane holds: the row and column that each lane bit adds.
 struct FragmentStep {

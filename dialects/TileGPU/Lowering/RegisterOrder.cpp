@@ -50,8 +50,8 @@ static std::optional<unsigned> wantedAxis(Value value, int &budget) {
     if (--budget < 0)
       break;
     Operation *user = use.getOwner();
-    if (isa<tile::DotOp>(user) && use.getOperandNumber() < 2)
-      return rank - 1 - use.getOperandNumber();
+    if (auto dot = dyn_cast<tile::DotOp>(user); dot && &use != &dot.getAccumulatorMutable())
+      return dot.getSummedAxis(use.getOperandNumber());
     if (auto dot = dyn_cast<GroupDotOp>(user); dot && use.getOperandNumber() == 0)
       return rank - 1 - dot.getLhsTransposed();
     if (auto access = user->getAttrOfType<AccessAttr>(kAccessAttr))

@@ -76,8 +76,8 @@ std::optional<Layout> LayoutAssigner::wantedBy(OpOperand &operand) {
   if (Value merge = mergeFedBy(operand))
     return layouts.at(merge);
   if (auto dot = dots.find(op); dot != dots.end())
-    return std::array{dot->second.lhs, dot->second.rhs,
-                      dot->second.result}[operand.getOperandNumber()];
+    return std::array{dot->second.lhs, dot->second.rhs, dot->second.result, dot->second.lhsScale,
+                      dot->second.rhsScale}[operand.getOperandNumber()];
   if (takesAnyLayout(operand))
     return std::nullopt;
   return operandLayout(op, own.at(op));
@@ -154,7 +154,7 @@ void LayoutAssigner::seedDots() {
       continue;
     assignOp(op, dots[op].result);
     // A sum's layout wins over that of whatever else is added to it.
-    if (op->getNumOperands() == 3)
+    if (op->getNumOperands() >= 3)
       if (Value merge = mergeOf(op->getOperand(2)))
         assignMerge(merge, dots[op].result);
   }

@@ -136,12 +136,15 @@ const MatrixInstruction *instructionFor(Type element, const Chip &chip) {
 }
 
 static bool canCompute(const MatrixInstruction &instruction, tile::DotOp dot) {
+  if (dot.getDepth() < instruction.k)
+    return false;
+  if (dot.isScaled())
+    return instruction.input == MatrixInput::Scaled;
   Type element = getElementTypeOrSelf(dot.getLhs());
   bool needsAllBits = element.isF32() && dot.getPrecision() != tile::Precision::TF32;
-  bool takesType = instruction.input == MatrixInput::F32
-                       ? element.isF32()
-                       : instruction.input == inputFor(element) && !needsAllBits;
-  return takesType && dot.getLhs().getType().getShape().back() >= instruction.k;
+  return instruction.input == MatrixInput::F32
+             ? element.isF32()
+             : instruction.input == inputFor(element) && !needsAllBits;
 }
 
 const MatrixInstruction *instructionFor(tile::DotOp dot, const Chip &chip) {
@@ -214,7 +217,21 @@ DotLayouts layoutsOf(tile::DotOp dot, const GpuKernel &kernel) {
     return fmaLayouts(product, {kernel.chip.warpSize, kernel.strategy.warps});
   Steps warps = halve(extentOf(product.result), {1, instruction->m, instruction->n},
                       llvm::Log2_32(kernel.strategy.warps), hasChainedDots(kernel.function));
-  return fragmentLayouts(product, *instruction, warps);
+  DotLayouts layouts = fragmentLayouts(product, *instruction, warps);
+  if (dot.isScaled()) {
+    constexpr unsigned kRunBytes = 16;
+    Steps lhs = stepsOf(instruction->lhs), rhs = stepsOf(instruction->rhs);
+    for (auto [left, right] : llvm::zip_equal(lhs, rhs)) {
+      left.column /= kRunBytes;
+      right.row /= kRunBytes;
+    }
+    auto view = [&](unsigned side) {
+      return MatrixView{tile::shapeOf(dot.getScales()[side].getType())};
+    };
+    layouts.lhsScale = view(0).layout(lhs, lhsSteps(warps));
+    layouts.rhsScale = view(1).layout(rhs, rhsSteps(warps));
+  }
+  return layouts;
 }
 
 /// Whether a 16-bit left operand is unpacked from bytes whose lines run along its rows. A lane that

@@ -21,6 +21,7 @@ bool fitsGroups(tile::DotOp dot, const GpuKernel &kernel, bool swapped = false);
 /// Layouts of the tiles as they are stored. Those of buffer operands mean nothing.
 struct DotLayouts {
   Layout lhs, rhs, result;
+  Layout lhsScale = {}, rhsScale = {};
 };
 DotLayouts layoutsOf(tile::DotOp dot, const GpuKernel &kernel);
 DotLayouts layoutsOf(GroupDotOp dot, const GpuKernel &kernel);

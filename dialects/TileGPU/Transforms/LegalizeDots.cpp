@@ -10,7 +10,7 @@ namespace tritonc::tilegpu {
 static void widenFp8Operands(tile::DotOp dot, const Chip &chip) {
   Type lhs = getElementTypeOrSelf(dot.getLhs());
   Type rhs = getElementTypeOrSelf(dot.getRhs());
-  if (!lhs.isFloat(8) || (instructionFor(dot, chip) && instructionFor(rhs, chip)))
+  if (!lhs.isFloat(8) || dot.isScaled() || (instructionFor(dot, chip) && instructionFor(rhs, chip)))
     return;
   OpBuilder builder(dot);
   for (OpOperand *operand : {&dot.getLhsMutable(), &dot.getRhsMutable()}) {

@@ -156,8 +156,11 @@ void Stager::stageForWarps(tile::DotOp dot) {
   } else {
     chooseInstruction(dot, kernel);
   }
-  for (OpOperand *operand : {&dot.getLhsMutable(), &dot.getRhsMutable()}) {
+  for (OpOperand *operand : llvm::make_pointer_range(dot->getOpOperands())) {
     Value factor = operand->get();
+    bool isScale = operand->getOperandNumber() > 2;
+    if (operand == &dot.getAccumulatorMutable() || (isScale && pointwiseSources(factor).empty()))
+      continue;
     bool isHere = factor.getParentBlock() == dot->getBlock();
     bool isFetched = isComputedFromFetches(factor) && (!isFma || isLoaded(factor));
     bool isRowwise = !isFma && operand == &dot.getLhsMutable() &&
@@ -166,11 +169,13 @@ void Stager::stageForWarps(tile::DotOp dot) {
       continue;
     auto transpose = factor.getDefiningOp<tile::TransposeOp>();
     Value stored = transpose ? transpose.getSource() : factor;
-    unsigned depthAxis = tile::shapeOf(factor.getType()).size() - 1 - operand->getOperandNumber();
+    unsigned depthAxis = dot.getSummedAxis(operand->getOperandNumber());
+    if (transpose)
+      depthAxis = transpose.getOrder()[depthAxis];
     bool readsTransposing = kernel.chip.hasAsyncCopy || (kernel.chip.hasColumnLoad &&
                                                          tile::elementBits(factor.getType()) == 16);
     if (!isFma && !readsTransposing)
-      loadInBlocks(stored, transpose ? transpose.getOrder()[depthAxis] : depthAxis);
+      loadInBlocks(stored, depthAxis);
     OpBuilder builder(dot);
     Value read = ReadOp::create(
         builder, dot.getLoc(), stored.getType(),
