@@ -4,6 +4,7 @@
 #include "TileGPU/Lowering/Packing.h"
 
 #include "llvm/IR/IntrinsicsAMDGPU.h"
+#include "llvm/IR/MemoryModelRelaxationAnnotations.h"
 #include "llvm/IR/Module.h"
 
 #include <fmt/format.h>
@@ -18,6 +19,7 @@ static constexpr unsigned kConstantAddressSpace = 4;
 void Primitives::markKernel(llvm::Function &function, func::FuncOp kernel) {
   using namespace tilegpu;
   threads = numberOn(kernel, kThreadsAttr, numberOn(kernel, kWarpsAttr) * chip.warpSize);
+  ordersSharedOnly = kernel->hasAttr(kSharedOnlyBarriersAttr);
   function.setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
   function.addFnAttr("amdgpu-flat-work-group-size", fmt::format("{0},{0}", threads));
   function.addFnAttr("uniform-work-group-size", "true");
@@ -47,12 +49,20 @@ llvm::Value *Primitives::blockCount(unsigned axis) {
       builder.CreateConstGEP1_32(i32, builder.CreateIntrinsic(amdgcn_implicitarg_ptr, {}), axis));
 }
 
-/// A barrier instruction waits for no memory access; the fences around it do.
+/// A barrier instruction waits for no memory access; the fences around it do. On RDNA a full
+/// fence also waits for the global loads that were meant to run ahead.
 void Primitives::synchronize(ID barrier, StringRef scope) {
   llvm::SyncScope::ID id = builder.getContext().getOrInsertSyncScopeID(scope);
-  builder.CreateFence(llvm::AtomicOrdering::Release, id);
+  auto fence = [&](llvm::AtomicOrdering ordering) {
+    llvm::FenceInst *instruction = builder.CreateFence(ordering, id);
+    if (ordersSharedOnly)
+      instruction->setMetadata(
+          llvm::LLVMContext::MD_mmra,
+          llvm::MMRAMetadata::getTagMD(builder.getContext(), "amdgpu-synchronize-as", "local"));
+  };
+  fence(llvm::AtomicOrdering::Release);
   builder.CreateIntrinsic(barrier, {});
-  builder.CreateFence(llvm::AtomicOrdering::Acquire, id);
+  fence(llvm::AtomicOrdering::Acquire);
 }
 
 void Primitives::barrier(const tilegpu::Role &) { synchronize(amdgcn_s_barrier, "workgroup"); }

@@ -53,6 +53,7 @@ private:
   llvm::IRBuilderBase &builder;
   const AmdChip &chip;
   unsigned threads = 0;
+  bool ordersSharedOnly = false;
 };
 
 } // namespace tritonc::amd

@@ -108,6 +108,22 @@ def test_an_index_that_wraps_uses_the_general_variant(tritonc: Tritonc, count: i
     assert np.array_equal(result, np.arange(64) % count)
 
 
+@pytest.mark.parametrize(
+    ("ending", "orders_global"),
+    [
+        ("tl.store(out + i, v)", False),
+        ("tl.store(out + i, v); tl.debug_barrier()", True),
+        ("tl.store(out + i, v); tl.store(x, tl.load(out + 70))", True),
+        ("tl.atomic_add(out + i, v, sem='relaxed')", True),
+    ],
+)
+def test_barriers_wait_for_global_memory_only_if_they_must(tritonc: Tritonc, ending: str, orders_global: bool) -> None:
+    write_kernel("x, out", f"i = tl.arange(0, 128)\nv = tl.load(x + i)\nv -= tl.max(v)\n{ending}")
+    code = assembly(tritonc, "gfx1100", "*fp32:16,*fp32:16", warps=4)
+    assert "s_barrier" in code
+    assert ("buffer_gl0_inv" in code) == orders_global
+
+
 def test_ptx_is_an_error(tritonc: Tritonc) -> None:
     call = 'tl.inline_asm_elementwise("ex2.approx.f32 $0, $1;", "=f,f", [tl.load(x)], tl.float32, True, 1)'
     write_kernel("x", f"tl.store(x, {call})")

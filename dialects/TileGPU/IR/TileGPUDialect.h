@@ -41,6 +41,9 @@ inline constexpr llvm::StringLiteral kMaxRegistersAttr = "tilegpu.max_registers"
 inline constexpr llvm::StringLiteral kResidentWarpsAttr = "tilegpu.resident_warps";
 /// On the kernel, if more than one: the blocks in a cluster.
 inline constexpr llvm::StringLiteral kClusterAttr = "tilegpu.cluster";
+/// On the kernel, if no thread's global accesses wait for another's: barriers order shared memory
+/// only.
+inline constexpr llvm::StringLiteral kSharedOnlyBarriersAttr = "tilegpu.shared_only_barriers";
 /// On the kernel: a block's shared memory.
 inline constexpr llvm::StringLiteral kSharedBytesAttr = "tilegpu.shared_bytes";
 

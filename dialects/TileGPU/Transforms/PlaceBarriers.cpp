@@ -225,7 +225,24 @@ static void placeAsyncFences(func::FuncOp function) {
   });
 }
 
+/// Any barrier may be the one that keeps two global accesses apart, so this asks about all pairs.
+static bool ordersGlobalMemory(func::FuncOp function) {
+  Pending all;
+  WalkResult walk = function.walk([&](Operation *op) {
+    if (Value pointer = isa<PutOp>(op) ? op->getOperand(1) : pointerOf(op)) {
+      Effects effects = globalEffects(op, pointer);
+      if (effects.leaves.front().isAtomic || conflict(all, effects))
+        return WalkResult::interrupt();
+      merge(all, effects.leaves);
+    }
+    return isa<tile::BarrierOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return walk.wasInterrupted();
+}
+
 void placeBarriers(GpuKernel &kernel) {
+  if (!ordersGlobalMemory(kernel.function))
+    kernel.function->setAttr(kSharedOnlyBarriersAttr, UnitAttr::get(kernel.function.getContext()));
   placeAsyncFences(kernel.function);
   Pending pending;
   BarrierPlacer(kernel.chip).visit(kernel.function.getBody(), pending);
