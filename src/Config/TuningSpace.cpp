@@ -108,10 +108,10 @@ private:
     auto known = flags.knownChoices.find(name);
     if (known == flags.knownChoices.end())
       return false;
-    if (const auto *number = value.getIf<int64_t>();
-        number && llvm::is_contained(known->second, *number))
+    const auto *number = value.getIf<int64_t>();
+    if (number && llvm::is_contained(known->second, *number))
       config.choices.try_emplace(name, *number);
-    else
+    else if (!number || *number != 0) // In Triton, 0 leaves it to the compiler.
       diagnostics.warning(origin, fmt::format("`{}={}` is ignored: its values are {}", name,
                                               value.str(), fmt::join(known->second, ", ")));
     return true;

@@ -140,3 +140,23 @@ def test_print_and_assert(tritonc: Tritonc) -> None:
     assert "kernel.tri:10:5: error: device assertion failed: 100% too big" in failed
     tritonc(*kernel, "-t", "gfx942", "-o", "out")
     assert b"hidden_hostcall_buffer" in Path("out.gfx942.hsaco").read_bytes()
+
+
+@pytest.mark.usefixtures("mock_driver")
+def test_tune_and_bench_on_hip(tritonc: Tritonc, monkeypatch: pytest.MonkeyPatch) -> None:
+    write_kernel("x, n, BLOCK: tl.constexpr", "i = tl.arange(0, BLOCK)\ntl.store(x + i, tl.load(x + i, i < n), i < n)")
+    entry = {
+        "signature": {"x": "*fp32:16", "n": "i32"},
+        "grid": "1",
+        "configs": [{"BLOCK": 256, "waves_per_eu": [0, 2], "matrix_instr_nonkdim": 16}],
+        "problems": [{"n": 256, "x": {"size": "n"}}],
+    }
+    Path("kernel.json").write_text(json.dumps({"kernel": entry}))
+    monkeypatch.setenv("MOCK_DEVICES", "gfx942")
+    monkeypatch.delenv("MOCK_LOG")
+    assert "warning" not in tritonc("tune", "kernel.tri", "--device=hip")
+    [stored] = json.loads(Path("kernel.tuned.json").read_text())["entries"]
+    assert stored["target"] == "gfx942"
+    assert any("waves_per_eu=2" in timing["config"] for timing in stored["problems"][0]["timings"])
+    assert "matrix_instr_nonkdim=16" in tritonc("bench", "kernel.tri", "--device=hip")
+    assert tritonc("kernel.tri", "--target=gfx942", "--tune=never") == ""
