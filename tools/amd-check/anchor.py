@@ -11,28 +11,54 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from problems import WAVE_SIZE, Buffer, Problem, attention, compile_with_triton, matmul, matmul_fp8, softmax
+from compilers import WAVE_SIZE, compile_with_triton
+from problems import (
+    Buffer,
+    Problem,
+    attention,
+    attention_backward,
+    conversions,
+    matmul,
+    matmul_fp8,
+    matmul_scaled,
+    product,
+    softmax,
+)
 
 # Relative to the largest element: a few roundings to bf16.
 TOLERANCE = 0.01
 
 
 def problems_for(chip: str) -> list[Problem]:
-    return [
+    problems = [
         matmul("fp16", (64, 64, 64), num_warps=4, num_stages=2),
         matmul("bf16", (64, 32, 32), num_warps=2, num_stages=2, matrix_instr_nonkdim=16),
         matmul("fp32", (32, 32, 16), num_warps=2, num_stages=1),
         matmul_fp8("fp8e4b8" if chip == "gfx942" else "fp8e4nv", (32, 64, 32), num_warps=2, num_stages=2),
         attention("fp16", 64, (64, 32), True, num_warps=2, num_stages=1),
         attention("bf16", 32, (32, 32), False, num_warps=2, num_stages=2, matrix_instr_nonkdim=16),
+        attention_backward("dkdv", "fp16", 32, (32, 32), num_warps=2, num_stages=1),
         softmax("fp32", 1, 1024, num_warps=4),
         softmax("fp16", 8, 64, num_warps=2),
+        product("i8", "i32", 64, num_warps=2),
+        product("i8", "i32", 64, num_warps=2, matrix_instr_nonkdim=16),
     ]
+    if WAVE_SIZE[chip] == 64:
+        problems.append(product("fp64", "fp64", 32, num_warps=2))
+    if chip == "gfx942":
+        problems += [*conversions("fp8e4b8"), product("fp32", "fp32", 32, num_warps=1)]
+    if chip == "gfx950":
+        for side in (16, 32):
+            options = dict(num_warps=2, num_stages=1, matrix_instr_nonkdim=side)
+            problems.append(matmul_fp8("fp8e4nv", (32, 64, 128), **options))
+            for left, right in [("e4m3", "e5m2"), ("e2m1", "e2m1"), ("e2m1", "e4m3"), ("e5m2", "e2m1")]:
+                problems.append(matmul_scaled(left, right, (64, 32, 256), **options))
+    return problems
 
 
 def emulate(emulator: Path, problem: Problem, chip: str, folder: Path) -> str:
     """What went wrong, or nothing."""
-    compiled = compile_with_triton(problem, chip)
+    compiled = compile_with_triton(problem.request(), chip, **problem.options)
     (folder / "kernel.ll").write_text(compiled.asm["llir"])
     values = []
     for name, value in problem.arguments.items():

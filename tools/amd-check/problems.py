@@ -1,20 +1,18 @@
-"""Small problems for the suite's kernels, with their right answers, and Triton's code for them."""
+"""Small problems for the suite's kernels and those of probes.tri, with their right answers."""
 
-import importlib.machinery
-import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import triton
+from compilers import SUITE, Parameter, Request, load_kernels
 from numpy.typing import NDArray
-from triton.backends.compiler import GPUTarget
-from triton.compiler import ASTSource
 
-KERNELS = Path(__file__).resolve().parents[1] / "suite" / "kernels"
-WAVE_SIZE = {"gfx90a": 64, "gfx942": 64, "gfx950": 64, "gfx1100": 32, "gfx1201": 32}
+KERNELS = SUITE / "kernels"
+PROBES = Path(__file__).resolve().with_name("probes.tri")
+SOURCES = dict.fromkeys(["product", "convert", "matmul_scaled"], PROBES)
+SOURCES |= dict.fromkeys(["attention_dkdv", "attention_dq"], KERNELS / "attention_backward.tri")
 GENERATOR = np.random.default_rng(0)
 Array = NDArray[Any]
 
@@ -29,6 +27,8 @@ class Buffer:
     def values(self) -> Array:
         if self.dtype == "bf16":
             return (self.bits.astype(np.uint32) << 16).view(np.float32).astype(np.float64)
+        if self.dtype == "fp8e5":
+            return (self.bits.astype(np.uint16) << 8).view(np.float16).astype(np.float64)
         if self.dtype.startswith("fp8"):
             magnitude = (8 + (self.bits & 7)) * 2.0 ** ((self.bits >> 3 & 15).astype(int) - 10)
             return np.asarray(np.where(self.bits < 128, 1, -1) * magnitude / (2 if self.dtype == "fp8e4b8" else 1))
@@ -41,7 +41,9 @@ def random(dtype: str, *shape: int) -> Buffer:
         return Buffer(dtype, (normal.view(np.uint32) >> 16).astype(np.uint16))
     if dtype.startswith("fp8"):  # Normal numbers near 1.
         return Buffer(dtype, (GENERATOR.integers(40, 64, shape) + 128 * (normal < 0)).astype(np.uint8))
-    return Buffer(dtype, normal.astype({"fp16": np.float16, "fp32": np.float32}[dtype]))
+    if dtype.startswith("i"):
+        return Buffer(dtype, GENERATOR.integers(-128, 128, shape).astype(f"int{dtype[1:]}"))
+    return Buffer(dtype, normal.astype(f"float{dtype[2:]}"))
 
 
 @dataclass
@@ -49,23 +51,29 @@ class Problem:
     name: str
     kernel: str
     arguments: dict[str, Buffer | int | float]
-    constants: dict[str, int]
+    constants: dict[str, int | str]
     grid: tuple[int, int]
     output: str
     expected: Callable[[], Array]
     options: dict[str, int] = field(default_factory=dict)
 
-    def signature(self) -> dict[str, str]:
-        """Each run-time parameter's type, with the hints that Triton's JIT would find."""
-        return {name: spell(value) for name, value in self.arguments.items()}
+    def parameter(self, name: str) -> Parameter:
+        """With the hints that Triton's JIT would find."""
+        if name in self.constants:
+            return Parameter(name, "constexpr", self.constants[name])
+        value = self.arguments[name]
+        if isinstance(value, Buffer):
+            return Parameter(name, f"*{value.dtype}", divisible_by_16=True)
+        return Parameter(name, "fp32") if isinstance(value, float) else Parameter(name, "i32", None, value % 16 == 0)
+
+    def request(self) -> Request:
+        source = SOURCES.get(self.kernel, KERNELS / f"{self.kernel}.tri")
+        parameters = [self.parameter(name) for name in getattr(load_kernels(source), self.kernel).arg_names]
+        return Request(source, self.kernel, parameters, self.options["num_warps"], self.options.get("num_stages", 2))
 
 
-def spell(value: Buffer | int | float) -> str:
-    if isinstance(value, Buffer):
-        return f"*{value.dtype}:16"
-    if isinstance(value, float):
-        return "fp32"
-    return "i32:16" if value % 16 == 0 else "i32"
+def blocks(tile: tuple[int, int, int]) -> dict[str, int | str]:
+    return dict(BLOCK_M=tile[0], BLOCK_N=tile[1], BLOCK_K=tile[2])
 
 
 def matmul(dtype: str, tile: tuple[int, int, int], **options: int) -> Problem:
@@ -75,8 +83,7 @@ def matmul(dtype: str, tile: tuple[int, int, int], **options: int) -> Problem:
         f"matmul {dtype} {'x'.join(map(str, tile))}",
         "matmul",
         dict(a_ptr=a, b_ptr=b, bias_ptr=c, c_ptr=c, M=m, N=n, K=k, stride_am=k, stride_bk=n, stride_cm=n),
-        dict(stride_ak=1, stride_bn=1, stride_cn=1, HAS_BIAS=0, LEAKY_RELU=0, GROUP_M=8)
-        | dict(zip(("BLOCK_M", "BLOCK_N", "BLOCK_K"), tile, strict=True)),
+        dict(stride_ak=1, stride_bn=1, stride_cn=1, HAS_BIAS=0, LEAKY_RELU=0, GROUP_M=8) | blocks(tile),
         (4, 1),
         "c_ptr",
         lambda: a.values() @ b.values(),
@@ -91,12 +98,73 @@ def matmul_fp8(dtype: str, tile: tuple[int, int, int], **options: int) -> Proble
         f"matmul {dtype} {'x'.join(map(str, tile))}",
         "matmul_fp8",
         dict(a_ptr=a, b_ptr=b, a_scale_ptr=rows, b_scale_ptr=columns, c_ptr=random("bf16", m, n), M=m, N=n, K=k),
-        dict(zip(("BLOCK_M", "BLOCK_N", "BLOCK_K"), tile, strict=True), GROUP_M=8),
+        dict(blocks(tile), GROUP_M=8),
         (4, 1),
         "c_ptr",
         lambda: a.values() @ b.values().T * np.outer(rows.values(), columns.values()),
         options,
     )
+
+
+def scaled_factor(format: str, rows: int, depth: int) -> tuple[Buffer, Buffer, Array]:
+    """The elements, their scales, and what the two stand for."""
+    scales = Buffer("u8", GENERATOR.integers(124, 131, (rows, depth // 32), np.uint8))
+    if format == "e2m1":
+        nibbles = GENERATOR.integers(0, 16, (rows, depth), np.uint8)
+        elements = Buffer("u8", nibbles[:, ::2] | nibbles[:, 1::2] << 4)
+        values = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])[nibbles & 7] * np.where(nibbles & 8, -1, 1)
+    else:
+        elements = random({"e4m3": "fp8e4nv", "e5m2": "fp8e5"}[format], rows, depth)
+        values = elements.values()
+    return elements, scales, values * np.exp2(scales.values() - 127).repeat(32, axis=1)
+
+
+def matmul_scaled(a_format: str, b_format: str, tile: tuple[int, int, int], **options: int) -> Problem:
+    m, n, k = tile[0], tile[1], 2 * tile[2]
+    (a, a_scales, left), (b, b_scales, right) = scaled_factor(a_format, m, k), scaled_factor(b_format, n, k)
+    return Problem(
+        f"matmul {a_format} by {b_format} {'x'.join(map(str, tile))}",
+        "matmul_scaled",
+        dict(a_ptr=a, b_ptr=b, a_scale_ptr=a_scales, b_scale_ptr=b_scales, c_ptr=random("fp32", m, n), N=n, K=k),
+        dict(blocks(tile), A_FORMAT=a_format, B_FORMAT=b_format),
+        (1, 1),
+        "c_ptr",
+        lambda: left @ right.T,
+        options,
+    )
+
+
+def product(dtype: str, sum_type: str, side: int, **options: int) -> Problem:
+    a, b, c = random(dtype, side, side), random(dtype, side, side), random(sum_type, side, side)
+    return Problem(
+        f"product {dtype} {side}",
+        "product",
+        dict(a_ptr=a, b_ptr=b, c_ptr=c),
+        dict(SIDE=side, PRECISION="tf32" if dtype == "fp32" else "ieee"),
+        (1, 1),
+        "c_ptr",
+        lambda: a.values() @ b.values(),
+        options,
+    )
+
+
+def conversions(fp8: str) -> list[Problem]:
+    """To and from fp32, of numbers that both hold."""
+    narrow = random(fp8, 512)
+    wide = Buffer("fp32", narrow.values().astype(np.float32))
+    return [
+        Problem(
+            f"convert {x.dtype} to {to}",
+            "convert",
+            dict(x_ptr=x, out_ptr=random(to, 512)),
+            dict(COUNT=512),
+            (1, 1),
+            "out_ptr",
+            x.values,
+            dict(num_warps=1),
+        )
+        for x, to in [(narrow, "fp32"), (wide, fp8)]
+    ]
 
 
 def attention(dtype: str, width: int, tile: tuple[int, int], causal: bool, **options: int) -> Problem:
@@ -120,6 +188,40 @@ def attention(dtype: str, width: int, tile: tuple[int, int], causal: bool, **opt
     )
 
 
+def attention_backward(part: str, dtype: str, width: int, tile: tuple[int, int], **options: int) -> Problem:
+    """`part` is "dkdv" or "dq". Neither is causal, and both take any sums of the forward pass."""
+    length, scale = max(tile), width**-0.5
+    q, k, v, dout = (random(dtype, length, width) for _ in range(4))
+    lse, delta = random("fp32", length), random("fp32", length)
+    outputs = {f"{name}_ptr": random(dtype, length, width) for name in (part[:2], part[2:]) if name}
+
+    def expected() -> Array:
+        weights = np.exp(scale * q.values() @ k.values().T - lse.values()[:, None])
+        scores = scale * weights * (dout.values() @ v.values().T - delta.values()[:, None])
+        return np.asarray(scores @ k.values() if part == "dq" else scores.T @ q.values())
+
+    return Problem(
+        f"attention {part} {dtype} d{width} {tile[0]}x{tile[1]}",
+        f"attention_{part}",
+        dict(
+            q_ptr=q,
+            k_ptr=k,
+            v_ptr=v,
+            dout_ptr=dout,
+            lse_ptr=lse,
+            delta_ptr=delta,
+            **outputs,
+            seq_len=length,
+            scale=scale,
+        ),
+        dict(CAUSAL=0, HEAD_DIM=width, BLOCK_M=tile[0], BLOCK_N=tile[1]),
+        (1, 1),
+        f"{part[:2]}_ptr",
+        expected,
+        options,
+    )
+
+
 def softmax(dtype: str, rows: int, block: int, **options: int) -> Problem:
     columns = block - 16
     x, out = random(dtype, 16, columns), random(dtype, 16, columns)
@@ -133,25 +235,3 @@ def softmax(dtype: str, rows: int, block: int, **options: int) -> Problem:
         lambda: np.exp(x.values()) / np.exp(x.values()).sum(axis=1, keepdims=True),
         options,
     )
-
-
-def load_kernel(name: str) -> Any:
-    loader = importlib.machinery.SourceFileLoader(name, str(KERNELS / f"{name}.tri"))
-    spec = importlib.util.spec_from_loader(name, loader)
-    assert spec
-    module = importlib.util.module_from_spec(spec)
-    loader.exec_module(module)
-    return getattr(module, name)
-
-
-def compile_with_triton(problem: Problem, chip: str) -> Any:
-    """Triton's compiled kernel, with buffer instructions allowed, as for any tensor under 2 GB."""
-    kernel, signature = load_kernel(problem.kernel), problem.signature()
-    types = {name: signature.get(name, "constexpr").partition(":")[0] for name in kernel.arg_names}
-    hints = {
-        (kernel.arg_names.index(name),): [["tt.divisibility", 16]] + [["tt.pointer_range", 32]] * text.startswith("*")
-        for name, text in signature.items()
-        if text.endswith(":16")
-    }
-    source = ASTSource(kernel, types, problem.constants, hints)
-    return triton.compile(source, target=GPUTarget("hip", chip, WAVE_SIZE[chip]), options=problem.options)
