@@ -1,4 +1,4 @@
-"""Deletes synchronization from the compiler's own code for a product, and expects the emulator's report."""
+"""The emulator's reports: on the compiler's own code with synchronization deleted, and on the manual's kernels."""
 
 from __future__ import annotations
 
@@ -44,3 +44,18 @@ def test_deleted_synchronization_is_reported(tritonc: Tritonc, chip: str, delete
     assert np.array_equal(np.fromfile("c", np.float16).reshape(SIDE, SIDE), a @ b)
     stage.write_text(re.sub(rf"^  .*{deleted}.*$", "", stage.read_text(), flags=re.MULTILINE))
     assert re.search(rf"matmul\.tri:\d+:\d+: error: ({report})", emulate(status=1))
+
+
+def test_the_manuals_race_is_reported_and_its_barrier_mends_it(tritonc: Tritonc) -> None:
+    manual = (ROOT / "docs/debugging.md").read_text()
+    [racy] = [code for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "def smooth" in code]
+    x = np.arange(128, dtype=np.float32)
+    np.save("x.npy", x)
+    command = ["run", "smooth.tri", "-s", "*fp32,*fp32,*fp32,128", "-g", "1", "--device=emulate:sm_90"]
+    command += [f"--arg={name}=@x.npy" for name in ("x", "squares", "out")]
+
+    Path("smooth.tri").write_text(racy)
+    assert re.match(r"smooth.tri:10:13: warning: global-memory race: .*\nsmooth.tri:9:5: note: ", tritonc(*command))
+    Path("smooth.tri").write_text(racy.replace("    right =", "    tl.debug_barrier()\n    right ="))
+    assert tritonc(*command, "--save=out=out.npy") == ""
+    assert np.array_equal(np.load("out.npy"), x * x + np.roll(x * x, -1))
