@@ -1,0 +1,30 @@
+"""Every kernel of the suite compiles for every NVIDIA chip."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from suite_kernels import SUITE, compile_suite_kernel
+from support import Tritonc
+
+# The most shared memory that a block can have, in KiB.
+CHIPS = {"sm_80": 163, "sm_86": 99, "sm_89": 99, "sm_90": 227, "sm_100": 227, "sm_120": 99}
+
+
+@pytest.mark.parametrize("name", SUITE)
+def test_suite_kernels_assemble(tritonc: Tritonc, name: str) -> None:
+    compile_suite_kernel(tritonc, name, ",".join(CHIPS))
+    [function] = json.loads(Path("out.manifest.json").read_text())["functions"]
+    assert [case["target"] for case in function["cases"]] == list(CHIPS)
+    for case in function["cases"]:
+        assert max(entry["shared_bytes"] for entry in case["entry_points"]) <= CHIPS[case["target"]] * 1024
+
+
+def test_each_generation_has_its_matrix_instructions(tritonc: Tritonc) -> None:
+    compile_suite_kernel(tritonc, "matmul_fp8", ",".join(CHIPS), "--emit=ptx")
+    for chip in CHIPS:
+        used = set(re.findall(r"\b(wgmma|mma)\.\S*\.f32\.(\w+)\.\2", Path(f"out.{chip}.ptx").read_text()))
+        assert used == {("wgmma" if chip == "sm_90" else "mma", "f16" if chip in ("sm_80", "sm_86") else "e4m3")}
