@@ -44,6 +44,28 @@ TEST_CASE("a race is reported whatever the order of the warps") {
                                                       Contains(kernel.at("store i32 0")));
 }
 
+TEST_CASE("a load that races with the block's own store is a warning") {
+  TestKernel kernel(R"(
+    %mine = getelementptr i16, ptr addrspace(1) %out, i32 %tid
+    store i16 7, ptr addrspace(1) %mine
+    ptx "bar.sync 0;" ""()
+    %partner = xor i32 %tid, 33
+    %theirs = getelementptr i16, ptr addrspace(1) %out, i32 %partner
+    %y = load i16, ptr addrspace(1) %theirs)");
+  auto warnings = [](TestKernel variation) {
+    REQUIRE(variation.run().empty());
+    return variation.printed;
+  };
+  TestKernel racy = kernel.without("bar.sync");
+  CHECK(warnings(kernel).empty());
+  CHECK_THAT(warnings(racy), StartsWith(kernel.at("%y =") + "warning: global-memory race") &&
+                                 Contains(kernel.at("store i16") + "note"));
+  CHECK(llvm::StringRef(warnings(racy)).count("warning") == 1);
+  // A thread's own element, and a store that changes nothing.
+  CHECK(warnings(racy.replacing("%tid, 33", "%tid, 0")).empty());
+  CHECK(warnings(racy.replacing("i16 7", "i16 0")).empty());
+}
+
 TEST_CASE("a warp barrier orders only its own lanes") {
   TestKernel kernel = reversal().replacing("bar.sync 0; // drained", "bar.warp.sync -1;");
   CHECK_THAT(kernel.run(), Contains("shared-memory race"));
