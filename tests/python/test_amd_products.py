@@ -47,6 +47,17 @@ def test_each_type_has_its_instruction(tritonc: Tritonc, chip: str, dtype: str, 
     assert instruction in assembly(tritonc, chip, signature)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "float16"])
+def test_factors_with_lines_along_the_sum_are_not_repacked(tritonc: Tritonc, dtype: str) -> None:
+    tiles = f"left = {TILE.format(64, 64)}\nright = tl.arange(0, 64)[:, None] + tl.arange(0, 64)[None, :] * 64\n"
+    write_kernel("a, b, out", f"{tiles}tl.store(out + left, tl.dot(tl.load(a + left), tl.load(b + right)))")
+    signature = ("*i8:16," if dtype == "int8" else "*fp16:16,") * 2 + "*i32:16"
+    a, b = np.random.default_rng(0).integers(-4, 5, (2, 64, 64))
+    out = launch(tritonc, "emulate:gfx942", signature, a=a.astype(dtype), b=b.astype(dtype), out=np.zeros_like(a, "i4"))
+    np.testing.assert_array_equal(out, a @ b.T)
+    assert "v_perm_b32" not in assembly(tritonc, "gfx942", signature)
+
+
 E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])
 
 

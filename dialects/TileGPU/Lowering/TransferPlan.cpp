@@ -206,6 +206,11 @@ static llvm::SmallVector<IndexBits> candidateRuns(const Transfer &write, const T
     runs.push_back(firstBits({common, own}, vectorBits));
     runs.push_back(firstBits({common, own, stored}, commonBits));
   }
+  // Lines that run along an earlier axis are not in the lowest bits, but need no repacking.
+  IndexBits packed(
+      llvm::make_filter_range(write.neighbours, [&](uint32_t bit) { return (bit & stored) != 0; }));
+  if (packed.size() >= vectorBits)
+    runs.emplace_back(ArrayRef(packed).take_front(vectorBits));
   return runs;
 }
 
