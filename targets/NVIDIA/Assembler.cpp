@@ -78,6 +78,24 @@ static bool adoptVersion(std::string &ptx, StringRef failure) {
   return std::exchange(ptx, adopted) != adopted;
 }
 
+/// Left to itself, ptxas may answer a kernel that is short of registers by giving it the fewest,
+/// and spilling ten times as much. This tells it that one block at a time is enough for such a
+/// kernel.
+static bool allowMoreRegisters(std::string &ptx, const Chip &chip, const ResourceUse &use) {
+  constexpr unsigned kHarmlessSpillBytes = 128;
+  static const Regex bounds("^\\.reqntid ([0-9]+)[0-9, ]*\n\\{");
+  size_t at = ptx.find(".reqntid", ptx.find(".entry " + use.symbol + "("));
+  SmallVector<StringRef> groups;
+  if (use.spillBytes <= kHarmlessSpillBytes || at == std::string::npos ||
+      !bounds.match(StringRef(ptx).substr(at), &groups))
+    return false;
+  unsigned share = chip.registersPerMultiprocessor / std::stoul(groups[1].str());
+  if (use.registers >= llvm::alignDown(std::min(share, chip.maxRegistersPerThread), 8))
+    return false;
+  ptx.insert(at + groups[0].size() - 1, ".minnctapersm 1\n");
+  return true;
+}
+
 Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> modules,
                                   const CodegenOptions &options) {
   Expected<std::string> ptxas = findTool("ptxas", options);
@@ -101,12 +119,18 @@ Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> module
     if (Error error = workspace->write("kernels.ptx", image.assembly))
       return error;
     Error error = workspace->run(*ptxas, arguments).moveInto(log);
-    if (!error)
+    if (error) {
+      if (std::string failure = toString(std::move(error)); !adoptVersion(image.assembly, failure))
+        return createStringError(failure);
+      continue;
+    }
+    image.resources = parseResources(log);
+    bool again = false;
+    for (const ResourceUse &use : image.resources)
+      again |= allowMoreRegisters(image.assembly, chip, use);
+    if (!again)
       break;
-    if (std::string failure = toString(std::move(error)); !adoptVersion(image.assembly, failure))
-      return createStringError(failure);
   }
-  image.resources = parseResources(log);
   if (Error error = workspace->read("kernels.cubin").moveInto(image.binary))
     return error;
   return image;
