@@ -18,8 +18,6 @@ namespace {
 
 /// The widest access of any target.
 constexpr int64_t kVectorBytes = 16;
-/// An access this many times smaller than the largest is not worth a condition on a size.
-constexpr int64_t kMinorRatio = 16;
 
 OwningOpRef<ModuleOp> simplified(OwningOpRef<ModuleOp> module) {
   PassManager passes(module->getContext());
@@ -101,11 +99,9 @@ public:
       (isPointer ? pointers : sizes).push_back(argument);
       setDivisibility(argument, kVectorBytes);
     }
-    int64_t largest = 0;
-    for (const Access &access : accesses)
-      largest = std::max(largest, elementCount(access.pointer.getType()));
-    assumeNonNegativeDividends(largest / kMinorRatio);
-    weaken(sizes, given, largest / kMinorRatio);
+    int64_t minor = minorSize(accesses);
+    assumeNonNegativeDividends(minor);
+    weaken(sizes, given, minor);
     weaken(pointers, given, 0);
   }
 

@@ -4,7 +4,6 @@
 
 #include "Tile/Transforms/UnitStrides.h"
 
-#include "Tile/Analysis/Access.h"
 #include "Tile/Analysis/IndexAnalysis.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -35,19 +34,25 @@ std::optional<unsigned> repeatedArgument(Value value) {
   return argument.getArgNumber();
 }
 
-/// The arguments that multiply a run of indices on its way into an address.
-std::set<unsigned> findStrides(Value pointer, const IndexAnalysis &indices) {
+/// The arguments that multiply an index on its way into an address.
+struct Strides {
+  std::set<unsigned> ofRuns, ofOthers;
+};
+
+Strides findStrides(Value pointer, const IndexAnalysis &indices) {
   auto keepsRuns = [](Operation *op) {
-    return isa<AddPtrOp, BroadcastOp, ReshapeOp, TransposeOp, HintOp, PtrCastOp, arith::AddIOp,
-               arith::ExtSIOp, arith::ExtUIOp>(op);
+    return isa<AddPtrOp, SplatOp, BroadcastOp, ReshapeOp, TransposeOp, HintOp, PtrCastOp,
+               arith::AddIOp, arith::ExtSIOp, arith::ExtUIOp>(op);
   };
-  std::set<unsigned> strides;
+  Strides strides;
   for (Value value : backwardSlice(pointer, keepsRuns)) {
     auto product = value.getDefiningOp<arith::MulIOp>();
     for (unsigned side = 0; product && side < 2; ++side) {
       std::optional<unsigned> stride = repeatedArgument(product->getOperand(side));
-      if (stride && indices.factsOf(product->getOperand(1 - side)).hasRuns())
-        strides.insert(*stride);
+      if (!stride)
+        continue;
+      bool isOfRun = indices.factsOf(product->getOperand(1 - side)).hasRuns();
+      (isOfRun ? strides.ofRuns : strides.ofOthers).insert(*stride);
     }
   }
   return strides;
@@ -97,6 +102,14 @@ std::set<unsigned> chooseUnits(ArrayRef<StridedAccess> accesses, std::set<unsign
 
 } // namespace
 
+int64_t minorSize(ArrayRef<Access> accesses) {
+  constexpr int64_t kMinorRatio = 16;
+  int64_t largest = 0;
+  for (const Access &access : accesses)
+    largest = std::max(largest, elementCount(access.pointer.getType()));
+  return largest / kMinorRatio;
+}
+
 std::vector<std::set<unsigned>> guessUnitStrides(func::FuncOp kernel) {
   IndexAnalysis indices(kernel);
   std::set<unsigned> larger;
@@ -105,11 +118,16 @@ std::vector<std::set<unsigned>> guessUnitStrides(func::FuncOp kernel) {
       larger.insert(argument.getArgNumber());
 
   SmallVector<StridedAccess> strided;
-  for (const Access &access : collectAccesses(kernel)) {
-    std::set<unsigned> strides = findStrides(access.pointer, indices);
+  SmallVector<Access> accesses = collectAccesses(kernel);
+  int64_t minor = minorSize(accesses);
+  for (const Access &access : accesses) {
+    auto [strides, others] = findStrides(access.pointer, indices);
+    // A wrong guess about a few scales or gates would cost the large accesses their variant.
+    bool isDoubtful = elementCount(access.pointer.getType()) <= minor && !strides.empty() &&
+                      others.contains(*strides.rbegin() + 1);
     if (indices.describeAccess(access.pointer, {}).contiguous > 1)
       larger.merge(strides);
-    else
+    else if (!isDoubtful)
       strided.push_back({access.op, strides});
   }
   llvm::sort(strided, [](const StridedAccess &a, const StridedAccess &b) {
