@@ -13,8 +13,7 @@
 
 #include "Tile/Analysis/BoxAccess.h"
 
-#include "Tile/Analysis/SymbolicValues.h"
-#include "Tile/Analysis/UnobservedLanes.h"
+#include "Tile/Analysis/StridedAccess.h"
 #include "Tile/IR/TileDialect.h"
 
 using namespace mlir;
@@ -23,27 +22,8 @@ using llvm::Error;
 namespace tritonc::tile {
 namespace {
 
-constexpr size_t kMostDims = 5;
-constexpr int64_t kAlignment = 16;
-constexpr int64_t kLargestStride = (int64_t{1} << 40) - 1;
 /// Leaves room for a whole box past the extent, within an i32.
 constexpr int64_t kLargestExtent = 0x7FFF0000;
-
-Error decline(const char *reason) { return llvm::createStringError(reason); }
-
-struct Dim {
-  int axis = -1;
-  int64_t size = 1;
-  std::optional<SymbolId> lane = {};
-  Polynomial stride = 0;
-  Polynomial start = 0;
-  /// From the mask, if it has an upper bound along this dimension.
-  std::optional<Polynomial> extent = {};
-  /// Whether the mask leaves out the negative coordinates.
-  bool hasLowerBound = false;
-
-  bool isMasked() const { return extent || hasLowerBound; }
-};
 
 /// Orders strides by their likely size.
 std::pair<size_t, int64_t> magnitude(const Polynomial &stride) {
@@ -51,69 +31,21 @@ std::pair<size_t, int64_t> magnitude(const Polynomial &stride) {
   return {monomial.size(), coefficient};
 }
 
-class BoxMatcher {
+class BoxMatcher : StridedAccess {
 public:
-  BoxMatcher(Value pointer, Operation *access, const IndexAnalysis &indices)
-      : pointer(pointer), access(access), elementBytes(pointeeBytes(pointer.getType())),
-        isStore(!isa<LoadOp>(access)), values(indices), bounds(values.bounds()),
-        lanes(values.lanesOf(pointer.getType())) {}
+  using StridedAccess::StridedAccess;
 
   llvm::Expected<BoxAccess> match(Value maskValue) {
-    mask = values.conjunctionOf(maskValue, lanes);
-    if (!mask.isComplete)
-      return decline("its mask is not a conjunction of bounds on indices");
-    for (Value predicate : mask.predicates)
-      for (const Polynomial &term : values.termsOfPredicate(predicate))
-        bounds.learnNonNegative(term);
-    std::optional<Formula> formula = values.formulaOf(pointer, lanes);
-    if (!formula)
-      return decline("its addresses are not evenly spaced");
-    address = *formula;
-    for (auto step :
-         {&BoxMatcher::findStrides, &BoxMatcher::resolveWraps, &BoxMatcher::dropLoopLimits,
-          &BoxMatcher::readMask, &BoxMatcher::placeOffsets, &BoxMatcher::excludeOverflow})
+    if (Error error = read(maskValue))
+      return error;
+    for (auto step : {&BoxMatcher::dropLoopLimits, &BoxMatcher::readMask, &BoxMatcher::placeOffsets,
+                      &BoxMatcher::excludeOverflow})
       if (Error error = (this->*step)())
         return error;
     return describe();
   }
 
 private:
-  Error findStrides() {
-    rest = address.value;
-    for (auto [axis, lane] : llvm::enumerate(lanes)) {
-      if (!lane)
-        continue;
-      Polynomial stride = rest.factorOf(*lane);
-      if (!bounds.isHost(stride) || stride == 0)
-        return decline("a stride is zero, or not known at launch");
-      rest -= stride * Polynomial::symbol(*lane);
-      dims.insert(dims.begin(), {.axis = static_cast<int>(axis),
-                                 .size = shapeOf(pointer.getType())[axis],
-                                 .lane = lane,
-                                 .stride = stride});
-    }
-    auto *inner = llvm::find_if(dims, [&](Dim &dim) { return dim.stride == elementBytes; });
-    if (inner == dims.end())
-      return decline("no axis is contiguous");
-    std::rotate(dims.begin(), inner, inner + 1);
-    return Error::success();
-  }
-
-  /// Where an index wraps, the access must be masked off or unobserved; or it must never wrap.
-  Error resolveWraps() {
-    std::vector<Polynomial> trusted =
-        mask.provisos.empty() ? mask.terms : std::vector<Polynomial>();
-    for (const Polynomial &proviso : llvm::concat<Polynomial>(address.provisos, mask.provisos)) {
-      if (llvm::is_contained(trusted, proviso))
-        continue;
-      if (!isStore && areUnobserved(access->getResult(0), lanes, proviso, values))
-        mask.terms.push_back(proviso);
-      else if (!bounds.requireNonNegative(proviso))
-        return decline("an index wraps or is clamped");
-    }
-    return Error::success();
-  }
-
   /// Whether the loop's own bound makes `term` hold for every lane: if it holds for the first, and
   /// the room that is left is a whole number of tiles.
   bool followsFromLoop(const Polynomial &term) {
@@ -316,7 +248,7 @@ private:
 
   /// A false scalar predicate moves the whole box out of the array.
   auto startBuilder(const Dim &dim) {
-    auto build = values.builderOf(dim.start);
+    auto build = values.builderOf(dim.start, 32);
     if (!build || mask.predicates.empty())
       return build;
     return decltype(build)([build, predicates = mask.predicates](OpBuilder &builder, Location at) {
@@ -346,20 +278,6 @@ private:
     return box;
   }
 
-  Value pointer;
-  Operation *access;
-  int64_t elementBytes;
-  bool isStore;
-  SymbolicValues values;
-  LaunchBounds &bounds;
-  Lanes lanes;
-
-  Formula address;
-  Conjunction mask;
-  /// Innermost first.
-  SmallVector<Dim, kMostDims> dims;
-  /// The part of the address that `dims` does not account for.
-  Polynomial rest;
   Polynomial base;
 };
 

@@ -46,6 +46,12 @@ struct BoxAccess {
 llvm::Expected<BoxAccess> matchBox(mlir::Value pointer, mlir::Value mask, mlir::Operation *access,
                                    const IndexAnalysis &indices);
 
+/// The same for an access whose place and bounds only the running program knows. The array is then
+/// all of memory. Unlike `matchBox`, this takes on trust that an index with no bounds does not
+/// overflow between one element of the tile and another.
+llvm::Expected<BoxAccess> matchFloatingBox(mlir::Value pointer, mlir::Value mask,
+                                           mlir::Operation *access, const IndexAnalysis &indices);
+
 } // namespace tritonc::tile
 
 #endif

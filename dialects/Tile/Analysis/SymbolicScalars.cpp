@@ -5,6 +5,7 @@
 #include "Tile/IR/TileDialect.h"
 
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -298,27 +299,30 @@ std::vector<Polynomial> SymbolicValues::loopFacts(Operation *op) {
   return facts;
 }
 
-std::function<Value(OpBuilder &, Location)> SymbolicValues::builderOf(const Polynomial &value) {
+ScalarBuilder SymbolicValues::builderOf(const Polynomial &value, unsigned bits) {
   std::vector<std::pair<int64_t, SmallVector<Value>>> terms;
+  auto isInteger = [](Value factor) { return factor && getElementTypeOrSelf(factor).isInteger(); };
   for (const auto &[monomial, coefficient] : value.terms()) {
     terms.emplace_back(
         coefficient, llvm::map_to_vector(monomial, [&](SymbolId id) { return symbols[id].value; }));
-    if (!llvm::all_of(terms.back().second, [](Value v) { return v && v.getType().isInteger(); }))
+    if (!llvm::all_of(terms.back().second, isInteger))
       return nullptr;
   }
-  return [terms](OpBuilder &builder, Location location) {
-    Type i32 = builder.getI32Type();
+  return [terms, bits](OpBuilder &builder, Location location) {
+    Type type = builder.getIntegerType(bits);
     auto constant = [&](int64_t number) -> Value {
-      return arith::ConstantIntOp::create(builder, location, static_cast<int32_t>(number), 32);
+      return arith::ConstantIntOp::create(builder, location, llvm::SignExtend64(number, bits),
+                                          bits);
     };
     Value sum = constant(0);
     for (const auto &[coefficient, factors] : terms) {
       Value term = constant(coefficient);
       for (Value factor : factors) {
-        if (elementBits(factor.getType()) < 32)
-          factor = builder.createOrFold<arith::ExtSIOp>(location, i32, factor);
-        else if (factor.getType() != i32)
-          factor = builder.createOrFold<arith::TruncIOp>(location, i32, factor);
+        factor = buildFirstElement(builder, location, factor);
+        if (elementBits(factor.getType()) < bits)
+          factor = builder.createOrFold<arith::ExtSIOp>(location, type, factor);
+        else if (factor.getType() != type)
+          factor = builder.createOrFold<arith::TruncIOp>(location, type, factor);
         term = builder.createOrFold<arith::MulIOp>(location, factor, term);
       }
       sum = builder.createOrFold<arith::AddIOp>(location, term, sum);

@@ -4,7 +4,9 @@
 #include "Tile/Analysis/SymbolicValues.h"
 #include "Tile/IR/TileDialect.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -60,7 +62,36 @@ Formula widened(Formula formula, Value narrow) {
   return formula;
 }
 
+Value firstElement(OpBuilder &builder, Location location, Value tile, IRMapping &built) {
+  if (!isa<TensorType>(tile.getType()))
+    return tile;
+  if (Value known = built.lookupOrNull(tile))
+    return known;
+  Operation *op = tile.getDefiningOp();
+  if (auto select = dyn_cast<arith::SelectOp>(op))
+    return firstElement(builder, location, select.getTrueValue(), built);
+  Type type = getElementTypeOrSelf(tile);
+  SmallVector<Value> operands = llvm::map_to_vector(
+      op->getOperands(), [&](Value part) { return firstElement(builder, location, part, built); });
+  Value first;
+  if (APInt constant; matchPattern(op, m_ConstantInt(&constant)))
+    first = arith::ConstantIntOp::create(builder, location, type, constant);
+  else if (auto range = dyn_cast<RangeOp>(op))
+    first = arith::ConstantIntOp::create(builder, location, type, range.getStart());
+  else if (isShapeOp(op) || isa<HintOp>(op))
+    first = operands.front();
+  else
+    first = builder.create(location, op->getName().getIdentifier(), operands, type)->getResult(0);
+  built.map(tile, first);
+  return first;
+}
+
 } // namespace
+
+Value buildFirstElement(OpBuilder &builder, Location location, Value tile) {
+  IRMapping built;
+  return firstElement(builder, location, tile, built);
+}
 
 Lanes SymbolicValues::lanesOf(Type type) {
   Lanes lanes;
@@ -89,10 +120,41 @@ std::optional<Formula> SymbolicValues::exactFormulaOf(Value value, const Lanes &
   if (!isa<TensorType>(value.getType()))
     return Formula{exactScalar(value)};
   std::optional<Formula> formula = formulaOf(value, lanes);
-  if (!formula || !require({formula->value, elementBits(value.getType())}) ||
-      !llvm::all_of(formula->fits, [&](const Fit &fit) { return require(fit); }))
+  if (!formula)
     return std::nullopt;
+  formula->fits.insert(formula->fits.begin(), {formula->value, elementBits(value.getType())});
+  if (!llvm::all_of(formula->fits, [&](const Fit &fit) { return require(fit); }))
+    return trustsTiles ? fromFirstElement(value, *formula) : std::nullopt;
   formula->fits.clear();
+  return formula;
+}
+
+bool SymbolicValues::requireOfSteps(const Fit &fit) {
+  return require(fit.bits < 32 ? fit : Fit{symbols.part(fit.value, Symbol::Kind::Lane), fit.bits});
+}
+
+std::optional<Formula> SymbolicValues::fromFirstElement(Value tile, Formula formula) {
+  for (const Fit &fit : std::exchange(formula.fits, {}))
+    if (!requireOfSteps(fit))
+      return std::nullopt;
+  Polynomial first = formula.value - symbols.part(formula.value, Symbol::Kind::Lane);
+  unsigned bits = elementBits(tile.getType());
+  auto [entry, isNew] = opaqueScalars.try_emplace(tile);
+  if (isNew) {
+    int64_t divisibility = int64_t{1} << 16;
+    for (const auto &[monomial, coefficient] : first.terms()) {
+      int64_t factor = std::min(divisibilityOf(coefficient), divisibility);
+      for (SymbolId id : monomial)
+        factor = std::min(factor * std::min(symbols[id].divisibility, divisibility), divisibility);
+      divisibility = factor;
+    }
+    entry->second = symbols.add({.kind = Symbol::Kind::Device,
+                                 .min = llvm::minIntN(bits),
+                                 .max = llvm::maxIntN(bits),
+                                 .divisibility = divisibility,
+                                 .value = tile});
+  }
+  formula.value += Polynomial::symbol(entry->second) - first;
   return formula;
 }
 

@@ -38,6 +38,11 @@ struct Conjunction {
   bool isComplete = true;
 };
 
+using ScalarBuilder = std::function<mlir::Value(mlir::OpBuilder &, mlir::Location)>;
+
+/// The first element of a tile that has a formula, if its provisos hold there, from scalars alone.
+mlir::Value buildFirstElement(mlir::OpBuilder &builder, mlir::Location location, mlir::Value tile);
+
 /// The affine form of a kernel's integers, pointers and masks: polynomials in launch arguments,
 /// tile indices, and the scalars that are not polynomials themselves. Each holds under the guard of
 /// `bounds()`.
@@ -47,6 +52,10 @@ public:
   SymbolicValues(const SymbolicValues &) = delete;
 
   LaunchBounds &bounds() { return symbols; }
+
+  /// From now on, a tile of integers with no bounds is its first element, whatever that is, plus
+  /// the steps along its axes.
+  void assumeNoOverflowWithinTiles() { trustsTiles = true; }
 
   /// New symbols for the axes of a tile.
   Lanes lanesOf(mlir::Type type);
@@ -60,6 +69,8 @@ public:
   std::vector<Polynomial> termsOfPredicate(mlir::Value predicate);
 
   bool require(const Fit &fit);
+  /// Only for the differences within a tile, unless the type is so narrow that it may well wrap.
+  bool requireOfSteps(const Fit &fit);
   /// As `LaunchBounds::requireMultiple`, but knows that a loop keeps the remainder of its start.
   bool requireMultiple(Polynomial value, int64_t divisor);
   /// The operands of the signed minimum that a device symbol stands for, if it is one.
@@ -67,9 +78,9 @@ public:
   /// Polynomials that the bounds of the loops around `op` keep from being negative.
   std::vector<Polynomial> loopFacts(mlir::Operation *op);
 
-  /// A function that builds the low 32 bits of a polynomial from the kernel's scalars. It outlives
-  /// this object. Null if a symbol has no such scalar.
-  std::function<mlir::Value(mlir::OpBuilder &, mlir::Location)> builderOf(const Polynomial &value);
+  /// A function that builds the low bits of a polynomial from the kernel's values. It outlives this
+  /// object. Null if a symbol has no such value.
+  ScalarBuilder builderOf(const Polynomial &value, unsigned bits);
 
 private:
   // Scalars, in SymbolicScalars.cpp.
@@ -89,6 +100,7 @@ private:
                                         const Polynomial &b, Side side, bool eitherSuffices);
 
   // Tiles, in SymbolicTiles.cpp.
+  std::optional<Formula> fromFirstElement(mlir::Value tile, Formula formula);
   std::optional<Formula> expandTile(mlir::Operation *op, const Lanes &lanes);
   std::optional<Formula> expandArithmetic(mlir::Operation *op, const Lanes &lanes);
   std::optional<Formula> expandWrap(mlir::Operation *op, const Lanes &lanes);
@@ -104,6 +116,7 @@ private:
   llvm::DenseMap<mlir::Value, SymbolId> opaqueScalars;
   std::map<std::pair<const void *, Lanes>, std::optional<Formula>> tiles;
   unsigned recursion = 0;
+  bool trustsTiles = false;
 };
 
 } // namespace tritonc::tile

@@ -89,7 +89,7 @@ static std::optional<NearForm> findNearForm(Value pointer, const tile::IndexAnal
       continue;
     tile::Polynomial bytes = address->value.factorOf(*lane);
     std::optional<tile::Polynomial> stride = bytes.dividedBy(tile::pointeeBytes(pointer.getType()));
-    if (!stride || !bounds.isHost(bytes) || !(form.strides.back() = values.builderOf(*stride)))
+    if (!stride || !bounds.isHost(bytes) || !(form.strides.back() = values.builderOf(*stride, 32)))
       return std::nullopt;
   }
   if (!bounds.requireWithin(bounds.part(address->value, tile::Symbol::Kind::Lane), 0,

@@ -117,7 +117,8 @@ public:
   }
 
   /// Checks each variant that the launch allows. The result describes the first: each access of
-  /// rank 2 or more is `B` if it is a box, `g` if the box's guard fails, and `-` if it is none.
+  /// rank 2 or more is `B` if it is a box, `F` if a floating one, `g` if the box's guard fails, and
+  /// `-` if it is none.
   std::string launch(std::array<int64_t, 3> grid, ArrayRef<int64_t> integers) {
     std::vector<float> expected = runOriginal(grid, integers);
     REQUIRE(llvm::count(expected, kUnwritten) < std::ssize(expected));
@@ -141,7 +142,7 @@ public:
         side = static_cast<int64_t>(1 + random() % (&side == grid.data() ? 4 : 2));
       INFO(fmt::format("grid {}, arguments {}", grid, integers));
       if (std::vector<float> expected = runOriginal(grid, integers); !expected.empty())
-        boxes += llvm::count(checkVariants(expected), 'B');
+        boxes += llvm::count_if(checkVariants(expected), llvm::isUpper);
     }
     return boxes;
   }
@@ -182,8 +183,12 @@ private:
         continue;
       auto box =
           llvm::expectedToOptional(matchBox(access.pointer, access.mask, access.op, indices));
-      outcome += !box ? '-' : box->guard.evaluate(values) ? 'B' : 'g';
-      if (outcome.back() == 'B')
+      char kind = box ? 'B' : 'F';
+      if (!box)
+        box = llvm::expectedToOptional(
+            matchFloatingBox(access.pointer, access.mask, access.op, indices));
+      outcome += !box ? '-' : box->guard.evaluate(values) ? kind : 'g';
+      if (outcome.back() == kind)
         boxes.emplace_back(access, *box);
     }
     for (const auto &[access, box] : boxes)
@@ -262,6 +267,19 @@ TEST_CASE("only loads start at negative coordinates") {
   CHECK(stored.launch({3, 1, 1}, {40, 16, -3}) == "B");
 }
 
+TEST_CASE("boxes that only the program can place float") {
+  for (int64_t scale : {1, 5, -7, 16}) {
+    CHECK(Style("packed_rows").launch({12, 1, 1}, {20, scale}) == "FF");
+    CHECK(Style("packed_blocks").launch({12, 1, 1}, {20, scale}) == "FFB");
+    CHECK(Style("chosen_weights").launch({12, 2, 1}, {20, 12, scale * 16}) == "FB");
+  }
+  CHECK(Style("loaded_pointer").launch({12, 1, 1}, {20}) == "FB");
+}
+
+TEST_CASE("a floating box has one bound on an axis, aligned lines and wide offsets") {
+  CHECK(Style("unfit_to_float").launch({12, 1, 1}, {20}) == "----B");
+}
+
 TEST_CASE("overflow, odd strides and other masks are not boxes") {
   Style overflowing("overflowing");
   CHECK(overflowing.launch({1, 1, 1}, {5}) == "BB");
@@ -293,7 +311,7 @@ TEST_CASE("a masked loop splits into a head, an interior with no selects, and a 
 
 TEST_CASE("guards hold only where boxes are right") {
   const char *name = GENERATE("padded", "overflowing", "wrapped_store", "wrapped_and_carried",
-                              "descriptor_at_loaded_offsets");
+                              "descriptor_at_loaded_offsets", "packed_rows", "packed_blocks");
   INFO(name);
   CHECK(Style(name).launchAtRandom(60) > 0);
 }

@@ -1,0 +1,163 @@
+// A page, an expert's weights or one of many packed sequences lies in no array that the host could
+// describe. So the array is all of memory, with only the tile's strides, and the program places the
+// box in it:
+//
+//   dimension   each axis            low          high
+//   stride      the tile's           16           2^34
+//   extent      the tile's side      2^30         2^23
+//   start       side - unmasked      the rest of the first element's address
+//
+// Starting late along an axis pushes its masked-off elements past the extent.
+
+#include "Tile/Analysis/BoxAccess.h"
+#include "Tile/Analysis/StridedAccess.h"
+#include "Tile/IR/TileDialect.h"
+
+using namespace mlir;
+using llvm::Error;
+
+namespace tritonc::tile {
+namespace {
+
+/// Any aligned address but null will do.
+constexpr int64_t kOrigin = 4096;
+constexpr unsigned kLowShift = 4, kHighShift = 34, kAddressBits = 57;
+
+Value constant(OpBuilder &builder, Location at, int64_t value) {
+  return arith::ConstantIntOp::create(builder, at, value, 64);
+}
+
+/// How many of an axis's last elements the mask leaves out.
+struct Cut {
+  Value build(OpBuilder &builder, Location at) const {
+    Value zero = constant(builder, at, 0), whole = constant(builder, at, side), kept = whole;
+    for (const ScalarBuilder &limit : limits)
+      kept = builder.createOrFold<arith::MinSIOp>(at, kept, limit(builder, at));
+    kept = builder.createOrFold<arith::MaxSIOp>(at, kept, zero);
+    for (const ScalarBuilder &holds : conditions)
+      kept = arith::SelectOp::create(builder, at, holds(builder, at), kept, zero);
+    return builder.createOrFold<arith::SubIOp>(at, whole, kept);
+  }
+
+  int64_t side;
+  ScalarBuilder stride;
+  std::vector<ScalarBuilder> limits = {}, conditions = {};
+};
+
+class FloatingBoxMatcher : StridedAccess {
+public:
+  using StridedAccess::StridedAccess;
+
+  llvm::Expected<BoxAccess> match(Value maskValue) {
+    values.assumeNoOverflowWithinTiles();
+    if (Error error = read(maskValue))
+      return error;
+    if (dims.size() + 2 > kMostDims)
+      return decline("it needs more than five dimensions");
+    for (const Dim &dim : dims) {
+      cuts.push_back({dim.size, values.builderOf(dim.stride, 64)});
+      if (!cuts.back().stride || !bounds.requireWithin(dim.stride, 1, kLargestStride))
+        return decline("a stride is out of range");
+      if (&dim != dims.begin() && !bounds.requireMultiple(dim.stride, kAlignment))
+        return decline("it is not aligned to 16 bytes");
+    }
+    for (const Fit &fit : address.fits)
+      if (!values.requireOfSteps(fit))
+        return decline("an offset may overflow");
+    if (!values.requireMultiple(rest, kAlignment))
+      return decline("it is not aligned to 16 bytes");
+    for (Value predicate : mask.predicates)
+      cuts.front().conditions.emplace_back(
+          [predicate](OpBuilder &, Location) { return predicate; });
+    for (const Polynomial &term : mask.terms)
+      if (Error error = readBound(term))
+        return error;
+    return describe();
+  }
+
+private:
+  Error readBound(const Polynomial &term) {
+    Polynomial varying = bounds.part(term, Symbol::Kind::Lane), first = term - varying;
+    for (auto [dim, cut] : llvm::zip(dims, cuts)) {
+      Polynomial lane = Polynomial::symbol(*dim.lane);
+      if (varying == lane * -1) {
+        if (&dim == dims.begin() && !values.requireMultiple((first + 1) * elementBytes, kAlignment))
+          return decline("its mask does not end at a multiple of 16 bytes");
+        return add(cut.limits, values.builderOf(first + 1, 64));
+      }
+      if (varying == lane && bounds.isNonNegative(first))
+        return Error::success();
+      // A lower bound can only take all of the box or none.
+      if (varying == 0 || (varying == lane && values.requireMultiple(first, dim.size)))
+        return add(cut.conditions, isNonNegative(values.builderOf(first, 64)));
+    }
+    return decline("its mask is not a box");
+  }
+
+  static ScalarBuilder isNonNegative(const ScalarBuilder &number) {
+    if (!number)
+      return nullptr;
+    return [number](OpBuilder &builder, Location at) {
+      Value value = number(builder, at);
+      return builder.createOrFold<arith::CmpIOp>(at, arith::CmpIPredicate::sge, value,
+                                                 constant(builder, at, 0));
+    };
+  }
+
+  static Error add(std::vector<ScalarBuilder> &list, ScalarBuilder item) {
+    if (!item)
+      return decline("a bound in its mask cannot be computed as a scalar");
+    list.push_back(std::move(item));
+    return Error::success();
+  }
+
+  /// The dimension that holds the address bits [from, to) of the box's corner.
+  BoxDim addressDim(unsigned from, unsigned to) const {
+    int64_t extent = int64_t{1} << (to - from);
+    return {-1, extent, int64_t{1} << from,
+            [from, extent, cuts = cuts, pointer = pointer](OpBuilder &builder, Location at) {
+              Value corner = PtrCastOp::create(builder, at, builder.getI64Type(),
+                                               buildFirstElement(builder, at, pointer));
+              for (const Cut &cut : cuts) {
+                Value count = cut.build(builder, at);
+                corner = builder.createOrFold<arith::SubIOp>(
+                    at, corner,
+                    builder.createOrFold<arith::MulIOp>(at, count, cut.stride(builder, at)));
+              }
+              corner = arith::SubIOp::create(builder, at, corner, constant(builder, at, kOrigin));
+              corner = arith::ShRUIOp::create(builder, at, corner, constant(builder, at, from));
+              corner =
+                  arith::AndIOp::create(builder, at, corner, constant(builder, at, extent - 1));
+              return builder.createOrFold<arith::TruncIOp>(at, builder.getI32Type(), corner);
+            }};
+  }
+
+  llvm::Expected<BoxAccess> describe() {
+    BoxAccess box{.base = kOrigin, .dims = {}};
+    for (auto [dim, cut] : llvm::zip(dims, cuts)) {
+      std::optional<HostExpr> stride = bounds.toHost(dim.stride);
+      if (!stride)
+        return decline("a stride is not known at launch");
+      box.dims.push_back({dim.axis, dim.size, *stride, [cut](OpBuilder &builder, Location at) {
+                            return builder.createOrFold<arith::TruncIOp>(at, builder.getI32Type(),
+                                                                         cut.build(builder, at));
+                          }});
+    }
+    box.dims.push_back(addressDim(kLowShift, kHighShift));
+    box.dims.push_back(addressDim(kHighShift, kAddressBits));
+    box.guard = bounds.guard();
+    return box;
+  }
+
+  /// One for each of `dims`.
+  std::vector<Cut> cuts;
+};
+
+} // namespace
+
+llvm::Expected<BoxAccess> matchFloatingBox(Value pointer, Value mask, Operation *access,
+                                           const IndexAnalysis &indices) {
+  return FloatingBoxMatcher(pointer, access, indices).match(mask);
+}
+
+} // namespace tritonc::tile
