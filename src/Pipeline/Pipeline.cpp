@@ -22,6 +22,8 @@ struct Attempt {
   /// As the passes left it: they clear what they could not use.
   Strategy strategy;
   Occupancy occupancy;
+  /// For the report: how and why the strategy differs from the one that was wanted.
+  std::vector<std::string> concessions = {};
 };
 
 } // namespace
@@ -107,7 +109,7 @@ static const char *saveRegisters(Strategy &strategy, const Chip &chip, bool mayA
 }
 
 /// Assembly may read the thread's number.
-static bool mayAddWarps(const tile::Specialization &source) {
+static bool mayChangeWarps(const tile::Specialization &source) {
   return !contains<tile::InlineAsmOp>(source.module.get());
 }
 
@@ -144,13 +146,13 @@ static FailureOr<Attempt> fit(const tile::Specialization &source, const Chip &ch
     }
     if (const char *concession = result.occupancy.fitsRegisters
                                      ? nullptr
-                                     : saveRegisters(strategy, chip, mayAddWarps(source))) {
+                                     : saveRegisters(strategy, chip, mayChangeWarps(source))) {
       concessions.insert(std::string("to fit the registers, ") + concession);
       continue;
     }
     if (!result.occupancy.fitsRegisters && !chip.hasAsyncCopy)
       result = withFactorsInSharedMemory(source, chip, std::move(result));
-    llvm::append_range(result.variant.notes, concessions);
+    result.concessions = concessions.takeVector();
     return result;
   }
 }
@@ -165,7 +167,7 @@ static FailureOr<Attempt> fitAndFill(const tile::Specialization &source, const C
     return first;
   Strategy other = first->strategy;
   bool addsWarps = other.warps == chip.matrixGroupWarps && first->occupancy.hasRowsForMoreWarps &&
-                   mayAddWarps(source);
+                   mayChangeWarps(source);
   if (addsWarps) {
     other.warps *= 2;
     other.overlap = wanted.overlap;
@@ -178,16 +180,47 @@ static FailureOr<Attempt> fitAndFill(const tile::Specialization &source, const C
   if (!second.occupancy.fitsRegisters || second.variant.entry.sharedBytes > chip.sharedBytes ||
       (!addsWarps && second.occupancy.blocks == 1))
     return first;
-  second.variant.notes.emplace_back(
-      addsWarps ? "to fill the multiprocessor, the block has twice the warps"
-                : "to fit a second block, products overlap less");
+  second.concessions.emplace_back(addsWarps
+                                      ? "to fill the multiprocessor, the block has twice the warps"
+                                      : "to fit a second block, products overlap less");
   return second;
+}
+
+/// A producer's threads take the place of whole blocks, which hide latency as well as it does.
+static void dropIdleProducer(const tile::Specialization &source, const Chip &chip, Strategy wanted,
+                             Attempt &best) {
+  if (!best.strategy.roles || !best.occupancy.hasLittleWork)
+    return;
+  wanted.roles = false;
+  Attempt plain = attempt(source, chip, wanted);
+  if (!plain.occupancy.fitsRegisters || plain.variant.entry.sharedBytes > chip.sharedBytes ||
+      plain.occupancy.blocks <= best.occupancy.blocks)
+    return;
+  plain.concessions.emplace_back("to fit more blocks, there is no producer role");
+  best = std::move(plain);
+}
+
+static void spendSpareRegisters(const tile::Specialization &source, const Chip &chip,
+                                Attempt &best) {
+  // The estimate of what is spare may be off by this much.
+  constexpr unsigned kMargin = 8;
+  if (!best.occupancy.rereadsFactor || best.occupancy.spareRegisters <= kMargin)
+    return;
+  Strategy other = best.strategy;
+  other.registersForFactors = best.occupancy.spareRegisters - kMargin;
+  Attempt holding = attempt(source, chip, other);
+  if (!holding.occupancy.fitsRegisters || holding.occupancy.blocks < best.occupancy.blocks ||
+      holding.variant.entry.sharedBytes > chip.sharedBytes)
+    return;
+  holding.concessions = std::move(best.concessions);
+  best = std::move(holding);
 }
 
 ArrayRef<PipelineChoice> pipelineChoices() {
   static const std::vector<PipelineChoice> choices = {
       {"roles", "loads run ahead on warps of their own", {0, 1}},
       {"boxes", "the copy engine does nothing (0), loads (1), or loads and stores (2)", {0, 1, 2}},
+      {"floating", "the copy engine also moves boxes that the host cannot place", {0, 1}},
       {"overlap",
        "products overlap not at all (0), within (1) or across iterations (2)",
        {0, 1, 2}},
@@ -198,6 +231,9 @@ ArrayRef<PipelineChoice> pipelineChoices() {
       {"persistent", "each block runs many programs", {0, 1}},
       {"trail", "a tile is stored under the next one's products", {0, 1}},
       {"cluster", "pairs of blocks share their copies", {0, 1}},
+      {"hold", "a left factor that a loop never changes stays in registers", {0, 1}},
+      {"warps", "a block has the warps that suit its tiles, if those asked for do not", {0, 1}},
+      {"layouts", "a search looks for cheaper layouts", {0, 1}},
       {"blocks", "the most blocks with roles on a multiprocessor", {1, 2, 3, 4}},
       {"slots", "the most slots in a ring across roles", {2, 3, 4, 6, 8}},
       {"buffers", "evenly spaced accesses use buffer instructions", {0, 1}},
@@ -209,15 +245,20 @@ ArrayRef<PipelineChoice> pipelineChoices() {
   return choices;
 }
 
-static Strategy strategyFor(const Chip &chip, const PipelineOptions &options) {
-  auto choice = [&](const char *name) -> std::optional<unsigned> {
-    auto found = options.choices.find(name);
-    return found == options.choices.end() ? std::nullopt : std::optional<unsigned>(found->second);
-  };
+static std::optional<unsigned> choiceOf(const PipelineOptions &options, const char *name) {
+  auto found = options.choices.find(name);
+  return found == options.choices.end() ? std::nullopt : std::optional<unsigned>(found->second);
+}
+
+static Strategy strategyFor(const tile::Specialization &source, const Chip &chip,
+                            const PipelineOptions &options) {
+  auto choice = [&](const char *name) { return choiceOf(options, name); };
   auto flag = [&](const char *name) {
     return llvm::transformOptional(choice(name), [](unsigned value) { return value != 0; });
   };
   unsigned warps = options.numWarps;
+  if (choice("warps") != 0 && mayChangeWarps(source))
+    warps = usefulWarps(tile::kernelOf(source.module.get()), chip, warps);
   bool allowsRoles = chip.hasRoles && warps >= chip.matrixGroupWarps &&
                      warps + chip.matrixGroupWarps <= chip.maxWarpsPerBlock;
   unsigned boxes = chip.hasBoxCopy ? choice("boxes").value_or(2) : 0;
@@ -226,7 +267,9 @@ static Strategy strategyFor(const Chip &chip, const PipelineOptions &options) {
           .roles = allowsRoles && choice("roles").value_or(1),
           .boxLoads = boxes >= 1,
           .boxStores = boxes >= 2,
+          .floatingBoxes = flag("floating").value_or(true),
           .trailingStores = flag("trail").value_or(true),
+          .searchesLayouts = flag("layouts").value_or(true),
           .bufferPerAxis = !chip.hasAsyncCopy,
           .nearAccesses = chip.hasNearAccesses && choice("buffers").value_or(1),
           .overlap = static_cast<Overlap>(choice("overlap").value_or(2)),
@@ -244,11 +287,20 @@ static Strategy strategyFor(const Chip &chip, const PipelineOptions &options) {
 
 /// Adds variants with ever weaker guards, until one needs nothing beyond the specialization's.
 static LogicalResult addVariants(const tile::Specialization &source, const Chip &chip,
-                                 Strategy strategy, std::vector<GpuVariant> &variants) {
+                                 Strategy strategy, const PipelineOptions &options,
+                                 std::vector<GpuVariant> &variants) {
   while (true) {
     FailureOr<Attempt> result = fitAndFill(source, chip, strategy);
     if (failed(result))
       return failure();
+    if (!choiceOf(options, "roles"))
+      dropIdleProducer(source, chip, strategy, *result);
+    if (choiceOf(options, "hold") != 0)
+      spendSpareRegisters(source, chip, *result);
+    if (strategy.warps != options.numWarps)
+      result->concessions.push_back(fmt::format(
+          "to suit its tiles, the block has {} warp(s), not {}", strategy.warps, options.numWarps));
+    llvm::append_range(result->variant.notes, result->concessions);
     const EntryPoint &entry = variants.emplace_back(std::move(result->variant)).entry;
     if (entry.guard == source.guard)
       return success();
@@ -283,16 +335,15 @@ FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip 
   std::vector<tile::Specialization> sources = tile::specialize(*prepared);
   std::vector<GpuVariant> variants;
   for (const tile::Specialization &source : sources) {
-    Strategy strategy = strategyFor(chip, options);
+    Strategy strategy = strategyFor(source, chip, options);
     // What the others leave over is unaligned, so it is kept small and plain.
     bool isLeftOver = sources.size() > 1 && &source == &sources.back();
     if (isLeftOver)
       strategy.roles = strategy.nearAccesses = false;
-    auto split = options.choices.find("split");
-    if (!isLeftOver && (split == options.choices.end() || split->second) &&
+    if (!isLeftOver && choiceOf(options, "split") != 0 &&
         failed(runPasses(source.module.get(), tile::addSplitMaskedLoopsPasses)))
       return failure();
-    if (failed(addVariants(source, chip, strategy, variants)))
+    if (failed(addVariants(source, chip, strategy, options, variants)))
       return failure();
   }
   for (auto [number, variant] : llvm::enumerate(variants)) {

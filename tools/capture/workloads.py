@@ -41,7 +41,7 @@ def liger(large: bool) -> Workloads:
     layers = functools.partial(normal, 2, length, streams, hidden)
     weights = functools.partial(f32, 2, length, streams)
     arguments: dict[str, Callable[[], tuple[Any, ...]]] = {
-        "attn_res": lambda: (normal(4, 2, length, width), w(), w()),
+        "attn_res": lambda: (normal(4, 2, length, width), w() / width**0.5, w()),
         "cross_entropy": lambda: (x() * 1, labels(rows, width)),
         "dyt": lambda: (x(), normal(1), w(), w()),
         "fused_add_rms_norm": lambda: (x(), x(), w(), 1e-6),

@@ -47,6 +47,10 @@ public:
   Tuple combine(const Tuple &earlier, const Tuple &later) const;
   /// The region's op, if it is a single commutative one on both arguments.
   mlir::Operation *commutativeOp() const;
+  bool isCostly() const {
+    constexpr unsigned kCheapOps = 4;
+    return op->getRegion(0).front().getOperations().size() > kCheapOps + 1;
+  }
 
   Tuple select(llvm::Value *condition, const Tuple &ifTrue, const Tuple &ifFalse) const;
   Tuple shuffle(const Tuple &tuple, llvm::Value *lane) const;

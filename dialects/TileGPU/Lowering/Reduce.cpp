@@ -111,9 +111,10 @@ static Partials reduceLanes(const Combiner &combiner, const Partials &partials, 
 
 static Partials reduceWarps(const Combiner &combiner, const Partials &scattered,
                             const Partials &shape) {
-  // A thread reads up to eight partial results of each element, as vectors. Lanes share any more.
+  // A thread reads up to eight partial results of each element, as vectors. Lanes share any more,
+  // or all of them if a step of the combiner costs more than its shuffles.
   IndexBits bits = bitsOf(shape.axis);
-  unsigned ownBits = shape.layout.registerCount() > 2 ? 0 : 3;
+  unsigned ownBits = shape.layout.registerCount() > 2 || combiner.isCostly() ? 0 : 3;
   uint32_t spread = bits.size() > ownBits ? shape.axis & -bits[ownBits] : 0;
   Partials gathered = combiner.exchange(scattered, shape.gatheredIntoWarps(spread));
   return reduceLanes(combiner, reduceRegisters(combiner, gathered), /*mayScatter=*/false);

@@ -21,6 +21,10 @@ std::optional<tile::BoxAccess> findBox(GpuKernel &kernel, Operation *access,
   };
   Value pointer = pointerOf(access);
   llvm::Expected<tile::BoxAccess> box = tile::matchBox(pointer, maskOf(access), access, indices);
+  if (!box && kernel.strategy.floatingBoxes) {
+    llvm::consumeError(box.takeError());
+    box = tile::matchFloatingBox(pointer, maskOf(access), access, indices);
+  }
   if (!box)
     return decline(llvm::toString(box.takeError()));
   int inner = box->dims.front().axis;

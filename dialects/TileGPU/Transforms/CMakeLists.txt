@@ -10,7 +10,10 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     DotPlans.cpp
     FetchGroups.cpp
     GpuKernel.cpp
+    LayoutCosts.cpp
+    LayoutPlan.cpp
     LayoutRules.cpp
+    LayoutSearch.cpp
     LegalizeDots.cpp
     MakeAccessesNear.cpp
     MakePersistent.cpp
@@ -28,4 +31,5 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     SplitRoles.cpp
     StageOperands.cpp
     TrailStores.cpp
+    UsefulWarps.cpp
   LINKS TritoncPlan TritoncTileAnalysis TritoncTileGPUIR TritoncTileGPULowering)

@@ -15,6 +15,13 @@ bool isLoop(mlir::Operation *op);
 /// The innermost loop around `op`, or null.
 mlir::Operation *loopAround(mlir::Operation *op);
 
+/// On a loop: a proven bound on the number of its iterations. On a ring: on a program's fills.
+inline constexpr llvm::StringLiteral kMostTripsAttr = "tilegpu.most_trips";
+/// That bound, or `limit` if that is less or there is none.
+inline unsigned tripsUpTo(mlir::Operation *loop, unsigned limit) {
+  return std::min(numberOn(loop, kMostTripsAttr, limit), limit);
+}
+
 /// Builds `index < bound`, as `loop` compares its own.
 mlir::Value buildIsBefore(mlir::OpBuilder &builder, mlir::Location location, mlir::scf::ForOp loop,
                           mlir::Value index, mlir::Value bound);

@@ -119,34 +119,38 @@ Layout preferredLayout(Operation *op, Threads threads) {
   return layout;
 }
 
-/// In cycles of the memory pipeline for one warp: an instruction costs by the cache lines and the
-/// sectors that it touches.
-static unsigned costOf(Operation *access, const Layout &layout) {
+// An instruction costs by the cache lines and the sectors that it touches.
+unsigned accessCost(Operation *access, const Layout &layout) {
   constexpr unsigned kSectorBytes = 32;
   constexpr unsigned kLineBytes = 128;
+  constexpr unsigned kIssueCost = 2;
   auto facts = access->getAttrOfType<AccessAttr>(kAccessAttr);
   AxisBits axis(ownShapeOf(access), facts.getAxis());
   unsigned bytes = accessedBytes(access);
+  // Indices that were loaded, as those of a resampling or a permutation are, tend to be close.
+  unsigned near = access->hasAttr(kIndexedAttr) ? 1U << axis.count : facts.getContiguous();
   auto touched = [&](unsigned unit) {
     unsigned count = 1;
     for (uint32_t bit : layout.lanes.columns()) {
       uint32_t step = axis.coordinate(bit);
-      if (bit && !(step && step < facts.getContiguous() && step * bytes < unit))
+      if (bit && !(step && step < near && step * bytes < unit))
         count *= 2;
     }
     return count;
   };
   unsigned run = std::min(vectorLength(access, facts), layout.runLength(axis));
-  return layout.registerCount() / run * (touched(kLineBytes) + touched(kSectorBytes)) / 2;
+  // The cache keeps the rest of a sector for the next load, but each store goes on to the next
+  // level.
+  unsigned sectors = touched(kSectorBytes) * (isa<tile::LoadOp, PutOp>(access) ? 1 : 2);
+  return layout.registerCount() / run * (2 * kIssueCost + touched(kLineBytes) + sectors) / 2;
 }
 
 bool isGoodEnoughFor(Operation *access, const Layout &layout, Threads threads) {
-  constexpr unsigned kBarrierCost = 32;
   Layout best = preferredLayout(access, threads);
   if (isa<PutOp, PrefetchOp>(access))
     return layout == best;
   unsigned words = (layout.registerCount() + best.registerCount()) * accessedBytes(access) / 4;
-  return costOf(access, layout) <= costOf(access, best) + words + kBarrierCost;
+  return accessCost(access, layout) <= accessCost(access, best) + words + kBarrierCost;
 }
 
 } // namespace tritonc::tilegpu

@@ -23,6 +23,11 @@ std::optional<Layout> ownLayoutFromResult(mlir::Operation *op, const Layout &lay
 
 /// The layout that suits an op best when nothing else has a say.
 Layout preferredLayout(mlir::Operation *op, Threads threads);
+/// On an access with no contiguous runs: each element's address comes from a loaded index.
+inline constexpr llvm::StringLiteral kIndexedAttr = "tilegpu.indexed";
+/// Costs count one warp's instructions, or its cycles in the memory pipeline.
+inline constexpr unsigned kBarrierCost = 32;
+unsigned accessCost(mlir::Operation *access, const Layout &layout);
 /// Whether a global access is cheaper in `layout` than in its preferred one with a conversion.
 bool isGoodEnoughFor(mlir::Operation *access, const Layout &layout, Threads threads);
 

@@ -4,6 +4,7 @@
 
 #include "Tile/Analysis/IndexAnalysis.h"
 #include "TileGPU/Lowering/Annotations.h"
+#include "TileGPU/Transforms/Dataflow.h"
 #include "TileGPU/Transforms/Passes.h"
 
 using namespace mlir;
@@ -53,9 +54,25 @@ static void markSteps(arith::CmpIOp compare, const tile::IndexAnalysis &indices)
     setNumberOn(compare, kStepsAttr, steps);
 }
 
+static void markTrips(scf::ForOp loop, const tile::IndexAnalysis &indices) {
+  constexpr unsigned kLongest = 1024;
+  auto rangeOf = [&](Value value) { return indices.factsOf(value).range; };
+  APInt step = rangeOf(loop.getStep()).getSignedMin();
+  if (loop.getUnsignedCmp() || !step.isStrictlyPositive())
+    return;
+  unsigned bits = step.getBitWidth() + 1;
+  APInt span = rangeOf(loop.getUpperBound()).getSignedMax().sext(bits) -
+               rangeOf(loop.getLowerBound()).getSignedMin().sext(bits);
+  APInt trips = llvm::APIntOps::RoundingSDiv(span, step.sext(bits), APInt::Rounding::UP);
+  if (trips.isStrictlyPositive() && trips.ule(kLongest))
+    setNumberOn(loop, kMostTripsAttr, trips.getZExtValue());
+}
+
 void markRuns(GpuKernel &kernel) {
   tile::IndexAnalysis indices(kernel.function);
   kernel.function.walk([&](Operation *op) {
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      markTrips(loop, indices);
     if (!op->hasTrait<OpTrait::Elementwise>() || op->getNumResults() != 1)
       return;
     if (auto compare = dyn_cast<arith::CmpIOp>(op))

@@ -55,7 +55,7 @@ void scheduleDots(GpuKernel &kernel);
 void shapeBoxStores(GpuKernel &kernel);
 
 struct Occupancy {
-  /// With roles: how many run on a multiprocessor together.
+  /// Of a kernel with dots: how many run on a multiprocessor together.
   unsigned blocks = 1;
   /// Whether the computing warps are likely to get by without spills.
   bool fitsRegisters = true;
@@ -65,7 +65,15 @@ struct Occupancy {
   bool hasRowsForMoreWarps = false;
   /// Whether an innermost loop computes with a product's result.
   bool stopsForArithmetic = false;
+  /// Whether a loop reads a left factor that it never changes from shared memory.
+  bool rereadsFactor = false;
+  /// Whether the loops' products are so few or so small that a producer hardly pays for its
+  /// threads.
+  bool hasLittleWork = false;
 };
+
+/// For a kernel with no dot: `asked`, or fewer if its tiles are too small to keep them busy.
+unsigned usefulWarps(mlir::func::FuncOp kernel, const Chip &chip, unsigned asked);
 
 /// Divides a multiprocessor among blocks and roles, and sets the depth of rings.
 Occupancy planOccupancy(GpuKernel &kernel);

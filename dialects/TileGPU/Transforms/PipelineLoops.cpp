@@ -10,6 +10,8 @@
 // The slot being filled is the one that the last iteration read, so the one barrier after the wait
 // guards both. Publishing always, even nothing, keeps the count of pending copies fixed. Carried
 // values that addresses need have a second copy, which runs ahead too.
+//
+// A loop with fewer than S iterations needs only a slot for each, and fills them all beforehand.
 
 #include "TileGPU/Transforms/Dataflow.h"
 #include "TileGPU/Transforms/FetchGroups.h"
@@ -22,9 +24,12 @@ namespace {
 
 class Pipeliner {
 public:
-  Pipeliner(scf::ForOp loop, FetchGroup group, unsigned slots)
-      : loop(loop), group(std::move(group)), slots(slots), address(loop) {}
+  Pipeliner(scf::ForOp loop, FetchGroup group, unsigned stages)
+      : slots(tripsUpTo(loop, stages)), lead(tripsUpTo(loop, stages - 1)), loop(loop),
+        group(std::move(group)), address(loop) {}
   void run();
+
+  const unsigned slots, lead;
 
 private:
   /// `state` is the induction variable and the carried values of the iteration to fetch for.
@@ -32,7 +37,6 @@ private:
 
   scf::ForOp loop;
   FetchGroup group;
-  unsigned slots;
   Slice address;
   SmallVector<BlockArgument> carried;
   Value ring;
@@ -80,7 +84,7 @@ void Pipeliner::run() {
     return arith::ConstantIntOp::create(builder, location, value, 32);
   };
   Value zero = constant(0);
-  Value count = constant(slots - 1);
+  Value count = constant(lead);
   auto prologue =
       scf::ForOp::create(builder, location, zero, count, constant(1), first,
                          [&](OpBuilder &inner, Location, Value, ValueRange state) {
@@ -96,7 +100,7 @@ void Pipeliner::run() {
                                                             /*replaceInitOperandUsesInLoop=*/false,
                                                             advance));
   builder.setInsertionPointToStart(loop.getBody());
-  AwaitCopiesOp::create(builder, location, ring, slots - 2);
+  AwaitCopiesOp::create(builder, location, ring, lead - 1);
   group.replaceByGet(builder, ring);
 }
 
@@ -109,9 +113,9 @@ void pipelineLoops(GpuKernel &kernel) {
         group.fetches.push_back(&op);
     if (group.fetches.empty())
       continue;
-    unsigned slots = kernel.stagesOf(loop);
-    kernel.note(loop, "this loop's loads run " + Twine(slots - 1) + " iterations ahead");
-    Pipeliner(loop, std::move(group), slots).run();
+    Pipeliner pipeliner(loop, std::move(group), kernel.stagesOf(loop));
+    kernel.note(loop, "this loop's loads run " + Twine(pipeliner.lead) + " iterations ahead");
+    pipeliner.run();
   }
   eraseDeadCode(kernel.function);
 }

@@ -6,6 +6,7 @@
 
 #include "TileGPU/Transforms/Boxes.h"
 #include "TileGPU/Transforms/DotPlans.h"
+#include "TileGPU/Transforms/LayoutRules.h"
 #include "TileGPU/Transforms/Passes.h"
 #include "TileGPU/Transforms/Prefetching.h"
 
@@ -47,6 +48,12 @@ void AccessPlanner::annotate(Operation *access) {
   access->setAttr(kAccessAttr,
                   AccessAttr::get(access->getContext(), shape.axis, capped(shape.contiguous),
                                   capped(shape.aligned), capped(shape.maskRun)));
+  auto isIndex = [&](Value source) {
+    return source.getDefiningOp<tile::LoadOp>() &&
+           tile::shapeOf(source.getType()) == tile::shapeOf(pointerOf(access).getType());
+  };
+  if (shape.contiguous == 1 && llvm::any_of(pointwiseSources(pointerOf(access)), isIndex))
+    access->setAttr(kIndexedAttr, UnitAttr::get(access->getContext()));
 }
 
 void AccessPlanner::findOperandLoads() {
@@ -180,6 +187,7 @@ void AccessPlanner::run() {
 
   Strategy &strategy = kernel.strategy;
   std::vector<Fetch> fetches;
+  strategy.roles &= !matrixLoads.empty();
   if (strategy.roles) {
     fetches = chooseFetches(/*withRoles=*/true);
     strategy.roles = llvm::any_of(fetches, [&](const Fetch &fetch) {

@@ -72,6 +72,18 @@ static unsigned estimateConsumerRegisters(func::FuncOp function) {
   return words + kSpareRegisters;
 }
 
+/// Nor can it interleave across a wait for other threads. A spill there costs less than one in a
+/// product's loop, but more than a further block gains.
+static unsigned estimateRegistersAtExchanges(func::FuncOp function) {
+  constexpr size_t kMostPoints = 32;
+  SmallVector<Operation *> points = collect<Operation *>(function);
+  llvm::erase_if(points, [](Operation *op) { return !isa<ConvertLayoutOp, tile::ReduceOp>(op); });
+  unsigned words = 0;
+  for (Operation *point : ArrayRef(points).take_back(kMostPoints))
+    words = std::max(words, liveWordsAfter(point));
+  return words + kSpareRegisters;
+}
+
 /// A producer that copies with its threads holds an address and a mask for each of their vectors.
 static unsigned estimateProducerRegisters(RolesOp roles) {
   constexpr unsigned kPerCopy = 4;
@@ -139,6 +151,20 @@ static bool hasArithmeticBetweenDots(func::FuncOp function) {
   });
 }
 
+static bool rereadsFactor(func::FuncOp function) {
+  return llvm::any_of(collect<GroupDotOp>(function), [](GroupDotOp dot) {
+    return isa<BufferType>(dot.getLhs().getType()) && isa<scf::ForOp>(dot->getParentOp()) &&
+           dot.getLhs().getParentBlock() != dot->getBlock();
+  });
+}
+
+static bool hasShortLoops(func::FuncOp function) {
+  constexpr unsigned kFewTrips = 4;
+  return llvm::all_of(collect<scf::ForOp>(function), [](scf::ForOp loop) {
+    return !loopAround(loop) && tripsUpTo(loop, kFewTrips + 1) <= kFewTrips;
+  });
+}
+
 namespace {
 
 /// Spends a block's shared memory on rings and staging, in the order of what gains most.
@@ -155,7 +181,7 @@ public:
   /// Sets the least sizes, with `slots` in loops, and gives the bytes needed.
   unsigned reset(unsigned slots) {
     for (RingOp ring : loopRings)
-      ring.setSlots(slots);
+      ring.setSlots(std::max(tripsUpTo(ring, slots), 2U));
     return allocateShared(kernel);
   }
 
@@ -203,18 +229,27 @@ Occupancy planOccupancy(GpuKernel &kernel) {
   const Chip &chip = kernel.chip;
   unsigned needed = estimateConsumerRegisters(kernel.function);
   RolesOp roles = kernel.roles();
-  if (!roles) {
-    unsigned share = chip.registersPerMultiprocessor / (kernel.strategy.warps * chip.warpSize);
-    return {1, needed <= std::min(share, chip.maxRegistersPerThread)};
-  }
-
   auto budgetOf = [&](unsigned blocks) {
     return (chip.sharedBytes + kReservedSharedBytes) / blocks - kReservedSharedBytes;
   };
+  if (!contains<tile::DotOp, GroupDotOp>(kernel.function))
+    return {};
+  unsigned peak = std::max(needed, estimateRegistersAtExchanges(kernel.function));
+  if (!roles) {
+    // A thread also holds the addresses that a producer would.
+    constexpr unsigned kAddressRegisters = 16;
+    unsigned share = chip.registersPerMultiprocessor / (kernel.strategy.warps * chip.warpSize);
+    unsigned blocks =
+        std::max(share / std::min(peak + kAddressRegisters, chip.maxRegistersPerThread), 1U);
+    for (unsigned bytes = allocateShared(kernel); blocks > 1 && bytes > budgetOf(blocks);)
+      --blocks;
+    return {blocks, needed <= std::min(share, chip.maxRegistersPerThread)};
+  }
+
   RingSizer sizer(kernel);
   auto mostBlocks = [&](unsigned slots, unsigned blocks) {
     unsigned bytes = sizer.reset(slots);
-    while (blocks > 1 && (bytes > budgetOf(blocks) || !hasRegistersFor(kernel, blocks, needed)))
+    while (blocks > 1 && (bytes > budgetOf(blocks) || !hasRegistersFor(kernel, blocks, peak)))
       --blocks;
     return blocks;
   };
@@ -245,7 +280,9 @@ Occupancy planOccupancy(GpuKernel &kernel) {
           .fitsRegisters = needed <= split.consumer && hasRoomForEachProduct(kernel, split),
           .spareRegisters = split.consumer - std::min(needed, split.consumer),
           .hasRowsForMoreWarps = hasRowsForMoreWarps(kernel),
-          .stopsForArithmetic = hasArithmeticBetweenDots(kernel.function)};
+          .stopsForArithmetic = hasArithmeticBetweenDots(kernel.function),
+          .rereadsFactor = rereadsFactor(kernel.function),
+          .hasLittleWork = hasShortLoops(kernel.function)};
 }
 
 } // namespace tritonc::tilegpu

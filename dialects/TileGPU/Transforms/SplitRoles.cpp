@@ -81,6 +81,12 @@ static SmallVector<Value> createRings(OpBuilder &builder, ArrayRef<FetchGroup> g
                         : RingOp::create(builder, group.fetches.front()->getLoc(), group.ringType(),
                                          /*slots=*/1, /*acrossRoles=*/true));
     owners[rings.back()].push_back(&group);
+    constexpr unsigned kMany = 64;
+    unsigned fills = 1;
+    for (Operation *loop = group.fetches.front(); (loop = loopAround(loop));)
+      fills = std::min(fills * tripsUpTo(loop, kMany), kMany);
+    Operation *ring = rings.back().getDefiningOp();
+    setNumberOn(ring, kMostTripsAttr, numberOn(ring, kMostTripsAttr, 0) + fills);
   }
   return rings;
 }
