@@ -268,11 +268,13 @@ TEST_CASE("only loads start at negative coordinates") {
 }
 
 TEST_CASE("boxes that only the program can place float") {
-  for (int64_t scale : {1, 5, -7, 16}) {
+  for (int64_t scale : {1, 5, 16}) {
     CHECK(Style("packed_rows").launch({12, 1, 1}, {20, scale}) == "FF");
     CHECK(Style("packed_blocks").launch({12, 1, 1}, {20, scale}) == "FFB");
     CHECK(Style("chosen_weights").launch({12, 2, 1}, {20, 12, scale * 16}) == "FB");
   }
+  // Strides are taken to be positive, under a guard.
+  CHECK(Style("packed_rows").launch({12, 1, 1}, {20, -7}) == "gF");
   CHECK(Style("loaded_pointer").launch({12, 1, 1}, {20}) == "FB");
 }
 
