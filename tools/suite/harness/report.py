@@ -90,8 +90,11 @@ def _overheads(costs: Result) -> Iterator[str]:
         yield f"Overheads FAILED: {costs['failed']}"
         return
     if "process_s" in costs:
-        times = ([name, f"{seconds:.2f}"] for name, seconds in costs["process_s"].items())
-        yield _table(["kernel", "whole process s"], times)
+        times = (
+            [name, f"{seconds:.2f}", f"{costs['peak_bytes'][name] / 1e6:.0f}"]
+            for name, seconds in costs["process_s"].items()
+        )
+        yield _table(["kernel", "whole process s", "peak MB"], times)
         yield f"Installed: {costs['installed_bytes'] / 1e6:.0f} MB."
         return
     rows = (

@@ -7,6 +7,7 @@ import functools
 import hashlib
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -20,6 +21,11 @@ _SCALARS: dict[str, tuple[str, Any]] = {
     "i64": ("int64_t", ctypes.c_int64),
     "fp32": ("float", ctypes.c_float),
 }
+# A child's peak starts at the size of its parent, so the parent has to be small.
+_PEAK_PROBE = (
+    "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 class TritoncCompiler:
@@ -46,20 +52,27 @@ class TritoncCompiler:
         return launch
 
     def overheads(self, requests: Mapping[str, Request]) -> dict[str, Any]:
-        seconds = {}
+        seconds, peaks = {}, {}
         for name, request in requests.items():
             with tempfile.TemporaryDirectory() as folder:
                 start = time.perf_counter()
-                self._run(request, Path(folder))
+                _check(self._command(request, Path(folder)))
                 seconds[name] = time.perf_counter() - start
-        return {"installed_bytes": self._executable.stat().st_size, "process_s": seconds}
+            peaks[name] = self.peak_bytes(request)
+        return {"installed_bytes": self._executable.stat().st_size, "process_s": seconds, "peak_bytes": peaks}
 
-    def _run(self, request: Request, folder: Path) -> None:
+    def peak_bytes(self, request: Request) -> int:
+        """The most memory that tritonc, or a tool that it starts, holds during a compilation."""
+        with tempfile.TemporaryDirectory() as folder:
+            probe = [sys.executable, "-S", "-c", _PEAK_PROBE, *self._command(request, Path(folder))]
+            return int(subprocess.check_output(probe)) << 10
+
+    def _command(self, request: Request, folder: Path) -> list[str]:
         signature = ", ".join(map(_signature_entry, request.parameters))
         command = [str(self._executable), str(request.source), "--target=sm_90", "--no-cache"]
         command += ["--kernel-name", request.kernel, "--signature", signature]
         command += ["--num-warps", str(request.num_warps), "--num-stages", str(request.num_stages)]
-        _check([*command, *self._flags, "--out-name", "kernel", "--out-path", str(folder / "kernel")])
+        return [*command, *self._flags, "--out-name", "kernel", "--out-path", str(folder / "kernel")]
 
     def _build(self, request: Request) -> Path:
         """Returns a shared library whose `launch` calls the stub. Processes share the cache."""
@@ -69,7 +82,7 @@ class TritoncCompiler:
         if not library.exists():
             cache.mkdir(exist_ok=True)
             with tempfile.TemporaryDirectory(dir=cache) as folder:
-                self._run(request, Path(folder))
+                _check(self._command(request, Path(folder)))
                 source, built = Path(folder, "launch.c"), Path(folder, "launch.so")
                 source.write_text(_wrapper(request))
                 flags = ["-O2", "-shared", "-fPIC", "-ldl", "-pthread"]
