@@ -1,10 +1,9 @@
 // Where Triton takes a hardware approximation for f32 (division, exp, exp2, sqrt and rsqrt), so do
-// we. Each is within two units in the last place, except exp, which is within five and also rounds
-// its argument's product with log2(e). exp2 alone flushes subnormal results to zero.
+// we. Each is within two units in the last place, though exp first rounds its argument's product
+// with log2(e). exp2 alone flushes subnormal results to zero.
 
 #include "NVIDIA/Scalars.h"
 
-#include "NVIDIA/PtxInstruction.h"
 #include "NVIDIA/SmallIntegers.h"
 #include "TileGPU/Lowering/GpuPrimitives.h"
 #include "TileGPU/Lowering/Packing.h"
@@ -28,7 +27,7 @@ using Operands = ArrayRef<llvm::Value *>;
 Scalars::Scalars(llvm::IRBuilderBase &builder, bool fpFusion, unsigned capability,
                  BitcodeLibrary &libdevice)
     : ScalarEmitter(builder, {fpFusion, tilegpu::kGlobalAddressSpace}), capability(capability),
-      libdevice(libdevice) {}
+      libdevice(libdevice), wideProducts(builder, /*hasFastDoubles=*/capability == 90) {}
 
 static bool isOcpFp8(Type type) { return isa<Float8E4M3FNType, Float8E5M2Type>(type); }
 
@@ -40,7 +39,7 @@ unsigned Scalars::packing(Operation *op) const {
   bool hasPairedForm =
       isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::NegFOp, arith::MaxNumFOp,
           arith::MinNumFOp, arith::MaximumFOp, arith::MinimumFOp, arith::TruncFOp, arith::SIToFPOp,
-          arith::UIToFPOp, math::FmaOp, math::AbsFOp, tile::FloatCastOp>(op);
+          arith::UIToFPOp, arith::SelectOp, math::FmaOp, math::AbsFOp, tile::FloatCastOp>(op);
   return hasPairedForm && (result.isF16() || result.isBF16()) ? 2 : 1;
 }
 
@@ -78,36 +77,36 @@ static llvm::Value *exp2(llvm::IRBuilderBase &builder, llvm::Value *value, doubl
   return builder.CreateIntrinsic(nvvm_ex2_approx_ftz, {type}, {value});
 }
 
-/// The square of exp(x / 2), which reaches the subnormals with one multiplication. The form of the
-/// instruction that does not flush spends three instructions on that.
-static llvm::Value *exp(llvm::IRBuilderBase &builder, llvm::Value *value, bool mayFuse) {
-  llvm::Value *root = exp2(builder, value, std::numbers::log2e / 2);
-  llvm::FastMathFlags flags;
-  flags.setAllowContract(mayFuse);
-  return builder.CreateFMulFMF(root, root, flags);
+/// Whether `use` adds a constant that no subnormal can change, as in `1 + exp(x)`.
+static bool swampsSubnormals(OpOperand &use) {
+  constexpr double kLeastAddend = 0x1p-100;
+  APFloat addend(0.0F);
+  return isa<arith::AddFOp>(use.getOwner()) &&
+         matchPattern(use.getOwner()->getOperand(1 - use.getOperandNumber()),
+                      m_ConstantFloat(&addend)) &&
+         std::abs(addend.convertToDouble()) >= kLeastAddend;
 }
 
-/// Whether `op` is one half of a product whose other half is computed too.
-static bool hasOtherHalf(Operation *op) {
-  if (!isa<arith::MulIOp, tile::MulHiOp>(op))
-    return false;
-  Value factor = op->getOperand(matchPattern(op->getOperand(0), m_Constant()));
-  return llvm::any_of(factor.getUsers(), [&](Operation *user) {
-    return isa<arith::MulIOp, tile::MulHiOp>(user) && user->getName() != op->getName() &&
-           llvm::equal(user->getOperands(), op->getOperands());
-  });
+/// Keeping subnormal results costs three more instructions.
+static llvm::Value *exp(llvm::IRBuilderBase &builder, Operation *op, llvm::Value *value) {
+  if (llvm::all_of(op->getUses(), swampsSubnormals))
+    return exp2(builder, value, std::numbers::log2e);
+  llvm::Type *type = value->getType();
+  return builder.CreateIntrinsic(
+      nvvm_ex2_approx, {type},
+      {builder.CreateFMul(value, llvm::ConstantFP::get(type, std::numbers::log2e))});
 }
 
-/// Both halves emit the same instruction, and the optimizer keeps one. It is assembly because LLVM
-/// would split a wide product again.
-static llvm::Value *halfOfProduct(llvm::IRBuilderBase &builder, Operands factors, bool isHigh) {
-  llvm::Value *product = PtxInstruction(builder, "mul.wide.u32")
-                             .results(builder.getInt64(0))
-                             .operand(factors[0])
-                             .operand(factors[1])
-                             .emitPure();
-  auto *halves = llvm::FixedVectorType::get(builder.getInt32Ty(), 2);
-  return builder.CreateExtractElement(builder.CreateBitCast(product, halves), isHigh);
+/// Two halves of a word under one condition take one instruction.
+static llvm::Value *selectPair(llvm::IRBuilderBase &builder, Operands operands) {
+  Registers conditions = unpackVector(builder, operands[0]);
+  if (llvm::all_equal(conditions))
+    return builder.CreateSelect(conditions[0], operands[1], operands[2]);
+  Registers halves = unpackVector(builder, operands[1]);
+  for (auto [half, condition, other] :
+       llvm::zip_equal(halves, conditions, unpackVector(builder, operands[2])))
+    half = builder.CreateSelect(condition, half, other);
+  return packVector(builder, halves);
 }
 
 llvm::Value *Scalars::emitNative(Operation *op, Operands operands) {
@@ -115,15 +114,16 @@ llvm::Value *Scalars::emitNative(Operation *op, Operands operands) {
     return nullptr;
   llvm::Type *operand = operands[0]->getType();
   llvm::Type *result = typeOf(op->getResult(0).getType());
-  if (operand->isIntegerTy(32) && hasOtherHalf(op) &&
-      !llvm::all_of(operands, llvm::IsaPred<llvm::Constant>))
-    return halfOfProduct(builder, operands, isa<tile::MulHiOp>(op));
+  if (isa<arith::SelectOp>(op) && operand->isVectorTy())
+    return selectPair(builder, operands);
+  if (isa<arith::MulIOp, tile::MulHiOp>(op))
+    return wideProducts.emit(op, operands);
   if (isa<arith::DivFOp>(op) && operand->isFloatTy())
     return builder.CreateIntrinsic(nvvm_div_full, operands);
   if (isa<math::SqrtOp>(op) && operand->isFloatTy())
     return builder.CreateIntrinsic(nvvm_sqrt_approx_f, operands);
   if (isa<math::ExpOp>(op) && operand->isFloatTy())
-    return exp(builder, operands[0], fusesMultiplyAdd());
+    return exp(builder, op, operands[0]);
   if (isa<arith::FPToSIOp, arith::FPToUIOp>(op) && operand->isFloatingPointTy())
     return toInteger(operands[0], result, isa<arith::FPToSIOp>(op));
   if (isa<arith::SIToFPOp, arith::UIToFPOp>(op))

@@ -1,6 +1,7 @@
 #ifndef TRITONC_NVIDIA_SCALARS_H
 #define TRITONC_NVIDIA_SCALARS_H
 
+#include "NVIDIA/WideProducts.h"
 #include "Support/BitcodeLibrary.h"
 #include "Tile/Lowering/ScalarEmitter.h"
 
@@ -28,6 +29,7 @@ private:
 
   unsigned capability;
   BitcodeLibrary &libdevice;
+  WideProducts wideProducts;
 };
 
 } // namespace tritonc::nvidia
