@@ -26,12 +26,22 @@ struct Attempt {
   std::vector<std::string> concessions = {};
 };
 
+/// The steps for kernels with no dot that add a guard, in the order in which they are given up.
+constexpr std::pair<std::optional<bool> Strategy::*, const char *> kGuardedSteps[] = {
+    {&Strategy::keepsRows, ", kept rows"},
+    {&Strategy::earlyLoads, ", early loads"},
+    {&Strategy::rotatesRows, ", rotated"}};
+
 } // namespace
 
 static Occupancy lower(GpuKernel &kernel) {
   legalizeDots(kernel);
   markRuns(kernel);
   planAccesses(kernel);
+  markLastReads(kernel);
+  keepRows(kernel);
+  advanceLoads(kernel);
+  widenRaggedAccesses(kernel);
   makeAccessesNear(kernel);
   planCaching(kernel);
   mergeRangeChecks(kernel);
@@ -68,6 +78,9 @@ static Attempt attempt(const tile::Specialization &source, const Chip &chip,
     kernel.entry.parameters.emplace_back(ForwardedArgument{index});
   Occupancy occupancy = lower(kernel);
   bool usesBoxes = contains<PutBoxOp, StoreBoxOp>(kernel.function);
+  for (auto [flag, label] : kGuardedSteps)
+    if (kernel.strategy.*flag == true)
+      kernel.entry.label += label;
   if (strategy.nearAccesses && kernel.entry.guard != source.guard)
     kernel.entry.label += ", buffers";
   if (usesBoxes)
@@ -79,6 +92,8 @@ static Attempt attempt(const tile::Specialization &source, const Chip &chip,
 
 /// Gives up the next thing that costs shared memory, and names it; null if nothing is left.
 static const char *saveSharedMemory(Strategy &strategy) {
+  if (std::exchange(strategy.keepsRows, false) == true)
+    return "rows are read from memory again";
   if (std::exchange(strategy.bufferPerAxis, false))
     return "a tile has one buffer for all its dots";
   if (std::exchange(strategy.sideLoads, false))
@@ -241,6 +256,11 @@ ArrayRef<PipelineChoice> pipelineChoices() {
       {"waves_per_eu", "the warps that must fit on one scheduler", {1, 2, 3, 4}},
       {"prefetch", "how many MiB ahead the cache is filled, if at all", {0, 2, 4, 8}},
       {"cache_hints", "data that is read for the last time leaves the cache first", {0, 1}},
+      {"keep", "a row that is read twice waits in shared memory", {0, 1}},
+      {"early", "the loads of loops with no dot run ahead, in registers", {0, 1}},
+      {"ragged",
+       "odd rows are narrow (0), or use vectors up to their end (1) and from any start (2)",
+       {0, 1, 2}},
   };
   return choices;
 }
@@ -282,7 +302,12 @@ static Strategy strategyFor(const tile::Specialization &source, const Chip &chip
           .matrixSide = choice("matrix_instr_nonkdim"),
           .residentWarps = choice("waves_per_eu"),
           .prefetch = choice("prefetch"),
-          .cacheHints = flag("cache_hints").value_or(true)};
+          .cacheHints = flag("cache_hints").value_or(true),
+          .raggedVectors = !chip.hasNearAccesses && choice("ragged") != 0,
+          .rotatesRows =
+              llvm::transformOptional(choice("ragged"), [](unsigned level) { return level == 2; }),
+          .keepsRows = flag("keep"),
+          .earlyLoads = chip.hasNearAccesses ? false : flag("early")};
 }
 
 /// Adds variants with ever weaker guards, until one needs nothing beyond the specialization's.
@@ -304,7 +329,11 @@ static LogicalResult addVariants(const tile::Specialization &source, const Chip 
     const EntryPoint &entry = variants.emplace_back(std::move(result->variant)).entry;
     if (entry.guard == source.guard)
       return success();
-    if (entry.clusterBlocks > 1) {
+    const auto *step = llvm::find_if(
+        kGuardedSteps, [&](const auto &each) { return result->strategy.*each.first == true; });
+    if (step != std::end(kGuardedSteps)) {
+      strategy.*step->first = false;
+    } else if (entry.clusterBlocks > 1) {
       strategy.cluster = false;
     } else {
       strategy.boxLoads = strategy.boxStores = strategy.nearAccesses = false;
@@ -338,8 +367,11 @@ FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip 
     Strategy strategy = strategyFor(source, chip, options);
     // What the others leave over is unaligned, so it is kept small and plain.
     bool isLeftOver = sources.size() > 1 && &source == &sources.back();
-    if (isLeftOver)
+    if (isLeftOver) {
       strategy.roles = strategy.nearAccesses = false;
+      strategy.earlyLoads = strategy.earlyLoads.value_or(false);
+      strategy.keepsRows = strategy.keepsRows.value_or(false);
+    }
     if (!isLeftOver && choiceOf(options, "split") != 0 &&
         failed(runPasses(source.module.get(), tile::addSplitMaskedLoopsPasses)))
       return failure();

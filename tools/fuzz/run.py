@@ -24,7 +24,7 @@ from kernel import SCALES, Kernel
 
 DEFAULT_MIX = (
     "expressions,matmul,lines,attention,matmul,rows,expressions,attention_backward,matmul,recurrence,"
-    "expressions,lines,experts"
+    "expressions,lines,experts,streams"
 )
 
 

@@ -1,3 +1,5 @@
+#include "Tile/Transforms/UnrollLoops.h"
+
 #include "Tile/IR/TileDialect.h"
 #include "Tile/Transforms/Passes.h"
 
@@ -6,20 +8,21 @@
 using namespace mlir;
 
 namespace tritonc::tile {
-namespace {
 
 /// A factor is a hint, and is ignored if the body would outgrow this many ops.
 constexpr int64_t kLargestBody = 20000;
 
-int64_t countOps(scf::ForOp loop) {
+static int64_t countOps(scf::ForOp loop) {
   int64_t count = 0;
   loop.walk([&](Operation *) { ++count; });
   return count;
 }
 
-/// Puts a loop over whole groups of `factor` iterations before `loop`, which keeps the rest.
 /// Upstream's unroller is not used because its bounds are wrong for an empty or a huge range.
-void unroll(scf::ForOp loop, int64_t factor) {
+scf::ForOp unrollLoop(scf::ForOp loop, int64_t factor) {
+  if (factor <= 1 || factor > kLargestBody / countOps(loop) || loop.getUnsignedCmp() ||
+      !llvm::isIntN(elementBits(loop.getStep().getType()), factor))
+    return nullptr;
   ImplicitLocOpBuilder builder(loop.getLoc(), loop);
   Type type = loop.getInductionVar().getType();
   auto constant = [&](int64_t value) -> Value {
@@ -55,7 +58,10 @@ void unroll(scf::ForOp loop, int64_t factor) {
   loop.setLowerBound(startOf(groups));
   loop.getInitArgsMutable().assign(unrolled.getResults());
   loop->setAttr(kNumStagesAttr, builder.getI32IntegerAttr(1));
+  return unrolled;
 }
+
+namespace {
 
 struct UnrollLoops : PassWrapper<UnrollLoops, OperationPass<>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(UnrollLoops)
@@ -65,11 +71,8 @@ struct UnrollLoops : PassWrapper<UnrollLoops, OperationPass<>> {
 
   void runOnOperation() override {
     getOperation()->walk([](scf::ForOp loop) {
-      auto hint = dyn_cast_or_null<IntegerAttr>(loop->removeAttr(kUnrollAttr));
-      int64_t factor = hint ? hint.getValue().getSExtValue() : 1;
-      if (factor > 1 && factor <= kLargestBody / countOps(loop) && !loop.getUnsignedCmp() &&
-          llvm::isIntN(elementBits(loop.getStep().getType()), factor))
-        unroll(loop, factor);
+      if (auto hint = dyn_cast_or_null<IntegerAttr>(loop->removeAttr(kUnrollAttr)))
+        unrollLoop(loop, hint.getValue().getSExtValue());
     });
   }
 };

@@ -37,6 +37,26 @@ def TileGPU_ReadOp : TileGPU_Op<"read", [MemoryEffects<[MemRead]>]> {
   let results = (outs AnyRankedTensor:$result);
 }
 
+def TileGPU_ShelfOp : TileGPU_Op<"shelf", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "reserves `slots` buffers for the rest of the kernel";
+  let description = [{
+    The barriers between `keep` and `recall` are placed by whoever makes the shelf.
+  }];
+  let arguments = (ins I32Attr:$slots);
+  let results = (outs TileGPU_BufferType:$result);
+}
+
+def TileGPU_KeepOp : TileGPU_OrderedOp<"keep"> {
+  let summary = "writes a tile to a slot of a shelf";
+  let arguments = (ins TileGPU_BufferType:$shelf, I32:$slot, AnyRankedTensor:$value);
+}
+
+def TileGPU_RecallOp : TileGPU_Op<"recall", [MemoryEffects<[MemRead]>]> {
+  let summary = "reads the tile in a slot of a shelf";
+  let arguments = (ins TileGPU_BufferType:$shelf, I32:$slot);
+  let results = (outs AnyRankedTensor:$result);
+}
+
 def TileGPU_BarrierOp : TileGPU_MarkerOp<"barrier"> {
   let summary = "waits for all warps of the current role, and orders their accesses";
 }

@@ -2,6 +2,7 @@
 
 #include "TileGPU/Lowering/GlobalAccesses.h"
 
+#include "TileGPU/Lowering/Annotations.h"
 #include "TileGPU/Lowering/Lowerings.h"
 
 #include <map>
@@ -71,6 +72,93 @@ llvm::Value *GlobalVectors::maskAt(unsigned position) const {
   return masks[layout.registerOf(index)];
 }
 
+namespace {
+
+/// The vectors of an access marked `tilegpu.ragged`. Each is whole, empty, or cut: then a branch
+/// moves it one element at a time.
+class RaggedVectors {
+public:
+  RaggedVectors(ThreadEmitter &emitter, Operation *op, Value pointer, Value mask,
+                const GlobalVectors &vectors)
+      : emitter(emitter), vectors(vectors), axis(axisOf(pointer, accessOf(op))),
+        rotated(numberOn(op, kRotatedAttr)),
+        pointers(vectors.order().arrange(emitter.get(pointer))),
+        masks(mask ? vectors.order().arrange(emitter.get(mask))
+                   : Registers(pointers.size(), emitter.builder.getTrue())) {}
+
+  /// Whether the vector at `first` is whole, and whether it is cut.
+  std::pair<llvm::Value *, llvm::Value *> classify(unsigned first) const {
+    llvm::IRBuilder<> &builder = emitter.builder;
+    unsigned last = first + vectors.width() - 1;
+    llvm::Value *isWhole = masks[last], *hasAny = masks[first];
+    if (mayWrap(first)) {
+      llvm::Value *wraps = builder.CreateICmpNE(
+          pointers[last],
+          emitter.offsetBy(pointers[first], (last - first) * vectors.elementBytes()));
+      isWhole = conjoin(builder, isWhole, builder.CreateNot(wraps));
+      hasAny = builder.CreateOr(hasAny, wraps);
+    }
+    return {isWhole, conjoin(builder, hasAny, builder.CreateNot(isWhole))};
+  }
+
+  /// The same kind of access as `like`, to one element.
+  GlobalAccess elementAt(unsigned position, GlobalAccess like) const {
+    like.pointer = mayWrap(position) ? pointers[position] : vectors.pointerAt(position);
+    like.predicate = masks[position];
+    return like;
+  }
+
+  /// The address of a vector, if it is whole.
+  llvm::Value *pointerAt(unsigned first) const { return elementAt(first, {}).pointer; }
+
+private:
+  bool mayWrap(unsigned position) const {
+    return axis.coordinate(vectors.order().indexAt(position)) < rotated;
+  }
+
+  ThreadEmitter &emitter;
+  const GlobalVectors &vectors;
+  AxisBits axis;
+  unsigned rotated;
+  Registers pointers, masks;
+};
+
+} // namespace
+
+/// All whole vectors are asked for before the first branch.
+static Registers loadRagged(ThreadEmitter &emitter, tile::LoadOp op, const GlobalVectors &vectors,
+                            GlobalAccess access, ArrayRef<llvm::Value *> others) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  llvm::Type *element = others.front()->getType();
+  RaggedVectors ragged(emitter, op, op.getPointer(), op.getMask(), vectors);
+  unsigned width = vectors.width();
+  SmallVector<std::pair<Registers, llvm::Value *>> wholes;
+  for (unsigned first = 0; first < others.size(); first += width) {
+    llvm::Value *isCut = nullptr;
+    access.pointer = ragged.pointerAt(first);
+    std::tie(access.predicate, isCut) = ragged.classify(first);
+    wholes.emplace_back(
+        emitter.primitives.loadGlobal(access, packWords(builder, others.slice(first, width))),
+        isCut);
+  }
+  Registers loaded;
+  for (auto &[words, isCut] : wholes) {
+    auto oneByOne = [&] {
+      Registers elements;
+      for (unsigned position : llvm::seq<unsigned>(loaded.size(), loaded.size() + width)) {
+        Registers word = emitter.primitives.loadGlobal(ragged.elementAt(position, access),
+                                                       packWords(builder, others[position]));
+        elements.append(unpackWords(builder, word, element));
+      }
+      return packWords(builder, elements);
+    };
+    if (isCut != builder.getFalse())
+      words = emitter.ifThenElse(isCut, oneByOne, [&] { return words; });
+    loaded.append(unpackWords(builder, words, element));
+  }
+  return loaded;
+}
+
 static void lowerLoad(ThreadEmitter &emitter, tile::LoadOp op) {
   llvm::IRBuilder<> &builder = emitter.builder;
   llvm::Type *element = emitter.registerType(op.getType());
@@ -78,16 +166,18 @@ static void lowerLoad(ThreadEmitter &emitter, tile::LoadOp op) {
   const RegisterOrder &order = vectors.order();
   Registers others = op.getOther() ? order.arrange(emitter.get(op.getOther()))
                                    : Registers(order.size(), llvm::Constant::getNullValue(element));
+  GlobalAccess access{
+      .cache = op.getCache(), .eviction = op.getEviction(), .isVolatile = op.getIsVolatile()};
+  if (op->hasAttr(kRaggedAttr))
+    return emitter.set(op, order.restore(loadRagged(emitter, op, vectors, access, others)));
+
   // A broadcast pointer is read once.
   std::map<Registers, Registers> emitted;
   Registers loaded;
   for (unsigned first = 0; first < order.size(); first += vectors.width()) {
-    GlobalAccess access{.pointer = vectors.pointerAt(first),
-                        .predicate = vectors.maskAt(first),
-                        .near = vectors.nearAddressAt(first),
-                        .cache = op.getCache(),
-                        .eviction = op.getEviction(),
-                        .isVolatile = op.getIsVolatile()};
+    access.pointer = vectors.pointerAt(first);
+    access.predicate = vectors.maskAt(first);
+    access.near = vectors.nearAddressAt(first);
     Registers otherwise = packWords(builder, ArrayRef(others).slice(first, vectors.width()));
     Registers key = otherwise;
     key.append({access.pointer, access.predicate});
@@ -99,17 +189,37 @@ static void lowerLoad(ThreadEmitter &emitter, tile::LoadOp op) {
   emitter.set(op, order.restore(loaded));
 }
 
+static void storeRagged(ThreadEmitter &emitter, tile::StoreOp op, const GlobalVectors &vectors,
+                        GlobalAccess access, ArrayRef<llvm::Value *> elements) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  RaggedVectors ragged(emitter, op, op.getPointer(), op.getMask(), vectors);
+  llvm::Value *isWriter = access.predicate;
+  for (unsigned first = 0; first < elements.size(); first += vectors.width()) {
+    auto [isWhole, isCut] = ragged.classify(first);
+    access.pointer = ragged.pointerAt(first);
+    access.predicate = conjoin(builder, isWriter, isWhole);
+    emitter.primitives.storeGlobal(access,
+                                   packWords(builder, elements.slice(first, vectors.width())));
+    emitter.ifThen(conjoin(builder, isWriter, isCut), [&] {
+      for (unsigned position : llvm::seq(first, first + vectors.width()))
+        emitter.primitives.storeGlobal(ragged.elementAt(position, access),
+                                       packWords(builder, elements[position]));
+    });
+  }
+}
+
 static void lowerStore(ThreadEmitter &emitter, tile::StoreOp op) {
   llvm::IRBuilder<> &builder = emitter.builder;
   GlobalVectors vectors(emitter, op, op.getPointer(), op.getMask());
   Registers elements = vectors.order().arrange(emitter.get(op.getValue()));
   llvm::Value *isWriter = emitter.isFirstReplica(emitter.layoutOf(op.getValue()));
+  GlobalAccess access{.predicate = isWriter, .cache = op.getCache(), .eviction = op.getEviction()};
+  if (op->hasAttr(kRaggedAttr))
+    return storeRagged(emitter, op, vectors, access, elements);
   for (unsigned first = 0; first < elements.size(); first += vectors.width()) {
-    GlobalAccess access{.pointer = vectors.pointerAt(first),
-                        .predicate = conjoin(builder, isWriter, vectors.maskAt(first)),
-                        .near = vectors.nearAddressAt(first),
-                        .cache = op.getCache(),
-                        .eviction = op.getEviction()};
+    access.pointer = vectors.pointerAt(first);
+    access.predicate = conjoin(builder, isWriter, vectors.maskAt(first));
+    access.near = vectors.nearAddressAt(first);
     emitter.primitives.storeGlobal(
         access, packWords(builder, ArrayRef(elements).slice(first, vectors.width())));
   }

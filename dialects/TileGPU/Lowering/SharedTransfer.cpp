@@ -136,7 +136,27 @@ static void lowerRead(ThreadEmitter &emitter, ReadOp op) {
               readShared(emitter, tile, layout, emitter.registerType(op.getType()), wanted.bits()));
 }
 
+static SharedTile slotOf(ThreadEmitter &emitter, TypedValue<BufferType> shelf, Value slot) {
+  llvm::Value *bytes = emitter.builder.CreateMul(
+      emitter.getScalar(slot), emitter.builder.getInt32(shelf.getType().getBytes()));
+  return {emitter.offsetBy(emitter.getScalar(shelf), bytes), shelf.getType().getOffsets()};
+}
+
+static void lowerKeep(ThreadEmitter &emitter, KeepOp op) {
+  writeShared(emitter, slotOf(emitter, op.getShelf(), op.getSlot()),
+              emitter.layoutOf(op.getValue()), emitter.get(op.getValue()));
+}
+
+static void lowerRecall(ThreadEmitter &emitter, RecallOp op) {
+  emitter.set(op, readShared(emitter, slotOf(emitter, op.getShelf(), op.getSlot()),
+                             emitter.layoutOf(op), emitter.registerType(op.getType())));
+}
+
 void addBufferLowerings(ThreadEmitter &emitter) {
+  emitter.on<ShelfOp>(
+      [](ThreadEmitter &self, ShelfOp op) { self.setScalar(op, self.scratchOf(op)); });
+  emitter.on<KeepOp>(lowerKeep);
+  emitter.on<RecallOp>(lowerRecall);
   emitter.on<ShareOp>(lowerShare);
   emitter.on<ReadOp>(lowerRead);
 }

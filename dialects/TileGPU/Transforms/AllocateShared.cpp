@@ -52,6 +52,8 @@ unsigned ownedBytes(Operation *op, const Chip &chip) {
     return share.getType().getBytes();
   if (auto ring = dyn_cast<RingOp>(op))
     return ring.getSlots() * SlotLayout(ring.getType()).bytes;
+  if (auto shelf = dyn_cast<ShelfOp>(op))
+    return shelf.getSlots() * shelf.getType().getBytes();
   return scratchBytes(op, chip);
 }
 
@@ -59,6 +61,8 @@ Lifetime Allocator::lifetimeOf(Operation *op) {
   // The other role may be anywhere meanwhile.
   RolesOp roles = kernel.roles();
   if (roles && !roles.getConsumer().isAncestor(op->getParentRegion()))
+    return {};
+  if (isa<ShelfOp>(op))
     return {};
   Lifetime lifetime = spans.at(op);
   if (!isa<ShareOp, RingOp>(op))

@@ -1,6 +1,7 @@
 tritonc_component(TritoncTileGPUTransforms PCH mlir
   SOURCES
     AddTurns.cpp
+    AdvanceLoads.cpp
     AllocateShared.cpp
     AssignLayouts.cpp
     Boxes.cpp
@@ -9,7 +10,9 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     DivideByLaunchConstants.cpp
     DotPlans.cpp
     FetchGroups.cpp
+    Footprints.cpp
     GpuKernel.cpp
+    KeepRows.cpp
     LayoutCosts.cpp
     LayoutPlan.cpp
     LayoutRules.cpp
@@ -32,4 +35,6 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     StageOperands.cpp
     TrailStores.cpp
     UsefulWarps.cpp
-  LINKS TritoncPlan TritoncTileAnalysis TritoncTileGPUIR TritoncTileGPULowering)
+    WidenRaggedAccesses.cpp
+  LINKS TritoncPlan TritoncTileAnalysis TritoncTileGPUIR TritoncTileGPULowering
+    TritoncTileTransforms)

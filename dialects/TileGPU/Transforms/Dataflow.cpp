@@ -20,6 +20,12 @@ Value buildIsBefore(OpBuilder &builder, Location location, scf::ForOp loop, Valu
   return arith::CmpIOp::create(builder, location, less, index, bound);
 }
 
+Value buildGoesOn(OpBuilder &builder, scf::ForOp loop, Value distance) {
+  Value left =
+      arith::SubIOp::create(builder, loop.getLoc(), loop.getUpperBound(), loop.getInductionVar());
+  return arith::CmpIOp::create(builder, loop.getLoc(), arith::CmpIPredicate::ugt, left, distance);
+}
+
 static Operation *ownerOf(Value value) {
   Operation *op = value.getDefiningOp();
   return op ? op : value.getParentBlock()->getParentOp();

@@ -25,6 +25,8 @@ inline unsigned tripsUpTo(mlir::Operation *loop, unsigned limit) {
 /// Builds `index < bound`, as `loop` compares its own.
 mlir::Value buildIsBefore(mlir::OpBuilder &builder, mlir::Location location, mlir::scf::ForOp loop,
                           mlir::Value index, mlir::Value bound);
+/// Builds whether `loop` will reach its counter plus `distance`. It holds even if that sum wraps.
+mlir::Value buildGoesOn(mlir::OpBuilder &builder, mlir::scf::ForOp loop, mlir::Value distance);
 
 /// The one value that stands for the merge which `value` is a name of; null if it is none.
 mlir::Value mergeOf(mlir::Value value);

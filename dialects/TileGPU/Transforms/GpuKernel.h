@@ -60,6 +60,14 @@ struct Strategy {
   std::optional<unsigned> prefetch;
   /// Loads that read their data for the last time say so.
   bool cacheHints = true;
+  /// Accesses whose masks end within a vector use vectors up to there.
+  bool raggedVectors = false;
+  /// Rows that start within a vector are rotated into alignment, under a guard.
+  std::optional<bool> rotatesRows;
+  /// A row that is read twice waits in shared memory, under a guard.
+  std::optional<bool> keepsRows;
+  /// The loads of loops with no dot run ahead in registers, under a guard.
+  std::optional<bool> earlyLoads;
 };
 
 /// One variant on its way down: the code, and the way to launch it.

@@ -20,11 +20,25 @@ void markRuns(GpuKernel &kernel);
 /// loop would gain from them.
 void planAccesses(GpuKernel &kernel);
 
+/// In a kernel with no dot: marks the loads that read their data for the last time.
+void markLastReads(GpuKernel &kernel);
+
+/// Keeps what one loop loads in shared memory, for a later loop that loads it again. Clears
+/// `strategy.keepsRows` if it keeps nothing.
+void keepRows(GpuKernel &kernel);
+
+/// In a kernel with no dot: starts the loads of loops in earlier iterations. Clears
+/// `strategy.earlyLoads` if it starts none.
+void advanceLoads(GpuKernel &kernel);
+
+/// Gives vectors to the interior of rows that start or end within one. Clears
+/// `strategy.rotatesRows` if it rotates none.
+void widenRaggedAccesses(GpuKernel &kernel);
+
 /// Rewrites evenly spaced accesses as a base plus 32-bit offsets, under a guard.
 void makeAccessesNear(GpuKernel &kernel);
 
-/// In a kernel with no dot: asks the cache for what later iterations and later programs will load,
-/// and marks the loads that read their data for the last time.
+/// In a kernel with no dot: asks the cache for what later iterations and later programs will load.
 void planCaching(GpuKernel &kernel);
 
 /// Cheapens masks, once the index analysis no longer has to read them.

@@ -10,6 +10,7 @@
 // Only addresses that will really be read are asked for.
 
 #include "Tile/Analysis/IndexFacts.h"
+#include "TileGPU/Transforms/Footprints.h"
 #include "TileGPU/Transforms/Passes.h"
 #include "TileGPU/Transforms/Prefetching.h"
 
@@ -23,11 +24,13 @@ namespace tritonc::tilegpu {
 constexpr unsigned kDefaultAheadMiB = 4;
 /// A loop asks this far ahead, within `kMaxIterationsAhead`.
 constexpr int64_t kLoopAheadBytes = 4096;
-constexpr int64_t kMaxIterationsAhead = 4;
+constexpr int64_t kMaxIterationsAhead = 8;
 /// Few programs that load this much in an iteration fit on a multiprocessor together.
 constexpr int64_t kLargeIterationBytes = 48 * 1024;
-/// Smaller loads do not repay the arithmetic on their addresses.
+/// Outside loops, smaller loads do not repay the arithmetic on their addresses.
 constexpr int64_t kLeastLoadBytes = 512;
+/// Nor do those of shorter lines, of which a neighbouring program fetches the rest.
+constexpr int64_t kLeastLineBytes = 128;
 constexpr unsigned kGridAxes = 3;
 
 namespace {
@@ -41,10 +44,6 @@ struct Stream {
 };
 
 } // namespace
-
-static int64_t bytesOf(tile::LoadOp load) {
-  return tile::elementCount(load.getType()) * tile::pointeeBytes(load.getPointer().getType());
-}
 
 static int64_t bytesOf(ArrayRef<Stream> streams) {
   int64_t bytes = 0;
@@ -73,14 +72,15 @@ public:
   explicit CachePlanner(GpuKernel &kernel) : kernel(kernel), builder(kernel.function) {
     kernel.function.walk([&](Operation *op) { positions.try_emplace(op, positions.size()); });
   }
-  void run();
+  void prefetchAll();
+  void markLastReads();
 
 private:
+  llvm::MapVector<Operation *, SmallVector<Stream>> streamsByScope() const;
   std::optional<Stream> streamOf(tile::LoadOp load, Operation *scope) const;
   void prefetch(const Stream &stream, IRMapping &later, Value exists);
   void prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams, int64_t aheadBytes);
   void prefetchPrograms(ArrayRef<Stream> streams, int64_t aheadBytes);
-  void markLastReads(const llvm::MapVector<Operation *, SmallVector<Stream>> &scopes);
 
   GpuKernel &kernel;
   OpBuilder builder;
@@ -91,9 +91,12 @@ private:
 
 std::optional<Stream> CachePlanner::streamOf(tile::LoadOp load, Operation *scope) const {
   auto access = load->getAttrOfType<AccessAttr>(kAccessAttr);
-  if (!access || load.getIsVolatile() || bytesOf(load) < kLeastLoadBytes ||
-      access.getContiguous() * tile::pointeeBytes(load.getPointer().getType()) <
-          kernel.chip.prefetchBytes)
+  int64_t runBytes =
+      (access ? access.getContiguous() : 1) * tile::pointeeBytes(load.getPointer().getType());
+  bool repays = isLoop(scope)
+                    ? runBytes >= std::min<int64_t>(kernel.chip.prefetchBytes, bytesOf(load))
+                    : runBytes >= kLeastLineBytes && bytesOf(load) >= kLeastLoadBytes;
+  if (load.getIsVolatile() || !repays)
     return std::nullopt;
   Stream stream{load};
   SmallVector<Value> inputs = {load.getPointer()};
@@ -148,15 +151,24 @@ void CachePlanner::prefetch(const Stream &stream, IRMapping &later, Value exists
                                       arith::ConstantIntOp::create(builder, location, 1, 1));
     exists = arith::AndIOp::create(builder, location, exists, isTaken);
   }
-  Value mask = tile::SplatOp::create(
-      builder, location, tile::withElementType(load.getType(), builder.getI1Type()), exists);
+  auto asTile = [&](Value value) -> Value {
+    if (isa<RankedTensorType>(value.getType()))
+      return value;
+    Shape shape = tile::shapeOf(load.getType());
+    auto type = shape.empty() ? RankedTensorType::get(1, value.getType())
+                              : RankedTensorType::get(shape, value.getType());
+    return tile::SplatOp::create(builder, location, type, value);
+  };
+  Value mask = asTile(exists);
   if (load.getMask())
-    mask = arith::AndIOp::create(builder, location, mask, later.lookupOrDefault(load.getMask()));
+    mask = arith::AndIOp::create(builder, location, mask,
+                                 asTile(later.lookupOrDefault(load.getMask())));
 
-  auto access = load->getAttrOfType<AccessAttr>(kAccessAttr);
+  Operation *op =
+      PrefetchOp::create(builder, location, asTile(later.lookupOrDefault(load.getPointer())), mask);
   unsigned run = kernel.chip.prefetchBytes / tile::pointeeBytes(load.getPointer().getType());
-  PrefetchOp::create(builder, location, later.lookupOrDefault(load.getPointer()), mask)
-      ->setAttr(kAccessAttr, AccessAttr::get(builder.getContext(), access.getAxis(), run,
+  if (auto access = load->getAttrOfType<AccessAttr>(kAccessAttr))
+    op->setAttr(kAccessAttr, AccessAttr::get(builder.getContext(), access.getAxis(), run,
                                              access.getAligned(), access.getMaskRun()));
 }
 
@@ -172,9 +184,7 @@ void CachePlanner::prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams,
       location, loop.getStep(),
       arith::ConstantOp::create(builder, location,
                                 builder.getIntegerAttr(counter.getType(), ahead)));
-  Value left = arith::SubIOp::create(builder, location, loop.getUpperBound(), counter);
-  Value exists =
-      arith::CmpIOp::create(builder, location, arith::CmpIPredicate::ugt, left, distance);
+  Value exists = buildGoesOn(builder, loop, distance);
   if (bytesOf(streams) < kLargeIterationBytes) {
     HostExpr programs = HostExpr::gridSize(0) * HostExpr::gridSize(1) * HostExpr::gridSize(2);
     Value isSparse =
@@ -239,27 +249,14 @@ void CachePlanner::prefetchPrograms(ArrayRef<Stream> streams, int64_t aheadBytes
 
 /// Whether two loops read the same addresses, iteration by iteration.
 static bool readAlike(const Stream &first, const Stream &second) {
-  auto one = first.load->getParentOfType<scf::ForOp>();
-  auto other = second.load->getParentOfType<scf::ForOp>();
-  DenseMap<std::pair<Value, Value>, bool> known;
-  known[{one.getInductionVar(), other.getInductionVar()}] =
-      one.getLowerBound() == other.getLowerBound() && one.getStep() == other.getStep();
-  auto areAlike = [&](auto &self, Value a, Value b) -> bool {
-    if (auto found = known.find({a, b}); found != known.end() || a == b)
-      return a == b || found->second;
-    Operation *x = a.getDefiningOp(), *y = b.getDefiningOp();
-    bool alike = x && y && isPointwise(x) && x->getName() == y->getName() &&
-                 a.getType() == b.getType() && x->getAttrDictionary() == y->getAttrDictionary() &&
-                 llvm::equal(x->getOperands(), y->getOperands(),
-                             [&](Value p, Value q) { return self(self, p, q); });
-    return known[{a, b}] = alike;
-  };
-  return areAlike(areAlike, first.load->getOperand(0), second.load->getOperand(0));
+  return areAlike(first.load->getOperand(0), first.load->getParentOfType<scf::ForOp>(),
+                  second.load->getOperand(0), second.load->getParentOfType<scf::ForOp>());
 }
 
 /// A row that one loop has read and another reads again is of no use after that, and nor is what
 /// the second loop writes. They leave the cache before the rows that other programs still need.
-void CachePlanner::markLastReads(const llvm::MapVector<Operation *, SmallVector<Stream>> &scopes) {
+void CachePlanner::markLastReads() {
+  llvm::MapVector<Operation *, SmallVector<Stream>> scopes = streamsByScope();
   SmallVector<const Stream *> streams;
   for (const auto &[scope, members] : scopes)
     if (isa<scf::ForOp>(scope))
@@ -275,7 +272,7 @@ void CachePlanner::markLastReads(const llvm::MapVector<Operation *, SmallVector<
           access.getEviction() == tile::Eviction::Normal)
         access.setCache(tile::Cache::CS);
     };
-    if (alike.size() < 2 || alike.back() != stream)
+    if (alike.size() < 2 || alike.back() != stream || bytesOf(load) < kLeastLoadBytes)
       continue;
     evictFirst(load);
     llvm::for_each(collect<tile::StoreOp>(loopAround(load)), evictFirst);
@@ -283,7 +280,7 @@ void CachePlanner::markLastReads(const llvm::MapVector<Operation *, SmallVector<
   }
 }
 
-void CachePlanner::run() {
+llvm::MapVector<Operation *, SmallVector<Stream>> CachePlanner::streamsByScope() const {
   llvm::MapVector<Operation *, SmallVector<Stream>> scopes;
   for (tile::LoadOp load : collect<tile::LoadOp>(kernel.function)) {
     Operation *scope = load->getParentOp();
@@ -293,24 +290,46 @@ void CachePlanner::run() {
       if (std::optional<Stream> stream = streamOf(load, scope))
         scopes[scope].push_back(std::move(*stream));
   }
-  if (kernel.strategy.cacheHints)
-    markLastReads(scopes);
+  return scopes;
+}
 
+/// Further loads of one array are mostly a stencil's, and read the same lines.
+static SmallVector<Stream> firstOfEachArray(ArrayRef<Stream> streams) {
+  DenseSet<Value> arrays;
+  SmallVector<Stream> firsts;
+  for (const Stream &stream : streams) {
+    Value array = tile::rootPointer(pointerOf(stream.load));
+    if (!array || arrays.insert(array).second)
+      firsts.push_back(stream);
+  }
+  return firsts;
+}
+
+void CachePlanner::prefetchAll() {
   // A program that only streams is short and small, and enough of those run together.
   bool pauses = contains<tile::ReduceOp, tile::ScanOp, tile::TransposeOp>(kernel.function);
-  for (auto &[scope, streams] : scopes) {
+  for (auto &[scope, streams] : streamsByScope()) {
     auto loop = dyn_cast<scf::ForOp>(scope);
     int64_t aheadMiB = kernel.strategy.prefetch.value_or(loop || pauses ? kDefaultAheadMiB : 0);
     if (aheadMiB && loop)
       prefetchIterations(loop, streams, aheadMiB << 20);
     else if (aheadMiB)
-      prefetchPrograms(streams, aheadMiB << 20);
+      prefetchPrograms(firstOfEachArray(streams), aheadMiB << 20);
   }
 }
 
+static bool takesHints(GpuKernel &kernel) {
+  return kernel.chip.prefetchBytes && !contains<tile::DotOp>(kernel.function);
+}
+
+void markLastReads(GpuKernel &kernel) {
+  if (kernel.strategy.cacheHints && takesHints(kernel))
+    CachePlanner(kernel).markLastReads();
+}
+
 void planCaching(GpuKernel &kernel) {
-  if (kernel.chip.prefetchBytes && !contains<tile::DotOp>(kernel.function))
-    CachePlanner(kernel).run();
+  if (takesHints(kernel))
+    CachePlanner(kernel).prefetchAll();
 }
 
 } // namespace tritonc::tilegpu

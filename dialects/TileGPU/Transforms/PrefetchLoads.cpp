@@ -89,9 +89,7 @@ static Value loadFirst(OpBuilder &builder, scf::ForOp loop, Prefetch &prefetch) 
 static Value nextIteration(OpBuilder &builder, scf::ForOp loop) {
   Location location = loop.getLoc();
   Value now = loop.getInductionVar();
-  Value left = arith::SubIOp::create(builder, location, loop.getUpperBound(), now);
-  Value goesOn =
-      arith::CmpIOp::create(builder, location, arith::CmpIPredicate::ugt, left, loop.getStep());
+  Value goesOn = buildGoesOn(builder, loop, loop.getStep());
   return arith::SelectOp::create(builder, location, goesOn,
                                  arith::AddIOp::create(builder, location, now, loop.getStep()),
                                  now);

@@ -10,8 +10,9 @@ from families.expressions import expressions
 from families.lines import lines
 from families.matmul import matmul
 from families.rows import rows
+from families.streams import streams
 
 FAMILIES: dict[str, Callable[[Kernel], None]] = {
     family.__name__: family
-    for family in (expressions, matmul, experts, attention, attention_backward, recurrence, rows, lines)
+    for family in (expressions, matmul, experts, attention, attention_backward, recurrence, rows, lines, streams)
 }
