@@ -1,0 +1,36 @@
+"""One signature for each kernel of the suite, with tiles that fit every chip."""
+
+from support import ROOT, Tritonc
+
+KERNELS = ROOT / "tools/suite/kernels"
+H, F, INDEX, N = "*fp16:16,", "*fp32:16,", "*i32:16,", "i32:16,"
+SUITE = {
+    "attention_backward:attention_delta": f"{H * 2}{F}64,64",
+    "attention_backward:attention_dkdv": f"{H * 4}{F * 2}{H * 2}{N}fp32,1,64,32,64",
+    "attention_backward:attention_dq": f"{H * 4}{F * 2}{H}{N}fp32,1,64,64,32",
+    "attention_forward": f"{H * 4}{F}{N}fp32,1,64,64,32",
+    "conv2d": f"{H * 3}{N * 7}3,1,1,64,64,32",
+    "cross_entropy": f"{H}{INDEX}{F}{N * 2}1024",
+    "cumsum": f"{F * 2}{N * 2}1024",
+    "dropout": f"{H * 2}{N}fp32,i32,1024",
+    "layernorm:layernorm_forward": f"{H * 4}{F * 2}{N * 2}fp32,1024",
+    "layernorm:layernorm_backward_dx": f"{H * 3}{F * 2}{H}{N * 2}1024",
+    "matmul": f"{H * 4}{N * 4}1,{N}1,{N}1,1,1,64,64,32,8",
+    "matmul_descriptor": f"{H * 3}{N * 3}64,64,32,8,1",
+    "matmul_fp8": f"{'*fp8e4nv:16,' * 2}{F * 2}{H}{N * 3}64,64,64,8",
+    "matmul_w4a16": f"{H}*u8:16,{H * 3}{N * 3}128,16,64",
+    "paged_decode": f"{H * 3}{INDEX * 2}{F * 2}{N * 2}fp32,4,64,16,4,32",
+    "paged_decode:paged_decode_merge": f"{F * 2}{H}64,4",
+    "rmsnorm_residual": f"{H * 5}{N * 2}fp32,1024",
+    "rope": f"{H}{INDEX}{F * 2}{H}{N * 3}64,8",
+    "softmax": f"{H * 2}{N * 3}1,1024",
+    "swiglu": f"{H * 3}{N}1024",
+    "transpose": f"{H * 2}{N * 2}64,64",
+    "vector_add": f"{F * 3}{N}1024",
+}
+
+
+def compile_suite_kernel(tritonc: Tritonc, name: str, chip: str, *flags: str) -> str:
+    source = KERNELS / f"{name.split(':')[0]}.tri"
+    kernel = ["--config", "none", "-n", name.split(":")[-1], "-s", SUITE[name], "-g", "1"]
+    return tritonc(source, *kernel, "-t", chip, "-o", "out", "--report", *flags)
