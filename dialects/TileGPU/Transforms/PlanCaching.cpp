@@ -22,6 +22,8 @@ namespace tritonc::tilegpu {
 
 /// Enough to cover the latency of memory on current chips, and a small part of their caches.
 constexpr unsigned kDefaultAheadMiB = 4;
+/// Small programs end sooner, and what is asked for too early competes with their stores.
+constexpr unsigned kSmallProgramsAheadMiB = 2;
 /// A loop asks this far ahead, within `kMaxIterationsAhead`.
 constexpr int64_t kLoopAheadBytes = 4096;
 constexpr int64_t kMaxIterationsAhead = 8;
@@ -310,7 +312,9 @@ void CachePlanner::prefetchAll() {
   bool pauses = contains<tile::ReduceOp, tile::ScanOp, tile::TransposeOp>(kernel.function);
   for (auto &[scope, streams] : streamsByScope()) {
     auto loop = dyn_cast<scf::ForOp>(scope);
-    int64_t aheadMiB = kernel.strategy.prefetch.value_or(loop || pauses ? kDefaultAheadMiB : 0);
+    bool isSmall = !loop && bytesOf(streams) < kLargeIterationBytes;
+    unsigned usual = isSmall ? kSmallProgramsAheadMiB : kDefaultAheadMiB;
+    int64_t aheadMiB = kernel.strategy.prefetch.value_or(loop || pauses ? usual : 0);
     if (aheadMiB && loop)
       prefetchIterations(loop, streams, aheadMiB << 20);
     else if (aheadMiB)
