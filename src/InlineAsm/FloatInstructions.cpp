@@ -173,18 +173,42 @@ static FloatOperation selectingOperation(Statement &statement, Type type) {
     return {2, [=](const Sources &s) { return (s[0] & sign) | (s[1] & ~sign); }};
   if (opcode != "min" && opcode != "max")
     return {};
+  bool xorsSigns = statement.take("xorsign");
+  if (xorsSigns != statement.take("abs"))
+    return {};
   return {2, [=, least = opcode == "min", keepsNan = statement.take("NaN")](const Sources &s) {
             APFloat a = toFloat(s[0], type), b = toFloat(s[1], type);
+            if (xorsSigns) {
+              APFloat chosen = (least ? llvm::minimumnum : llvm::maximumnum)(abs(a), abs(b));
+              if (chosen.isNaN() || (keepsNan && (a.isNaN() || b.isNaN())))
+                return toBits(a.isNaN() ? a : b, type);
+              return toBits(chosen, type) | ((s[0] ^ s[1]) & sign);
+            }
             if (keepsNan)
               return toBits(least ? llvm::minimum(a, b) : llvm::maximum(a, b), type);
             return toBits(least ? llvm::minimumnum(a, b) : llvm::maximumnum(a, b), type);
           }};
 }
 
+static Action decodeClassTest(Statement &statement, Type type) {
+  static constexpr std::pair<llvm::StringLiteral, llvm::FPClassTest> classes[] = {
+      {"finite", llvm::fcFinite},       {"infinite", llvm::fcInf},
+      {"number", ~llvm::fcNan},         {"notanumber", llvm::fcNan},
+      {"subnormal", llvm::fcSubnormal}, {"normal", llvm::fcNormal | llvm::fcZero}};
+  for (const auto &[name, members] : classes)
+    if (statement.take(name))
+      return compute(statement, 1, [type, members](const Sources &s) -> uint64_t {
+        return (toFloat(s[0], type).classify() & members) != llvm::fcNone;
+      });
+  return {};
+}
+
 Action decodeFloat(Statement &statement) {
   std::optional<Type> type = statement.takeType();
   if (!type || !type->isFloat())
     return {};
+  if (statement.opcode == "testp")
+    return decodeClassTest(statement, *type);
   Finish finish(statement);
   StringRef accuracy = statement.takeOneOf({"approx", "full"});
   FloatOperation operation =
@@ -250,9 +274,13 @@ private:
   uint64_t floatToFloat(APFloat value) const {
     if (toIntegral)
       value.roundToIntegral(*toIntegral);
-    APFloat result = convert(value, *format, rounding);
-    if (staysFinite && !result.isFinite() && !value.isNaN())
-      result = APFloat::getLargest(*format, value.isNegative());
+    // e2m1 has neither NaN nor infinity, so both are dealt with before rounding.
+    if (value.isNaN())
+      return finish.clampsToUnit ? 0 : toBits(value, to);
+    APFloat result = APFloat::getLargest(*format, value.isNegative());
+    bool saturates = staysFinite || !APFloat::semanticsHasNaN(*format);
+    if (!saturates || std::abs(value.convertToDouble()) < std::abs(result.convertToDouble()))
+      result = convert(value, *format, rounding);
     if (format != to.format)
       result = convert(result, *to.format, rounding);
     return finish.apply(toBits(result, to), to);
@@ -270,9 +298,28 @@ private:
 
 } // namespace
 
+/// Two fp32 to the powers of two that scale an MX block. Each is an fp32's exponent field alone.
+static Action decodeScaleConversion(Statement &statement) {
+  StringRef rounding = statement.takeOneOf({"rz", "rp"});
+  uint64_t largest = statement.take("satfinite") ? 254 : 255;
+  if (rounding.empty() || !statement.take("f32"))
+    return {};
+  auto narrow = [largest, roundsUp = rounding == "rp"](uint64_t bits) -> uint64_t {
+    uint64_t size = bits & 0x7fffffff;
+    if (size > 0x7f800000)
+      return 255;
+    // The field 0 stands for 2^-127, which is a denormal.
+    bool isAbove = roundsUp && size > 0x400000 && (size & 0x7fffff) != 0;
+    return std::min((size >> 23) + isAbove, largest);
+  };
+  return compute(statement, 2, [=](const Sources &s) { return narrow(s[0]) << 8 | narrow(s[1]); });
+}
+
 Action decodeConversion(Statement &statement) {
   if (statement.opcode != "cvt")
     return {};
+  if (statement.take("ue8m0x2"))
+    return decodeScaleConversion(statement);
   bool toTf32 = statement.take("tf32");
   std::optional<Type> to = toTf32 ? Type::parse("f32") : statement.takeType();
   std::optional<Type> from = statement.takeType();

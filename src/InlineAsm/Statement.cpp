@@ -20,6 +20,7 @@ std::optional<Type> Type::parse(StringRef name) {
                            .Case("bf16", &APFloat::BFloat())
                            .Case("e4m3", &APFloat::Float8E4M3FN())
                            .Case("e5m2", &APFloat::Float8E5M2())
+                           .Case("e2m1", &APFloat::Float4E2M1FN())
                            .Default(nullptr);
   Type type{.lanes = lanes, .format = format};
   if (format) {
