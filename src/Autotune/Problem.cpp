@@ -359,7 +359,7 @@ Specialization specializeFor(const Problem &problem, const FunctionSpec &functio
                              Specialization general) {
   for (auto [parameter, binding] : llvm::zip(function.kernel->parameters, general.bindings)) {
     auto *type = std::get_if<ArgumentType>(&binding);
-    if (!type || parameter.doNotSpecialize || !type->descriptorBlock.empty() || type->equalsOne ||
+    if (!type || parameter.doNotSpecialize || !type->isScalar() || type->equalsOne ||
         type->type.isFloat() || type->type.isBool() || type->divisibility >= jitDivisibility)
       continue;
     const std::string &name = parameter.name;

@@ -3,6 +3,7 @@
 #include "TuningSpace.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/GlobPattern.h"
 
 #include <fmt/format.h>
@@ -16,22 +17,6 @@ ParameterSpec toSpec(const Binding &binding) {
   if (const auto *type = std::get_if<ArgumentType>(&binding))
     return {.kind = Kind::Runtime, .type = *type};
   return {.kind = Kind::Fixed, .values = {std::get<Constant>(binding)}};
-}
-
-/// A descriptor is passed as its base, its shape and its strides.
-void appendRuntimeParameter(std::vector<StubParameter> &stub, const std::string &name,
-                            const ArgumentType &type) {
-  size_t rank = type.descriptorBlock.size();
-  if (rank == 0) {
-    stub.push_back({.name = name, .type = type});
-    return;
-  }
-  stub.push_back({.name = name + "_base", .type = {.type = type.type}});
-  for (size_t axis = 0; axis < rank; ++axis)
-    stub.push_back({.name = fmt::format("{}_shape{}", name, axis), .type = {.type = DType::Int32}});
-  for (size_t axis = 0; axis < rank; ++axis)
-    stub.push_back(
-        {.name = fmt::format("{}_stride{}", name, axis), .type = {.type = DType::Int64}});
 }
 
 /// Merges what is said about one function, from the lowest priority to the highest.
@@ -89,7 +74,8 @@ private:
 
   void bind(size_t index, const Binding &binding, SourceRange where) {
     const KernelParameter &parameter = kernel.parameters[index];
-    if (const auto *type = std::get_if<ArgumentType>(&binding); type && parameter.isConstexpr)
+    if (const auto *type = std::get_if<ArgumentType>(&binding);
+        type && parameter.isConstexpr && type->needsArgument())
       diagnostics.error(where,
                         fmt::format("`{}` is a tl.constexpr, so it needs a value and not the "
                                     "type {}",
@@ -267,11 +253,18 @@ private:
   void buildStub() {
     std::vector<StubParameter> &stub = function.stub;
     for (auto [parameter, spec] : llvm::zip(kernel.parameters, function.parameters)) {
-      if (spec.kind == Kind::Runtime)
-        appendRuntimeParameter(stub, parameter.name, spec.type);
-      else if (spec.kind == Kind::Listed)
+      if (spec.kind == Kind::Listed)
         stub.push_back({.name = parameter.name, .type = {}, .listed = spec.values});
+      if (spec.kind != Kind::Runtime)
+        continue;
+      for (const auto &[name, type] : expandParameter({parameter.name, spec.type}))
+        stub.push_back({.name = name, .type = type});
     }
+    llvm::StringSet<> names;
+    for (const StubParameter &parameter : stub)
+      if (!names.insert(parameter.name).second)
+        diagnostics.error(kernel.range, "two arguments would be named `" + parameter.name +
+                                            "`; rename a parameter or a field");
     unsigned slots = 0;
     for (bool listed : {false, true})
       for (StubParameter &parameter : stub)
@@ -282,7 +275,7 @@ private:
       for (const ScratchEntry &scratch : *function.entry->workspace)
         if (std::optional<size_t> index = findParameter(scratch.name))
           if (const ArgumentType &type = function.parameters[*index].type;
-              !type.type.isPointer() || !type.descriptorBlock.empty())
+              !type.type.isPointer() || !type.isScalar())
             diagnostics.error(scratch.name, "only a pointer can point into the workspace");
   }
 

@@ -95,9 +95,10 @@ llvm::Error RunArguments::bindText(llvm::StringRef name, llvm::StringRef text) {
 }
 
 /// A descriptor takes the shape and strides of its array, unless they were given.
-llvm::Error RunArguments::bindDescriptor(const KernelParameter &descriptor, size_t rank) {
+llvm::Error RunArguments::bindDescriptor(const RuntimeParameter &descriptor) {
+  size_t rank = descriptor.type.descriptorBlock.size();
   auto buffer = buffers.find(descriptor.name);
-  if (buffer == buffers.end())
+  if (rank == 0 || buffer == buffers.end())
     return llvm::Error::success();
   const NpyArray &array = buffer->second.array;
   if (array.shape.size() != rank || array.isColumnMajor)
@@ -119,8 +120,8 @@ llvm::Error RunArguments::bindDescriptor(const KernelParameter &descriptor, size
 
 llvm::Error RunArguments::bindRest() {
   for (auto [declared, spec] : llvm::zip(function.kernel->parameters, function.parameters)) {
-    if (size_t rank = spec.type.descriptorBlock.size())
-      if (llvm::Error error = bindDescriptor(declared, rank))
+    for (const RuntimeParameter &leaf : flattenTuples({declared.name, spec.type}))
+      if (llvm::Error error = bindDescriptor(leaf))
         return error;
     const StubParameter *parameter = findParameter(declared.name);
     if (parameter && !isBound[parameter->slot] && declared.defaultValue)

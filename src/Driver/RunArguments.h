@@ -31,7 +31,7 @@ private:
   llvm::Error bindText(llvm::StringRef name, llvm::StringRef text);
   llvm::Error bindArray(const StubParameter &parameter, llvm::StringRef name, llvm::StringRef path);
   llvm::Error bindConstant(const StubParameter &parameter, const Constant &value);
-  llvm::Error bindDescriptor(const KernelParameter &descriptor, size_t rank);
+  llvm::Error bindDescriptor(const RuntimeParameter &descriptor);
   llvm::Error bindRest();
 
   Invocation &invocation;

@@ -1,6 +1,6 @@
 tritonc_component(TritoncFrontend PCH mlir
-  SOURCES Attributes.cpp Budget.cpp Calls.cpp Check.cpp ControlFlow.cpp DType.cpp Decorators.cpp Evaluator.cpp
-    Expressions.cpp Fingerprint.cpp Fold.cpp Imports.cpp Instantiate.cpp Namespace.cpp Program.cpp Signature.cpp
+  SOURCES ArgumentType.cpp Attributes.cpp Budget.cpp Calls.cpp Check.cpp ControlFlow.cpp DType.cpp Decorators.cpp
+    Evaluator.cpp Expressions.cpp Fingerprint.cpp Fold.cpp Imports.cpp Instantiate.cpp Namespace.cpp Program.cpp Signature.cpp
     SourceLibrary.cpp Statements.cpp TileBuilder.cpp TileOperators.cpp Value.cpp
     Builtins/Builtin.cpp Builtins/Debug.cpp Builtins/Elementwise.cpp Builtins/Libdevice.cpp
     Builtins/Memory.cpp Builtins/Methods.cpp Builtins/Python.cpp Builtins/Reductions.cpp

@@ -158,6 +158,17 @@ Program::getHeuristicSource(const Kernel &kernel, llvm::StringRef name) {
   return source;
 }
 
+static Value showToHeuristic(Evaluator &evaluator, const std::string &name,
+                             const Binding &binding) {
+  const auto *type = std::get_if<ArgumentType>(&binding);
+  if (!type)
+    return toValue(evaluator, std::get<Constant>(binding));
+  if (!type->items.empty())
+    return mapItems(*type,
+                    [&](const Binding &item) { return showToHeuristic(evaluator, name, item); });
+  return type->equalsOne ? makeInteger(1) : Value::of(LaunchArgument{name, type->type});
+}
+
 std::optional<Constant> Program::evaluateHeuristic(const Kernel &kernel, llvm::StringRef name,
                                                    const std::map<std::string, Binding> &arguments,
                                                    DiagnosticEngine &diagnostics) {
@@ -165,12 +176,8 @@ std::optional<Constant> Program::evaluateHeuristic(const Kernel &kernel, llvm::S
   impl->run(nullptr, diagnostics, kernel.range, [&](Evaluator &evaluator) {
     Value heuristics = Value::of(readHeuristics(evaluator, impl->getFunction(evaluator, kernel)));
     Dict known;
-    for (const auto &[key, binding] : arguments) {
-      const auto *type = std::get_if<ArgumentType>(&binding);
-      known.set(makeString(key), !type             ? toValue(evaluator, std::get<Constant>(binding))
-                                 : type->equalsOne ? makeInteger(1)
-                                                   : Value::of(LaunchArgument{key, type->type}));
-    }
+    for (const auto &[key, binding] : arguments)
+      known.set(makeString(key), showToHeuristic(evaluator, key, binding));
     Value heuristic = foldSubscript(heuristics, makeString(name.str()));
     result = toConstant(evaluator.callWith(heuristic, Value::of(std::move(known))));
   });

@@ -8,26 +8,6 @@ namespace tritonc {
 
 using namespace frontend;
 
-/// The arguments that one parameter of a kernel becomes.
-static void expandParameter(const KernelParameter &parameter, const ArgumentType &type,
-                            unsigned index, std::vector<RuntimeParameter> &expanded) {
-  size_t rank = type.descriptorBlock.size();
-  if (rank == 0)
-    return expanded.push_back({parameter.name, type, index});
-  // Triton requires a descriptor's rows to be contiguous, and aligned to 16 bytes.
-  constexpr unsigned alignment = 16;
-  expanded.push_back({parameter.name + "_base", {type.type, alignment}, index});
-  for (size_t axis = 0; axis < rank; ++axis)
-    expanded.push_back({fmt::format("{}_shape{}", parameter.name, axis), {DType::Int32}, index});
-  for (size_t axis = 0; axis < rank; ++axis) {
-    bool isLast = axis + 1 == rank;
-    unsigned divisibility = isLast ? 1 : alignment / type.type.getPointee().getByteWidth();
-    expanded.push_back({fmt::format("{}_stride{}", parameter.name, axis),
-                        {DType::Int64, divisibility, isLast},
-                        index});
-  }
-}
-
 /// Adds a function with an empty body, and gives the value of each run-time parameter.
 static Values createFunction(TileBuilder &builder, Instance &instance, StringRef symbol) {
   mlir::OpBuilder &ops = builder.ops;
@@ -53,28 +33,37 @@ static Values createFunction(TileBuilder &builder, Instance &instance, StringRef
   return values;
 }
 
+/// The value of a parameter, or of a part of one. Takes its arguments off the front of `runtime`.
+static Value bindValue(Evaluator &evaluator, const Binding &binding, ArrayRef<Value> &runtime) {
+  if (const auto *constant = std::get_if<Constant>(&binding))
+    return toValue(evaluator, *constant);
+  const auto &type = std::get<ArgumentType>(binding);
+  if (!type.items.empty())
+    return mapItems(type, [&](const Binding &item) { return bindValue(evaluator, item, runtime); });
+  Value first = runtime.consume_front();
+  if (type.isScalar())
+    return first;
+  size_t rank = type.descriptorBlock.size();
+  Values fields = {first, makeTuple(runtime.take_front(rank)), makeTuple(runtime.slice(rank, rank)),
+                   makeShape(type.descriptorBlock), makeFloat(type.padsWithNaN ? NAN : 0)};
+  runtime = runtime.drop_front(2 * rank);
+  return evaluator.callWith(*evaluator.getLibraryModule("_blocks").find("tensor_descriptor"),
+                            fields);
+}
+
 static Arguments bindArguments(Evaluator &evaluator, const Function &function,
                                ArrayRef<Binding> bindings, ArrayRef<Value> runtime) {
+  using Kind = ast::Parameter::Kind;
   Arguments arguments;
   for (auto [parameter, binding] : llvm::zip(function.parameters, bindings)) {
-    Value value;
-    if (const auto *constant = std::get_if<Constant>(&binding)) {
-      value = evaluator.attempt(function.closure, parameter.range,
-                                [&] { return toValue(evaluator, *constant); });
-      if (auto *error = value.as<Error>())
-        throw *error;
-    } else if (ArrayRef<int64_t> block = std::get<ArgumentType>(binding).descriptorBlock;
-               block.empty()) {
-      value = runtime.consume_front();
-    } else {
-      size_t rank = block.size();
-      value = evaluator.callWith(*evaluator.getLibraryModule("_blocks").find("tensor_descriptor"),
-                                 {runtime[0], makeTuple(runtime.slice(1, rank)),
-                                  makeTuple(runtime.slice(1 + rank, rank)), makeShape(block)});
-      runtime = runtime.drop_front(1 + (2 * rank));
-    }
-    bool byKeyword = parameter.kind == ast::Parameter::Kind::KeywordOnly;
-    arguments.push_back({value, byKeyword ? parameter.name.str() : "", parameter.range});
+    Value value = evaluator.attempt(function.closure, parameter.range,
+                                    [&] { return bindValue(evaluator, binding, runtime); });
+    if (auto *error = value.as<Error>())
+      throw *error;
+    bool isSpread = parameter.kind == Kind::VarArgs && value.is<Sequence>();
+    std::string keyword = parameter.kind == Kind::KeywordOnly ? parameter.name.str() : "";
+    for (const Value &item : isSpread ? getParts(value) : Values{value})
+      arguments.push_back({item, keyword, parameter.range});
   }
   return arguments;
 }
@@ -85,7 +74,8 @@ static void checkBindings(const Kernel &kernel, const Function &function,
     fail("`{}` has {} parameters, but its signature has {} entries", kernel.name,
          function.parameters.size(), bindings.size());
   for (auto [parameter, binding] : llvm::zip(kernel.parameters, bindings))
-    if (parameter.isConstexpr && !std::holds_alternative<Constant>(binding))
+    if (const auto *type = std::get_if<ArgumentType>(&binding);
+        type && parameter.isConstexpr && type->needsArgument())
       failAt(parameter.range, "`{}` is a `tl.constexpr`, so it needs a value, not a type",
              parameter.name);
 }
@@ -114,9 +104,9 @@ std::optional<Instance> Program::instantiate(const Kernel &kernel, llvm::ArrayRe
     Value callee = impl->getFunction(evaluator, kernel);
     const Function &function = *callee.as<Function>();
     checkBindings(kernel, function, bindings);
-    for (auto [index, binding] : llvm::enumerate(bindings))
+    for (auto [parameter, binding] : llvm::zip(kernel.parameters, bindings))
       if (const auto *type = std::get_if<ArgumentType>(&binding))
-        expandParameter(kernel.parameters[index], *type, index, instance.parameters);
+        llvm::append_range(instance.parameters, expandParameter({parameter.name, *type}));
 
     InstanceOptions options = requested;
     options.debug |= isTrue(getJitOption(evaluator, function, "debug"));

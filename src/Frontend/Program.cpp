@@ -161,6 +161,12 @@ static std::optional<ArgumentType> readAnnotation(Evaluator &evaluator, const Fu
   }
   if (auto *dtype = value.as<DType>(); dtype && *dtype != DType::Void)
     return ArgumentType{*dtype};
+  // Triton gives Python's own number types 32 bits.
+  static constexpr std::pair<StringRef, DType::Scalar> numbers[] = {
+      {"bool", DType::Int1}, {"int", DType::Int32}, {"float", DType::Fp32}};
+  for (auto [name, dtype] : numbers)
+    if (value.is<Builtin>() && value.as<Builtin>()->name == name)
+      return ArgumentType{dtype};
   return std::nullopt;
 }
 

@@ -23,6 +23,8 @@ Value resolve(Evaluator &evaluator, const Definition &definition);
 
 Value toValue(Evaluator &evaluator, const Constant &constant);
 Constant toConstant(const Value &value);
+/// A tuple, named as `type` is, with a value for each of its items.
+Value mapItems(const ArgumentType &type, llvm::function_ref<Value(const Binding &)> convert);
 /// The argument of a decorator's call, by keyword or else by position. Null if it is not given.
 const ast::Expr *findArgument(const ast::Expr &call, StringRef keyword, size_t position = SIZE_MAX);
 /// The same evaluated, for `@triton.jit(...)`. None if it is missing or only the host knows it.

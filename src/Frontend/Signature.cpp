@@ -1,10 +1,8 @@
-// Constants and argument types, as text and as values of the evaluator.
+// Signatures, and constants as text and as values of the evaluator.
 
 #include "ProgramState.h"
 
 #include "tritonc/Syntax/Parser.h"
-
-#include <fmt/ranges.h>
 
 namespace tritonc {
 
@@ -83,49 +81,6 @@ Constant frontend::toConstant(const Value &value) {
   return convert(mapLeaves(value, [](const Value &leaf) { return leaf; }));
 }
 
-std::string ArgumentType::str() const {
-  if (!descriptorBlock.empty())
-    return fmt::format("tensordesc<{}[{}]>", type.getPointee().str(),
-                       fmt::join(descriptorBlock, ", "));
-  if (equalsOne)
-    return type.str() + ":1";
-  return type.str() + (divisibility > 1 ? ":" + std::to_string(divisibility) : "");
-}
-
-static ArgumentType parseDescriptorType(StringRef text) {
-  auto [element, sides] = text.split('[');
-  std::optional<DType> dtype = DType::parse(element.trim());
-  ArgumentType result;
-  bool isValid = dtype && !dtype->isPointer() && sides.consume_back("]>");
-  for (StringRef side : llvm::split(sides, ','))
-    isValid &= !side.trim().getAsInteger(10, result.descriptorBlock.emplace_back());
-  if (!isValid)
-    fail("expected a descriptor type such as `tensordesc<fp16[64, 32]>`");
-  checkShape(result.descriptorBlock);
-  result.type = dtype->getPointer();
-  return result;
-}
-
-std::optional<ArgumentType> frontend::parseArgumentType(StringRef text) {
-  if (text.consume_front("tensordesc<"))
-    return parseDescriptorType(text);
-  auto [name, hint] = text.split(':');
-  std::optional<DType> dtype = DType::parse(name.trim());
-  if (!dtype)
-    return std::nullopt;
-  ArgumentType result{*dtype};
-  if (!text.contains(':'))
-    return result;
-  unsigned number = 0;
-  if (hint.trim().getAsInteger(10, number) || !llvm::isPowerOf2_32(number))
-    fail("the hint after `:` must be 1 or a power of two such as 16, but it is `{}`", hint.trim());
-  if (dtype->isFloat() || (dtype->isPointer() && number == 1))
-    fail("the hint `:{}` does not apply to {}", number, dtype->str());
-  result.divisibility = number;
-  result.equalsOne = number == 1;
-  return result;
-}
-
 [[noreturn]] static void rejectType(StringRef text) {
   static constexpr StringRef names[] = {"i1",   "i8",   "i16",  "i32",     "i64",
                                         "u8",   "u16",  "u32",  "u64",     "fp16",
@@ -152,8 +107,88 @@ static Constant readConstant(const ast::Expr &expr, SourceRange entry,
   return result;
 }
 
-static std::optional<Binding> readBinding(SourceRange entry, DiagnosticEngine &diagnostics) {
+/// The offset of the first `wanted` outside brackets and quotes, or the size of the text.
+static size_t findOutsideBrackets(StringRef text, char wanted) {
+  int depth = 0;
+  char quote = 0;
+  for (auto [offset, c] : llvm::enumerate(text)) {
+    if (quote)
+      quote = c == quote && text[offset - 1] != '\\' ? 0 : quote;
+    else if (c == '\'' || c == '"')
+      quote = c;
+    else if (text.substr(offset).starts_with("tensordesc<"))
+      quote = '>';
+    else if (c == wanted && depth <= 0)
+      return offset;
+    else
+      depth += StringRef("([{").contains(c) - StringRef(")]}").contains(c);
+  }
+  return text.size();
+}
+
+static SourceRange trim(SourceRange range) {
+  StringRef text = range.getText();
+  range.begin += text.size() - text.ltrim().size();
+  range.end = range.begin + text.trim().size();
+  return range;
+}
+
+static std::vector<SourceRange> splitEntries(SourceRange text) {
+  std::vector<SourceRange> entries;
+  while (!text.getText().trim().empty()) {
+    uint32_t end = text.begin + findOutsideBrackets(text.getText(), ',');
+    entries.push_back(trim({text.file, text.begin, end}));
+    text.begin = std::min(end + 1, text.end);
+  }
+  return entries;
+}
+
+/// Removes `NAME=` from the start of a tuple's item, and gives the name.
+static StringRef consumeField(SourceRange &item) {
+  auto [name, rest] = item.getText().split('=');
+  name = name.trim();
+  if (name.empty() || rest.empty() || rest.starts_with("=") ||
+      !llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; }))
+    return {};
+  item = trim({item.file, item.end - static_cast<uint32_t>(rest.size()), item.end});
+  return name;
+}
+
+static std::optional<Binding> readBinding(SourceRange entry, DiagnosticEngine &diagnostics,
+                                          unsigned depth);
+
+/// Reads what is between the brackets of a tuple.
+static std::optional<Binding> readTuple(SourceRange text, DiagnosticEngine &diagnostics,
+                                        unsigned depth) {
+  if (depth >= maxNesting)
+    fail("tuples nest deeper than the limit of 200 levels");
+  ArgumentType tuple{DType::Void};
+  for (SourceRange item : splitEntries(text)) {
+    if (StringRef field = consumeField(item); !field.empty())
+      tuple.fields.push_back(field.str());
+    std::optional<Binding> binding = readBinding(item, diagnostics, depth + 1);
+    if (!binding)
+      return std::nullopt;
+    tuple.items.push_back(std::move(*binding));
+  }
+  if (!tuple.fields.empty() && tuple.fields.size() != tuple.items.size())
+    fail("either all items of a tuple have a name, or none");
+  auto isConstant = [](const Binding &item) { return std::holds_alternative<Constant>(item); };
+  if (!tuple.fields.empty() || !llvm::all_of(tuple.items, isConstant))
+    return tuple;
+  Constant::Tuple constants;
+  for (Binding &item : tuple.items)
+    constants.push_back(std::move(std::get<Constant>(item)));
+  // As in Python, `(1)` is no tuple.
+  bool isBracketed = constants.size() == 1 && !text.getText().rtrim().ends_with(",");
+  return isBracketed ? constants[0] : Constant{std::move(constants)};
+}
+
+static std::optional<Binding> readBinding(SourceRange entry, DiagnosticEngine &diagnostics,
+                                          unsigned depth) {
   StringRef text = entry.getText();
+  if (text.starts_with("(") && findOutsideBrackets(text.drop_front(), ')') + 2 == text.size())
+    return readTuple({entry.file, entry.begin + 1, entry.end - 1}, diagnostics, depth);
   if (std::optional<ArgumentType> type = parseArgumentType(text))
     return *type;
   if (text.empty())
@@ -175,13 +210,11 @@ static std::optional<Binding> readBinding(SourceRange entry, DiagnosticEngine &d
 }
 
 std::optional<Binding> parseBinding(SourceRange entry, DiagnosticEngine &diagnostics) {
-  StringRef text = entry.getText();
-  entry.begin += text.size() - text.ltrim().size();
-  entry.end = entry.begin + text.trim().size();
+  entry = trim(entry);
   std::optional<Binding> binding;
   runOnLargeStack([&] {
     try {
-      binding = readBinding(entry, diagnostics);
+      binding = readBinding(entry, diagnostics, 0);
     } catch (const Error &error) {
       diagnostics.error(entry, error.diagnostic.message);
     }
@@ -189,34 +222,15 @@ std::optional<Binding> parseBinding(SourceRange entry, DiagnosticEngine &diagnos
   return binding;
 }
 
-/// The offset of the first comma outside brackets and quotes, or the size of the text.
-static size_t findSeparator(StringRef text) {
-  int depth = 0;
-  char quote = 0;
-  for (auto [offset, c] : llvm::enumerate(text)) {
-    if (quote)
-      quote = c == quote && text[offset - 1] != '\\' ? 0 : quote;
-    else if (c == '\'' || c == '"')
-      quote = c;
-    else if (c == ',' && depth <= 0)
-      return offset;
-    else
-      depth += StringRef("([{").contains(c) - StringRef(")]}").contains(c);
-  }
-  return text.size();
-}
-
 std::optional<std::vector<Binding>> parseSignature(SourceRange text,
                                                    DiagnosticEngine &diagnostics) {
   std::vector<Binding> bindings;
   bool isValid = true;
-  while (!text.getText().trim().empty()) {
-    uint32_t end = text.begin + findSeparator(text.getText());
-    std::optional<Binding> binding = parseBinding({text.file, text.begin, end}, diagnostics);
+  for (SourceRange entry : splitEntries(text)) {
+    std::optional<Binding> binding = parseBinding(entry, diagnostics);
     if (binding)
       bindings.push_back(std::move(*binding));
     isValid &= binding.has_value();
-    text.begin = std::min(end + 1, text.end);
   }
   return isValid ? std::optional(std::move(bindings)) : std::nullopt;
 }

@@ -31,8 +31,8 @@ print("last", x[-1].item())
 """
 
 
-def capture(tritonc: Tritonc, *options: str, extra: str = "0", status: int = 0) -> str:
-    Path("program.py").write_text(PRELUDE + PROGRAM.replace("EXTRA", extra))
+def capture(tritonc: Tritonc, *options: str, program: str = PROGRAM, extra: str = "0", status: int = 0) -> str:
+    Path("program.py").write_text(PRELUDE + program.replace("EXTRA", extra))
     command = ["env", "TRITON_INTERPRET=1", f"PYTHONPATH={ROOT / 'tools/capture'}", sys.executable]
     return run(*command, "-m", "tritonc_capture", "--tritonc", tritonc.path, *options, "program.py", status=status)
 
@@ -49,6 +49,15 @@ def test_a_difference_is_reported(tritonc: Tritonc) -> None:
     assert "0 with wrong results" in output
     output = capture(tritonc, "--check", "--device=interpreter", "--flags=-DOFFSET=9", status=1)
     assert "differs from Triton's" in output
+
+
+def test_tuples_are_captured(tritonc: Tritonc) -> None:
+    launch = "shift[1,](x, None, x, 1, Pair(2.0, (x, tl.constexpr(1))), BLOCK=16)"
+    program = PROGRAM.replace("* scale", "* scale.factor").replace("EXTRA", "tl.load(scale.rest[0] + scale.rest[1])")
+    pair = "from collections import namedtuple\nPair = namedtuple('Pair', 'factor rest')"
+    program = f"{program.partition('shift[')[0]}{pair}\n{launch}\nprint('first', x[0].item())\n"
+    assert "first 4.0" in capture(tritonc, "--replace", "-o", "configs", program=program)
+    assert '"scale": "(factor=fp32, rest=(*fp32, 1))"' in Path("configs/shift.json").read_text()
 
 
 def test_replacing_never_falls_back(tritonc: Tritonc) -> None:

@@ -64,6 +64,48 @@ def test_a_descriptor_takes_the_shape_of_its_array(tritonc: Tritonc) -> None:
     assert np.load("d.npy").tolist() == [[0] * 8] * 2 + [[1] * 8] * 3
 
 
+def test_a_descriptor_argument_is_checked_and_may_pad_with_nan(tritonc: Tritonc) -> None:
+    Path("k.tri").write_text(f"{PRELUDE}@triton.jit\ndef k(d):\n    d.store([0, 0], d.load([1, 0]))\n")
+    command = ["run", "k.tri", "-s", "tensordesc<fp32[2, 4], nan>", "-g", "1", "--arg=d=@d.npy", "--save=d=d.npy"]
+    np.save("d.npy", np.ones((2, 4), np.float32))
+    tritonc(*command)
+    np.testing.assert_array_equal(np.load("d.npy"), [[1] * 4, [np.nan] * 4])
+    np.save("d.npy", np.ones((2, 5), np.float32))
+    assert "`d_stride0` is 5, but the signature promises a multiple of 4" in tritonc(*command, status=1)
+
+
+TUPLES = """
+@triton.heuristics({"COUNT": lambda arguments: len(arguments["inputs"])})
+@triton.jit
+def k(inputs, out, COUNT: tl.constexpr, SHAPE: tl.constexpr):
+    i = tl.program_id(0) * SHAPE.block + tl.arange(0, SHAPE.block)
+    total = tl.zeros(i.shape, tl.float32)
+    for j in tl.static_range(COUNT):
+        pointer, scale = inputs[j]
+        if pointer is not None:
+            total += tl.load(pointer + i, i < out.size) * scale
+    out.rows.store([tl.program_id(0) * SHAPE.block], total)
+"""
+
+
+@pytest.mark.parametrize("device", ["interpreter", "emulate:sm_90"])
+def test_tuples_are_passed_item_by_item(tritonc: Tritonc, device: str) -> None:
+    Path("k.tri").write_text(PRELUDE + TUPLES)
+    Path("k.json").write_text("""{"k": {"grid": "cdiv(out_size, 4)", "signature": {
+        "inputs": "((*fp32, fp32), (None, 0), (*i32:16, 3))",
+        "out": "(size=i32, rows=tensordesc<fp32[4]>)", "SHAPE": "(block=4)"}}}""")
+    np.save("a.npy", np.arange(6, dtype=np.float32))
+    np.save("b.npy", np.full(6, 100, np.int32))
+    arguments = ["inputs_0_0=@a.npy", "inputs_0_1=0.5", "inputs_2_0=@b.npy", "out_size=6", "out_rows=@a.npy"]
+    tritonc("run", "k.tri", "-d", device, *(f"--arg={text}" for text in arguments), "--save=out_rows=out.npy")
+    assert np.load("out.npy").tolist() == [300, 300.5, 301, 301.5, 302, 302.5]
+    tritonc("k.tri", "--target=cpu")
+    assert (
+        "const float *inputs_0_0, float inputs_0_1, const int32_t *inputs_2_0, int32_t out_size, float *out_rows_base"
+        in " ".join(Path("k.h").read_text().split())
+    )
+
+
 @pytest.mark.parametrize(
     ("flags", "words"),
     [

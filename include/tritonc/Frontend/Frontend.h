@@ -41,9 +41,14 @@ struct Constant {
 
 using NamedConstants = std::map<std::string, Constant>;
 
+struct ArgumentType;
+
+/// One entry of a signature.
+using Binding = std::variant<ArgumentType, Constant>;
+
 /// The type of a parameter that is passed at run time, and what the caller promises about it.
 struct ArgumentType {
-  /// For a descriptor, the pointer to its elements.
+  /// For a descriptor, the pointer to its elements. Void for a tuple.
   DType type;
   /// `:16` makes it 16. Of a pointer, it counts bytes.
   unsigned divisibility = 1;
@@ -51,14 +56,21 @@ struct ArgumentType {
   bool equalsOne = false;
   /// Not empty for `tensordesc<fp16[64, 32]>`.
   std::vector<int64_t> descriptorBlock = {};
+  /// `tensordesc<fp16[64, 32], nan>`
+  bool padsWithNaN = false;
+  /// Not empty for a tuple: `(*fp32, i32, 16)`.
+  std::vector<Binding> items = {};
+  /// The names of the items, if they have any: `(base=*fp32, size=i32)`.
+  std::vector<std::string> fields = {};
 
+  /// Whether it is passed as one number or pointer.
+  bool isScalar() const { return descriptorBlock.empty() && items.empty(); }
+  /// False for a named tuple that holds only constants.
+  bool needsArgument() const;
   /// As a signature entry.
   std::string str() const;
   bool operator==(const ArgumentType &) const = default;
 };
-
-/// One entry of a signature.
-using Binding = std::variant<ArgumentType, Constant>;
 
 struct KernelParameter {
   std::string name;
@@ -85,13 +97,15 @@ struct Kernel {
 
 /// An argument of the generated function.
 struct RuntimeParameter {
-  /// A descriptor `d` of rank 2 becomes d_base, d_shape0, d_shape1 (i32), d_stride0, d_stride1
-  /// (i64).
   std::string name;
   ArgumentType type;
-  /// The kernel parameter that it comes from.
-  unsigned sourceIndex = 0;
 };
+
+/// The numbers, pointers and descriptors in a parameter. A tuple `t` has t_0, t_1 or t_FIELD.
+std::vector<RuntimeParameter> flattenTuples(const RuntimeParameter &parameter);
+/// The numbers and pointers that a parameter is passed as. A descriptor `d` of rank 2 becomes
+/// d_base, d_shape0, d_shape1 (i32), d_stride0, d_stride1 (i64).
+std::vector<RuntimeParameter> expandParameter(const RuntimeParameter &parameter);
 
 struct Instance {
   /// Holds one func.func, whose arguments are `parameters`.
@@ -196,7 +210,7 @@ private:
 };
 
 /// Parses one signature entry: `*fp32:16`, `i32:1`, `tensordesc<fp16[64, 32]>`, `128`, `'relu'`,
-/// `tl.float16`. Text from a command line gets its range from `SourceManager::add`.
+/// `tl.float16`, `(*fp32, i32)`. Text from a command line gets its range from `SourceManager::add`.
 std::optional<Binding> parseBinding(SourceRange entry, DiagnosticEngine &diagnostics);
 /// Parses comma-separated entries.
 std::optional<std::vector<Binding>> parseSignature(SourceRange text, DiagnosticEngine &diagnostics);

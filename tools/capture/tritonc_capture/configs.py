@@ -49,8 +49,8 @@ class KernelConfig:
             launch.specialization,
             {
                 "kernel": launch.name,
-                "signature": {p.name: p.entry for p in launch.parameters if p.arguments},
-                "constants": {p.name: _json_constant(p.entry) for p in launch.parameters if not p.arguments},
+                "signature": {p.name: p.entry for p in launch.parameters if not p.is_constant},
+                "constants": {p.name: _json_constant(p.entry) for p in launch.parameters if p.is_constant},
                 "configs": [{"num_warps": launch.num_warps, "num_stages": launch.num_stages}],
                 "problems": [],
             },

@@ -49,7 +49,12 @@ class Parameter:
     entry: str
     """The signature's entry: a type, or a constant in Python's syntax."""
     arguments: tuple[Argument, ...] = ()
-    """None for a constant, and several for a descriptor."""
+    """None for a constant, and several for a descriptor or a tuple."""
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether the entry is a Python expression, which a tuple with named items is not."""
+        return not self.arguments and not re.search(r"\(\w+=", self.entry)
 
 
 @dataclass(frozen=True)
@@ -155,22 +160,29 @@ def _pointer(name: str, value: Any) -> Argument:
     return Argument(name, "*" + _element_type(value.dtype), value if torch.is_tensor(value) else value.base)
 
 
-def _holds_tensor(value: Any) -> bool:
-    return any(map(_holds_tensor, value)) if isinstance(value, (tuple, list)) else hasattr(value, "data_ptr")
+def _tuple(name: str, value: Any, annotation: Any) -> Parameter:
+    fields = getattr(value, "_fields", None)
+    suffixes = fields or range(len(value))
+    items = [_parameter(f"{name}_{suffix}", item, annotation) for suffix, item in zip(suffixes, value, strict=True)]
+    entries = [f"{suffix}={item.entry}" if fields else item.entry for suffix, item in zip(suffixes, items, strict=True)]
+    arguments = tuple(argument for item in items for argument in item.arguments)
+    return Parameter(name, f"({', '.join(entries)}{',' * (len(entries) == 1)})", arguments)
 
 
 def _parameter(name: str, value: Any, annotation: Any) -> Parameter:
+    if type(value).__name__ == "constexpr":
+        return _parameter(name, value.value, "constexpr")
+    if isinstance(value, tuple):
+        return _tuple(name, value, annotation)
     if hasattr(value, "block_shape"):
-        if getattr(value, "padding", "zero") != "zero":
-            raise CaptureError(f"`{name}` pads with NaN, which only a descriptor made in the kernel can")
         base = _pointer(f"{name}_base", value.base)
         shape = [Argument(f"{name}_shape{axis}", "i32", size) for axis, size in enumerate(value.shape)]
         strides = [Argument(f"{name}_stride{axis}", "i64", size) for axis, size in enumerate(value.strides)]
-        return Parameter(name, f"tensordesc<{base.type[1:]}{list(value.block_shape)}>", (base, *shape, *strides))
+        padding = ", nan" if getattr(value, "padding", "zero") == "nan" else ""
+        entry = f"tensordesc<{base.type[1:]}{list(value.block_shape)}{padding}>"
+        return Parameter(name, entry, (base, *shape, *strides))
     if hasattr(value, "data_ptr"):
         argument = _pointer(name, value)
-    elif _holds_tensor(value):
-        raise CaptureError(f"`{name}` is a tuple of tensors, which a C function cannot take")
     elif isinstance(value, (int, float)) and "constexpr" not in str(annotation):
         argument = Argument(name, _scalar_type(value, annotation), value)
     else:

@@ -1,0 +1,115 @@
+// The types of run-time parameters: their text, and the arguments that they are passed as.
+
+#include "ProgramState.h"
+
+#include <fmt/ranges.h>
+
+namespace tritonc {
+
+using namespace frontend;
+
+bool ArgumentType::needsArgument() const { return !flattenTuples({"", *this}).empty(); }
+
+std::string ArgumentType::str() const {
+  if (!items.empty()) {
+    std::vector<std::string> texts;
+    for (auto [index, item] : llvm::enumerate(items))
+      texts.push_back((fields.empty() ? "" : fields[index] + "=") +
+                      std::visit([](const auto &binding) { return binding.str(); }, item));
+    return fmt::format("({}{})", fmt::join(texts, ", "), items.size() == 1 ? "," : "");
+  }
+  if (!descriptorBlock.empty())
+    return fmt::format("tensordesc<{}[{}]{}>", type.getPointee().str(),
+                       fmt::join(descriptorBlock, ", "), padsWithNaN ? ", nan" : "");
+  if (equalsOne)
+    return type.str() + ":1";
+  return type.str() + (divisibility > 1 ? ":" + std::to_string(divisibility) : "");
+}
+
+static ArgumentType parseDescriptorType(StringRef text) {
+  auto [element, rest] = text.split('[');
+  auto [sides, options] = rest.split(']');
+  std::optional<DType> dtype = DType::parse(element.trim());
+  ArgumentType result;
+  result.padsWithNaN = options.consume_front(",") && options.ltrim() == "nan>";
+  bool isValid = dtype && !dtype->isPointer() &&
+                 (result.padsWithNaN ? dtype->isFloat() : rest.ends_with("]>"));
+  for (StringRef side : llvm::split(sides, ','))
+    isValid &= !side.trim().getAsInteger(10, result.descriptorBlock.emplace_back());
+  if (!isValid)
+    fail("expected a descriptor type such as `tensordesc<fp16[64, 32]>`, or with floats that are "
+         "padded with NaN, `tensordesc<fp16[64, 32], nan>`");
+  checkShape(result.descriptorBlock);
+  result.type = dtype->getPointer();
+  return result;
+}
+
+std::optional<ArgumentType> frontend::parseArgumentType(StringRef text) {
+  if (text.consume_front("tensordesc<"))
+    return parseDescriptorType(text);
+  auto [name, hint] = text.split(':');
+  std::optional<DType> dtype = DType::parse(name.trim());
+  if (!dtype)
+    return std::nullopt;
+  ArgumentType result{*dtype};
+  if (!text.contains(':'))
+    return result;
+  unsigned number = 0;
+  if (hint.trim().getAsInteger(10, number) || !llvm::isPowerOf2_32(number))
+    fail("the hint after `:` must be 1 or a power of two such as 16, but it is `{}`", hint.trim());
+  if (dtype->isFloat() || (dtype->isPointer() && number == 1))
+    fail("the hint `:{}` does not apply to {}", number, dtype->str());
+  result.divisibility = number;
+  result.equalsOne = number == 1;
+  return result;
+}
+
+Value frontend::mapItems(const ArgumentType &type,
+                         llvm::function_ref<Value(const Binding &)> convert) {
+  Sequence tuple;
+  llvm::transform(type.items, std::back_inserter(tuple.items), convert);
+  Class named{.name = "tuple", .isNamedTuple = true};
+  for (const std::string &field : type.fields)
+    named.fields.push_back({field});
+  if (!type.fields.empty())
+    tuple.type = Value::of(std::move(named));
+  return Value::of(std::move(tuple));
+}
+
+std::vector<RuntimeParameter> flattenTuples(const RuntimeParameter &parameter) {
+  const ArgumentType &type = parameter.type;
+  if (type.items.empty())
+    return {parameter};
+  std::vector<RuntimeParameter> leaves;
+  for (auto [index, item] : llvm::enumerate(type.items)) {
+    std::string suffix = type.fields.empty() ? std::to_string(index) : type.fields[index];
+    if (const auto *inner = std::get_if<ArgumentType>(&item))
+      llvm::append_range(leaves, flattenTuples({parameter.name + "_" + suffix, *inner}));
+  }
+  return leaves;
+}
+
+std::vector<RuntimeParameter> expandParameter(const RuntimeParameter &parameter) {
+  std::vector<RuntimeParameter> expanded;
+  for (const auto &[name, type] : flattenTuples(parameter)) {
+    if (type.isScalar()) {
+      expanded.push_back({name, type});
+      continue;
+    }
+    // Triton requires a descriptor's rows to be contiguous, and aligned to 16 bytes.
+    constexpr unsigned alignment = 16;
+    size_t rank = type.descriptorBlock.size();
+    expanded.push_back({name + "_base", {type.type, alignment}});
+    for (size_t axis = 0; axis < rank; ++axis)
+      expanded.push_back({fmt::format("{}_shape{}", name, axis), {DType::Int32}});
+    for (size_t axis = 0; axis < rank; ++axis) {
+      bool isLast = axis + 1 == rank;
+      unsigned divisibility = isLast ? 1 : alignment / type.type.getPointee().getByteWidth();
+      expanded.push_back(
+          {fmt::format("{}_stride{}", name, axis), {DType::Int64, divisibility, isLast}});
+    }
+  }
+  return expanded;
+}
+
+} // namespace tritonc
