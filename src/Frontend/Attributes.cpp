@@ -27,6 +27,8 @@ std::optional<Value> Evaluator::findTensorAttribute(const Value &object, StringR
       function = getLibraryModule("_standard").find(("_" + name).str());
     return Value::of(BoundMethod{object, *function});
   }
+  if (name.starts_with("__"))
+    return findMember(*getLibraryModule("_standard").find("_Operators"), name, object);
   auto *tensor = object.as<Tensor>();
   Shape shape(tensor ? tensor->getShape() : ArrayRef<int64_t>());
   if (name == "dtype" || name == "type") {

@@ -6,8 +6,12 @@
 
 namespace tritonc::frontend {
 
+using ast::Operator;
 using ExprKind = ast::Expr::Kind;
 using ParameterKind = ast::Parameter::Kind;
+
+/// The member of an enumeration that a call of the class goes to. No source can spell it.
+static constexpr StringRef enumConversion = "<conversion>";
 
 StringRef getFinalName(const ast::Expr &decorator) {
   const ast::Expr &callee = decorator.kind == ExprKind::Call ? decorator[0] : decorator;
@@ -184,6 +188,8 @@ Value Evaluator::callBuiltin(const Builtin &builtin, Arguments arguments) {
 }
 
 Value Evaluator::construct(const Value &type, Arguments arguments) {
+  if (std::optional<Value> convert = findMember(type, enumConversion, {}))
+    return call(*convert, std::move(arguments));
   const Class &definition = *type.as<Class>();
   Value object = Value::of(Record{type});
   Record &record = *object.as<Record>();
@@ -276,6 +282,34 @@ static void addFields(Class &definition, ast::Block body) {
   }
 }
 
+static Value getNextNumber(const Value &highest, bool isFlag) {
+  auto *number = highest.as<Integer>();
+  if (!number)
+    return highest.isNone() ? makeInteger(1) : highest;
+  if (isFlag)
+    return foldBinary(Operator::Shl, makeInteger(1), makeInteger(number->getActiveBits()));
+  return foldBinary(Operator::Add, highest, makeInteger(1));
+}
+
+/// A member of an enumeration is just its value, so only those set to `auto()` need work.
+static void numberMembers(Namespace &members, StringRef base) {
+  // None at first, and an Error once a member is unknown.
+  Value highest;
+  for (const ast::Stmt *stmt : members.getSource().body) {
+    if (stmt->kind != ast::Stmt::Kind::Assign || (*stmt)[0].kind != ExprKind::Name)
+      continue;
+    StringRef name = (*stmt)[0].text;
+    if (getFinalName(*stmt->operands.back()) == "auto")
+      members.define(name, base == "StrEnum" ? makeString(name.lower())
+                                             : getNextNumber(highest, base.ends_with("Flag")));
+    Value value = members.find(name).value_or(Value());
+    if (value.is<Error>() || (value.is<Integer>() && highest.isNone()) ||
+        (value.is<Integer>() && highest.is<Integer>() &&
+         foldComparison(Operator::Gt, value, highest)))
+      highest = value;
+  }
+}
+
 Value Evaluator::defineClass(const ast::Stmt &stmt) {
   Namespace::Source source{.kind = Namespace::Kind::Class,
                            .name = stmt.name.str(),
@@ -293,6 +327,12 @@ Value Evaluator::defineClass(const ast::Stmt &stmt) {
   Class definition{stmt.name.str(), &createNamespace(std::move(source))};
   for (const ast::Expr *operand : stmt.operands) {
     definition.isNamedTuple |= getFinalName(*operand) == "NamedTuple";
+    static constexpr StringRef enums[] = {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"};
+    if (llvm::is_contained(enums, getFinalName(*operand))) {
+      numberMembers(*definition.members, getFinalName(*operand));
+      definition.members->define(enumConversion, *getLibraryModule("_tl").find("constexpr"));
+      continue;
+    }
     Value base = attempt(frame->scope, operand->range, [&] { return evaluate(*operand); });
     definition.hasHostBase |= base.is<Error>();
     if (auto *inherited = base.as<Class>()) {

@@ -17,6 +17,13 @@ struct Findings {
   Values helpers;
 };
 
+/// The functions that a name may stand for.
+Values getCandidates(const Value &value) {
+  if (auto *error = value.as<Error>(); error && error->rivals)
+    return *error->rivals;
+  return value.is<Function>() || value.is<Builtin>() ? Values{value} : Values();
+}
+
 class BodyChecker {
 public:
   BodyChecker(Evaluator &evaluator, const Function &function)
@@ -32,13 +39,13 @@ public:
   }
 
 private:
-  /// Gives None after a failure. What only the host knows is not a mistake.
+  /// Gives the Error after a failure. What only the host knows is not a mistake.
   Value attempt(SourceRange range, llvm::function_ref<Value()> body) {
     Value value = evaluator.attempt(function.closure, range, body);
     auto *error = value.as<Error>();
     if (error && error->kind != Error::Kind::NeedsHost)
       findings.errors.push_back(error->diagnostic);
-    return error ? Value() : value;
+    return value;
   }
 
   void visit(ast::Block block) {
@@ -90,9 +97,10 @@ private:
   }
 
   Value follow(const Value &value) {
-    auto *helper = value.as<Function>();
-    if (helper && helper->kind == Function::Kind::Jit && !isPrelude(helper->range.file))
-      findings.helpers.push_back(value);
+    for (const Value &candidate : getCandidates(value))
+      if (auto *helper = candidate.as<Function>();
+          helper && helper->kind == Function::Kind::Jit && !isPrelude(helper->range.file))
+        findings.helpers.push_back(candidate);
     return value;
   }
 
@@ -120,16 +128,17 @@ private:
   /// The object's type is unknown, so only a name that is close to one of Triton's, and that the
   /// program spells nowhere else, is taken for a mistake.
   void checkMember(const ast::Expr &expr) {
-    std::vector<StringRef> names = {"dtype",   "type",        "T",          "value",
-                                    "load",    "block_shape", "block_type", "strides",
-                                    "scatter", "bit_length",  "values"};
+    std::vector<StringRef> names = {"dtype",       "type",       "T",       "value",   "load",
+                                    "block_shape", "block_type", "strides", "scatter", "bit_length",
+                                    "values",      "tiny",       "eps",     "bits"};
     llvm::append_range(names, getTensorMethodNames());
     llvm::append_range(names, getTypePropertyNames());
     for (const Builtin &method : getTypeMethods())
       names.push_back(method.name);
-    if (llvm::is_contained(names, expr.text) || evaluator.getLibrary().declaresMember(expr.text))
+    if (llvm::is_contained(names, expr.text))
       return;
-    if (std::string advice = didYouMean(expr.text, names); !advice.empty())
+    if (std::string advice = didYouMean(expr.text, names);
+        !advice.empty() && !evaluator.getLibrary().declaresMember(expr.text))
       findings.errors.push_back(
           {Severity::Error, expr.range,
            fmt::format("no tensor or type has an attribute `{}`{}", expr.text, advice)});
@@ -145,16 +154,22 @@ private:
       unpacks |= argument->kind == ExprKind::Starred || (isKeyword && argument->text.empty());
       arguments.push_back({{}, isKeyword ? argument->text.str() : "", argument->range});
     }
-    if (unpacks || (!callee.is<Function>() && !callee.is<Builtin>()))
-      return;
-    attempt(call.range, [&] {
-      auto *builtin = callee.as<Builtin>();
-      matchArguments(call[0].range.getText(),
-                     builtin ? evaluator.getParameters(*builtin)
-                             : callee.as<Function>()->parameters,
-                     arguments);
-      return Value();
-    });
+    // Where the host picks the function, a call is wrong only if it suits none.
+    Value outcome;
+    for (const Value &candidate : unpacks ? Values() : getCandidates(callee)) {
+      outcome = evaluator.attempt(function.closure, call.range, [&] {
+        auto *builtin = candidate.as<Builtin>();
+        matchArguments(call[0].range.getText(),
+                       builtin ? evaluator.getParameters(*builtin)
+                               : candidate.as<Function>()->parameters,
+                       arguments);
+        return Value();
+      });
+      if (outcome.isNone())
+        return;
+    }
+    if (auto *error = outcome.as<Error>())
+      findings.errors.push_back(error->diagnostic);
   }
 
   Evaluator &evaluator;

@@ -17,6 +17,8 @@ struct fmt::formatter<llvm::StringRef> : fmt::formatter<std::string_view> {
 
 namespace tritonc::frontend {
 
+class Value;
+
 constexpr unsigned maxCallDepth = 128;
 constexpr unsigned maxIntegerBits = 4096;
 constexpr int64_t maxTileElements = int64_t{1} << 20;
@@ -42,6 +44,8 @@ struct Error {
   bool isLocated = false;
   /// The name stands for an import that failed, rather than for a value computed from one.
   bool isOfImport = false;
+  /// The name stands for one of these functions, and host code decides which.
+  std::shared_ptr<const std::vector<Value>> rivals = {};
 };
 
 Error makeError(Error::Kind kind, std::string message, SourceRange range = {});

@@ -165,6 +165,7 @@ Value Evaluator::unwrap(const Value &value, StringRef global) {
   // An import or a computation that went wrong keeps its own message.
   if (cause->kind != Error::Kind::NeedsHost || cause->isOfImport) {
     Error error{cause->kind, cause->diagnostic, /*exceptionName=*/{}, cause->isLocated};
+    error.rivals = cause->rivals;
     if (frame->isJit)
       error.diagnostic.addNote(frame->position, "`" + global + "` is needed here");
     throw error;
@@ -173,6 +174,7 @@ Value Evaluator::unwrap(const Value &value, StringRef global) {
                           fmt::format("`{0}` cannot be evaluated at compile time; give its value "
                                       "with `-D {0}=VALUE`",
                                       global));
+  error.rivals = cause->rivals;
   constexpr size_t maxCauses = 4;
   ArrayRef<Diagnostic::Note> causes = cause->diagnostic.notes;
   error.diagnostic.addNote(cause->diagnostic.range, cause->diagnostic.message);

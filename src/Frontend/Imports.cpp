@@ -112,6 +112,11 @@ std::optional<Value> Evaluator::findOnDisk(StringRef name, SourceRange from) {
   std::vector<std::string> roots = library.getRoots();
   if (!isPrelude(from.file))
     roots.push_back(getDirectory(from));
+  // A package is known by its name, however many of its folders lack an `__init__.py`.
+  std::string importer = isPrelude(from.file) ? "" : getCanonicalPath(getDirectory(from));
+  for (StringRef outer = importer; path::has_parent_path(outer); outer = path::parent_path(outer))
+    if (path::filename(outer) == name)
+      roots.push_back(path::parent_path(outer).str());
   // As in Python, a plain folder counts only if nothing better has the name.
   std::optional<Value> folder;
   for (const std::string &root : roots) {

@@ -192,6 +192,13 @@ static std::optional<Value> choose(Values candidates) {
   return candidates[0];
 }
 
+/// Null unless each candidate is a function.
+static std::shared_ptr<const Values> findRivals(const Values &candidates) {
+  bool areFunctions = llvm::all_of(
+      candidates, [](const Value &value) { return value.is<Function>() || value.is<Builtin>(); });
+  return areFunctions ? std::make_shared<Values>(candidates) : nullptr;
+}
+
 std::optional<Value> Namespace::find(StringRef name, uint32_t before) {
   if (auto entry = defined.find(name); entry != defined.end())
     return entry->second;
@@ -220,9 +227,12 @@ std::optional<Value> Namespace::find(StringRef name, uint32_t before) {
     }
   if (search.candidates.empty())
     return std::nullopt;
-  std::optional<Value> value = choose(std::move(search.candidates));
+  std::optional<Value> value = choose(search.candidates);
   if (!value)
-    value = Value::of(Error{Error::Kind::NeedsHost, search.doubt->diagnostic, {}, true});
+    value = Value::of(Error{.kind = Error::Kind::NeedsHost,
+                            .diagnostic = search.doubt->diagnostic,
+                            .isLocated = true,
+                            .rivals = findRivals(search.candidates)});
   if (isFinal && active.empty())
     finalValues[name] = *value;
   return value;
@@ -345,6 +355,11 @@ Value Namespace::getOutcome(const ast::Stmt &stmt) {
     evaluator.execute(stmt);
     return Value::of(scope);
   });
+  bool isAlias =
+      stmt.kind == StmtKind::Assign && (stmt.operands.back()->kind == ExprKind::Name ||
+                                        stmt.operands.back()->kind == ExprKind::Attribute);
+  if (auto *error = outcome.as<Error>(); error && !isAlias)
+    error->rivals = nullptr;
   return outcomes[&stmt] = outcome;
 }
 

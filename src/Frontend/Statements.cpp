@@ -7,6 +7,13 @@ namespace tritonc::frontend {
 using ExprKind = ast::Expr::Kind;
 using Kind = ast::Stmt::Kind;
 
+/// Whether a statement is a `with` that only labels its body, for the profiler or for the warp
+/// specialization of Triton 3.2.
+static bool isLabel(const ast::Stmt &stmt) {
+  return stmt.kind == Kind::With && stmt.operands.size() == 2 && !stmt.operands[1] &&
+         llvm::is_contained({"scope", "async_task"}, getFinalName(stmt[0]));
+}
+
 void checkAllowedInKernel(const ast::Stmt &stmt) {
   static constexpr std::pair<Kind, StringRef> forbidden[] = {
       {Kind::Break, "`break`"},        {Kind::Continue, "`continue`"},
@@ -17,7 +24,7 @@ void checkAllowedInKernel(const ast::Stmt &stmt) {
       {Kind::Class, "a nested class"}, {Kind::TypeAlias, "`type`"},
       {Kind::Delete, "`del`"}};
   for (auto [kind, what] : forbidden)
-    if (stmt.kind == kind)
+    if (stmt.kind == kind && !isLabel(stmt))
       failAt(stmt.range, "{} is valid Python, but a kernel cannot use it", what);
   if ((stmt.kind == Kind::For || stmt.kind == Kind::While) && !stmt.orElse.empty())
     failAt(stmt.range, "`else` after a loop is valid Python, but a kernel cannot use it");
@@ -43,6 +50,10 @@ Flow Evaluator::execute(const ast::Stmt &stmt) {
   spendOperations(1);
   if (frame->isJit)
     checkAllowedInKernel(stmt);
+  if (frame->isJit && isLabel(stmt)) {
+    evaluate(stmt[0]);
+    return executeBlock(stmt.body);
+  }
   switch (stmt.kind) {
   case Kind::Expr:
     executeExpression(stmt[0]);

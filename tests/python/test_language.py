@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import struct
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
@@ -72,15 +73,20 @@ PYTHON = """
     (lambda a, /, b=2, *c, d, **e: (a, b, c, d, e))(1, d=4, z=5); (lambda *a: a)(*(1, 2), 3)
     round(2.675, 2); 'abcd'[slice(2)]; 'abcd'[slice(1, None, 2)]
     math.ceil(-2.5); math.log2(8); math.log(8, 2); math.gcd(12, -18); math.prod((2, 3)); math.isqrt(99); math.pi
+    math.comb(6, 2); math.comb(2, 3); math.ldexp(0.75, 1024); math.radians(30); math.degrees(1)
+    math.frexp(-48.0); math.frexp(2**60 - 128.0); math.frexp(5e-324); struct.unpack('>i', struct.pack('>f', -0.0))
+    [struct.unpack('f', struct.pack('<f', x)) for x in (0.1, -1e-42, 1 - 2**-25, 0, math.inf, math.nan)]
+    struct.unpack('H', struct.pack('e', -0.3)); struct.unpack('d', struct.pack('q', -2**62 + 1))
 """
 
 
 def test_compile_time_python_agrees_with_python(tritonc: Tritonc) -> None:
     expressions = [text.strip() for text in re.split(r"[;\n]", PYTHON) if text.strip()]
-    definitions = "import math\n" + "".join(f"V{i} = repr({text})\n" for i, text in enumerate(expressions))
+    definitions = "import math, struct\n" + "".join(f"V{i} = repr({text})\n" for i, text in enumerate(expressions))
     write_kernel("", "".join(f"tl.static_print(V{i})\n" for i in range(len(expressions))), definitions)
     printed = re.findall(r"note: (.*)", tritonc("run", "k.py", "-d", "interpreter", "-g", "1"))
-    assert list(zip(expressions, printed, strict=True)) == [(e, repr(eval(e, {"math": math}))) for e in expressions]
+    modules = {"math": math, "struct": struct}
+    assert list(zip(expressions, printed, strict=True)) == [(e, repr(eval(e, modules))) for e in expressions]
 
 
 PROMOTIONS = {
@@ -329,6 +335,9 @@ MODULES = {
     "limits of types": "import torch\nN = int(torch.finfo(torch.half).max) - 65374 - torch.iinfo(torch.int8).max",
     "same either way": "import torch\nN = 1\nif torch.cuda.is_available():\n N = 3\nelse:\n N = 3",
     "false either way": "import torch\nN = 1 if torch.cuda.is_available() and False else 3",
+    "enumeration": "from enum import *\nclass E(IntEnum):\n A = -4\n B = auto()\nN = -E(E.B).value",
+    "flags": "import enum\nclass E(enum.IntFlag):\n A = enum.auto()\n B = enum.auto()\nN = E.A | E.B",
+    "limits of floats": "import sys, torch\nN = torch.finfo(torch.float8_e4m3fnuz).max / 80 + sys.float_info.min",
     "main guard": "N = 3\nif __name__ == '__main__':\n N = 1",
     "sibling": "from sibling import *",
     "package": "import package.inner\nN = package.inner.N",
@@ -346,6 +355,14 @@ def test_module_level_names(interpret: Launch, name: str) -> None:
     Path("package/other.py").write_text("N = 2\n")
     Path("sibling.py").write_text("N = 3\nraise SystemExit\n")
     assert interpret("tl.store(out, N)", ints(1), before=MODULES[name]) == 3
+
+
+def test_a_package_whose_folders_have_no_init(tritonc: Tritonc) -> None:
+    folder = Path("package/a/b/c/d")
+    folder.mkdir(parents=True)
+    Path("package/sizes.py").write_text("N = 3\n")
+    write_kernel("", "tl.static_print(N)", "from package.sizes import N")
+    assert "note: 3" in tritonc("run", Path("k.py").rename(folder / "k.py"), "-d", "interpreter", "-g", "1")
 
 
 def test_a_define_answers_for_host_code(interpret: Launch) -> None:
@@ -380,6 +397,57 @@ def test_helpers_of_inductor(interpret: Launch) -> None:
         body, np.zeros(6, np.float32), before="from torch._inductor.runtime import triton_helpers", x=x, n=-7
     )
     np.testing.assert_allclose(got, [x.mean(), 16 * x.var(), np.log(np.exp(x).sum()), x.argmin(), -4, 1], rtol=1e-5)
+
+
+@pytest.mark.parametrize("descending", [False, True])
+def test_inductor_sorts_and_searches(interpret: Launch, descending: bool) -> None:
+    x = np.array([3, 1, np.nan, 1, -0.5, 0, 48, 7], np.float32)
+    body = f"""
+        i = tl.arange(0, 8)[None, :]
+        v = tl.load(x + i)
+        tl.store(out + i, helpers.sort_with_index(v, i.to(tl.int16), 7, 1, stable=True, descending={descending})[1])
+        found = helpers.bucketize_binary_search(v, edges, 5, 5, 1, 0, tl.int32, {descending}, None, None, None)
+        tl.store(out + 8 + i, found)
+        tl.store(out + 16 + i, helpers.frexp(v)[0] * 4)
+        tl.store(out + 24 + i, helpers.frexp(v)[1])
+    """
+    edges = np.array([0, 1, 1, 5, 7], np.float32)
+    before = "from torch._inductor.runtime import triton_helpers as helpers"
+    got = interpret(body, np.zeros((4, 8), np.float32), before=before, x=x, edges=edges)
+    order = [2, 6, 0, 1, 3, 5, 4, 7] if descending else [4, 5, 1, 3, 0, 6, 2, 7]
+    buckets = np.searchsorted(edges, x, "right" if descending else "left")
+    np.testing.assert_array_equal(got, [order, buckets, np.frexp(x)[0] * 4, np.frexp(x)[1]])
+
+
+def test_labels_and_private_names(interpret: Launch) -> None:
+    body = """
+        i = tl.arange(0, 4)
+        with pl.scope("sum"):
+            with tl.async_task([0]):
+                i = i.__rsub__(5).__mul__(i)
+        top, index = tl.reduce((i, tl.arange(0, 4)), 0, tl.standard._argmax_combine_tie_break_left)
+        tl.store(out, top * 10 + index)
+        tl.store(out + 1, tl.umulhi(top, 0xD2511F53))
+    """
+    assert interpret(body, ints(2), before="import triton.profiler.language as pl").tolist() == [62, 4]
+
+
+def test_rarer_scalar_assembly(interpret: Launch) -> None:
+    def assemble(text: str) -> list[int]:
+        body = f"""
+            a, b = tl.split(tl.load(x + {tile(4, 2)}))
+            tl.store(out + tl.arange(0, 4), tl.inline_asm_elementwise("{text}", "=r,f,f", [a, b], tl.int32, True, 1))
+        """
+        x = np.array([0.75, -2.5, 100, -np.inf, np.nan, 0.2, -1.5, -5], np.float32)
+        return list(interpret(body, ints(4), x=x))
+
+    fp4 = "{ .reg .b8 t; cvt.rn.satfinite.e2m1x2.f32 t, $1, $2; cvt.u32.u8 $0, t; }"
+    assert assemble(fp4) == [0x2C, 0x7F, 0x70, 0xBE]
+    assert assemble("{ .reg .pred p; testp.finite.f32 p, $2; selp.b32 $0, 1, 0, p; }") == [1, 0, 1, 1]
+    scales = "{ .reg .b16 t; cvt.rp.satfinite.ue8m0x2.f32 t, $1, $2; cvt.u32.u16 $0, t; }"
+    assert assemble(scales) == [0x7F81, 0x86FE, 0xFF7D, 0x8082]
+    clamped = np.array([-0.75, -100, 0.2, 1.5], np.float32)
+    assert assemble("min.xorsign.abs.f32 $0, $1, $2;") == clamped.view(np.int32).tolist()
 
 
 def test_kernels_in_functions_and_assignments(tritonc: Tritonc) -> None:

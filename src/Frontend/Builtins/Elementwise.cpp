@@ -114,7 +114,8 @@ static Value fma(Call &call) {
 
 static Value multiplyHigh(Call &call) {
   TileBuilder &builder = call.builder();
-  SmallVector<Tensor> x = builder.promote({getOperand(call, "x"), getOperand(call, "y")});
+  SmallVector<Tensor> x =
+      builder.promote({makeTensor(call.tensor("x")), makeTensor(call.tensor("y"))});
   if (!x[0].dtype.isInteger() || x[0].dtype.getBitWidth() < 32)
     call.reject("x", "an integer of 32 or 64 bits");
   return makeTensor(
