@@ -5,6 +5,7 @@ instructions are the hardware's. Needs `triton` and `numpy`, but no GPU.
 """
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
@@ -27,6 +28,8 @@ from problems import (
 
 # Relative to the largest element: a few roundings to bf16.
 TOLERANCE = 0.01
+# Triton sets the wave's mode so that conversions to fp8 saturate. The emulator has no modes, and nothing here overflows.
+SATURATION = re.compile(r".*call void @llvm\.amdgcn\.s\.setreg\(i32 1473, i32 1\).*")
 
 
 def problems_for(chip: str) -> list[Problem]:
@@ -59,7 +62,7 @@ def problems_for(chip: str) -> list[Problem]:
 def emulate(emulator: Path, problem: Problem, chip: str, folder: Path) -> str:
     """What went wrong, or nothing."""
     compiled = compile_with_triton(problem.request(), chip, **problem.options)
-    (folder / "kernel.ll").write_text(compiled.asm["llir"])
+    (folder / "kernel.ll").write_text(SATURATION.sub("", compiled.asm["llir"]))
     values = []
     for name, value in problem.arguments.items():
         if isinstance(value, Buffer):

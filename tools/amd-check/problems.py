@@ -143,7 +143,7 @@ def product(dtype: str, sum_type: str, side: int, **options: int) -> Problem:
         dict(SIDE=side, PRECISION="tf32" if dtype == "fp32" else "ieee"),
         (1, 1),
         "c_ptr",
-        lambda: a.values() @ b.values(),
+        lambda: a.values() @ b.values().T,
         options,
     )
 
