@@ -290,7 +290,8 @@ static Strategy strategyFor(const tile::Specialization &source, const Chip &chip
           .floatingBoxes = flag("floating").value_or(true),
           .trailingStores = flag("trail").value_or(true),
           .searchesLayouts = flag("layouts").value_or(true),
-          .bufferPerAxis = !chip.hasAsyncCopy,
+          // Each buffer's addresses take registers, and with 256 they caused spills.
+          .bufferPerAxis = !chip.hasAsyncCopy && chip.maxRegistersPerThread > 256,
           .nearAccesses = chip.hasNearAccesses && choice("buffers").value_or(1),
           .overlap = static_cast<Overlap>(choice("overlap").value_or(2)),
           .turns =
