@@ -28,7 +28,7 @@ from problems import (
 
 # Relative to the largest element: a few roundings to bf16.
 TOLERANCE = 0.01
-# Triton sets the wave's mode so that conversions to fp8 saturate. The emulator has no modes, and nothing here overflows.
+# Triton sets the wave's mode so that conversions to fp8 saturate. The emulator has no modes; nothing overflows.
 SATURATION = re.compile(r".*call void @llvm\.amdgcn\.s\.setreg\(i32 1473, i32 1\).*")
 
 
