@@ -4,14 +4,18 @@
 //
 //   dimension   each axis            low          high
 //   stride      the tile's           16           2^34
-//   extent      the tile's side      2^30         2^23
+//   extent      the tile's side      2^30         2^30
 //   start       side - unmasked      the rest of the first element's address
 //
-// Starting late along an axis pushes its masked-off elements past the extent.
+// Starting late along an axis pushes its masked-off elements past the extent. The copy engine
+// touches the array's base even for a box that lies outside, so that is a pointer argument, and an
+// address below it is reached by wrapping around.
 
 #include "Tile/Analysis/BoxAccess.h"
 #include "Tile/Analysis/StridedAccess.h"
 #include "Tile/IR/TileDialect.h"
+
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using llvm::Error;
@@ -19,9 +23,27 @@ using llvm::Error;
 namespace tritonc::tile {
 namespace {
 
-/// Any aligned address but null will do.
-constexpr int64_t kOrigin = 4096;
-constexpr unsigned kLowShift = 4, kHighShift = 34, kAddressBits = 57;
+constexpr unsigned kLowShift = 4, kHighShift = 34, kAddressBits = 64;
+
+/// The argument that an address is computed from, or loaded through.
+BlockArgument originOf(Value pointer) {
+  SetVector<Value> sources;
+  sources.insert(pointer);
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Value value = sources[next];
+    auto argument = dyn_cast<BlockArgument>(value);
+    if (argument && isa<PointerType>(value.getType()) &&
+        isa<func::FuncOp>(argument.getOwner()->getParentOp()))
+      return argument;
+    Operation *op = value.getDefiningOp();
+    if (auto load = dyn_cast_or_null<LoadOp>(op); load && !load.getMask())
+      sources.insert(load.getPointer());
+    else if (isa_and_nonnull<AddPtrOp, PtrCastOp, HintOp, SplatOp, BroadcastOp, ReshapeOp,
+                             TransposeOp, arith::AddIOp>(op))
+      sources.insert_range(op->getOperands().take_front(isa<arith::AddIOp>(op) ? 2 : 1));
+  }
+  return {};
+}
 
 Value constant(OpBuilder &builder, Location at, int64_t value) {
   return arith::ConstantIntOp::create(builder, at, value, 64);
@@ -52,6 +74,9 @@ public:
     values.assumeNoOverflowWithinTiles();
     if (Error error = read(maskValue))
       return error;
+    origin = originOf(pointer);
+    if (!origin)
+      return decline("its address is not derived from one argument");
     if (dims.size() + 2 > kMostDims)
       return decline("it needs more than five dimensions");
     for (const Dim &dim : dims) {
@@ -115,7 +140,8 @@ private:
   BoxDim addressDim(unsigned from, unsigned to) const {
     int64_t extent = int64_t{1} << (to - from);
     return {-1, extent, int64_t{1} << from,
-            [from, extent, cuts = cuts, pointer = pointer](OpBuilder &builder, Location at) {
+            [from, extent, cuts = cuts, pointer = pointer, origin = origin](OpBuilder &builder,
+                                                                            Location at) {
               Value corner = PtrCastOp::create(builder, at, builder.getI64Type(),
                                                buildFirstElement(builder, at, pointer));
               for (const Cut &cut : cuts) {
@@ -124,7 +150,9 @@ private:
                     at, corner,
                     builder.createOrFold<arith::MulIOp>(at, count, cut.stride(builder, at)));
               }
-              corner = arith::SubIOp::create(builder, at, corner, constant(builder, at, kOrigin));
+              Value base = PtrCastOp::create(builder, at, builder.getI64Type(), origin);
+              base = arith::AndIOp::create(builder, at, base, constant(builder, at, -kAlignment));
+              corner = arith::SubIOp::create(builder, at, corner, base);
               corner = arith::ShRUIOp::create(builder, at, corner, constant(builder, at, from));
               corner =
                   arith::AndIOp::create(builder, at, corner, constant(builder, at, extent - 1));
@@ -133,7 +161,8 @@ private:
   }
 
   llvm::Expected<BoxAccess> describe() {
-    BoxAccess box{.base = kOrigin, .dims = {}};
+    BoxAccess box{.base = HostExpr::argument(origin.getArgNumber()) / kAlignment * kAlignment,
+                  .dims = {}};
     for (auto [dim, cut] : llvm::zip(dims, cuts)) {
       std::optional<HostExpr> stride = bounds.toHost(dim.stride);
       if (!stride)
@@ -149,6 +178,7 @@ private:
     return box;
   }
 
+  BlockArgument origin;
   /// One for each of `dims`.
   std::vector<Cut> cuts;
 };

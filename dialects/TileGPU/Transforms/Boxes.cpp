@@ -52,7 +52,8 @@ BoxOperands adoptBox(GpuKernel &kernel, Operation *access, const tile::BoxAccess
     operands.axes.push_back(dim.axis);
   }
   operands.map = kernel.addParameter(map);
-  kernel.entry.guard = both(kernel.entry.guard, box.guard);
+  // The engine may touch the base even if every element is masked off.
+  kernel.entry.guard = both(kernel.entry.guard, both(box.guard, less(0, box.base)));
   return operands;
 }
 

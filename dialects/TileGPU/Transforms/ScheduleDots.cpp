@@ -25,7 +25,7 @@ static bool canFollow(GroupDotOp dot, Operation *point) {
   });
 }
 
-/// Starts the products that wait for no arithmetic right after the block's first one.
+/// Starts the products that need only buffers right after the block's first one.
 static void hoistReadyDots(Block &block) {
   Operation *point = nullptr;
   for (GroupDotOp dot : llvm::to_vector(block.getOps<GroupDotOp>())) {
@@ -33,9 +33,7 @@ static void hoistReadyDots(Block &block) {
       point = dot;
       continue;
     }
-    bool isAtHand =
-        isa<BufferType>(dot.getLhs().getType()) || dot.getLhs().getParentBlock() != &block;
-    if (!isAtHand || !canFollow(dot, point))
+    if (!isa<BufferType>(dot.getLhs().getType()) || !canFollow(dot, point))
       continue;
     for (Value operand : dot->getOperands()) {
       auto get = operand.getDefiningOp<GetOp>();

@@ -122,7 +122,7 @@ public:
       for (size_t i = 0; i < starts.size(); ++i) {
         int64_t index = starts[i] + rest % map.box[i];
         rest /= map.box[i];
-        global.address += index * map.strideBytes[i];
+        global.address += static_cast<uint64_t>(index) * map.strideBytes[i];
         if (index < 0 || index >= map.extents[i])
           global.bytes = 0;
         else if (i == 0)
@@ -148,12 +148,23 @@ private:
 
 } // namespace
 
+/// The hardware may touch a map's base to fill a box with zeros.
+static bool isNearBuffer(Thread &thread, uint64_t address) {
+  constexpr uint64_t slack = 1 << 16;
+  return llvm::any_of(thread.grid().launch.buffers, [&](const auto &buffer) {
+    return address + slack - reinterpret_cast<uint64_t>(buffer.data) < buffer.bytes + 2 * slack;
+  });
+}
+
 /// With a `rank`, the box and the signal go to the same addresses in that block of the cluster.
 static void loadBox(Thread &thread, const BoxCopy &copy, uint32_t barrierAddress,
                     std::optional<unsigned> rank) {
   auto there = [&](uint32_t address) { return rank ? emulator::inBlock(address, *rank) : address; };
   Mbarrier &barrier = Mbarrier::at(thread, there(barrierAddress));
   Accessor engine(thread, Path::Engine, barrier.stamp());
+  if (!isNearBuffer(thread, copy.map.base))
+    thread.fail("out-of-bounds access: " + thread.site().name +
+                " has a tensor map whose base is in no buffer");
   copy.forEachChunk([&](uint32_t shared, emulator::Range global) {
     Chunk data = {};
     if (global.bytes != 0)
