@@ -204,7 +204,7 @@ static FailureOr<Attempt> fitAndFill(const tile::Specialization &source, const C
 /// A producer's threads take the place of whole blocks, which hide latency as well as it does.
 static void dropIdleProducer(const tile::Specialization &source, const Chip &chip, Strategy wanted,
                              Attempt &best) {
-  if (!best.strategy.roles || !best.occupancy.hasLittleWork)
+  if (!best.strategy.roles || !best.occupancy.hasShortLoops)
     return;
   wanted.roles = false;
   Attempt plain = attempt(source, chip, wanted);
@@ -213,22 +213,6 @@ static void dropIdleProducer(const tile::Specialization &source, const Chip &chi
     return;
   plain.concessions.emplace_back("to fit more blocks, there is no producer role");
   best = std::move(plain);
-}
-
-static void spendSpareRegisters(const tile::Specialization &source, const Chip &chip,
-                                Attempt &best) {
-  // The estimate of what is spare may be off by this much.
-  constexpr unsigned kMargin = 8;
-  if (!best.occupancy.rereadsFactor || best.occupancy.spareRegisters <= kMargin)
-    return;
-  Strategy other = best.strategy;
-  other.registersForFactors = best.occupancy.spareRegisters - kMargin;
-  Attempt holding = attempt(source, chip, other);
-  if (!holding.occupancy.fitsRegisters || holding.occupancy.blocks < best.occupancy.blocks ||
-      holding.variant.entry.sharedBytes > chip.sharedBytes)
-    return;
-  holding.concessions = std::move(best.concessions);
-  best = std::move(holding);
 }
 
 ArrayRef<PipelineChoice> pipelineChoices() {
@@ -246,7 +230,6 @@ ArrayRef<PipelineChoice> pipelineChoices() {
       {"persistent", "each block runs many programs", {0, 1}},
       {"trail", "a tile is stored under the next one's products", {0, 1}},
       {"cluster", "pairs of blocks share their copies", {0, 1}},
-      {"hold", "a left factor that a loop never changes stays in registers", {0, 1}},
       {"warps", "a block has the warps that suit its tiles, if those asked for do not", {0, 1}},
       {"layouts", "a search looks for cheaper layouts", {0, 1}},
       {"blocks", "the most blocks with roles on a multiprocessor", {1, 2, 3, 4}},
@@ -321,8 +304,6 @@ static LogicalResult addVariants(const tile::Specialization &source, const Chip 
       return failure();
     if (!choiceOf(options, "roles"))
       dropIdleProducer(source, chip, strategy, *result);
-    if (choiceOf(options, "hold") != 0)
-      spendSpareRegisters(source, chip, *result);
     if (strategy.warps != options.numWarps)
       result->concessions.push_back(fmt::format(
           "to suit its tiles, the block has {} warp(s), not {}", strategy.warps, options.numWarps));

@@ -37,7 +37,6 @@ def flags(kernel: str, constants: str, warps: int) -> list[str]:
 
 BOXES = ["the copy engine does this load", "the copy engine does this store", "producer role"]
 DEFERRED = "runs under the next iteration's arithmetic"
-HELD = "left factor stays in registers"
 TRAILING = "runs under the next tile's products"
 
 
@@ -53,8 +52,7 @@ TRAILING = "runs under the next tile's products"
         ("conv2d", "128,128,64", 4, ["2 block(s)"]),
         ("conv2d", "128,256,64", 8, []),
         ("attention_forward", "True,128,128,128", 8, [DEFERRED, "persistent: each block", "turns on the matrix unit"]),
-        ("attention_forward", "False,64,128,128", 8, [DEFERRED, HELD, "turns on the special functions"]),
-        ("attention_forward", "False,128,128,128", 8, [DEFERRED, HELD]),
+        ("attention_forward", "False,64,128,128", 8, [DEFERRED, "turns on the special functions"]),
         ("attention_dkdv", "True,128,64,128", 8, []),
         ("attention_dkdv", "True,64,32,64", 4, [DEFERRED]),
         ("attention_dq", "True,128,128,64", 8, [DEFERRED]),

@@ -36,8 +36,6 @@ struct Strategy {
   /// A box store in a loop over tiles may run under the next tile's products.
   bool trailingStores = true;
   bool searchesLayouts = true;
-  /// What a thread may spend on left factors that a loop never changes.
-  unsigned registersForFactors = 0;
   /// Loads that are no operand of a dot run ahead too.
   bool sideLoads = true;
   /// A tile that dots sum along both axes gets a buffer for each, if no one layout suits both.

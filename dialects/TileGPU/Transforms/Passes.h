@@ -79,14 +79,11 @@ struct Occupancy {
   bool hasRowsForMoreWarps = false;
   /// Whether an innermost loop computes with a product's result.
   bool stopsForArithmetic = false;
-  /// Whether a loop reads a left factor that it never changes from shared memory.
-  bool rereadsFactor = false;
-  /// Whether the loops' products are so few or so small that a producer hardly pays for its
-  /// threads.
-  bool hasLittleWork = false;
+  /// Whether the loops end so soon that a producer hardly pays for its threads.
+  bool hasShortLoops = false;
 };
 
-/// For a kernel with no dot: `asked`, or fewer if its tiles are too small to keep them busy.
+/// `asked`, or fewer if the tiles are too small to keep them busy, or a group for large products.
 unsigned usefulWarps(mlir::func::FuncOp kernel, const Chip &chip, unsigned asked);
 
 /// Divides a multiprocessor among blocks and roles, and sets the depth of rings.

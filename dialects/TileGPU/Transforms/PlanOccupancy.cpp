@@ -151,13 +151,6 @@ static bool hasArithmeticBetweenDots(func::FuncOp function) {
   });
 }
 
-static bool rereadsFactor(func::FuncOp function) {
-  return llvm::any_of(collect<GroupDotOp>(function), [](GroupDotOp dot) {
-    return isa<BufferType>(dot.getLhs().getType()) && isa<scf::ForOp>(dot->getParentOp()) &&
-           dot.getLhs().getParentBlock() != dot->getBlock();
-  });
-}
-
 static bool hasShortLoops(func::FuncOp function) {
   constexpr unsigned kFewTrips = 4;
   return llvm::all_of(collect<scf::ForOp>(function), [](scf::ForOp loop) {
@@ -281,8 +274,7 @@ Occupancy planOccupancy(GpuKernel &kernel) {
           .spareRegisters = split.consumer - std::min(needed, split.consumer),
           .hasRowsForMoreWarps = hasRowsForMoreWarps(kernel),
           .stopsForArithmetic = hasArithmeticBetweenDots(kernel.function),
-          .rereadsFactor = rereadsFactor(kernel.function),
-          .hasLittleWork = hasShortLoops(kernel.function)};
+          .hasShortLoops = hasShortLoops(kernel.function)};
 }
 
 } // namespace tritonc::tilegpu

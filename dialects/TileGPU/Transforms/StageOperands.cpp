@@ -19,21 +19,17 @@ struct Factor {
 
 class Stager {
 public:
-  explicit Stager(GpuKernel &kernel)
-      : kernel(kernel), registersLeft(kernel.strategy.registersForFactors) {}
+  explicit Stager(GpuKernel &kernel) : kernel(kernel) {}
   void stage(tile::DotOp dot);
 
 private:
   Value share(Value tile, unsigned innerAxis, unsigned copy = 0);
   Factor inBuffer(Factor factor, unsigned depthAxis);
-  bool hold(Factor lhs, tile::DotOp dot);
   void stageForGroups(tile::DotOp dot, bool swapped);
   void stageForWarps(tile::DotOp dot);
 
   GpuKernel &kernel;
   DenseMap<std::tuple<Value, unsigned, unsigned>, Value> shared;
-  DenseSet<Value> held;
-  int64_t registersLeft;
 };
 
 } // namespace
@@ -120,34 +116,16 @@ Factor Stager::inBuffer(Factor factor, unsigned depthAxis) {
   return {share(factor.value, inner), factor.transposed};
 }
 
-/// A left factor that a loop never changes is read into spare registers once, which saves the
-/// matrix unit up to half of its reads from shared memory.
-bool Stager::hold(Factor lhs, tile::DotOp dot) {
-  Operation *loop = loopAround(dot);
-  if (!loop || lhs.transposed || loop->isAncestor(lhs.value.getParentBlock()->getParentOp()))
-    return false;
-  if (held.contains(lhs.value))
-    return true;
-  Shape shape = tile::shapeOf(lhs.value.getType());
-  int64_t rows =
-      std::max<int64_t>(shape[0] / kernel.strategy.warps, instructionFor(dot, kernel.chip)->m);
-  int64_t words =
-      rows * shape[1] * tile::elementBits(lhs.value.getType()) / 32 / kernel.chip.warpSize;
-  if (words > registersLeft)
-    return false;
-  registersLeft -= words;
-  kernel.note(dot, "this dot's left factor stays in registers");
-  return held.insert(lhs.value).second;
-}
-
 void Stager::stageForGroups(tile::DotOp dot, bool swapped) {
   Factor lhs = withoutTransposes({swapped ? dot.getRhs() : dot.getLhs(), swapped});
   Factor rhs = withoutTransposes({swapped ? dot.getLhs() : dot.getRhs(), swapped});
   // Rows of a result that are the next product's columns would have to change warps anyway.
   bool isAtHand = isComputedFromDot(lhs.value) ? !lhs.transposed : isComputedFromFetches(lhs.value);
+  // A factor from outside a loop must not: ptxas 13 may reuse a product's operand registers after
+  // the wait, even though the next iteration needs them.
   bool staysInRegisters =
       isAtHand && !fetchedBuffer(lhs, 1) && lhs.value.getParentBlock() == dot->getBlock();
-  if (!staysInRegisters && !hold(lhs, dot))
+  if (!staysInRegisters)
     lhs = inBuffer(lhs, 1);
   rhs = inBuffer(rhs, 0);
 
