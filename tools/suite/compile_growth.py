@@ -1,14 +1,14 @@
 #!/usr/bin/env python3
 """Measures how compile time grows with a kernel's length. It needs no GPU.
 
-Each kernel is compiled to PTX at one length and at ten times that. A time is the least CPU time of a few
-whole processes, which do not run ptxas.
+Each kernel is compiled to PTX at one length and at ten times that. A time is the least of a few
+compilations, by `--time-report` and without ptxas.
 """
 
 from __future__ import annotations
 
 import argparse
-import resource
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -40,14 +40,10 @@ KERNELS = {
 }
 
 
-def cpu_seconds(command: list[str], folder: Path) -> float:
-    def so_far() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    before = so_far()
-    subprocess.run(command, cwd=folder, check=True)
-    return so_far() - before
+def seconds_outside_ptxas(command: list[str], folder: Path) -> float:
+    done = subprocess.run([*command, "--time-report", "-j1"], cwd=folder, check=True, capture_output=True, text=True)
+    stages = dict(re.findall(r"^(\w[\w ]*?) +([\d.]+)", done.stdout + done.stderr, re.MULTILINE))
+    return (float(stages["elapsed"]) - float(stages.get("assembler", 0))) / 1e3
 
 
 def measure(tritonc: Path, name: str, length: int, repeats: int) -> float:
@@ -65,7 +61,7 @@ def measure(tritonc: Path, name: str, length: int, repeats: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         source = HEAD.format(length=length) + "".join(f"        {line}\n" for line in body) + tail
         Path(folder, "kernel.tri").write_text(source)
-        return min(cpu_seconds(command, Path(folder)) for _ in range(repeats))
+        return min(seconds_outside_ptxas(command, Path(folder)) for _ in range(repeats))
 
 
 def main() -> None:
