@@ -162,7 +162,7 @@ int main(void) { int out = 0, status = k(0, &out); printf("%s, %d", tritonc_stat
             results.append(re.sub(r"launch .* threads (\d+)\n", r"\1 threads, ", run("./a.out")))
         return results
 
-    cuda, hip, none = "128 threads, success, 0", "256 threads, success, 0", "the GPU driver found no device, 0"
+    cuda, hip, none = "32 threads, success, 0", "64 threads, success, 0", "the GPU driver found no device, 0"
     assert outcomes() == [cuda, hip, none]
     assert outcomes("-DTRITONC_BACKEND=hip") == [hip, hip, none]
     assert outcomes("-DTRITONC_BACKEND=cpu") == ["success, 7"] * 3
