@@ -3,6 +3,7 @@
 #include "llvm/IR/DiagnosticHandler.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Verifier.h"
@@ -90,6 +91,18 @@ struct QuadraticPassGate final : OptPassGate {
 };
 } // namespace
 
+/// Strength reduction compares each multiple of a value with all earlier ones.
+static bool hasManyMultiples(const Module &module) {
+  constexpr unsigned kMany = 64;
+  DenseMap<const Value *, unsigned> counts;
+  for (const Function &function : module)
+    for (const Instruction &product : instructions(function))
+      if (product.getOpcode() == Instruction::Mul && isa<ConstantInt>(product.getOperand(1)) &&
+          ++counts[product.getOperand(0)] > kMany)
+        return true;
+  return false;
+}
+
 static Expected<std::string> emitFile(TargetMachine &machine, Module &module,
                                       CodeGenFileType type) {
   SmallString<0> text;
@@ -104,7 +117,7 @@ static Expected<std::string> emitFile(TargetMachine &machine, Module &module,
   constexpr unsigned kLongModuleInstructions = 8000;
   OptPassGate &outerGate = context.getOptPassGate();
   QuadraticPassGate gate;
-  if (module.getInstructionCount() > kLongModuleInstructions)
+  if (module.getInstructionCount() > kLongModuleInstructions || hasManyMultiples(module))
     context.setOptPassGate(gate);
   passes.run(module);
   context.setOptPassGate(outerGate);

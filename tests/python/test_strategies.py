@@ -41,6 +41,15 @@ def product(x, out, depth, M: tl.constexpr, K: tl.constexpr):
         picked = tl.load(x + (rows * 3 % M)[:, None] * depth + start + inner[None, :])
         total += tl.dot(picked, tl.load(x + rows[None, :] * depth + start + inner[:, None]))
     tl.store(out + rows[:, None] * M + rows[None, :], total)
+
+
+@triton.jit
+def unrolled(x, out):
+    square = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+    total = tl.zeros((64, 64), tl.float32)
+    for i in tl.static_range(16):
+        total = tl.dot(tl.load(x + i * 4096 + square), tl.load(x + (i + 16) * 4096 + square), total)
+    tl.store(out + square, total)
 """
 
 
@@ -130,3 +139,13 @@ def test_a_factor_from_outside_a_loop_is_read_from_shared_memory(tritonc: Triton
     [ptx] = Path().glob("out*.ptx")
     scores = re.findall(r"wgmma\.mma_async\S*m64n32k16\S* \{[^}]*\}, (.)", ptx.read_text())
     assert set(scores) == {"%"}
+
+
+def test_unrolled_products_reuse_their_buffers(tritonc: Tritonc) -> None:
+    assert " 49152 bytes of shared memory" in report(tritonc, "unrolled", "*fp16:16,*fp32:16")
+    x = np.random.default_rng(0).integers(-2, 3, (2, 16, 64, 64)).astype(np.float16)
+    np.save("x", x)
+    np.save("out", np.zeros((64, 64), np.float32))
+    arguments = ["--arg=x=@x.npy", "--arg=out=@out.npy", "--save=out=out.npy", "--device=emulate:sm_90"]
+    tritonc("run", "k.tri", "-n", "unrolled", "-s", "*fp16:16,*fp32:16", "-g", "1", *arguments)
+    np.testing.assert_array_equal(np.load("out.npy"), (x[0].astype(np.float32) @ x[1]).sum(0))

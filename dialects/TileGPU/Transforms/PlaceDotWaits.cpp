@@ -24,6 +24,7 @@ public:
   void run();
 
 private:
+  bool holdsManyBuffers() const;
   unsigned countNeededBy(Operation *op) const;
   void retire(unsigned count, OpBuilder &builder);
   bool holdBack(ReleaseOp release);
@@ -54,8 +55,23 @@ static bool replacesOperandOf(Operation *op, GroupDotOp dot) {
          loop.getTiedLoopYieldedValue(carried)->get().getDefiningOp() == op;
 }
 
+/// Whether running products are all that keeps much shared memory in use, as in an unrolled loop.
+bool WaitPlacer::holdsManyBuffers() const {
+  constexpr unsigned kManyBytes = 32 * 1024;
+  unsigned bytes = 0;
+  for (const Running &product : running)
+    for (Value operand : product.dot->getOperands())
+      if (auto share = operand.getDefiningOp<ShareOp>();
+          share && share->getBlock() == &block &&
+          llvm::all_of(share->getUsers(), [&](Operation *user) {
+            return !running.back().dot->isBeforeInBlock(block.findAncestorOpInBlock(*user));
+          }))
+        bytes += share.getType().getBytes();
+  return bytes > kManyBytes;
+}
+
 unsigned WaitPlacer::countNeededBy(Operation *op) const {
-  if (isControlFlow(op))
+  if (isControlFlow(op) || (isa<ShareOp>(op) && holdsManyBuffers()))
     return running.size();
   for (unsigned count = running.size(); count > 0; --count) {
     GroupDotOp dot = running[count - 1].dot;
