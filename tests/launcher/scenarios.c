@@ -186,7 +186,7 @@ static void injected_errors(void) {
                                       "cuCtxSetCurrent",     "cuCtxGetDevice",
                                       "cuLibraryLoadData",   "cuLibraryGetKernel",
                                       "cuKernelGetFunction", "cuKernelSetAttribute",
-                                      "cuLaunchKernel",      NULL};
+                                      "cuLaunchKernelEx",    NULL};
   fail_each(calls, multiply, 0);
 }
 
