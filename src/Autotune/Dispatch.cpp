@@ -113,6 +113,33 @@ HostExpr distanceTo(const Problem &problem, llvm::ArrayRef<unsigned> slots) {
   return distance;
 }
 
+/// Each costs compile time, which a build that is not tuned has little of.
+constexpr size_t maxUntunedVersions = 4;
+
+const Specialization *caseFor(const Problem &problem, llvm::ArrayRef<Specialization> cases) {
+  for (const Specialization &general : cases)
+    if (general.condition.evaluate(problem.values))
+      return &general;
+  return nullptr;
+}
+
+/// `general`, after at most `limit` versions of it that assume what holds for the problems.
+std::vector<Specialization> versionsFor(llvm::ArrayRef<const Problem *> problems,
+                                        const FunctionSpec &function, const Specialization &general,
+                                        size_t limit) {
+  std::vector<Specialization> versions = {general};
+  for (const Problem *problem : problems) {
+    Specialization special = specializeFor(*problem, function, general);
+    if (versions.size() > limit ||
+        llvm::any_of(versions, [&](auto &v) { return v.bindings == special.bindings; }))
+      continue;
+    // It goes before the first version that would take its problem away.
+    auto takes = [&](auto &v) { return v.condition.evaluate(problem->values); };
+    versions.insert(llvm::find_if(versions, takes), std::move(special));
+  }
+  return versions;
+}
+
 class CaseBuilder {
 public:
   CaseBuilder(Session &session, const FunctionSpec &function, std::vector<unsigned> slots,
@@ -157,10 +184,7 @@ private:
 
   /// The one that the winner's problem takes.
   const Specialization *timedCase(const Winner &winner) const {
-    for (const Specialization &general : specializationsOf(winner.config))
-      if (general.condition.evaluate(winner.problem->values))
-        return &general;
-    return nullptr;
+    return caseFor(*winner.problem, specializationsOf(winner.config));
   }
 
   std::optional<NamedConstants> pickedBy(const Winner &winner) const {
@@ -190,18 +214,11 @@ private:
 
   void addVersions(const Specialization &general, llvm::ArrayRef<Winner> winners,
                    const HostExpr &preference) {
-    std::vector<Specialization> versions = {general};
-    for (const Winner &winner : winners) {
-      if (timedCase(winner) != &general)
-        continue;
-      Specialization special = specializeFor(*winner.problem, function, general);
-      if (llvm::any_of(versions, [&](auto &v) { return v.bindings == special.bindings; }))
-        continue;
-      // It goes before the first version that would take its problem away.
-      auto takes = [&](auto &v) { return v.condition.evaluate(winner.problem->values); };
-      versions.insert(llvm::find_if(versions, takes), std::move(special));
-    }
-    for (Specialization &version : versions)
+    std::vector<const Problem *> problems;
+    for (const Winner &winner : winners)
+      if (timedCase(winner) == &general)
+        problems.push_back(winner.problem);
+    for (Specialization &version : versionsFor(problems, function, general, problems.size()))
       cases.push_back({std::move(version), preference});
   }
 
@@ -229,15 +246,24 @@ bool sweepIfAttached(Session &session, const FunctionSpec &function, const CodeG
   return mode != TuneMode::Always;
 }
 
-std::optional<std::vector<PlannedCase>>
-planFirstConfig(Session &session, const FunctionSpec &function, DiagnosticEngine &diagnostics) {
+/// Even with no timings, the problems show which strides are 1 and which sizes are even.
+std::optional<std::vector<PlannedCase>> planFirstConfig(Session &session,
+                                                        const FunctionSpec &function,
+                                                        llvm::ArrayRef<Problem> problems,
+                                                        DiagnosticEngine &diagnostics) {
   auto specializations =
       specialize(*session.program, function, function.configs.front(), diagnostics);
   if (!specializations)
     return std::nullopt;
   std::vector<PlannedCase> cases;
-  for (Specialization &specialization : *specializations)
-    cases.push_back({std::move(specialization)});
+  for (const Specialization &general : *specializations) {
+    std::vector<const Problem *> own;
+    for (const Problem &problem : problems)
+      if (&general == caseFor(problem, *specializations))
+        own.push_back(&problem);
+    for (Specialization &version : versionsFor(own, function, general, maxUntunedVersions))
+      cases.push_back({std::move(version)});
+  }
   return cases;
 }
 
@@ -271,7 +297,7 @@ std::optional<std::vector<PlannedCase>> planCases(Session &session, const Functi
                           "`" + function.name +
                               "` is not tuned, so its first config is used; give "
                               "it `problems` in the config file and run `tritonc tune`");
-    return planFirstConfig(session, function, diagnostics);
+    return planFirstConfig(session, function, {}, diagnostics);
   }
 
   auto read = [&] {
@@ -289,7 +315,7 @@ std::optional<std::vector<PlannedCase>> planCases(Session &session, const Functi
     return std::nullopt;
   warnOfGaps(function, target, *stored, problems->size(), diagnostics);
   if (stored->winners.empty())
-    return planFirstConfig(session, function, diagnostics);
+    return planFirstConfig(session, function, *problems, diagnostics);
   return CaseBuilder(session, function, findKeySlots(session, function, *problems), diagnostics)
       .build(stored->winners);
 }

@@ -201,15 +201,20 @@ static FailureOr<Attempt> fitAndFill(const tile::Specialization &source, const C
   return second;
 }
 
-/// A producer's threads take the place of whole blocks, which hide latency as well as it does.
+/// A producer's threads take the place of whole blocks. Those hide latency as well as it does if
+/// the loops are short, or if warps wait for each product anyway.
 static void dropIdleProducer(const tile::Specialization &source, const Chip &chip, Strategy wanted,
                              Attempt &best) {
-  if (!best.strategy.roles || !best.occupancy.hasShortLoops)
+  if (!best.strategy.roles ||
+      (!best.occupancy.hasShortLoops && contains<GroupDotOp>(*best.variant.module)))
     return;
   wanted.roles = false;
   Attempt plain = attempt(source, chip, wanted);
+  // The copy engine spares the warps their copies, which is worth a few blocks.
+  bool hasOnlyBoxes = !best.occupancy.hasShortLoops && !contains<PutOp>(*best.variant.module);
+  unsigned enough = best.occupancy.blocks + (hasOnlyBoxes ? (best.occupancy.blocks + 1) / 2 : 1);
   if (!plain.occupancy.fitsRegisters || plain.variant.entry.sharedBytes > chip.sharedBytes ||
-      plain.occupancy.blocks <= best.occupancy.blocks)
+      plain.occupancy.blocks < enough || !contains<PutOp>(*plain.variant.module))
     return;
   plain.concessions.emplace_back("to fit more blocks, there is no producer role");
   best = std::move(plain);
@@ -237,6 +242,7 @@ ArrayRef<PipelineChoice> pipelineChoices() {
       {"buffers", "evenly spaced accesses use buffer instructions", {0, 1}},
       {"matrix_instr_nonkdim", "the side of the matrix instruction", {16, 32}},
       {"waves_per_eu", "the warps that must fit on one scheduler", {1, 2, 3, 4}},
+      {"registers", "the most registers of a thread, in a block with no roles", {32, 64, 128, 255}},
       {"prefetch", "how many MiB ahead the cache is filled, if at all", {0, 2, 4, 8}},
       {"cache_hints", "data that is read for the last time leaves the cache first", {0, 1}},
       {"keep", "a row that is read twice waits in shared memory", {0, 1}},
@@ -285,6 +291,7 @@ static Strategy strategyFor(const tile::Specialization &source, const Chip &chip
           .slots = choice("slots"),
           .matrixSide = choice("matrix_instr_nonkdim"),
           .residentWarps = choice("waves_per_eu"),
+          .registers = chip.hasNearAccesses ? std::nullopt : choice("registers"),
           .prefetch = choice("prefetch"),
           .cacheHints = flag("cache_hints").value_or(true),
           .raggedVectors = !chip.hasNearAccesses && choice("ragged") != 0,
@@ -294,7 +301,8 @@ static Strategy strategyFor(const tile::Specialization &source, const Chip &chip
           .earlyLoads = chip.hasNearAccesses ? false : flag("early")};
 }
 
-/// Adds variants with ever weaker guards, until one needs nothing beyond the specialization's.
+/// Adds variants with ever weaker guards, until one needs nothing beyond the specialization's, or
+/// its core twin can take what is left.
 static LogicalResult addVariants(const tile::Specialization &source, const Chip &chip,
                                  Strategy strategy, const PipelineOptions &options,
                                  std::vector<GpuVariant> &variants) {
@@ -317,6 +325,8 @@ static LogicalResult addVariants(const tile::Specialization &source, const Chip 
       strategy.*step->first = false;
     } else if (entry.clusterBlocks > 1) {
       strategy.cluster = false;
+    } else if (source.hasCoreTwin) {
+      return success();
     } else {
       strategy.boxLoads = strategy.boxStores = strategy.nearAccesses = false;
       strategy.persistent = false;
@@ -349,8 +359,10 @@ FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip 
     Strategy strategy = strategyFor(source, chip, options);
     // What the others leave over is unaligned, so it is kept small and plain.
     bool isLeftOver = sources.size() > 1 && &source == &sources.back();
-    if (isLeftOver) {
-      strategy.roles = strategy.nearAccesses = false;
+    strategy.roles &= !isLeftOver;
+    if (isLeftOver || source.isCore) {
+      strategy.boxLoads = strategy.boxStores = strategy.nearAccesses = false;
+      strategy.persistent = false;
       strategy.earlyLoads = strategy.earlyLoads.value_or(false);
       strategy.keepsRows = strategy.keepsRows.value_or(false);
     }

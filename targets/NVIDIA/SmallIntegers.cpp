@@ -40,6 +40,8 @@ struct BitField {
 };
 } // namespace
 
+constexpr unsigned kWidestField = 8;
+
 static unsigned bitsOf(Value *value) { return value->getType()->getPrimitiveSizeInBits(); }
 
 static BitField trace(Value *value, unsigned depth = 0);
@@ -148,8 +150,9 @@ static BitField pairUp(IRBuilderBase &builder, BitField low, BitField high) {
   return low;
 }
 
-/// Converts the field in each lane of `type`, which is a word wide.
-static Value *convertFields(IRBuilderBase &builder, const BitField &field, Type *type) {
+/// Converts the field in each lane of `type`, which is a word wide, and subtracts `less` if given.
+static Value *convertFields(IRBuilderBase &builder, const BitField &field, Type *type,
+                            Value *less = nullptr) {
   const fltSemantics &semantics = type->getScalarType()->getFltSemantics();
   unsigned fractionBits = APFloat::semanticsPrecision(semantics) - 1;
   // A shift by whole bytes is shared with the other fields of the byte.
@@ -180,12 +183,48 @@ static Value *convertFields(IRBuilderBase &builder, const BitField &field, Type 
                       .operand(inEachLane(flipped))
                       .immediate(kAndThenXor)
                       .emitPure();
-  return builder.CreateFSub(builder.CreateBitCast(biased, type), ConstantFP::get(type, excess));
+  Value *offset = ConstantFP::get(type, excess);
+  return builder.CreateFSub(builder.CreateBitCast(biased, type),
+                            less ? builder.CreateFAdd(less, offset) : offset);
+}
+
+static bool areAlike(const BitField &a, const BitField &b) {
+  return a.width == b.width && a.isSigned == b.isSigned && a.addend == b.addend;
+}
+
+/// For weights less their zero points. A zero point serves many weights, so it is converted by
+/// itself and joins the constant that each of them loses anyway.
+static Value *convertDifferences(IRBuilderBase &builder, ArrayRef<Value *> integers, Type *real) {
+  if (integers.size() * real->getPrimitiveSizeInBits() != 32)
+    return nullptr;
+  // Every sum below then stays among the integers that the type holds exactly.
+  int64_t limit = std::min<int64_t>(int64_t{1} << (real->getFPMantissaWidth() - 2), 256);
+  std::array<SmallVector<BitField, 2>, 2> sides;
+  for (Value *integer : integers) {
+    std::array<Value *, 2> operands = {};
+    if (bitsOf(integer) < 16 || !match(integer, m_Sub(m_Value(operands[0]), m_Value(operands[1]))))
+      return nullptr;
+    for (auto [operand, fields] : zip(operands, sides)) {
+      std::optional<BitField> field = fieldOf(operand, /*isSigned=*/true);
+      if (!field || isa<Constant>(operand) || field->width > kWidestField ||
+          field->lowest() < -limit || field->highest() > limit ||
+          !areAlike(fields.emplace_back(*field), fields.front()))
+        return nullptr;
+    }
+  }
+  auto convert = [&](ArrayRef<BitField> fields, Value *less) {
+    return fields.size() == 1 ? convertFields(builder, fields[0], real, less)
+                              : convertFields(builder, pairUp(builder, fields[0], fields[1]),
+                                              FixedVectorType::get(real, 2), less);
+  };
+  Value *zeroPoints = convert(sides[1], nullptr);
+  return zeroPoints ? convert(sides[0], zeroPoints) : nullptr;
 }
 
 Value *convertSmallIntegers(IRBuilderBase &builder, ArrayRef<Value *> integers, Type *real,
                             bool isSigned) {
-  constexpr unsigned kWidestField = 8;
+  if (Value *differences = isSigned ? convertDifferences(builder, integers, real) : nullptr)
+    return differences;
   SmallVector<BitField, 2> fields;
   for (Value *integer : integers) {
     std::optional<BitField> field = fieldOf(integer, isSigned);
@@ -200,8 +239,7 @@ Value *convertSmallIntegers(IRBuilderBase &builder, ArrayRef<Value *> integers, 
 
   Type *pair = FixedVectorType::get(real, 2);
   const BitField &low = fields[0], &high = fields[1];
-  if (low.width == high.width && low.isSigned == high.isSigned && low.addend == high.addend &&
-      static_cast<int>(low.width) < real->getFPMantissaWidth())
+  if (areAlike(low, high) && static_cast<int>(low.width) < real->getFPMantissaWidth())
     return convertFields(builder, pairUp(builder, low, high), pair);
   Value *wide[] = {convertFields(builder, low, builder.getFloatTy()),
                    convertFields(builder, high, builder.getFloatTy())};

@@ -60,6 +60,12 @@ def test_tuples_are_captured(tritonc: Tritonc) -> None:
     assert '"scale": "(factor=fp32, rest=(*fp32, 1))"' in Path("configs/shift.json").read_text()
 
 
+def test_any_object_with_an_address_is_a_pointer(tritonc: Tritonc) -> None:
+    window = "class Window:\n    held, dtype = None, x.dtype\n    def data_ptr(self): return x.data_ptr() + 40\n"
+    launch = "w = Window()\nw.held = x\nshift[1,](w, None, x, 1, 2.0, BLOCK=16)\nprint('first', x[0].item())\n"
+    assert "first 23.0" in capture(tritonc, "--replace", program=PROGRAM.partition("shift[")[0] + window + launch)
+
+
 def test_replacing_never_falls_back(tritonc: Tritonc) -> None:
     assert "last 107.0" in capture(tritonc, "--replace", "--flags=-DOFFSET=9")
     assert "CaptureError" in capture(tritonc, "--replace", extra="(lambda: 0)()", status=1)

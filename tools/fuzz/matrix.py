@@ -61,6 +61,7 @@ class Matrix:
     def __init__(self, kernel: Kernel, name: str, dtype: DType, axes: tuple[Axis, Axis], batches: int = 1) -> None:
         draws = kernel.draws
         self.kernel, self.name, self.dtype, self.axes = kernel, name, dtype, axes
+        self.is_read_only = False
         self.inner = draws.pick(f"{name} inner axis", [1, 1, 0])
         step = kernel.pick(f"{name} step", [1] * 8, [2])
         # Sequences of loaded lengths may follow one another along their axis, with no padding.
@@ -109,10 +110,12 @@ class Matrix:
 
     def reads(self, low: int, high: int) -> Matrix:
         self.kernel.input(self.name, self.dtype, self.size, low, high)
+        self.is_read_only = True
         return self
 
     def writes(self, tolerance: float = 0) -> Matrix:
         self.kernel.output(self.name, self.dtype, self.size, tolerance)
+        self.is_read_only = False
         return self
 
 
@@ -146,8 +149,11 @@ class Cursor:
         self.remapped: dict[int, str] = {}
         # How far the tile hangs over the start of each axis, as in a convolution.
         self.halo = [0, 0]
+        # What follows the indices along each axis, if neighbours share an element as packed weights do.
+        self.packing = ["", ""]
         if moving is not None and self.style in ("pointers", "advanced"):
             self._remap(1 - moving)
+            self._pack()
         self._prepare()
 
     def _remap(self, along: int) -> None:
@@ -169,6 +175,17 @@ class Cursor:
         self.remapped[along] = f"{self.name}_lines"
         self.checked[along] = False
         self.kernel.emit(f"{self.name}_lines = {indices}")
+
+    def _pack(self) -> None:
+        if not self.matrix.is_read_only:
+            return
+        along = self.draws.pick(f"{self.matrix.name} repeats along", [None] * 12 + [0, 1])
+        if along is None or along == self.matrix.packed or self.halo[along]:
+            return
+        ways = [" // 2", " // 8", " >> 2", " // 32", " // 128", " // 6"]
+        self.packing[along] = self.draws.pick(f"{self.matrix.name} repeats", ways)
+        if along == self.moving:
+            self.style = "pointers"
 
     def _prepare(self) -> None:
         matrix = self.matrix
@@ -193,7 +210,7 @@ class Cursor:
             indices = self.remapped.get(along, axis.indices(starts[along]))
             if along == self.matrix.packed and self.draws.chance(f"{self.matrix.name} indices have the begin", 0.5):
                 indices, base = f"({self.matrix.begin} + {indices})", self.matrix.unpacked_base
-            indices = spread(indices, along)
+            indices = spread(f"(({indices}){self.packing[along]})" if self.packing[along] else indices, along)
             indices += self.draws.pick(f"{self.matrix.name} index type", [""] * 7 + [".to(tl.int64)"])
             terms.append(indices if stride == "1" else f"{indices} * {stride}")
         offsets = self.draws.pick(f"{self.matrix.name} sum", ["{} + {}", "({} + {})"])
@@ -208,18 +225,20 @@ class Cursor:
     def address(self, position: str | None = None) -> tuple[str, str]:
         """The pointers, and the mask as a further argument if there is one."""
         starts = self._starts_at(position)
+        return self.name if self.style == "advanced" else self._pointers(starts), self._mask(starts)
+
+    def _mask(self, starts: tuple[str, str], unchecked: int | None = None) -> str:
         spelling = self.draws.pick(f"{self.matrix.name} mask", ["({0} < {1})", "({2} < {1} - {3})", "({1} - 1 >= {0})"])
         tests = [
             spelling.format(
                 spread(axis.indices(starts[along]), along), axis.name, spread(axis.indices("0"), along), starts[along]
             )
             for along, axis in enumerate(self.matrix.axes)
-            if self.checked[along]
+            if self.checked[along] and along != unchecked
         ]
         for along, axis in enumerate(self.matrix.axes):
             tests += [f"({spread(axis.indices(starts[along]), along)} >= 0)"] * (self.halo[along] > 0)
-        pointers = self.name if self.style == "advanced" else self._pointers(starts)
-        return pointers, f", mask={' & '.join(tests)}" if tests else ""
+        return f", mask={' & '.join(tests)}" if tests else ""
 
     def _descriptor_parts(self, position: str | None) -> tuple[str, str]:
         starts = self._starts_at(position)
@@ -239,7 +258,17 @@ class Cursor:
         pointers, mask = self.address(position)
         other = self.draws.pick(f"{self.matrix.name} other", [0] * 12 + [1])
         other_text = f", other={float(other) if self.matrix.dtype.is_float else other}"
-        return f"tl.load({pointers}{mask}{other_text if mask else ''})"
+        load = f"tl.load({pointers}{mask}{other_text if mask else ''})"
+        if (
+            self.moving is None
+            or not position
+            or not self.draws.chance(f"{self.matrix.name} masks its last tile", 0.06)
+        ):
+            return load
+        axis = self.matrix.axes[self.moving]
+        mask = self._mask(self._starts_at(position), unchecked=self.moving)
+        whole = f"tl.load({pointers}{mask}{other_text if mask else ''})"
+        return f"({load} if {position} + {axis.tile} > {axis.name} else {whole})"
 
     def store(self, value: str, position: str | None = None) -> None:
         value = f"({value}).to({self.matrix.dtype})"

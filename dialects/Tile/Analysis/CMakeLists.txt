@@ -1,6 +1,7 @@
 tritonc_component(TritoncTileAnalysis PCH mlir
   SOURCES
     BoxAccess.cpp FloatingBox.cpp IndexAnalysis.cpp IndexFacts.cpp IndexRules.cpp LaunchBounds.cpp
-    Polynomial.cpp StridedAccess.cpp SymbolicScalars.cpp SymbolicTiles.cpp UnobservedLanes.cpp
+    Polynomial.cpp PrefixMasks.cpp StridedAccess.cpp SymbolicScalars.cpp SymbolicTiles.cpp
+    UnobservedLanes.cpp
   LINKS LLVMCore TritoncPlan TritoncTileIR
 )

@@ -17,6 +17,7 @@ static void addCleanUp(OpPassManager &passes) {
 void addSimplifyPasses(OpPassManager &modulePasses) {
   OpPassManager &passes = modulePasses.nest<func::FuncOp>();
   addCleanUp(passes);
+  passes.addPass(createMergeBranchLoadsPass());
   // An advance is only seen once its amount is a scalar.
   passes.addPass(createSimplifyIndicesPass());
   passes.addPass(createRewriteAdvancesPass());
@@ -32,6 +33,7 @@ void registerTilePasses() {
   registerPass(createUnrollLoopsPass);
   registerPass(createRewriteAdvancesPass);
   registerPass(createSimplifyIndicesPass);
+  registerPass(createMergeBranchLoadsPass);
   registerPass(createShareReciprocalsPass);
   registerPass(createPrintAccessesPass);
   registerPass(createPrintVariantsPass);

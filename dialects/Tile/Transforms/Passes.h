@@ -15,6 +15,10 @@ std::unique_ptr<mlir::Pass> createRewriteAdvancesPass();
 /// Folds the masks, bounds and signs that ranges decide, and computes uniform tiles as scalars.
 std::unique_ptr<mlir::Pass> createSimplifyIndicesPass();
 
+/// In loops with a dot: makes one load of two that differ only in their masks, on the two sides of
+/// a branch.
+std::unique_ptr<mlir::Pass> createMergeBranchLoadsPass();
+
 /// Turns an f32 division by a broadcast divisor into multiplications by its reciprocal. It changes
 /// the last bits of results, so it is not one of the simplify passes.
 std::unique_ptr<mlir::Pass> createShareReciprocalsPass();

@@ -1,11 +1,16 @@
 // A fast variant starts by assuming everything: aligned pointers, unit strides, and sizes that 16
 // divides. Each assumption is then weakened as far as no access gets narrower, so that an odd size
 // which only bounds an outer axis does not cost the fast path.
+//
+// One odd stride of a result or a table of scales should not cost it either. So each such variant
+// has a twin that assumes only what its core accesses need.
 
 #include "Tile/Transforms/Specialize.h"
 
-#include "Tile/Analysis/Access.h"
+#include "Tile/Analysis/PrefixMasks.h"
 #include "Tile/Analysis/SymbolicValues.h"
+#include "Tile/Transforms/AccessWeights.h"
+#include "Tile/Transforms/CompactLoads.h"
 #include "Tile/Transforms/Passes.h"
 #include "Tile/Transforms/UnitStrides.h"
 
@@ -70,7 +75,25 @@ std::vector<UnsignedTwin> makeUnsignedTwins(func::FuncOp kernel) {
 /// A copy of a kernel, and what is assumed of its arguments.
 class Variant {
 public:
-  explicit Variant(ModuleOp general) : module(general.clone()), kernel(kernelOf(*module)) {}
+  /// Sizes are assumed for the accesses of at least the weight `least`.
+  Variant(ModuleOp general, const std::set<unsigned> &unitStrides, Weight least)
+      : module(general.clone()), kernel(kernelOf(*module)), least(least) {
+    assumeUnitStrides(unitStrides);
+    assumeWholeRepeats();
+    assumeAlignment();
+  }
+
+  const HostExpr &getGuard() const { return guard; }
+
+  Specialization finish() && {
+    std::string label = least == Weight::Core ? "core aligned" : "aligned";
+    if (!unitNames.empty())
+      label += fmt::format(", unit {}", fmt::join(unitNames, " "));
+    return {simplified(std::move(module)), guard, label};
+  }
+
+private:
+  using Measure = function_ref<int64_t()>;
 
   void assumeUnitStrides(const std::set<unsigned> &strides) {
     auto builder = OpBuilder::atBlockBegin(&kernel.front());
@@ -84,79 +107,94 @@ public:
     }
     if (!strides.empty())
       module = simplified(std::move(module));
-    accesses = collectAccesses(kernel);
+  }
+
+  /// A mask repeats along with its addresses only if its bound is a multiple of the repeats.
+  void assumeWholeRepeats() {
+    if (!mayHaveRepeatedLoads(kernel))
+      return;
+    IndexAnalysis given(kernel);
+    SmallVector<BlockArgument> sizes = assumeDivisible(given, /*pointers=*/false);
+    auto repeats = [&] { return countRepeats(kernel); };
+    assumeNonNegativeDividends(repeats);
+    weaken(sizes, given, repeats);
+    compactRepeatedLoads(kernel);
+    module = simplified(std::move(module));
   }
 
   void assumeAlignment() {
     IndexAnalysis given(kernel);
-    SmallVector<BlockArgument> sizes, pointers;
+    accesses = weighAccesses(kernel, given);
+    SmallVector<BlockArgument> sizes = assumeDivisible(given, /*pointers=*/false);
+    SmallVector<BlockArgument> pointers = assumeDivisible(given, /*pointers=*/true);
+    auto width = [&] { return totalWidth(least); };
+    assumeNonNegativeDividends(width);
+    weaken(sizes, given, width);
+    weaken(pointers, given, [&] { return totalWidth(Weight::Minor); });
+  }
+
+  /// Assumes the most of all pointers, or of all sizes, and gives those for which that is news.
+  SmallVector<BlockArgument> assumeDivisible(const IndexAnalysis &given, bool pointers) {
+    SmallVector<BlockArgument> assumed;
     for (BlockArgument argument : kernel.getArguments()) {
-      bool isPointer = isa<PointerType>(argument.getType());
-      bool isSize = isa<IntegerType>(argument.getType()) && elementBits(argument.getType()) >= 8;
-      if ((!isPointer && !isSize) || argument.use_empty() ||
-          given.factsOf(argument).divisibility >= kVectorBytes)
+      Type type = argument.getType();
+      bool isOfKind =
+          pointers ? isa<PointerType>(type) : isa<IntegerType>(type) && elementBits(type) >= 8;
+      if (!isOfKind || argument.use_empty() || given.factsOf(argument).divisibility >= kVectorBytes)
         continue;
-      (isPointer ? pointers : sizes).push_back(argument);
+      assumed.push_back(argument);
       setDivisibility(argument, kVectorBytes);
     }
-    int64_t minor = minorSize(accesses);
-    assumeNonNegativeDividends(minor);
-    weaken(sizes, given, minor);
-    weaken(pointers, given, 0);
+    return assumed;
   }
 
-  bool assumesAnything() const { return guard != 1; }
-
-  Specialization finish() && {
-    std::string label = "aligned";
-    if (!unitNames.empty())
-      label += fmt::format(", unit {}", fmt::join(unitNames, " "));
-    return {simplified(std::move(module)), guard, label};
-  }
-
-private:
   void setDivisibility(BlockArgument argument, int64_t divisibility) {
     kernel.setArgAttr(argument.getArgNumber(), kDivisibilityAttr,
                       Builder(kernel).getI32IntegerAttr(static_cast<int32_t>(divisibility)));
   }
 
-  /// The sum of the vector lengths of the accesses with more than `minor` elements.
-  int64_t totalWidth(int64_t minor) const {
+  /// The sum of the vector lengths of the accesses that weigh at least so much.
+  int64_t totalWidth(Weight weight) const {
     IndexAnalysis indices(kernel);
     int64_t total = 0;
-    for (const auto &[op, pointer, mask] : accesses) {
-      AccessShape shape = indices.describeAccess(pointer, mask);
-      if (elementCount(pointer.getType()) > minor)
-        total += std::min(
-            {shape.aligned, shape.maskRun, kVectorBytes / pointeeBytes(pointer.getType())});
+    for (const WeighedAccess &access : accesses) {
+      if (access.weight < weight)
+        continue;
+      AccessShape shape = indices.describeAccess(access.pointer, access.mask);
+      int64_t width =
+          std::min(shape.aligned, kVectorBytes / pointeeBytes(access.pointer.getType()));
+      total += std::min(width, shape.maskRun);
+      // A copy to shared memory can stop within a vector.
+      if (access.loadsFactor() && width > 1 && isPrefix(access.mask, shape.axis, width, indices))
+        total += width;
     }
     return total;
   }
 
   /// `offsets % n` keeps its runs only if no offset is negative, which the host can often check.
-  void assumeNonNegativeDividends(int64_t minor) {
+  void assumeNonNegativeDividends(Measure measure) {
     std::vector<UnsignedTwin> twins = makeUnsignedTwins(kernel);
     if (twins.empty())
       return;
-    int64_t goal = totalWidth(minor);
+    int64_t goal = measure();
     for (UnsignedTwin &twin : twins) {
       twin.replacement.replaceAllUsesWith(twin.original);
-      if (totalWidth(minor) >= goal)
+      if (measure() >= goal)
         continue;
       twin.original.replaceAllUsesWith(twin.replacement);
       guard = both(guard, twin.guard);
     }
   }
 
-  /// Gives each argument the least divisibility that keeps `totalWidth`, and guards it.
-  void weaken(ArrayRef<BlockArgument> arguments, const IndexAnalysis &given, int64_t minor) {
+  /// Gives each argument the least divisibility that keeps the measure, and guards it.
+  void weaken(ArrayRef<BlockArgument> arguments, const IndexAnalysis &given, Measure measure) {
     if (arguments.empty())
       return;
-    int64_t goal = totalWidth(minor);
+    int64_t goal = measure();
     for (BlockArgument argument : arguments) {
       int64_t known = given.factsOf(argument).divisibility, needed = known;
       setDivisibility(argument, needed);
-      while (needed < kVectorBytes && totalWidth(minor) < goal)
+      while (needed < kVectorBytes && measure() < goal)
         setDivisibility(argument, needed *= 2);
       if (needed > known)
         guard = both(guard, multipleOf(HostExpr::argument(argument.getArgNumber()), needed));
@@ -165,7 +203,8 @@ private:
 
   OwningOpRef<ModuleOp> module;
   func::FuncOp kernel;
-  SmallVector<Access> accesses;
+  Weight least;
+  SmallVector<WeighedAccess> accesses;
   HostExpr guard = 1;
   std::vector<std::string> unitNames;
 };
@@ -174,14 +213,34 @@ private:
 
 std::vector<Specialization> specialize(ModuleOp module) {
   OwningOpRef<ModuleOp> general = simplified(module.clone());
-  std::vector<Specialization> variants;
-  for (const std::set<unsigned> &strides : guessUnitStrides(kernelOf(*general))) {
-    Variant variant(*general);
-    variant.assumeUnitStrides(strides);
-    variant.assumeAlignment();
-    if (variant.assumesAnything())
-      variants.push_back(std::move(variant).finish());
+  if (compactRepeatedLoads(kernelOf(*general)))
+    general = simplified(std::move(general));
+  func::FuncOp kernel = kernelOf(*general);
+  bool hasOuterAccesses =
+      llvm::any_of(weighAccesses(kernel, IndexAnalysis(kernel)),
+                   [](const WeighedAccess &access) { return access.weight == Weight::Major; });
+
+  std::vector<Specialization> variants, cores;
+  for (const StrideGuess &guess : guessUnitStrides(kernel)) {
+    HostExpr stricter = 1;
+    if (guess.ofAll) {
+      Variant whole(*general, *guess.ofAll, Weight::Major);
+      stricter = whole.getGuard();
+      if (stricter == 1)
+        continue;
+      variants.push_back(std::move(whole).finish());
+      if (!hasOuterAccesses && guess.ofAll == guess.ofCore)
+        continue;
+    }
+    Variant core(*general, guess.ofCore, Weight::Core);
+    if (core.getGuard() == stricter || core.getGuard() == 1)
+      continue;
+    if (guess.ofAll)
+      variants.back().hasCoreTwin = true;
+    if (llvm::none_of(cores, [&](const auto &other) { return other.guard == core.getGuard(); }))
+      cores.emplace_back(std::move(core).finish()).isCore = true;
   }
+  std::ranges::move(cores, std::back_inserter(variants));
   variants.push_back({std::move(general), 1, "general"});
   return variants;
 }

@@ -14,6 +14,10 @@ struct Specialization {
   mlir::OwningOpRef<mlir::ModuleOp> module;
   HostExpr guard = 1;
   std::string label;
+  /// It assumes only what the core accesses need: the factors of products and the inner loops'.
+  bool isCore = false;
+  /// Such a variant follows, whose guard holds whenever this one's does.
+  bool hasCoreTwin = false;
 };
 
 /// Variants of a kernel for aligned and unit-stride arguments, best first. The last one assumes

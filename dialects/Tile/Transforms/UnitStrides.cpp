@@ -4,24 +4,13 @@
 
 #include "Tile/Transforms/UnitStrides.h"
 
-#include "Tile/Analysis/IndexAnalysis.h"
-
-#include "llvm/ADT/SetVector.h"
+#include "Tile/Analysis/IndexRules.h"
+#include "Tile/Transforms/AccessWeights.h"
 
 using namespace mlir;
 
 namespace tritonc::tile {
 namespace {
-
-/// The values that `root` is computed from, through the ops that `follows` accepts.
-SetVector<Value> backwardSlice(Value root, function_ref<bool(Operation *)> follows) {
-  SetVector<Value> slice;
-  slice.insert(root);
-  for (size_t next = 0; next < slice.size(); ++next)
-    if (Operation *op = slice[next].getDefiningOp(); op && follows(op))
-      slice.insert_range(op->getOperands());
-  return slice;
-}
 
 /// The kernel argument that every element of `value` equals.
 std::optional<unsigned> repeatedArgument(Value value) {
@@ -34,16 +23,28 @@ std::optional<unsigned> repeatedArgument(Value value) {
   return argument.getArgNumber();
 }
 
+bool keepsRuns(Operation *op) {
+  return isa<AddPtrOp, SplatOp, BroadcastOp, ReshapeOp, TransposeOp, HintOp, PtrCastOp,
+             arith::AddIOp, arith::ExtSIOp, arith::ExtUIOp>(op);
+}
+
+/// Packed values are indexed by a fraction of a run.
+bool isRunOrFraction(Value index, const IndexAnalysis &indices) {
+  while (isa_and_nonnull<BroadcastOp, ReshapeOp, arith::ExtSIOp>(index.getDefiningOp()))
+    index = index.getDefiningOp()->getOperand(0);
+  Operation *op = index.getDefiningOp();
+  if (isa_and_nonnull<arith::DivSIOp, arith::DivUIOp, arith::ShRSIOp>(op) &&
+      indices.factsOf(op->getOperand(1)).constant())
+    index = op->getOperand(0);
+  return indices.factsOf(index).hasRuns();
+}
+
 /// The arguments that multiply an index on its way into an address.
 struct Strides {
   std::set<unsigned> ofRuns, ofOthers;
 };
 
-Strides findStrides(Value pointer, const IndexAnalysis &indices) {
-  auto keepsRuns = [](Operation *op) {
-    return isa<AddPtrOp, SplatOp, BroadcastOp, ReshapeOp, TransposeOp, HintOp, PtrCastOp,
-               arith::AddIOp, arith::ExtSIOp, arith::ExtUIOp>(op);
-  };
+Strides findStrides(Value pointer, const IndexAnalysis &indices, bool mayBePacked) {
   Strides strides;
   for (Value value : backwardSlice(pointer, keepsRuns)) {
     auto product = value.getDefiningOp<arith::MulIOp>();
@@ -51,66 +52,94 @@ Strides findStrides(Value pointer, const IndexAnalysis &indices) {
       std::optional<unsigned> stride = repeatedArgument(product->getOperand(side));
       if (!stride)
         continue;
-      bool isOfRun = indices.factsOf(product->getOperand(1 - side)).hasRuns();
+      Value index = product->getOperand(1 - side);
+      bool isOfRun =
+          indices.factsOf(index).hasRuns() || (mayBePacked && isRunOrFraction(index, indices));
       (isOfRun ? strides.ofRuns : strides.ofOthers).insert(*stride);
     }
   }
   return strides;
 }
 
-/// The loads that feed one side of the kernel's products. A kernel in which one product feeds
-/// another has too many operands to try each way round, and is given none.
-std::array<DenseSet<Operation *>, 2> findDotOperands(func::FuncOp kernel) {
-  std::array<DenseSet<Operation *>, 2> sides;
-  WalkResult walk = kernel.walk([&](DotOp dot) {
-    for (auto [side, loads] : llvm::enumerate(sides))
-      for (Value value : backwardSlice(dot->getOperand(side), isPure)) {
-        if (value.getDefiningOp<DotOp>())
-          return WalkResult::interrupt();
-        if (auto load = value.getDefiningOp<LoadOp>();
-            load &&
-            elementCount(load.getType()) * 8 >= elementCount(dot->getOperand(side).getType()))
-          loads.insert(load);
-      }
+bool hasChainedDots(func::FuncOp kernel) {
+  auto isChained = [](DotOp dot) {
+    for (Value factor : {dot.getLhs(), dot.getRhs()})
+      if (llvm::any_of(sourcesOfFactor(factor), llvm::IsaPred<DotOp>))
+        return WalkResult::interrupt();
     return WalkResult::advance();
-  });
-  return walk.wasInterrupted() ? decltype(sides){} : sides;
+  };
+  return kernel.walk(isChained).wasInterrupted();
 }
 
 /// An access none of whose axes is known to be contiguous.
-struct StridedAccess {
-  Operation *op;
+struct StridedAccess : WeighedAccess {
   std::set<unsigned> strides;
+  /// The parameter after its last stride is a further one, along which the tile does not reach.
+  bool isDoubtful = false;
 };
 
 /// Takes one stride of each access as 1, and its others as larger. Accesses with a choice go first:
 /// a column of a matrix has only one stride, and that is not 1.
-std::set<unsigned> chooseUnits(ArrayRef<StridedAccess> accesses, std::set<unsigned> larger,
-                               const DenseSet<Operation *> &transposed) {
-  std::set<unsigned> units;
-  for (const auto &[op, strides] : accesses) {
-    auto open = llvm::filter_to_vector(strides, [&](unsigned s) { return !larger.contains(s); });
-    if (open.empty() || llvm::any_of(open, [&](unsigned s) { return units.contains(s); }))
+StrideGuess chooseUnits(ArrayRef<StridedAccess> accesses, std::set<unsigned> larger,
+                        std::array<bool, 2> transposes) {
+  std::set<unsigned> units, ofCore;
+  for (const StridedAccess &access : accesses) {
+    auto open =
+        llvm::filter_to_vector(access.strides, [&](unsigned s) { return !larger.contains(s); });
+    if (open.empty())
       continue;
-    unsigned unit = open[open.size() - (open.size() > 1 && transposed.contains(op) ? 2 : 1)];
-    larger.insert(open.begin(), open.end());
-    larger.erase(unit);
-    units.insert(unit);
+    const auto *unit = llvm::find_if(open, [&](unsigned s) { return units.contains(s); });
+    if (unit == open.end()) {
+      bool isTransposed =
+          (transposes[0] && access.isFactor[0]) || (transposes[1] && access.isFactor[1]);
+      unit -= open.size() > 1 && isTransposed ? 2 : 1;
+      larger.insert(open.begin(), open.end());
+      larger.erase(*unit);
+      units.insert(*unit);
+    }
+    if (access.weight == Weight::Core)
+      ofCore.insert(*unit);
   }
-  return units;
+  return {units, ofCore};
+}
+
+/// How far apart neighbours along `axis` are likely to be: constant strides by their size, then
+/// arguments from the last to the first. Nothing if no stride is seen.
+std::optional<std::pair<bool, int64_t>> distanceAlong(Value pointer, unsigned axis,
+                                                      const IndexAnalysis &indices) {
+  std::optional<std::pair<bool, int64_t>> least;
+  SetVector<std::pair<Value, int>> terms;
+  terms.insert({pointer, axis});
+  for (size_t next = 0; next < terms.size(); ++next) {
+    auto [value, along] = terms[next];
+    Operation *op = value.getDefiningOp();
+    ArrayRef<int64_t> shape = shapeOf(value.getType());
+    if (!op || along < 0 || indices.factsOf(value).axes[along].constancy == shape[along])
+      continue;
+    if (auto reshape = dyn_cast<ReshapeOp>(op))
+      along = reshapeSources(reshape.getSource().getType().getShape(), shape)[along];
+    else if (auto transpose = dyn_cast<TransposeOp>(op))
+      along = transpose.getOrder()[along];
+    for (Value operand : op->getOperands()) {
+      std::optional<std::pair<bool, int64_t>> distance;
+      if (keepsRuns(op) && !isa<SplatOp>(op))
+        terms.insert({operand, along});
+      else if (!isa<arith::MulIOp>(op))
+        break;
+      else if (std::optional<int64_t> step = indices.factsOf(operand).constant(); step > 0)
+        distance = {false, *step};
+      else if (std::optional<unsigned> argument = repeatedArgument(operand))
+        distance = {true, -int64_t{*argument}};
+      if (distance && (!least || distance < least))
+        least = distance;
+    }
+  }
+  return least;
 }
 
 } // namespace
 
-int64_t minorSize(ArrayRef<Access> accesses) {
-  constexpr int64_t kMinorRatio = 16;
-  int64_t largest = 0;
-  for (const Access &access : accesses)
-    largest = std::max(largest, elementCount(access.pointer.getType()));
-  return largest / kMinorRatio;
-}
-
-std::vector<std::set<unsigned>> guessUnitStrides(func::FuncOp kernel) {
+std::vector<StrideGuess> guessUnitStrides(func::FuncOp kernel) {
   IndexAnalysis indices(kernel);
   std::set<unsigned> larger;
   for (BlockArgument argument : kernel.getArguments())
@@ -118,31 +147,48 @@ std::vector<std::set<unsigned>> guessUnitStrides(func::FuncOp kernel) {
       larger.insert(argument.getArgNumber());
 
   SmallVector<StridedAccess> strided;
-  SmallVector<Access> accesses = collectAccesses(kernel);
-  int64_t minor = minorSize(accesses);
-  for (const Access &access : accesses) {
-    auto [strides, others] = findStrides(access.pointer, indices);
-    // A wrong guess about a few scales or gates would cost the large accesses their variant.
-    bool isDoubtful = elementCount(access.pointer.getType()) <= minor && !strides.empty() &&
-                      others.contains(*strides.rbegin() + 1);
+  for (const WeighedAccess &access : weighAccesses(kernel, indices)) {
+    auto [strides, others] = findStrides(access.pointer, indices, access.loadsFactor());
+    bool isDoubtful = !strides.empty() && others.contains(*strides.rbegin() + 1);
     if (indices.describeAccess(access.pointer, {}).contiguous > 1)
       larger.merge(strides);
-    else if (!isDoubtful)
-      strided.push_back({access.op, strides});
+    // A wrong guess about a few scales or gates would cost the large accesses their variant.
+    else if (!isDoubtful || access.weight != Weight::Minor)
+      strided.push_back({access, strides, isDoubtful});
   }
-  llvm::sort(strided, [](const StridedAccess &a, const StridedAccess &b) {
+  llvm::stable_sort(strided, [](const StridedAccess &a, const StridedAccess &b) {
     return std::pair(a.strides.size(), a.strides) > std::pair(b.strides.size(), b.strides);
   });
 
-  auto [left, right] = findDotOperands(kernel);
-  DenseSet<Operation *> both = left;
-  both.insert_range(right);
-  std::vector<std::set<unsigned>> guesses;
-  for (const DenseSet<Operation *> &transposed : {{}, right, left, both})
-    if (std::set<unsigned> units = chooseUnits(strided, larger, transposed);
-        !llvm::is_contained(guesses, units))
-      guesses.push_back(units);
+  std::vector<StrideGuess> guesses = {chooseUnits(strided, larger, {})};
+  // A kernel in which one product feeds another has too many operands to try each way round.
+  if (!hasChainedDots(kernel))
+    for (std::array<bool, 2> transposes : {std::array{false, true}, {true, false}, {true, true}})
+      if (StrideGuess guess = chooseUnits(strided, larger, transposes);
+          !llvm::is_contained(guesses, guess))
+        guesses.push_back(std::move(guess));
+
+  // If every array is dense in the order of its strides, a doubtful access has no runs at all.
+  llvm::erase_if(strided, [](const StridedAccess &access) { return access.isDoubtful; });
+  std::set<unsigned> certain = chooseUnits(strided, larger, {}).ofCore;
+  if (certain != guesses.front().ofCore)
+    guesses.push_back({std::nullopt, certain});
   return guesses;
+}
+
+std::optional<unsigned> guessClosestAxis(Value pointer, const IndexAnalysis &indices) {
+  std::optional<unsigned> closest;
+  std::pair<bool, int64_t> least;
+  for (auto [axis, size] : llvm::enumerate(shapeOf(pointer.getType()))) {
+    if (indices.factsOf(pointer).axes[axis].constancy == size)
+      continue;
+    std::optional<std::pair<bool, int64_t>> distance = distanceAlong(pointer, axis, indices);
+    if (!distance || (closest && distance->first != least.first))
+      return std::nullopt;
+    if (!closest || *distance <= least)
+      std::tie(closest, least) = std::pair(axis, *distance);
+  }
+  return closest;
 }
 
 } // namespace tritonc::tile

@@ -24,7 +24,7 @@ void FetchGroup::emitPuts(OpBuilder &builder, Value ring, const IRMapping &opera
     if (auto fetch = dyn_cast<FetchOp>(op))
       PutOp::create(builder, op->getLoc(), ring, mapped(fetch.getPointer()),
                     mapped(fetch.getMask()), member)
-          ->setAttr(kAccessAttr, op->getAttr(kAccessAttr));
+          ->setDiscardableAttrs(op->getDiscardableAttrDictionary());
 }
 
 void FetchGroup::replaceByGet(OpBuilder &builder, Value ring) {

@@ -54,6 +54,8 @@ struct Strategy {
   /// The rows of the matrix instruction, where the chip has several.
   std::optional<unsigned> matrixSide;
   std::optional<unsigned> residentWarps;
+  /// Without roles: the registers that the assembler may give a thread.
+  std::optional<unsigned> registers;
   /// How many MiB ahead of the running programs their successors' data is asked for; 0 for never.
   std::optional<unsigned> prefetch;
   /// Loads that read their data for the last time say so.

@@ -1,6 +1,7 @@
 #include "TileGPU/Transforms/LayoutRules.h"
 
 #include "Tile/Analysis/IndexFacts.h"
+#include "TileGPU/Lowering/Annotations.h"
 
 using namespace mlir;
 
@@ -117,6 +118,14 @@ Layout preferredLayout(Operation *op, Threads threads) {
   while (layout.warps.size() < llvm::Log2_32(threads.warps))
     layout.warps.append(0);
   return layout;
+}
+
+void markRagged(Operation *access, unsigned width) {
+  auto old = access->getAttrOfType<AccessAttr>(kAccessAttr);
+  MLIRContext *context = access->getContext();
+  access->setAttr(kAccessAttr,
+                  AccessAttr::get(context, old.getAxis(), old.getContiguous(), width, width));
+  access->setAttr(kRaggedAttr, UnitAttr::get(context));
 }
 
 // An instruction costs by the cache lines and the sectors that it touches.

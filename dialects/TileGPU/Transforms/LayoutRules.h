@@ -25,6 +25,8 @@ std::optional<Layout> ownLayoutFromResult(mlir::Operation *op, const Layout &lay
 Layout preferredLayout(mlir::Operation *op, Threads threads);
 /// On an access with no contiguous runs: each element's address comes from a loaded index.
 inline constexpr llvm::StringLiteral kIndexedAttr = "tilegpu.indexed";
+/// Gives an access vectors of `width` elements, within which its mask may end.
+void markRagged(mlir::Operation *access, unsigned width);
 /// Costs count one warp's instructions, or its cycles in the memory pipeline.
 inline constexpr unsigned kBarrierCost = 32;
 unsigned accessCost(mlir::Operation *access, const Layout &layout);

@@ -4,8 +4,11 @@
 //   %a = tile.load %p if %m        ->     %buffer = tilegpu.fetch %p, %m
 //                                         %a = tilegpu.read %buffer
 
+#include "Tile/Analysis/PrefixMasks.h"
+#include "Tile/Transforms/UnitStrides.h"
 #include "TileGPU/Transforms/Boxes.h"
 #include "TileGPU/Transforms/DotPlans.h"
+#include "TileGPU/Transforms/Footprints.h"
 #include "TileGPU/Transforms/LayoutRules.h"
 #include "TileGPU/Transforms/Passes.h"
 #include "TileGPU/Transforms/Prefetching.h"
@@ -18,6 +21,8 @@ namespace {
 struct Fetch {
   tile::LoadOp load;
   std::optional<tile::BoxAccess> box;
+  /// The length of its vectors, if the mask may end within them.
+  std::optional<unsigned> raggedWidth = {};
 };
 
 class AccessPlanner {
@@ -29,6 +34,7 @@ private:
   void annotate(Operation *access);
   void findOperandLoads();
   bool isWorthFetching(tile::LoadOp load, bool withRoles) const;
+  bool planThreadCopies(Fetch &fetch) const;
   std::vector<Fetch> chooseFetches(bool withRoles);
   bool canStoreAsBox(tile::StoreOp store) const;
   void rewrite(const Fetch &fetch);
@@ -44,6 +50,10 @@ private:
 
 void AccessPlanner::annotate(Operation *access) {
   tile::AccessShape shape = indices.describeAccess(pointerOf(access), maskOf(access));
+  if (std::optional<unsigned> closest =
+          shape.contiguous == 1 ? tile::guessClosestAxis(pointerOf(access), indices) : std::nullopt;
+      closest && closest != shape.axis)
+    shape = {.axis = *closest};
   auto capped = [](int64_t run) { return static_cast<unsigned>(std::min<int64_t>(run, 1 << 20)); };
   access->setAttr(kAccessAttr,
                   AccessAttr::get(access->getContext(), shape.axis, capped(shape.contiguous),
@@ -72,6 +82,20 @@ void AccessPlanner::findOperandLoads() {
   });
 }
 
+/// Whether the program may have written anything before `load`. Two arguments may be one array,
+/// and with one stage the source can count on reading what it wrote.
+static bool followsWrite(tile::LoadOp load) {
+  Operation *last = load;
+  while (Operation *loop = loopAround(last))
+    last = loop;
+  bool hasWritten = false;
+  load->getParentOfType<func::FuncOp>().walk([&](Operation *op) {
+    hasWritten |= writesGlobalMemory(op);
+    return op == last ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return hasWritten;
+}
+
 bool AccessPlanner::isWorthFetching(tile::LoadOp load, bool withRoles) const {
   if (!isa<RankedTensorType>(load.getType()) || tile::elementBits(load.getType()) < 8 ||
       isa<tile::PointerType>(getElementTypeOrSelf(load.getType())))
@@ -83,7 +107,7 @@ bool AccessPlanner::isWorthFetching(tile::LoadOp load, bool withRoles) const {
       tile::elementCount(load.getType()) * tile::elementBits(load.getType()) <= kSmallBits;
   if (!loop)
     return withRoles && (directLoads.contains(load) || (isSmall && kernel.strategy.sideLoads));
-  if (kernel.stagesOf(loop) < 2)
+  if (kernel.stagesOf(loop) < 2 && (!withRoles || followsWrite(load)))
     return false;
   if (withRoles && directLoads.contains(load))
     return true;
@@ -93,11 +117,16 @@ bool AccessPlanner::isWorthFetching(tile::LoadOp load, bool withRoles) const {
   return besideDot && (kernel.strategy.sideLoads || operandLoads.contains(load));
 }
 
-/// Threads copy at least four aligned bytes at a time.
-static bool threadsCanCopy(tile::LoadOp load) {
-  auto access = load->getAttrOfType<AccessAttr>(kAccessAttr);
-  return std::min(access.getAligned(), access.getMaskRun()) * tile::elementBits(load.getType()) >=
-         32;
+/// Threads copy 4 to 16 aligned bytes at a time, and can stop short. Returns whether that will do.
+bool AccessPlanner::planThreadCopies(Fetch &fetch) const {
+  auto access = fetch.load->getAttrOfType<AccessAttr>(kAccessAttr);
+  unsigned bytes = tile::elementBits(fetch.load.getType()) / 8;
+  unsigned width = std::min(access.getAligned(), 16 / bytes);
+  if (fetch.load.getMask() && access.getMaskRun() < width &&
+      (access.getMaskRun() * 2 < width || access.getMaskRun() * bytes < 4) &&
+      tile::isPrefix(fetch.load.getMask(), access.getAxis(), width, indices))
+    fetch.raggedWidth = width;
+  return std::min(width, fetch.raggedWidth.value_or(access.getMaskRun())) * bytes >= 4;
 }
 
 std::vector<Fetch> AccessPlanner::chooseFetches(bool withRoles) {
@@ -119,7 +148,7 @@ std::vector<Fetch> AccessPlanner::chooseFetches(bool withRoles) {
     // Not worth making all of the producer's threads run.
     if (!fetch.box && !loopAround(load) && !directLoads.contains(load))
       continue;
-    if (!fetch.box && !threadsCanCopy(load)) {
+    if (!fetch.box && !planThreadCopies(fetch)) {
       kernel.note(load, "this load cannot run ahead: it has no aligned runs of 4 bytes");
       continue;
     }
@@ -171,6 +200,8 @@ void AccessPlanner::rewrite(const Fetch &fetch) {
     buffer = FetchOp::create(builder, load.getLoc(), bufferFor(type, access.getAxis()),
                              load.getPointer(), load.getMask());
     buffer.getDefiningOp()->setAttr(kAccessAttr, access);
+    if (fetch.raggedWidth)
+      markRagged(buffer.getDefiningOp(), *fetch.raggedWidth);
   }
   Value tile = ReadOp::create(builder, load.getLoc(), type, buffer);
   if (load.getMask() && load.getOther() && !tile::isZero(load.getOther()))

@@ -67,6 +67,24 @@ static SmallVector<Operation *> dependenciesOf(ValueRange values,
   return ops;
 }
 
+/// Whether the last of `dependencies` depends on all of `part`, or on both a quotient and a
+/// remainder of it.
+static bool dependsOnWhole(ArrayRef<Operation *> dependencies, Operation *part) {
+  enum Reach : uint8_t { Quotient = 1, Remainder = 2, Whole = 3 };
+  DenseMap<Operation *, unsigned> reaches;
+  for (Operation *op : dependencies) {
+    unsigned reach = op == part ? Whole : 0;
+    for (Value operand : op->getOperands())
+      reach |= reaches.lookup(operand.getDefiningOp());
+    if (reach == Whole && isa<arith::DivSIOp, arith::DivUIOp>(op))
+      reach = Quotient;
+    if (reach == Whole && isa<arith::RemSIOp, arith::RemUIOp>(op))
+      reach = Remainder;
+    reaches[op] = reach;
+  }
+  return reaches.lookup(dependencies.back()) == Whole;
+}
+
 namespace {
 
 class CachePlanner {
@@ -80,6 +98,7 @@ public:
 private:
   llvm::MapVector<Operation *, SmallVector<Stream>> streamsByScope() const;
   std::optional<Stream> streamOf(tile::LoadOp load, Operation *scope) const;
+  SmallVector<Stream> withoutShared(ArrayRef<Stream> streams) const;
   void prefetch(const Stream &stream, IRMapping &later, Value exists);
   void prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams, int64_t aheadBytes);
   void prefetchPrograms(ArrayRef<Stream> streams, int64_t aheadBytes);
@@ -307,6 +326,22 @@ static SmallVector<Stream> firstOfEachArray(ArrayRef<Stream> streams) {
   return firsts;
 }
 
+/// A prefetch passes the multiprocessor's own cache. If many programs ask for the same few lines,
+/// such as those of a layer's weights, they all queue at one slice of the next.
+SmallVector<Stream> CachePlanner::withoutShared(ArrayRef<Stream> streams) const {
+  SmallVector<tile::ProgramIdOp> ids = collect<tile::ProgramIdOp>(kernel.function);
+  auto countOwnAxes = [&](const Stream &stream) {
+    SmallVector<Operation *> dependencies = dependenciesOf(pointerOf(stream.load), positions);
+    return llvm::count_if(ids, [&](Operation *id) { return dependsOnWhole(dependencies, id); });
+  };
+  auto counts = llvm::map_to_vector(streams, countOwnAxes);
+  SmallVector<Stream> own;
+  for (auto [stream, count] : llvm::zip(streams, counts))
+    if (count == *llvm::max_element(counts))
+      own.push_back(stream);
+  return own;
+}
+
 void CachePlanner::prefetchAll() {
   // A program that only streams is short and small, and enough of those run together.
   bool pauses = contains<tile::ReduceOp, tile::ScanOp, tile::TransposeOp>(kernel.function);
@@ -318,7 +353,7 @@ void CachePlanner::prefetchAll() {
     if (aheadMiB && loop)
       prefetchIterations(loop, streams, aheadMiB << 20);
     else if (aheadMiB)
-      prefetchPrograms(firstOfEachArray(streams), aheadMiB << 20);
+      prefetchPrograms(withoutShared(firstOfEachArray(streams)), aheadMiB << 20);
   }
 }
 

@@ -28,6 +28,19 @@ constexpr unsigned kReservedSharedBytes = 1024;
 constexpr unsigned kMaxSlots = 8;
 constexpr unsigned kMaxBlocks = 4;
 
+/// A vector needs one address. This looks for the access that a tile of pointers leads to.
+static unsigned addressesShared(Value pointers, const Layout &layout) {
+  for (Operation *user : pointers.getUsers()) {
+    if (auto access = user->getAttrOfType<AccessAttr>(kAccessAttr))
+      return std::min(
+          access.getAligned(),
+          layout.runLength(AxisBits(tile::shapeOf(pointers.getType()), access.getAxis())));
+    if (isa<tile::AddPtrOp>(user))
+      return addressesShared(user->getResult(0), layout);
+  }
+  return 1;
+}
+
 /// The registers that hold a tile. Copies made by a broadcast take none.
 static unsigned wordsOf(Value value) {
   while (isa_and_nonnull<tile::BroadcastOp, tile::ReshapeOp>(value.getDefiningOp()))
@@ -35,8 +48,11 @@ static unsigned wordsOf(Value value) {
   if (!isa<RankedTensorType>(value.getType()) ||
       isa_and_nonnull<tile::SplatOp, tile::RangeOp, arith::ConstantOp>(value.getDefiningOp()))
     return 0;
-  return llvm::divideCeil(
-      layoutOf(value.getType()).registerCount() * tile::elementBits(value.getType()), 32);
+  Layout layout = layoutOf(value.getType());
+  unsigned count = layout.registerCount();
+  if (isa<tile::PointerType>(getElementTypeOrSelf(value)))
+    count /= addressesShared(value, layout);
+  return llvm::divideCeil(count * tile::elementBits(value.getType()), 32);
 }
 
 /// The registers of the tiles that are live right after `point`.
@@ -225,13 +241,17 @@ Occupancy planOccupancy(GpuKernel &kernel) {
   auto budgetOf = [&](unsigned blocks) {
     return (chip.sharedBytes + kReservedSharedBytes) / blocks - kReservedSharedBytes;
   };
-  if (!contains<tile::DotOp, GroupDotOp>(kernel.function))
+  unsigned share = chip.registersPerMultiprocessor / (kernel.strategy.warps * chip.warpSize);
+  bool hasDots = contains<tile::DotOp, GroupDotOp>(kernel.function);
+  if (unsigned most = std::min(kernel.strategy.registers.value_or(0), share);
+      !roles && most >= needed + (hasDots ? 2 * kRegisterGranule : 0))
+    setNumberOn(kernel.function, kMaxRegistersAttr, most);
+  if (!hasDots)
     return {};
   unsigned peak = std::max(needed, estimateRegistersAtExchanges(kernel.function));
   if (!roles) {
     // A thread also holds the addresses that a producer would.
     constexpr unsigned kAddressRegisters = 16;
-    unsigned share = chip.registersPerMultiprocessor / (kernel.strategy.warps * chip.warpSize);
     unsigned blocks =
         std::max(share / std::min(peak + kAddressRegisters, chip.maxRegistersPerThread), 1U);
     for (unsigned bytes = allocateShared(kernel); blocks > 1 && bytes > budgetOf(blocks);)

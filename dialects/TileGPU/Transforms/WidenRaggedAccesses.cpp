@@ -17,9 +17,10 @@
 //
 // Kernels with loops are left alone: there the branches cost more than the vectors gain.
 
-#include "Tile/Analysis/IndexRules.h"
+#include "Tile/Analysis/PrefixMasks.h"
 #include "Tile/Analysis/SymbolicValues.h"
 #include "TileGPU/Lowering/Annotations.h"
+#include "TileGPU/Transforms/LayoutRules.h"
 #include "TileGPU/Transforms/Passes.h"
 #include "TileGPU/Transforms/Prefetching.h"
 
@@ -54,54 +55,6 @@ static int64_t widestFor(Operation *access, const GpuKernel &kernel) {
 
 static bool isPlainAccess(Operation *op) {
   return isa<tile::LoadOp, tile::StoreOp>(op) && !isSynchronizing(op) && accessOf(op);
-}
-
-/// Whether `op` compares a counter with a bound in such a way that it turns from true to false.
-static bool endsOnce(arith::CmpIOp op, unsigned axis, int64_t run,
-                     const tile::IndexAnalysis &indices) {
-  using enum arith::CmpIPredicate;
-  bool isLess = llvm::is_contained({slt, sle, ult, ule}, op.getPredicate());
-  if (op.getPredicate() == eq || op.getPredicate() == ne ||
-      tile::elementBits(op.getLhs().getType()) < 32)
-    return false;
-  tile::AxisFacts counter = indices.factsOf(op->getOperand(!isLess)).axes[axis];
-  tile::AxisFacts bound = indices.factsOf(op->getOperand(isLess)).axes[axis];
-  // A run that starts at a multiple of its length cannot wrap.
-  return std::min({counter.contiguity, counter.divisibility, bound.constancy}) >= run;
-}
-
-/// Whether no true element of the mask follows a false one, within each aligned run along `axis`.
-static bool isPrefix(Value mask, unsigned axis, int64_t run, const tile::IndexAnalysis &indices) {
-  llvm::SetVector<std::pair<Value, int>> parts;
-  if (mask)
-    parts.insert({mask, axis});
-  for (size_t next = 0; next < parts.size(); ++next) {
-    auto [part, along] = parts[next];
-    if (along < 0)
-      return false;
-    if (indices.factsOf(part).axes[along].constancy >= run)
-      continue;
-    Operation *op = part.getDefiningOp();
-    if (isa_and_nonnull<arith::AndIOp, arith::OrIOp, tile::BroadcastOp>(op)) {
-      for (Value operand : op->getOperands())
-        parts.insert({operand, along});
-    } else if (auto reshape = dyn_cast_or_null<tile::ReshapeOp>(op)) {
-      Shape from = reshape.getSource().getType().getShape();
-      int source = tile::reshapeSources(from, reshape.getType().getShape())[along];
-      parts.insert({reshape.getSource(), source >= 0 && from[source] >= run ? source : -1});
-    } else if (!isa_and_nonnull<arith::CmpIOp>(op) ||
-               !endsOnce(cast<arith::CmpIOp>(op), along, run, indices)) {
-      return false;
-    }
-  }
-  return true;
-}
-
-static void markRagged(Operation *op, int64_t width) {
-  AccessAttr old = accessOf(op);
-  op->setAttr(kAccessAttr,
-              AccessAttr::get(op->getContext(), old.getAxis(), old.getContiguous(), width, width));
-  op->setAttr(kRaggedAttr, UnitAttr::get(op->getContext()));
 }
 
 /// The length of the rows, if each tile is one row or one element, and no op minds their order.
@@ -173,8 +126,8 @@ std::optional<Residue> RowRotator::residueOf(Operation *access) {
   tile::Lanes lanes = values.lanesOf(pointerOf(access).getType());
   std::optional<tile::Formula> address = values.formulaOf(pointerOf(access), lanes);
   Polynomial along = Polynomial::symbol(*lanes[axis]) * elementBytes(access);
-  if (!isPrefix(maskOf(access), axis, length, indices) || !address || !address->provisos.empty() ||
-      bounds.part(address->value, Symbol::Kind::Lane) != along ||
+  if (!tile::isPrefix(maskOf(access), axis, length, indices) || !address ||
+      !address->provisos.empty() || bounds.part(address->value, Symbol::Kind::Lane) != along ||
       !llvm::all_of(address->fits, [&](const tile::Fit &fit) { return values.require(fit); }))
     return std::nullopt;
   Residue residue;
@@ -337,7 +290,7 @@ void widenRaggedAccesses(GpuKernel &kernel) {
     AccessAttr access = accessOf(op);
     int64_t width = std::min<int64_t>(widestFor(op, kernel), access.getAligned());
     if (width < kLeastGain * access.getMaskRun() ||
-        !isPrefix(maskOf(op), access.getAxis(), width, indices))
+        !tile::isPrefix(maskOf(op), access.getAxis(), width, indices))
       continue;
     markRagged(op, width);
     kernel.note(op, "this access moves vectors up to where its mask ends");

@@ -6,6 +6,7 @@
 
 #include "NVIDIA/Async/AsyncState.h"
 #include "NVIDIA/Ptx/InlinePtx.h"
+#include "TileGPU/Lowering/Annotations.h"
 #include "TileGPU/Lowering/GlobalAccesses.h"
 #include "TileGPU/Lowering/SharedTransfer.h"
 
@@ -109,13 +110,19 @@ static void lowerAcquire(ThreadEmitter &emitter, RingState &ring, llvm::Value *i
 
 /// A copy whose source size is 0 reads nothing and writes zeros. LLVM would make a select of each
 /// term of the mask, where ptxas chains the comparisons into one predicate.
-static llvm::Value *sourceSize(llvm::IRBuilder<> &builder, llvm::Value *mask, unsigned bytes) {
-  InlinePtx ptx(builder);
-  std::string size = ptx.output(builder.getInt32Ty());
-  return ptx
-      .emit(fmt::format("selp.u32 {}, {}, 0, {};", size, bytes, ptx.input(mask)),
-            InlinePtx::Effects::None)
-      .front();
+static llvm::Value *sourceSize(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> masks,
+                               unsigned bytes) {
+  llvm::Value *size = nullptr;
+  for (auto [number, mask] : llvm::enumerate(masks)) {
+    InlinePtx ptx(builder);
+    std::string longer = ptx.output(builder.getInt32Ty());
+    std::string shorter = size ? ptx.input(size) : "0";
+    size = ptx.emit(fmt::format("selp.u32 {}, {}, {}, {};", longer,
+                                (number + 1) * bytes / masks.size(), shorter, ptx.input(mask)),
+                    InlinePtx::Effects::None)
+               .front();
+  }
+  return size;
 }
 
 static void lowerPut(ThreadEmitter &emitter, PutOp op, RingState &ring) {
@@ -132,13 +139,19 @@ static void lowerPut(ThreadEmitter &emitter, PutOp op, RingState &ring) {
   SharedAddresses addresses(emitter, memberAddress(emitter, ring, ring.acquired, op.getMember()),
                             offsets.after(layout.lanes), offsets.after(layout.warps));
   llvm::Value *isFirst = emitter.isFirstReplica(layout);
+  Registers ragged;
+  if (op->hasAttr(kRaggedAttr))
+    ragged = vectors.order().arrange(emitter.get(op.getMask()));
   for (unsigned first = 0; first < vectors.order().size(); first += vectors.width()) {
     InlinePtx ptx(builder);
     std::string guard = ptx.guard(isFirst);
     std::string target = ptx.input(addresses.at(offsets(vectors.order().indexAt(first))));
     std::string source = ptx.input(vectors.pointerAt(first));
     std::string size;
-    if (op.getMask())
+    if (!ragged.empty())
+      size = ", " +
+             ptx.input(sourceSize(builder, ArrayRef(ragged).slice(first, vectors.width()), bytes));
+    else if (op.getMask())
       size = ", " + ptx.input(sourceSize(builder, vectors.maskAt(first), bytes));
     ptx.emit(fmt::format("{}cp.async.{}.shared.global [{}], [{}], {}{};", guard,
                          bytes == 16 ? "cg" : "ca", target, source, bytes, size));

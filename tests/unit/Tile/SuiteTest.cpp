@@ -110,10 +110,10 @@ TEST_CASE("with no hints, variants guard only what they use") {
         Strings{"n % 4 == 0 && x_ptr % 16 == 0 && y_ptr % 16 == 0 && out_ptr % 16 == 0", "1"});
   CHECK(SuiteKernel("softmax.tri", "softmax", "P P i32 i32 i32 4 1024").guards() ==
         Strings{"n_cols % 8 == 0 && row_stride % 8 == 0", "1"});
-  // The scales are too small to be worth a condition on M.
+  // The scales are too small to be worth a condition on M, and only the result needs that on N.
   CHECK(SuiteKernel("matmul_fp8.tri", "matmul_fp8",
                     "*fp8e4nv:16 *fp8e4nv:16 F F P i32 i32 i32 64 64 64 8")
-            .guards() == Strings{"N % 8 == 0 && K % 16 == 0", "1"});
+            .guards() == Strings{"N % 8 == 0 && K % 16 == 0", "K % 16 == 0", "1"});
 }
 
 TEST_CASE("each operand of a product comes by rows and by columns") {

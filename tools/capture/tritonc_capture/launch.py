@@ -155,9 +155,21 @@ def _scalar_type(value: Any, annotation: Any) -> str:
     return "i32" if -(2**31) <= value < 2**31 else "i64" if value < 2**63 else "u64"
 
 
+def _unwrap(name: str, wrapper: Any) -> Any:
+    """Triton takes any object with `data_ptr` and `dtype`. Its memory belongs to a tensor that it holds."""
+    address = wrapper.data_ptr()
+    for held in filter(torch.is_tensor, getattr(wrapper, "__dict__", {}).values()):
+        if held.data_ptr() == address:
+            return held
+        storage, size = held.untyped_storage(), held.element_size()
+        offset = address - storage.data_ptr()
+        if 0 <= offset < storage.nbytes() and offset % size == 0:
+            return held.new_empty(0).set_(storage, offset // size, ((storage.nbytes() - offset) // size,))
+    raise CaptureError(f"`{name}` is a `{type(wrapper).__name__}`, which holds no tensor with its memory")
+
+
 def _pointer(name: str, value: Any) -> Argument:
-    # `triton.reinterpret` wraps a tensor.
-    return Argument(name, "*" + _element_type(value.dtype), value if torch.is_tensor(value) else value.base)
+    return Argument(name, "*" + _element_type(value.dtype), value if torch.is_tensor(value) else _unwrap(name, value))
 
 
 def _tuple(name: str, value: Any, annotation: Any) -> Parameter:
