@@ -9,6 +9,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <numeric>
+
 namespace tritonc::autotune {
 namespace {
 
@@ -292,6 +294,23 @@ void assignLabels(const FunctionSpec &function, llvm::MutableArrayRef<Problem> p
     problem.label = label.empty() ? fmt::format("problem {}", number + 1) : label;
 }
 
+/// Makes `type` say what holds for `value`, and gives the condition for that.
+HostExpr assume(ArgumentType &type, const HostExpr &argument, int64_t value) {
+  if (value == 1) {
+    type.equalsOne = true;
+    return equal(argument, 1);
+  }
+  auto divisor = static_cast<unsigned>(std::gcd(value % jitDivisibility, jitDivisibility));
+  // Small even numbers are mostly batch sizes, and are not worth a version each.
+  bool isSmall = divisor > 1 && value > 0 && value < jitDivisibility;
+  type.divisibility = std::max(type.divisibility, isSmall ? 2 : divisor);
+  type.isSettled = !isSmall && divisor < jitDivisibility;
+  HostExpr condition =
+      divisor > 1 ? multipleOf(argument, type.divisibility) : equal(equal(argument, 1), 0);
+  return type.isSettled ? both(condition, equal(multipleOf(argument, int64_t{2} * divisor), 0))
+                        : condition;
+}
+
 llvm::Error loadFile(llvm::StringRef folder, Buffer &buffer) {
   llvm::SmallString<128> path(buffer.file.getText());
   if (llvm::sys::path::is_relative(path) && !folder.empty())
@@ -365,13 +384,8 @@ Specialization specializeFor(const Problem &problem, const FunctionSpec &functio
     const std::string &name = parameter.name;
     unsigned slot = llvm::find_if(function.stub, [&](auto &p) { return p.name == name; })->slot;
     HostExpr argument = HostExpr::argument(slot);
-    if (problem.values.arguments[slot] == 1) {
-      type->equalsOne = true;
-      general.condition = both(general.condition, equal(argument, 1));
-    } else if (problem.values.arguments[slot] % jitDivisibility == 0) {
-      type->divisibility = jitDivisibility;
-      general.condition = both(general.condition, multipleOf(argument, jitDivisibility));
-    }
+    general.condition =
+        both(general.condition, assume(*type, argument, problem.values.arguments[slot]));
   }
   return general;
 }

@@ -59,8 +59,8 @@ std::string withoutSpaces(llvm::StringRef expression);
 /// The function's `@triton.autotune`, if it has one that can be evaluated.
 std::optional<AutotuneDecorator> findDecorator(Session &session, const FunctionSpec &function);
 
-/// Assumes of the arguments what Triton's JIT would for this problem, under a condition that tests
-/// it: pointers are aligned to 16 bytes, and integers are 1 or multiples of 16 if they are here.
+/// Assumes of the arguments what holds for this problem, under a condition that tests it: pointers
+/// are aligned to 16 bytes, and integers are 1 or have the same divisibility up to 16.
 Specialization specializeFor(const Problem &problem, const FunctionSpec &function,
                              Specialization general);
 

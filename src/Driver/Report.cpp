@@ -35,6 +35,8 @@ void printReport(const Build &build, llvm::raw_ostream &os) {
       for (auto [launchCase, kernel] : llvm::zip(cases, built.kernels[number])) {
         TuningConfig config{launchCase.constants, launchCase.numWarps, launchCase.numStages};
         os << fmt::format("{} on {}: {}\n", function.name, target.name, config.str());
+        if (launchCase.condition != 1)
+          os << "  only if: " << launchCase.condition.str(names) << "\n";
         for (const CompiledEntry &entry : kernel.entries)
           printEntry(entry, built.image, names, os);
       }

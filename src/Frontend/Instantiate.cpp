@@ -25,6 +25,8 @@ static Values createFunction(TileBuilder &builder, Instance &instance, StringRef
     function.setArgAttr(index, tile::kNameAttr, ops.getStringAttr(parameter.name));
     if (type.divisibility > 1)
       function.setArgAttr(index, tile::kDivisibilityAttr, ops.getI64IntegerAttr(type.divisibility));
+    if (type.isSettled)
+      function.setArgAttr(index, tile::kSettledAttr, ops.getUnitAttr());
     if (type.type.isUnsigned())
       function.setArgAttr(index, tile::kUnsignedAttr, ops.getUnitAttr());
     values.push_back(makeTensor(type.equalsOne ? builder.constant(makeInteger(1), type.type)

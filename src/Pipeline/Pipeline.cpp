@@ -358,9 +358,9 @@ FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip 
   for (const tile::Specialization &source : sources) {
     Strategy strategy = strategyFor(source, chip, options);
     // What the others leave over is unaligned, so it is kept small and plain.
-    bool isLeftOver = sources.size() > 1 && &source == &sources.back();
+    bool isLeftOver = source.scope == tile::Specialization::Scope::LeftOver;
     strategy.roles &= !isLeftOver;
-    if (isLeftOver || source.isCore) {
+    if (source.scope != tile::Specialization::Scope::Whole) {
       strategy.boxLoads = strategy.boxStores = strategy.nearAccesses = false;
       strategy.persistent = false;
       strategy.earlyLoads = strategy.earlyLoads.value_or(false);

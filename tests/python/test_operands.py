@@ -62,7 +62,7 @@ DEVICES = ["emulate:sm_90", "emulate:sm_80", "emulate:gfx942"]
 
 
 @pytest.fixture(autouse=True)
-def source(: None) -> None:
+def source(tritonc: Tritonc) -> None:
     Path("k.tri").write_text(PRELUDE + KERNELS)
 
 
@@ -92,11 +92,14 @@ def test_problems_specialize_a_build_that_is_not_tuned(tritonc: Tritonc) -> None
     signature = {"a": "*fp16", "b": "*fp16", "c": "*fp32"}
     sizes = {"depth": 96, "a_row": 1, "a_step": 64, "b_row": 3, "b_step": 288, "c_row": 64, "c_step": 1}
     entry = {"signature": signature | dict.fromkeys(sizes, "i32"), "grid": "1"}
-    Path("k.json").write_text(json.dumps({"product": entry | {"problems": [sizes | dict.fromkeys(signature, 1 << 15)]}}))
+    Path("k.json").write_text(
+        json.dumps({"product": entry | {"problems": [sizes | dict.fromkeys(signature, 1 << 15)]}})
+    )
     text = tritonc("k.tri", "-t", "sm_80", "--tune=never", "--report")
-    first = re.search(r"when: .*", text)[0]
-    assert all(term in first for term in ("a_row == 1", "c_step == 1", "b_step % 16 == 0"))
-    assert "b_row" not in first
+    [condition] = re.findall(r"only if: .*", text)
+    assert all(term in condition for term in ("a_row == 1", "c_step == 1", "b_step % 16 == 0"))
+    # Nothing is left to guess.
+    assert re.findall(r"product_case0\w* .*", text) == ["product_case0 (general)"]
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -25,6 +25,8 @@ namespace tritonc::tile {
 inline constexpr llvm::StringLiteral kNameAttr = "tile.name";
 /// On a kernel argument: a power of two that divides the integer, or the address in bytes.
 inline constexpr llvm::StringLiteral kDivisibilityAttr = "tile.divisibility";
+/// On an integer kernel argument that is not 1, and has no greater divisibility.
+inline constexpr llvm::StringLiteral kSettledAttr = "tile.settled";
 /// On an integer kernel argument whose type in the source is unsigned.
 inline constexpr llvm::StringLiteral kUnsignedAttr = "tile.unsigned";
 /// On a loop: the pipeline depth that `tl.range` asked for.

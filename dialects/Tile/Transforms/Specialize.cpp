@@ -89,7 +89,8 @@ public:
     std::string label = least == Weight::Core ? "core aligned" : "aligned";
     if (!unitNames.empty())
       label += fmt::format(", unit {}", fmt::join(unitNames, " "));
-    return {simplified(std::move(module)), guard, label};
+    return {simplified(std::move(module)), guard, label,
+            least == Weight::Core ? Specialization::Scope::Core : Specialization::Scope::Whole};
   }
 
 private:
@@ -140,7 +141,9 @@ private:
       Type type = argument.getType();
       bool isOfKind =
           pointers ? isa<PointerType>(type) : isa<IntegerType>(type) && elementBits(type) >= 8;
-      if (!isOfKind || argument.use_empty() || given.factsOf(argument).divisibility >= kVectorBytes)
+      if (!isOfKind || argument.use_empty() ||
+          given.factsOf(argument).divisibility >= kVectorBytes ||
+          kernel.getArgAttr(argument.getArgNumber(), kSettledAttr))
         continue;
       assumed.push_back(argument);
       setDivisibility(argument, kVectorBytes);
@@ -221,6 +224,7 @@ std::vector<Specialization> specialize(ModuleOp module) {
                    [](const WeighedAccess &access) { return access.weight == Weight::Major; });
 
   std::vector<Specialization> variants, cores;
+  auto rest = Specialization::Scope::LeftOver;
   for (const StrideGuess &guess : guessUnitStrides(kernel)) {
     HostExpr stricter = 1;
     if (guess.ofAll) {
@@ -233,15 +237,19 @@ std::vector<Specialization> specialize(ModuleOp module) {
         continue;
     }
     Variant core(*general, guess.ofCore, Weight::Core);
-    if (core.getGuard() == stricter || core.getGuard() == 1)
+    if (core.getGuard() == stricter)
       continue;
     if (guess.ofAll)
       variants.back().hasCoreTwin = true;
-    if (llvm::none_of(cores, [&](const auto &other) { return other.guard == core.getGuard(); }))
-      cores.emplace_back(std::move(core).finish()).isCore = true;
+    if (core.getGuard() == 1)
+      rest = Specialization::Scope::Core;
+    else if (llvm::none_of(cores,
+                           [&](const auto &other) { return other.guard == core.getGuard(); }))
+      cores.push_back(std::move(core).finish());
   }
   std::ranges::move(cores, std::back_inserter(variants));
-  variants.push_back({std::move(general), 1, "general"});
+  variants.push_back(
+      {std::move(general), 1, "general", variants.empty() ? Specialization::Scope::Whole : rest});
   return variants;
 }
 

@@ -10,13 +10,16 @@ namespace tritonc::tile {
 
 /// A copy of a kernel that is right for the launches that satisfy `guard`.
 struct Specialization {
+  /// Which accesses are as wide as they can be: all, only the factors of products and those of the
+  /// deepest loop, or not even these.
+  enum class Scope : uint8_t { Whole, Core, LeftOver };
+
   /// Simplified, and with the original's arguments.
   mlir::OwningOpRef<mlir::ModuleOp> module;
   HostExpr guard = 1;
   std::string label;
-  /// It assumes only what the core accesses need: the factors of products and the inner loops'.
-  bool isCore = false;
-  /// Such a variant follows, whose guard holds whenever this one's does.
+  Scope scope = Scope::Whole;
+  /// A core variant follows, whose guard holds whenever this one's does.
   bool hasCoreTwin = false;
 };
 

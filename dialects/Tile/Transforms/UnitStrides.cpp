@@ -143,7 +143,8 @@ std::vector<StrideGuess> guessUnitStrides(func::FuncOp kernel) {
   IndexAnalysis indices(kernel);
   std::set<unsigned> larger;
   for (BlockArgument argument : kernel.getArguments())
-    if (indices.factsOf(argument).divisibility > 1 || argument.getType().isInteger(1))
+    if (indices.factsOf(argument).divisibility > 1 || argument.getType().isInteger(1) ||
+        kernel.getArgAttr(argument.getArgNumber(), kSettledAttr))
       larger.insert(argument.getArgNumber());
 
   SmallVector<StridedAccess> strided;

@@ -62,6 +62,8 @@ struct ArgumentType {
   std::vector<Binding> items = {};
   /// The names of the items, if they have any: `(base=*fp32, size=i32)`.
   std::vector<std::string> fields = {};
+  /// It is not 1, and no more divisible than it says, so no variant should hope for that.
+  bool isSettled = false;
 
   /// Whether it is passed as one number or pointer.
   bool isScalar() const { return descriptorBlock.empty() && items.empty(); }
