@@ -111,8 +111,11 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
   }
   if (auto *builtin = object.as<Builtin>(); builtin && builtin->name == "dtype")
     return findAttribute(*getLibraryModule("_standard").find("_DTypeMembers"), name);
-  if (object.is<Sequence>() && name == "values")
+  if (object.is<Sequence>() && (name == "values" || name == "types"))
     return object;
+  // The type of a tuple is the tuple of its items' types.
+  if (object.is<Sequence>() && name == "type")
+    return mapLeaves(object, [&](const Value &item) { return getAttribute(item, name); });
   if (object.is<Function>() && name == "__name__")
     return makeString(toRepr(object));
   // `tl.constexpr(x)` is just `x`, and so is the function under a decorator.

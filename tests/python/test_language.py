@@ -215,6 +215,20 @@ def test_rearrangements(launch: Launch) -> None:
     assert launch(body, ints(192), x=x).tolist() == np.concatenate([e.ravel() for e in expected]).tolist()
 
 
+def test_a_histogram_of_wide_integers(launch: Launch) -> None:
+    x = np.array([0, 3, 3, 2**32 + 1, -(2**32), -1, 4, 2], np.int64)
+    body = "tl.store(out + tl.arange(0, 4), tl.histogram(tl.load(x + tl.arange(0, 8)), 4))"
+    assert launch(body, np.zeros(4, np.int32), x=x).tolist() == [1, 0, 1, 2]
+
+
+def test_the_type_of_a_tuple(interpret: Launch) -> None:
+    body = """\
+        pair = (tl.zeros([2], tl.float16), (tl.program_id(0).to(tl.int8),))
+        tl.store(out, pair.type[0].element_ty.primitive_bitwidth + pair.type.types[1][0].primitive_bitwidth)
+    """
+    assert interpret(body, np.zeros(1, np.int32)).tolist() == [24]
+
+
 def test_map_elementwise(launch: Launch) -> None:
     before = """
         @triton.jit

@@ -138,8 +138,12 @@ static Value map(Call &call) {
 static Value histogram(Call &call) {
   TileBuilder &builder = call.builder();
   Tensor input = call.tile("input");
-  if (input.getRank() != 1 || !input.dtype.isInteger() || input.dtype.getBitWidth() > 32)
-    call.reject("input", "a tile of one axis, of integers of up to 32 bits");
+  if (input.getRank() != 1 || !input.dtype.isInteger())
+    call.reject("input", "a tile of one axis, of integers");
+  // What falls into no bin must not be cut down to something that does.
+  if (input.dtype.getBitWidth() > 32)
+    input = builder.extremum(/*isMaximum=*/false, makeTensor(builder.bitcast(input, DType::UInt64)),
+                             makeInteger(call.integer("num_bins")), /*propagatesNaN=*/false);
   mlir::Value mask;
   if (call.has("mask"))
     mask = builder.broadcastTo(builder.cast(call.tensor("mask"), DType::Int1), input.getShape())
