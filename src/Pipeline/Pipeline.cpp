@@ -325,7 +325,7 @@ static LogicalResult addVariants(const tile::Specialization &source, const Chip 
       strategy.*step->first = false;
     } else if (entry.clusterBlocks > 1) {
       strategy.cluster = false;
-    } else if (source.hasCoreTwin) {
+    } else if (source.leavesRestToCore) {
       return success();
     } else {
       strategy.boxLoads = strategy.boxStores = strategy.nearAccesses = false;

@@ -43,6 +43,22 @@ void scalarize(Operation *op) {
   result.replaceAllUsesExcept(splat, splat);
 }
 
+/// `a - a // b * b` becomes `a % b`, whose range and runs the analyses know.
+void recognizeRemainder(arith::SubIOp difference) {
+  auto product = difference.getRhs().getDefiningOp<arith::MulIOp>();
+  for (unsigned side = 0; product && side < 2; ++side) {
+    Operation *quotient = product->getOperand(side).getDefiningOp();
+    Value a = difference.getLhs(), b = product->getOperand(1 - side);
+    if (!isa_and_nonnull<arith::DivSIOp, arith::DivUIOp>(quotient) ||
+        quotient->getOperand(0) != a || quotient->getOperand(1) != b)
+      continue;
+    ImplicitLocOpBuilder builder(difference.getLoc(), difference);
+    return difference.replaceAllUsesWith(isa<arith::DivSIOp>(quotient)
+                                             ? arith::RemSIOp::create(builder, a, b).getResult()
+                                             : arith::RemUIOp::create(builder, a, b).getResult());
+  }
+}
+
 /// An equal value that is cheaper than the result of `op`, or null.
 Value findCheaper(Operation *op, const IndexAnalysis &indices) {
   ImplicitLocOpBuilder builder(op->getLoc(), op);
@@ -77,6 +93,7 @@ struct SimplifyIndices : PassWrapper<SimplifyIndices, OperationPass<func::FuncOp
   }
 
   void runOnOperation() override {
+    getOperation().walk(recognizeRemainder);
     IndexAnalysis indices(getOperation());
     SmallVector<std::pair<Value, Value>> replacements;
     getOperation().walk([&](Operation *op) {

@@ -14,6 +14,8 @@
 #include "Tile/Transforms/Passes.h"
 #include "Tile/Transforms/UnitStrides.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+
 #include <fmt/ranges.h>
 
 using namespace mlir;
@@ -32,17 +34,18 @@ OwningOpRef<ModuleOp> simplified(OwningOpRef<ModuleOp> module) {
   return module;
 }
 
-/// An unsigned division or remainder that equals a signed one where `guard` holds.
+/// A division or remainder that equals a signed one where `guard` holds, and has no negative
+/// dividend.
 struct UnsignedTwin {
   Value original;
   Value replacement;
   HostExpr guard;
 };
 
-std::optional<HostExpr> guardNonNegativeOperands(Operation *op, const IndexAnalysis &indices) {
+std::optional<HostExpr> guardNonNegative(ValueRange operands, const IndexAnalysis &indices) {
   SymbolicValues values(indices);
-  Lanes lanes = values.lanesOf(op->getResult(0).getType());
-  for (Value operand : op->getOperands()) {
+  Lanes lanes = values.lanesOf(operands.front().getType());
+  for (Value operand : operands) {
     std::optional<Formula> formula = values.exactFormulaOf(operand, lanes);
     if (!formula || !formula->provisos.empty() ||
         !values.bounds().requireNonNegative(formula->value))
@@ -51,24 +54,37 @@ std::optional<HostExpr> guardNonNegativeOperands(Operation *op, const IndexAnaly
   return values.bounds().guard();
 }
 
+std::optional<UnsignedTwin> makeUnsignedTwin(Operation *op, const IndexAnalysis &indices) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  Value a = op->getOperand(0), b = op->getOperand(1);
+  if (std::optional<HostExpr> guard = guardNonNegative(op->getOperands(), indices)) {
+    Value twin = isa<arith::DivSIOp>(op) ? arith::DivUIOp::create(builder, a, b).getResult()
+                                         : arith::RemUIOp::create(builder, a, b).getResult();
+    return UnsignedTwin{op->getResult(0), twin, *guard};
+  }
+  // The host cannot see the divisor. Clearing the dividend's sign tells the analysis enough.
+  std::optional<HostExpr> guard = guardNonNegative(a, indices);
+  if (!guard)
+    return std::nullopt;
+  Value noSign = createScalarOrSplatConstant(builder, op->getLoc(), a.getType(),
+                                             APInt::getSignedMaxValue(elementBits(a.getType())));
+  a = arith::AndIOp::create(builder, a, noSign);
+  Operation *twin = builder.clone(*op);
+  twin->setOperand(0, a);
+  return UnsignedTwin{op->getResult(0), twin->getResult(0), *guard};
+}
+
 /// Replaces each signed division of a run of indices that the host can guard.
 std::vector<UnsignedTwin> makeUnsignedTwins(func::FuncOp kernel) {
   IndexAnalysis indices(kernel);
   std::vector<UnsignedTwin> twins;
   kernel.walk([&](Operation *op) {
     if (isa<arith::DivSIOp, arith::RemSIOp>(op) && indices.factsOf(op->getOperand(0)).hasRuns())
-      if (std::optional<HostExpr> guard = guardNonNegativeOperands(op, indices))
-        twins.push_back({op->getResult(0), {}, *guard});
+      if (std::optional<UnsignedTwin> twin = makeUnsignedTwin(op, indices))
+        twins.push_back(std::move(*twin));
   });
-  for (UnsignedTwin &twin : twins) {
-    Operation *op = twin.original.getDefiningOp();
-    ImplicitLocOpBuilder builder(op->getLoc(), op);
-    if (isa<arith::DivSIOp>(op))
-      twin.replacement = arith::DivUIOp::create(builder, op->getOperand(0), op->getOperand(1));
-    else
-      twin.replacement = arith::RemUIOp::create(builder, op->getOperand(0), op->getOperand(1));
+  for (UnsignedTwin &twin : twins)
     twin.original.replaceAllUsesWith(twin.replacement);
-  }
   return twins;
 }
 
@@ -239,8 +255,8 @@ std::vector<Specialization> specialize(ModuleOp module) {
     Variant core(*general, guess.ofCore, Weight::Core);
     if (core.getGuard() == stricter)
       continue;
-    if (guess.ofAll)
-      variants.back().hasCoreTwin = true;
+    if (guess.ofAll && variants.size() > 1)
+      variants.back().leavesRestToCore = true;
     if (core.getGuard() == 1)
       rest = Specialization::Scope::Core;
     else if (llvm::none_of(cores,

@@ -19,8 +19,8 @@ struct Specialization {
   HostExpr guard = 1;
   std::string label;
   Scope scope = Scope::Whole;
-  /// A core variant follows, whose guard holds whenever this one's does.
-  bool hasCoreTwin = false;
+  /// It is an unlikely guess, and a core variant follows whose guard holds whenever its own does.
+  bool leavesRestToCore = false;
 };
 
 /// Variants of a kernel for aligned and unit-stride arguments, best first. The last one assumes

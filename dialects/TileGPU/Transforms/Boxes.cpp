@@ -12,6 +12,18 @@ namespace tritonc::tilegpu {
 /// The copy engine moves lines in units of this many bytes.
 constexpr unsigned kChunkBytes = 16;
 
+/// Whether a guard asks an argument for more divisibility than it is known to have.
+static bool cannotHold(const HostExpr &guard, func::FuncOp function,
+                       const tile::IndexAnalysis &indices) {
+  for (auto [number, argument] : llvm::enumerate(function.getArguments()))
+    if (function.getArgAttr(number, tile::kSettledAttr))
+      for (int64_t more = 2 * indices.factsOf(argument).divisibility; more <= kChunkBytes;
+           more *= 2)
+        if (both(guard, multipleOf(HostExpr::argument(number), more)) == guard)
+          return true;
+  return guard.asConstant() == 0;
+}
+
 std::optional<tile::BoxAccess> findBox(GpuKernel &kernel, Operation *access,
                                        const tile::IndexAnalysis &indices) {
   auto decline = [&](const Twine &reason) {
@@ -31,7 +43,7 @@ std::optional<tile::BoxAccess> findBox(GpuKernel &kernel, Operation *access,
   if (inner < 0 ||
       tile::shapeOf(pointer.getType())[inner] * tile::pointeeBytes(pointer.getType()) < kChunkBytes)
     return decline("its lines are shorter than 16 bytes");
-  if (box->guard.asConstant() == 0)
+  if (cannotHold(box->guard, kernel.function, indices))
     return decline("its lines are not aligned to 16 bytes");
   std::stable_sort(box->dims.begin() + 1, box->dims.end(),
                    [](const tile::BoxDim &a, const tile::BoxDim &b) { return a.axis > b.axis; });

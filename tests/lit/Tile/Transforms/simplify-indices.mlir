@@ -23,3 +23,16 @@ func.func @signs() -> (i32, i32) {
   %b = arith.divsi %scaled, %three : i32
   return %a, %b : i32, i32
 }
+
+// CHECK-LABEL: @spelled_remainder
+// CHECK: %[[REST:.*]] = arith.remsi %arg0, %arg1
+// CHECK: %[[OTHER:.*]] = arith.subi %arg0
+// CHECK: return %[[REST]], %[[OTHER]]
+func.func @spelled_remainder(%a: i32, %b: i32, %c: i32) -> (i32, i32) {
+  %quotient = arith.divsi %a, %b : i32
+  %whole = arith.muli %b, %quotient : i32
+  %rest = arith.subi %a, %whole : i32
+  %scaled = arith.muli %c, %quotient : i32
+  %other = arith.subi %a, %scaled : i32
+  return %rest, %other : i32, i32
+}
