@@ -209,6 +209,22 @@ void AccessPlanner::rewrite(const Fetch &fetch) {
   load.replaceAllUsesWith(tile);
 }
 
+/// Each copy takes a producer's thread an address, and its registers hold only so many.
+static bool hasManyShortCopies(ArrayRef<Fetch> fetches, const Chip &chip) {
+  constexpr int64_t kMostEach = 24;
+  int64_t copies = 0;
+  for (const Fetch &fetch : fetches) {
+    auto access = fetch.load->getAttrOfType<AccessAttr>(kAccessAttr);
+    Type type = fetch.load->getResult(0).getType();
+    if (fetch.box)
+      continue;
+    unsigned width = fetch.raggedWidth.value_or(std::min(access.getAligned(), access.getMaskRun()));
+    if (width * tile::elementBits(type) < 128)
+      copies += tile::elementCount(type) / width;
+  }
+  return copies > kMostEach * chip.matrixGroupWarps * chip.warpSize;
+}
+
 void AccessPlanner::run() {
   kernel.function.walk([&](Operation *op) {
     if (Value pointer = pointerOf(op); pointer && isa<RankedTensorType>(pointer.getType()))
@@ -224,6 +240,7 @@ void AccessPlanner::run() {
     strategy.roles = llvm::any_of(fetches, [&](const Fetch &fetch) {
       return loopAround(fetch.load) && matrixLoads.contains(fetch.load);
     });
+    strategy.roles &= !hasManyShortCopies(fetches, kernel.chip);
   }
   if (!strategy.roles)
     fetches = kernel.chip.hasAsyncCopy ? chooseFetches(/*withRoles=*/false) : std::vector<Fetch>();

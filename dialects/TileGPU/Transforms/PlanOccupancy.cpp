@@ -90,10 +90,11 @@ static unsigned estimateConsumerRegisters(func::FuncOp function) {
 
 /// Nor can it interleave across a wait for other threads. A spill there costs less than one in a
 /// product's loop, but more than a further block gains.
-static unsigned estimateRegistersAtExchanges(func::FuncOp function) {
+template <typename... Ops>
+static unsigned estimateRegistersAt(func::FuncOp function) {
   constexpr size_t kMostPoints = 32;
   SmallVector<Operation *> points = collect<Operation *>(function);
-  llvm::erase_if(points, [](Operation *op) { return !isa<ConvertLayoutOp, tile::ReduceOp>(op); });
+  llvm::erase_if(points, [](Operation *op) { return !isa<Ops...>(op); });
   unsigned words = 0;
   for (Operation *point : ArrayRef(points).take_back(kMostPoints))
     words = std::max(words, liveWordsAfter(point));
@@ -164,6 +165,15 @@ static bool hasArithmeticBetweenDots(func::FuncOp function) {
   return llvm::any_of(collect<scf::ForOp>(function), [&](scf::ForOp loop) {
     return collect<scf::ForOp>(loop).size() == 1 &&
            llvm::any_of(*loop.getBody(), isUsedByArithmetic);
+  });
+}
+
+/// Whether a loop of group products loads some factor through registers.
+static bool waitsForFactors(func::FuncOp function) {
+  return llvm::any_of(collect<ShareOp>(function), [](ShareOp share) {
+    return loopAround(share) && !share->getBlock()->getOps<GroupDotOp>().empty() &&
+           llvm::any_of(pointwiseSources(share.getSource()),
+                        [](Value source) { return source.getDefiningOp<tile::LoadOp>(); });
   });
 }
 
@@ -248,15 +258,22 @@ Occupancy planOccupancy(GpuKernel &kernel) {
     setNumberOn(kernel.function, kMaxRegistersAttr, most);
   if (!hasDots)
     return {};
-  unsigned peak = std::max(needed, estimateRegistersAtExchanges(kernel.function));
+  unsigned peak =
+      std::max(needed, estimateRegistersAt<ConvertLayoutOp, tile::ReduceOp>(kernel.function));
   if (!roles) {
     // A thread also holds the addresses that a producer would.
     constexpr unsigned kAddressRegisters = 16;
     unsigned blocks =
         std::max(share / std::min(peak + kAddressRegisters, chip.maxRegistersPerThread), 1U);
-    for (unsigned bytes = allocateShared(kernel); blocks > 1 && bytes > budgetOf(blocks);)
+    unsigned bytes = allocateShared(kernel), most = std::min(share, chip.maxRegistersPerThread);
+    while (blocks > 1 && bytes > budgetOf(blocks))
       --blocks;
-    return {blocks, needed <= std::min(share, chip.maxRegistersPerThread)};
+    // Unless it is given a limit, ptxas saves registers by starting loads late. That is in vain if
+    // shared memory keeps further blocks out, and costly between a loop's products.
+    if (chip.hasAsyncCopy && !kernel.strategy.registers &&
+        (bytes > budgetOf(share / most + 1) || waitsForFactors(kernel.function)))
+      setNumberOn(kernel.function, kMaxRegistersAttr, most);
+    return {blocks, needed <= most};
   }
 
   RingSizer sizer(kernel);
@@ -279,7 +296,9 @@ Occupancy planOccupancy(GpuKernel &kernel) {
   sizer.reset(2);
   sizer.grow(budgetOf(blocks));
 
-  RegisterSplit split = splitRegisters(kernel, blocks, needed);
+  // An epilogue's loads land while the sums are still there.
+  RegisterSplit split = splitRegisters(
+      kernel, blocks, std::max(needed, estimateRegistersAt<tile::LoadOp>(kernel.function)));
   if (split.atLaunch)
     setNumberOn(kernel.function, kMaxRegistersAttr, split.atLaunch);
   if (split.producer < split.atLaunch && split.atLaunch < split.consumer) {
