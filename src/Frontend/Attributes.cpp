@@ -113,9 +113,9 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
     return findAttribute(*getLibraryModule("_standard").find("_DTypeMembers"), name);
   if (object.is<Sequence>() && (name == "values" || name == "types"))
     return object;
-  // The type of a tuple is the tuple of its items' types.
+  // The type of a tuple is the tuple of its items' types. A constant that has none is its own.
   if (object.is<Sequence>() && name == "type")
-    return mapLeaves(object, [&](const Value &item) { return getAttribute(item, name); });
+    return mapLeaves(object, [&](const Value &item) { return findAttribute(item, name).value_or(item); });
   if (object.is<Function>() && name == "__name__")
     return makeString(toRepr(object));
   // `tl.constexpr(x)` is just `x`, and so is the function under a decorator.

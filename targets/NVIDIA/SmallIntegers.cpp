@@ -208,8 +208,9 @@ static Value *convertDifferences(IRBuilderBase &builder, ArrayRef<Value *> integ
       std::optional<BitField> field = fieldOf(operand, /*isSigned=*/true);
       if (!field || isa<Constant>(operand) || field->width > kWidestField ||
           field->lowest() < -limit || field->highest() > limit ||
-          !areAlike(fields.emplace_back(*field), fields.front()))
+          !areAlike(*field, fields.empty() ? *field : fields.front()))
         return nullptr;
+      fields.push_back(*field);
     }
   }
   auto convert = [&](ArrayRef<BitField> fields, Value *less) {

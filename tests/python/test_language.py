@@ -223,7 +223,7 @@ def test_a_histogram_of_wide_integers(launch: Launch) -> None:
 
 def test_the_type_of_a_tuple(interpret: Launch) -> None:
     body = """\
-        pair = (tl.zeros([2], tl.float16), (tl.program_id(0).to(tl.int8),))
+        pair = (tl.zeros([2], tl.float16), (tl.program_id(0).to(tl.int8), None, "text"))
         tl.store(out, pair.type[0].element_ty.primitive_bitwidth + pair.type.types[1][0].primitive_bitwidth)
     """
     assert interpret(body, np.zeros(1, np.int32)).tolist() == [24]

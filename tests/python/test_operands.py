@@ -50,6 +50,16 @@ def paged(a, order, length, c):
 
 
 @triton.jit
+def backwards(a, b, c, first):
+    rows, inner = tl.arange(0, 64), tl.arange(0, 16)
+    total = tl.zeros((64, 64), tl.float32)
+    for start in range(first, 128, 16):
+        right = tl.load(b + 1024 + (112 - start + inner)[:, None] // 8 * 64 + rows[None, :])
+        total += tl.dot(tl.load(a + rows[:, None] * 16 + inner[None, :]), right)
+    tl.store(c + rows[:, None] * 64 + rows[None, :], total)
+
+
+@triton.jit
 def powers(source, target, steps):
     tile = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
     for step in range(steps):
@@ -142,3 +152,15 @@ def test_with_one_stage_no_load_passes_a_store(tritonc: Tritonc) -> None:
     command = ["k.tri", "-n", "powers", "-s", "*fp16:16,*fp16:16,i32", "-t", "sm_90", "--report"]
     assert "run ahead" in tritonc(*command, "--num-stages=2")
     assert "run ahead" not in tritonc(*command, "--num-stages=1")
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("first", [0, 8])
+def test_a_counter_that_starts_between_steps_makes_a_dividend_negative(
+    tritonc: Tritonc, device: str, first: int
+) -> None:
+    a, b = whole_numbers(64, 16), whole_numbers(32, 64)
+    options = ["-n", "backwards", "-s", "*fp16,*fp16,*fp32,i32", "-g1", f"--device={device}"]
+    rows = [16 + np.trunc((112 - start + np.arange(16)) / 8).astype(int) for start in range(first, 128, 16)]
+    result = launch(tritonc, *options, a=a, b=b, c=np.ones((64, 64), np.float32), first=first)
+    np.testing.assert_array_equal(result, sum(a.astype(np.float32) @ b[row] for row in rows))

@@ -33,7 +33,10 @@ def judge(tritonc: Path, request: Request, chip: str) -> tuple[str, str]:
         return "exceeds LDS", ""
     if not ours.spills:
         return "fits", ""
-    theirs = measure_triton(request, chip)
+    try:
+        theirs = measure_triton(request, chip)
+    except RuntimeError:
+        return "spills and Triton fails", f"{ours.spills} registers"
     return "spills in both" if theirs.spills else "spills alone", f"{ours.spills} / {theirs.spills} registers"
 
 

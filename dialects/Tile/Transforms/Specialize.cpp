@@ -74,13 +74,14 @@ std::optional<UnsignedTwin> makeUnsignedTwin(Operation *op, const IndexAnalysis 
   return UnsignedTwin{op->getResult(0), twin->getResult(0), *guard};
 }
 
-/// Replaces each signed division of a run of indices that the host can guard.
-std::vector<UnsignedTwin> makeUnsignedTwins(func::FuncOp kernel) {
+/// Replaces each signed division of a run of indices that the host can guard. The guards rest on
+/// `given` alone: what is assumed beyond it may be taken back.
+std::vector<UnsignedTwin> makeUnsignedTwins(func::FuncOp kernel, const IndexAnalysis &given) {
   IndexAnalysis indices(kernel);
   std::vector<UnsignedTwin> twins;
   kernel.walk([&](Operation *op) {
     if (isa<arith::DivSIOp, arith::RemSIOp>(op) && indices.factsOf(op->getOperand(0)).hasRuns())
-      if (std::optional<UnsignedTwin> twin = makeUnsignedTwin(op, indices))
+      if (std::optional<UnsignedTwin> twin = makeUnsignedTwin(op, given))
         twins.push_back(std::move(*twin));
   });
   for (UnsignedTwin &twin : twins)
@@ -133,7 +134,7 @@ private:
     IndexAnalysis given(kernel);
     SmallVector<BlockArgument> sizes = assumeDivisible(given, /*pointers=*/false);
     auto repeats = [&] { return countRepeats(kernel); };
-    assumeNonNegativeDividends(repeats);
+    assumeNonNegativeDividends(given, repeats);
     weaken(sizes, given, repeats);
     compactRepeatedLoads(kernel);
     module = simplified(std::move(module));
@@ -145,7 +146,7 @@ private:
     SmallVector<BlockArgument> sizes = assumeDivisible(given, /*pointers=*/false);
     SmallVector<BlockArgument> pointers = assumeDivisible(given, /*pointers=*/true);
     auto width = [&] { return totalWidth(least); };
-    assumeNonNegativeDividends(width);
+    assumeNonNegativeDividends(given, width);
     weaken(sizes, given, width);
     weaken(pointers, given, [&] { return totalWidth(Weight::Minor); });
   }
@@ -191,8 +192,8 @@ private:
   }
 
   /// `offsets % n` keeps its runs only if no offset is negative, which the host can often check.
-  void assumeNonNegativeDividends(Measure measure) {
-    std::vector<UnsignedTwin> twins = makeUnsignedTwins(kernel);
+  void assumeNonNegativeDividends(const IndexAnalysis &given, Measure measure) {
+    std::vector<UnsignedTwin> twins = makeUnsignedTwins(kernel, given);
     if (twins.empty())
       return;
     int64_t goal = measure();
