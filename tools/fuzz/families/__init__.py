@@ -7,12 +7,13 @@ from kernel import Kernel
 from families.attention import attention, attention_backward, recurrence
 from families.experts import experts
 from families.expressions import expressions
+from families.indices import indices
 from families.lines import lines
 from families.matmul import matmul
 from families.rows import rows
 from families.streams import streams
 
+_PRODUCTS = (matmul, experts, attention, attention_backward, recurrence)
 FAMILIES: dict[str, Callable[[Kernel], None]] = {
-    family.__name__: family
-    for family in (expressions, matmul, experts, attention, attention_backward, recurrence, rows, lines, streams)
+    family.__name__: family for family in (expressions, *_PRODUCTS, rows, lines, streams, indices)
 }
