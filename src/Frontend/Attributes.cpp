@@ -115,7 +115,8 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
     return object;
   // The type of a tuple is the tuple of its items' types. A constant that has none is its own.
   if (object.is<Sequence>() && name == "type")
-    return mapLeaves(object, [&](const Value &item) { return findAttribute(item, name).value_or(item); });
+    return mapLeaves(object,
+                     [&](const Value &item) { return findAttribute(item, name).value_or(item); });
   if (object.is<Function>() && name == "__name__")
     return makeString(toRepr(object));
   // `tl.constexpr(x)` is just `x`, and so is the function under a decorator.
