@@ -52,11 +52,27 @@ void ProgramEmitter::prefetchBehindLoans(Type type, const Position &position) {
   }
 }
 
-void ProgramEmitter::prefetch(llvm::Value *address, int64_t bytes) {
+/// The processor's own prefetcher stops at the end of each page. The first level of the cache is
+/// left out because streaming stores need its few buffers.
+void ProgramEmitter::prefetchAheadOfLoans(Type type, const Position &position) {
+  constexpr int64_t pageBytes = 4096;
+  for (const auto &[value, loan] : loans) {
+    if (inputs.plan.lastUse(value) != current ||
+        (loan.firstReader && loan.firstReader != current) ||
+        tile::shapeOf(value.getType()) != tile::shapeOf(type))
+      continue;
+    prefetch(builder.CreateGEP(elements.memoryType(value.getType()), loan.array.base,
+                               position.coordinates[position.axis]),
+             pageBytes, CacheLevel::Second);
+  }
+}
+
+void ProgramEmitter::prefetch(llvm::Value *address, int64_t bytes, CacheLevel nearest) {
   address = builder.CreateConstGEP1_64(builder.getInt8Ty(), address, bytes);
-  // For reading, into every level of the data cache.
+  llvm::Value *locality = builder.getInt32(nearest == CacheLevel::First ? 3 : 2);
+  // For reading, into the data cache.
   builder.CreateIntrinsic(llvm::Intrinsic::prefetch, address->getType(),
-                          {address, builder.getInt32(0), builder.getInt32(3), builder.getInt32(1)});
+                          {address, builder.getInt32(0), locality, builder.getInt32(1)});
 }
 
 } // namespace tritonc::cpu

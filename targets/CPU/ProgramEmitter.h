@@ -48,6 +48,8 @@ struct Loan {
 /// How many bytes ahead of a stream a prefetch must be to hide the wait for memory.
 inline constexpr int64_t prefetchDistance = 2048;
 
+enum class CacheLevel { First, Second };
+
 /// Elements that need not be computed.
 using Known = llvm::SmallVector<std::tuple<mlir::Value, Position, llvm::Value *>>;
 
@@ -110,8 +112,10 @@ public:
   /// For the current op's loop over a tile of this type: asks for what lies behind the borrowed
   /// lines that it reads for the last time.
   void prefetchBehindLoans(mlir::Type type, const Position &position);
+  /// The same for the lines that only the current op reads, in a launch too large for the caches.
+  void prefetchAheadOfLoans(mlir::Type type, const Position &position);
   /// Asks for the cache line that is `bytes` past an address.
-  void prefetch(llvm::Value *address, int64_t bytes);
+  void prefetch(llvm::Value *address, int64_t bytes, CacheLevel nearest = CacheLevel::First);
 
   // Control flow: Loops.cpp.
 

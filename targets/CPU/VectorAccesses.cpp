@@ -306,6 +306,7 @@ void streamLine(ProgramEmitter &emitter, tile::StoreOp op, const Line &line) {
     store->setMetadata(llvm::LLVMContext::MD_nontemporal,
                        llvm::MDNode::get(builder.getContext(), one));
     emitter.prefetchBehindLoans(tile.getType(), piece.position);
+    emitter.prefetchAheadOfLoans(tile.getType(), piece.position);
   };
   // A vector that is not aligned to its size is streamed in parts.
   llvm::Value *done = storeInterior(emitter, tile, line, line.isAligned(cacheLineBytes),
