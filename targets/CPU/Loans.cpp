@@ -38,32 +38,26 @@ void ProgramEmitter::detach(Value value) {
   builder.CreateStore(builder.getInt64(0), loan.edge);
 }
 
-/// A line that is read again is in the cache by now, so the processor sees no stream to follow.
-/// What lies behind it is most often what the next program or the next trip loads.
-void ProgramEmitter::prefetchBehindLoans(Type type, const Position &position) {
-  for (const auto &[value, loan] : loans) {
-    if (inputs.plan.lastUse(value) != current || !loan.firstReader || loan.firstReader == current ||
-        tile::shapeOf(value.getType()) != tile::shapeOf(type))
-      continue;
-    llvm::Value *index = builder.CreateAdd(valueOf(loan.edge), position.coordinates[position.axis]);
-    int64_t bytes = tile::elementCount(type) * elementBytes(value.getType());
-    prefetch(builder.CreateGEP(elements.memoryType(value.getType()), loan.array.base, index),
-             std::max<int64_t>(prefetchDistance - bytes, 0));
-  }
-}
-
-/// The processor's own prefetcher stops at the end of each page. The first level of the cache is
-/// left out because streaming stores need its few buffers.
-void ProgramEmitter::prefetchAheadOfLoans(Type type, const Position &position) {
+void ProgramEmitter::prefetchLoans(Type type, const Position &position, bool isStreaming) {
   constexpr int64_t pageBytes = 4096;
   for (const auto &[value, loan] : loans) {
     if (inputs.plan.lastUse(value) != current ||
-        (loan.firstReader && loan.firstReader != current) ||
         tile::shapeOf(value.getType()) != tile::shapeOf(type))
       continue;
-    prefetch(builder.CreateGEP(elements.memoryType(value.getType()), loan.array.base,
-                               position.coordinates[position.axis]),
-             pageBytes, CacheLevel::Second);
+    llvm::Type *element = elements.memoryType(value.getType());
+    llvm::Value *index = position.coordinates[position.axis];
+    if (loan.firstReader && loan.firstReader != current) {
+      // A line that is read again is in the cache by now, so the processor sees no stream to
+      // follow. What lies behind it is most often what the next program or the next trip loads.
+      index = builder.CreateAdd(valueOf(loan.edge), index);
+      int64_t bytes = tile::elementCount(type) * elementBytes(value.getType());
+      prefetch(builder.CreateGEP(element, loan.array.base, index),
+               std::max<int64_t>(prefetchDistance - bytes, 0));
+    } else if (isStreaming) {
+      // The processor's own prefetcher stops at the end of each page. The first level of the cache
+      // is left out because streaming stores need its few buffers.
+      prefetch(builder.CreateGEP(element, loan.array.base, index), pageBytes, CacheLevel::Second);
+    }
   }
 }
 

@@ -118,7 +118,7 @@ void ProgramEmitter::emit(Operation *op) {
       Buffer buffer = define(result);
       forEach(result.getType(), inputs.instructions.lanes, [&](const Position &position) {
         write(buffer, position, compute(result, position, known));
-        prefetchBehindLoans(result.getType(), position);
+        prefetchLoans(result.getType(), position);
       });
     }
   }

@@ -110,10 +110,9 @@ public:
   /// Moves a borrowed tile into its own buffer.
   void detach(mlir::Value value);
   /// For the current op's loop over a tile of this type: asks for what lies behind the borrowed
-  /// lines that it reads for the last time.
-  void prefetchBehindLoans(mlir::Type type, const Position &position);
-  /// The same for the lines that only the current op reads, in a launch too large for the caches.
-  void prefetchAheadOfLoans(mlir::Type type, const Position &position);
+  /// lines that it reads for the last time. `isStreaming` says that the launch is too large for the
+  /// caches.
+  void prefetchLoans(mlir::Type type, const Position &position, bool isStreaming = false);
   /// Asks for the cache line that is `bytes` past an address.
   void prefetch(llvm::Value *address, int64_t bytes, CacheLevel nearest = CacheLevel::First);
 

@@ -305,8 +305,7 @@ void streamLine(ProgramEmitter &emitter, tile::StoreOp op, const Line &line) {
     auto *one = llvm::ConstantAsMetadata::get(builder.getInt32(1));
     store->setMetadata(llvm::LLVMContext::MD_nontemporal,
                        llvm::MDNode::get(builder.getContext(), one));
-    emitter.prefetchBehindLoans(tile.getType(), piece.position);
-    emitter.prefetchAheadOfLoans(tile.getType(), piece.position);
+    emitter.prefetchLoans(tile.getType(), piece.position, /*isStreaming=*/true);
   };
   // A vector that is not aligned to its size is streamed in parts.
   llvm::Value *done = storeInterior(emitter, tile, line, line.isAligned(cacheLineBytes),
@@ -324,7 +323,7 @@ void storeThroughCache(ProgramEmitter &emitter, tile::StoreOp op, const Line &li
     storePlain(emitter, piece, value);
     if (offset * elementBytes(tile.getType()) % cacheLineBytes)
       return;
-    emitter.prefetchBehindLoans(tile.getType(), piece.position);
+    emitter.prefetchLoans(tile.getType(), piece.position);
     // A store that misses holds up all later ones. The next program most often writes on from here.
     if (isOneLine(tile.getType()))
       emitter.prefetch(piece.address, prefetchDistance);
