@@ -5,7 +5,7 @@
 if(NOT TRITONC_EXECUTABLE)
   include(ExternalProject)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/host")
-  set(settings -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O1 -DTRITONC_BUILD_TESTS=OFF)
+  set(settings -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O2 -DTRITONC_BUILD_TESTS=OFF)
   find_program(TRITONC_HOST_CXX_COMPILER NAMES clang++-22 clang++ NO_CMAKE_FIND_ROOT_PATH REQUIRED
     DOC "The compiler that builds tritonc itself")
   list(APPEND settings "-DCMAKE_CXX_COMPILER=${TRITONC_HOST_CXX_COMPILER}")
