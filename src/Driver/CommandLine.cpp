@@ -254,7 +254,7 @@ void addRunOptions(CLI::App &app, Options &options) {
                   "interpreter (default), cpu, cuda, cuda:TARGET, hip or emulate:TARGET");
   options.tune.device = "interpreter";
   section.pairs("--arg", "NAME=VALUE", options.run.arguments,
-                "A scalar, or @FILE.npy for a pointer");
+                "A scalar; for a pointer, @FILE.npy or OTHER[+N] within another's array");
   section.pairs("--save", "NAME=FILE", options.run.saves, "Write an array after the launch");
   section.text("--variant", "LABEL|N", options.run.variant,
                "Which entry point, of those whose guard holds");

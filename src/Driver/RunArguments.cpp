@@ -36,6 +36,18 @@ const StubParameter *RunArguments::findParameter(llvm::StringRef name) const {
   return found == function.stub.end() ? nullptr : &*found;
 }
 
+/// A descriptor's name stands for its base.
+const StubParameter *RunArguments::findNamed(llvm::StringRef name) const {
+  const StubParameter *parameter = findParameter(name);
+  return parameter ? parameter : findParameter(name.str() + "_base");
+}
+
+RunArguments::Buffer *RunArguments::findBuffer(llvm::StringRef name) {
+  auto alias = llvm::find_if(aliases, [&](const Alias &each) { return each.name == name; });
+  auto found = buffers.find(alias == aliases.end() ? name : alias->owner);
+  return found == buffers.end() ? nullptr : &found->second;
+}
+
 bool RunArguments::isScratch(const StubParameter &parameter) const {
   return function.entry && function.entry->workspace &&
          llvm::any_of(*function.entry->workspace, [&](const ScratchEntry &scratch) {
@@ -61,6 +73,30 @@ llvm::Error RunArguments::bindArray(const StubParameter &parameter, llvm::String
   return llvm::Error::success();
 }
 
+llvm::Error RunArguments::bindAlias(const Alias &alias) {
+  auto owner = buffers.find(alias.owner);
+  if (owner == buffers.end())
+    return llvm::createStringError(
+        fmt::format("`{0}` points into `{1}`, which needs an array of its own: --arg {1}=@FILE.npy",
+                    alias.name, alias.owner));
+  auto elementBytes = [](const StubParameter &pointer) -> uint64_t {
+    return llvm::divideCeil(pointer.type.type.getPointee().getBitWidth(), 8);
+  };
+  uint64_t unit = elementBytes(*findNamed(alias.owner));
+  if (uint64_t size = owner->second.array.data.size() / unit; alias.elements > size)
+    return llvm::createStringError(fmt::format("`{}` points to element {} of `{}`, which has {}",
+                                               alias.name, alias.elements, alias.owner, size));
+  uint64_t offset = alias.elements * unit;
+  uint64_t alignment =
+      std::max<uint64_t>(elementBytes(*alias.parameter), alias.parameter->type.divisibility);
+  if (offset % alignment != 0)
+    return llvm::createStringError(
+        fmt::format("`{}` points {} bytes into `{}`, but its type needs a multiple of {}",
+                    alias.name, offset, alias.owner, alignment));
+  values.arguments[alias.parameter->slot] = owner->second.address + offset;
+  return llvm::Error::success();
+}
+
 llvm::Error RunArguments::bindConstant(const StubParameter &parameter, const Constant &value) {
   isBound[parameter.slot] = true;
   int64_t &slot = values.arguments[parameter.slot];
@@ -68,7 +104,8 @@ llvm::Error RunArguments::bindConstant(const StubParameter &parameter, const Con
     return llvm::Error::success();
   if (parameter.type.type.isPointer())
     return llvm::createStringError(
-        fmt::format("`{0}` is a pointer: give it an array, as in --arg {0}=@FILE.npy, or None",
+        fmt::format("`{0}` is a pointer: give it an array, as in --arg {0}=@FILE.npy, or None, "
+                    "or point it into another argument's with {0}=OTHER or {0}=OTHER+N",
                     parameter.name));
   if (llvm::Error error = encodeArgument(parameter, value).moveInto(slot))
     return error;
@@ -76,9 +113,7 @@ llvm::Error RunArguments::bindConstant(const StubParameter &parameter, const Con
 }
 
 llvm::Error RunArguments::bindText(llvm::StringRef name, llvm::StringRef text) {
-  const StubParameter *parameter = findParameter(name);
-  if (!parameter)
-    parameter = findParameter(name.str() + "_base");
+  const StubParameter *parameter = findNamed(name);
   if (!parameter) {
     std::vector<llvm::StringRef> names;
     for (const StubParameter &known : function.stub)
@@ -88,19 +123,29 @@ llvm::Error RunArguments::bindText(llvm::StringRef name, llvm::StringRef text) {
   }
   if (isBound[parameter->slot])
     return llvm::createStringError("`" + name + "` is given twice");
-  if (!parameter->type.type.isPointer() || !text.consume_front("@"))
+  if (!parameter->type.type.isPointer())
     return bindConstant(*parameter, parseValue(text));
   isBound[parameter->slot] = true;
-  return bindArray(*parameter, name, text);
+  if (text.consume_front("@"))
+    return bindArray(*parameter, name, text);
+  auto [owner, offset] = text.split('+');
+  Alias alias{parameter, name.str(), owner.trim().str()};
+  if (!findNamed(alias.owner) ||
+      (text.contains('+') && offset.trim().getAsInteger(10, alias.elements)))
+    return bindConstant(*parameter, parseValue(text));
+  aliases.push_back(std::move(alias));
+  return llvm::Error::success();
 }
 
-/// A descriptor takes the shape and strides of its array, unless they were given.
+/// A descriptor takes the shape and strides of its array, unless they were given. One that starts
+/// inside an array does not.
 llvm::Error RunArguments::bindDescriptor(const RuntimeParameter &descriptor) {
   size_t rank = descriptor.type.descriptorBlock.size();
-  auto buffer = buffers.find(descriptor.name);
-  if (rank == 0 || buffer == buffers.end())
+  const Buffer *buffer = findBuffer(descriptor.name);
+  if (rank == 0 || !buffer ||
+      static_cast<uint64_t>(values.arguments[findNamed(descriptor.name)->slot]) != buffer->address)
     return llvm::Error::success();
-  const NpyArray &array = buffer->second.array;
+  const NpyArray &array = buffer->array;
   if (array.shape.size() != rank || array.isColumnMajor)
     return llvm::createStringError(fmt::format(
         "the descriptor `{}` needs a row-major array of {} dimensions", descriptor.name, rank));
@@ -136,7 +181,7 @@ llvm::Error RunArguments::bindRest() {
   if (!missing.empty())
     return llvm::createStringError("`" + function.name + "` needs " + llvm::join(missing, " "));
   for (const auto &[name, path] : invocation.options.run.saves)
-    if (!buffers.contains(name))
+    if (!findBuffer(name))
       return llvm::createStringError("cannot save `" + name + "`: no --arg gives it an array");
   return llvm::Error::success();
 }
@@ -148,13 +193,15 @@ bool RunArguments::bind() {
   bool bound = true;
   for (const auto &[name, text] : invocation.options.run.arguments)
     bound &= invocation.succeeded(bindText(name, text));
+  for (const Alias &alias : aliases)
+    bound = bound && invocation.succeeded(bindAlias(alias));
   return bound && invocation.succeeded(bindRest());
 }
 
 llvm::Error RunArguments::save() {
   OutputFiles files;
   for (const auto &[name, path] : invocation.options.run.saves) {
-    auto &[array, address] = buffers.at(name);
+    auto &[array, address] = *findBuffer(name);
     if (llvm::Error error = device.download(array.data.data(), address, array.data.size()))
       return error;
     files.add(path, array.serialize());

@@ -25,11 +25,20 @@ private:
     NpyArray array;
     uint64_t address = 0;
   };
+  /// A pointer into another argument's array, as in `--arg y=x+64`.
+  struct Alias {
+    const StubParameter *parameter;
+    std::string name, owner;
+    uint64_t elements = 0;
+  };
 
   const StubParameter *findParameter(llvm::StringRef name) const;
+  const StubParameter *findNamed(llvm::StringRef name) const;
+  Buffer *findBuffer(llvm::StringRef name);
   bool isScratch(const StubParameter &parameter) const;
   llvm::Error bindText(llvm::StringRef name, llvm::StringRef text);
   llvm::Error bindArray(const StubParameter &parameter, llvm::StringRef name, llvm::StringRef path);
+  llvm::Error bindAlias(const Alias &alias);
   llvm::Error bindConstant(const StubParameter &parameter, const Constant &value);
   llvm::Error bindDescriptor(const RuntimeParameter &descriptor);
   llvm::Error bindRest();
@@ -39,6 +48,7 @@ private:
   Device &device;
   /// Under the names that the user gave.
   std::map<std::string, Buffer, std::less<>> buffers;
+  std::vector<Alias> aliases;
   std::vector<bool> isBound;
 };
 

@@ -170,3 +170,26 @@ def test_a_batch_goes_on_after_a_failed_line(tritonc: Tritonc) -> None:
     assert np.array_equal(np.load("first sum.npy"), 2 * X) and np.array_equal(np.load("last.npy"), 2 * X)
     assert not Path("none.npy").exists()
     assert "cannot read absent: No such file" in tritonc("batch", "absent", status=1)
+
+
+@pytest.mark.parametrize("device", ["interpreter", "cpu", "emulate:sm_90", "emulate:gfx942"])
+@pytest.mark.parametrize("shift", [0, 1024])
+def test_two_arguments_share_one_array(tritonc: Tritonc, device: str, shift: int) -> None:
+    values = np.arange(2048, dtype=np.float32)
+    np.save("values.npy", values)
+    arrays = [f"--arg=out_ptr=x_ptr+{shift}", "--arg=x_ptr=@values.npy", "--arg=y_ptr=x_ptr"]
+    tritonc(
+        "run", "vector_add.tri", *arrays, "--arg=n=1024", "--save=x_ptr=x.npy", "--save=out_ptr=o.npy", "-d", device
+    )
+    values[shift : shift + 1024] = 2 * values[:1024]
+    assert np.array_equal(np.load("x.npy"), values) and np.array_equal(np.load("o.npy"), values)
+
+
+def test_a_descriptor_takes_the_shape_of_the_array_that_it_shares(tritonc: Tritonc) -> None:
+    Path("k.tri").write_text(PRELUDE + "@triton.jit\ndef k(p, d):\n    d.store([4, 0], d.load([0, 0]) + tl.load(p))\n")
+    values = np.arange(1, 33, dtype=np.int32).reshape(8, 4)
+    np.save("v.npy", values)
+    tritonc(
+        "run", "k.tri", "-s", "*i32, tensordesc<i32[4, 4]>", "--grid=1", "--arg=p=@v.npy", "--arg=d=p", "--save=d=v.npy"
+    )
+    assert np.array_equal(np.load("v.npy"), np.vstack([values[:4], values[:4] + 1]))
