@@ -68,6 +68,7 @@ llvm::Error run(const llvm::Module &module, const EntryPoint &entry, const Launc
     return launchError(entry, "it takes " + llvm::Twine(kernel->parameterCount) +
                                   " parameters, not " + llvm::Twine(parameters.size()));
   grid.sharedBytes = kernel->staticSharedBytes + entry.sharedBytes;
+  grid.readsFlags = kernel->readsFlags();
   auto body = [&] { kernel->entry(parameters.data()); };
   return Scheduler(grid, kernel->stackBytes, body).run();
 }

@@ -16,6 +16,8 @@ public:
   compile(const llvm::Module &module, llvm::StringRef symbol, const InstructionSet &instructions);
   ~HostKernel();
 
+  bool readsFlags() const { return table.readsFlags; }
+
   /// Runs one thread.
   void (*entry)(const uint64_t *parameters) = nullptr;
   size_t parameterCount = 0;

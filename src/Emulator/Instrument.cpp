@@ -67,6 +67,15 @@ static bool needsVendor(const llvm::CallInst &call) {
          (callee->isDeclaration() && !callee->isIntrinsic());
 }
 
+static Order orderOf(const llvm::Instruction &instruction, llvm::AtomicOrdering ordering) {
+  llvm::SyncScope::ID id =
+      llvm::getAtomicSyncScopeID(&instruction).value_or(llvm::SyncScope::System);
+  llvm::StringRef scope = instruction.getContext().getSyncScopeName(id).value_or("");
+  return {.acquires = llvm::isAcquireOrStronger(ordering),
+          .releases = llvm::isReleaseOrStronger(ordering),
+          .spansDevice = llvm::is_contained({"", "agent", "device"}, scope)};
+}
+
 namespace {
 
 class Instrumenter {
@@ -139,6 +148,7 @@ private:
     llvm::Expected<Semantics> semantics = vendor.decode(call);
     if (!semantics)
       return failure(llvm::toString(semantics.takeError()));
+    table.readsFlags |= semantics->readsFlag;
     auto handler = std::make_shared<const Handler>(std::move(semantics->handler));
     callees[keyOf(call)] = {std::move(*semantics), std::move(handler)};
     return llvm::Error::success();
@@ -166,14 +176,14 @@ private:
     return builder.CreateAlignedLoad(type, slotAddress(slot, type), llvm::Align(8));
   }
 
-  void emitExecute(llvm::StringRef name, std::shared_ptr<const Handler> handler) {
+  llvm::CallInst *emitExecute(llvm::StringRef name, std::shared_ptr<const Handler> handler) {
     table.instructions.push_back({&siteOf(*builder.GetInsertPoint(), name), std::move(handler)});
     auto address = reinterpret_cast<uint64_t>(&table.instructions.back());
-    builder.CreateCall(executeFunction, {builder.getInt64(address), slots});
+    return builder.CreateCall(executeFunction, {builder.getInt64(address), slots});
   }
 
-  void emitExecute(llvm::StringRef name, Handler handler) {
-    emitExecute(name, std::make_shared<const Handler>(std::move(handler)));
+  llvm::CallInst *emitExecute(llvm::StringRef name, Handler handler) {
+    return emitExecute(name, std::make_shared<const Handler>(std::move(handler)));
   }
 
   void replace(llvm::Instruction &instruction, Value *value = nullptr) {
@@ -225,8 +235,10 @@ private:
       return rewriteLoad(*load);
     if (auto *store = dyn_cast<llvm::StoreInst>(&instruction))
       return rewriteStore(*store);
-    if (isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction))
-      return rewriteAtomic(instruction);
+    if (auto *update = dyn_cast<llvm::AtomicRMWInst>(&instruction))
+      return rewriteAtomic(instruction, update->getOrdering());
+    if (auto *swap = dyn_cast<llvm::AtomicCmpXchgInst>(&instruction))
+      return rewriteAtomic(instruction, swap->getMergedOrdering());
     if (auto *bulk = dyn_cast<llvm::MemIntrinsic>(&instruction))
       return rewriteBulk(*bulk);
     if (auto *fence = dyn_cast<llvm::FenceInst>(&instruction))
@@ -305,11 +317,14 @@ private:
     if (isPrivate(access.getPointerOperand()))
       return;
     Range range = putAddress(access.getPointerOperand(), access.getType(), access.getAlign());
-    emitExecute("load", [range, isFlag = !access.isSimple()](uint64_t *s) {
-      Thread &thread = Thread::current();
-      std::memcpy(s, isFlag ? loadFlag(thread, at(range, s[0])) : load(thread, at(range, s[0])),
-                  range.bytes);
-    });
+    bool isFlag = !access.isSimple();
+    table.readsFlags |= isFlag && range.space != Space::Shared;
+    emitExecute(
+        "load", [range, isFlag, order = orderOf(access, access.getOrdering())](uint64_t *s) {
+          Thread &thread = Thread::current();
+          Range from = at(range, s[0]);
+          std::memcpy(s, isFlag ? loadFlag(thread, from, order) : load(thread, from), range.bytes);
+        });
     replace(access, get(0, access.getType()));
   }
 
@@ -319,27 +334,49 @@ private:
     Value *value = access.getValueOperand();
     Range range = putAddress(access.getPointerOperand(), value->getType(), access.getAlign());
     put(1, value);
-    emitExecute("store",
-                [range](uint64_t *s) { store(Thread::current(), at(range, s[0]), s + 1); });
+    emitExecute("store", [range, isFlag = !access.isSimple(),
+                          order = orderOf(access, access.getOrdering())](uint64_t *s) {
+      if (isFlag)
+        storeFlag(Thread::current(), at(range, s[0]), s + 1, order);
+      else
+        store(Thread::current(), at(range, s[0]), s + 1);
+    });
     replace(access);
   }
 
-  /// The host's own atomic instruction runs, on the checked address.
-  void rewriteAtomic(llvm::Instruction &access) {
+  /// The host's own atomic instruction runs on the checked address, between two calls. Slot 1 takes
+  /// that address, and the old value lies from slot 2 on.
+  void rewriteAtomic(llvm::Instruction &access, llvm::AtomicOrdering ordering) {
     Value *pointer = access.getOperand(0);
     llvm::Type *type = access.getOperand(1)->getType();
     Range range = putAddress(pointer, type, llvm::Align(bytesOf(access, type)));
+    slotCount = std::max(slotCount, 2 + llvm::divideCeil(range.bytes, 8U));
+    OldValue oldValue = access.use_empty() ? OldValue::Unused : OldValue::Used;
+    table.readsFlags |= oldValue == OldValue::Used && range.space != Space::Shared;
     emitExecute("atomic", [range](uint64_t *s) {
-      s[0] = reinterpret_cast<uint64_t>(update(Thread::current(), at(range, s[0])));
+      char *data = beginUpdate(Thread::current(), at(range, s[0]));
+      s[1] = reinterpret_cast<uint64_t>(data);
+      std::memcpy(s + 2, data, range.bytes);
     });
-    access.setOperand(0, get(0, pointer->getType()));
+    access.setOperand(0, get(1, pointer->getType()));
+    llvm::CallInst *finish =
+        emitExecute("atomic", [range, oldValue, order = orderOf(access, ordering)](uint64_t *s) {
+          finishUpdate(Thread::current(), at(range, s[0]), s + 2, order, oldValue);
+        });
+    finish->moveAfter(&access);
   }
 
-  void rewriteFence(llvm::FenceInst &fence) {
-    if (llvm::isReleaseOrStronger(fence.getOrdering()) &&
-        fence.getContext().getSyncScopeName(fence.getSyncScopeID()) != "wavefront")
-      emitExecute("fence", [](uint64_t *) { Thread::current().unfencedAccess = nullptr; });
-    replace(fence);
+  void rewriteFence(llvm::FenceInst &instruction) {
+    Order order = orderOf(instruction, instruction.getOrdering());
+    bool drains = order.releases && instruction.getContext().getSyncScopeName(
+                                        instruction.getSyncScopeID()) != "wavefront";
+    if (drains || order.spansDevice)
+      emitExecute("fence", [order, drains](uint64_t *) {
+        if (drains)
+          Thread::current().unfencedAccess = nullptr;
+        fence(Thread::current(), order);
+      });
+    replace(instruction);
   }
 
   /// The optimizer makes `memset` and `memcpy` out of runs of stores.

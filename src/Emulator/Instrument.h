@@ -18,6 +18,8 @@ constexpr llvm::StringLiteral executeSymbol = "tritonc.execute";
 struct InstructionTable {
   std::set<Site> sites;
   std::deque<Instruction> instructions;
+  /// Whether one gives the value of a volatile or atomic access to global memory.
+  bool readsFlags = false;
 };
 
 /// Gives each shared variable an address, and makes casts to and from generic addresses explicit.

@@ -1,10 +1,19 @@
 #include "tritonc/Emulator/Machine.h"
+#include "Report.h"
 #include "Scheduler.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 namespace tritonc::emulator {
+
+std::array<uint32_t, 3> Grid::blockId(uint64_t number) const {
+  std::array<uint32_t, 3> id;
+  for (auto [coordinate, size] : llvm::zip_equal(id, blocks)) {
+    coordinate = number % size;
+    number /= size;
+  }
+  return id;
+}
 
 Block::Block(Cluster &cluster, unsigned rank, std::array<uint32_t, 3> id)
     : cluster(cluster), rank(rank), id(id), shared(cluster.grid.sharedBytes),
@@ -23,7 +32,7 @@ Thread::Group Thread::warp() const {
 }
 
 std::string Thread::describe() const {
-  return fmt::format("thread {} of block ({})", index, fmt::join(block->id, ", "));
+  return describeThread(grid(), block->cluster.number, history.now().actor);
 }
 
 void Thread::fail(std::string message, Note note) {
@@ -33,6 +42,8 @@ void Thread::fail(std::string message, Note note) {
 void Thread::warn(llvm::StringRef message, const Note &note) const {
   block->cluster.scheduler.warn(*this, message, note);
 }
+
+bool Thread::hasWarned() const { return block->cluster.scheduler.hasWarnedAt(site()); }
 
 void Thread::sleep(Wait reason) {
   wait = reason;
@@ -46,9 +57,10 @@ void Thread::wake() {
 }
 
 void Thread::poll(uint64_t address, uint64_t value) {
-  std::pair observed(address, value);
-  repeatedPolls = std::exchange(lastPoll, observed) == observed ? repeatedPolls + 1 : 0;
-  block->cluster.scheduler.notePoll(*this);
+  auto [last, isFirst] = polls.try_emplace(address);
+  Poll &seen = last->second;
+  seen = {value, !isFirst && seen.value == value ? seen.repeats + 1 : 0};
+  block->cluster.scheduler.notePoll(*this, seen.repeats);
 }
 
 void Thread::meetLanes(uint64_t lanes, llvm::function_ref<void(Group)> work) {

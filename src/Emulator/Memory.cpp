@@ -1,4 +1,8 @@
 #include "tritonc/Emulator/Memory.h"
+#include "GlobalMemory.h"
+#include "Report.h"
+
+#include "llvm/Support/xxhash.h"
 
 #include <fmt/format.h>
 
@@ -16,22 +20,11 @@ static bool lies(const Range &range, const void *start, size_t bytes) {
   return offset <= bytes && range.bytes <= bytes - offset;
 }
 
-/// Describes a global address by the buffer that is nearest to it.
-static std::string describeGlobal(const Thread &thread, uint64_t address) {
-  constexpr uint64_t farAway = uint64_t{1} << 34;
-  uint64_t least = farAway;
-  std::string text = fmt::format("address {:#x}, which is near no buffer", address);
-  for (const GlobalBuffer &buffer : thread.grid().launch.buffers) {
-    uint64_t offset = address - reinterpret_cast<uint64_t>(buffer.data);
-    uint64_t distance = offset < buffer.bytes ? 0 : std::min(-offset, offset - buffer.bytes + 1);
-    if (distance < least) {
-      least = distance;
-      text = fmt::format("offset {} of '{}', which has {} bytes", static_cast<int64_t>(offset),
-                         buffer.name, buffer.bytes);
-    }
-  }
-  return text;
+static bool isOnStack(const Thread &thread, const Range &range) {
+  return lies(range, thread.stack.data(), thread.stack.size());
 }
+
+static GlobalMemory &globalOf(const Thread &thread) { return thread.block->cluster.global; }
 
 [[noreturn]] static void failAccess(Thread &thread, const Range &range, bool inBounds,
                                     const std::string &place) {
@@ -43,12 +36,12 @@ static std::string describeGlobal(const Thread &thread, uint64_t address) {
 }
 
 char *locateGlobal(Thread &thread, const Range &range) {
-  bool inBounds = lies(range, thread.stack.data(), thread.stack.size()) ||
+  bool inBounds = isOnStack(thread, range) ||
                   llvm::any_of(thread.grid().launch.buffers, [&](const GlobalBuffer &buffer) {
                     return lies(range, buffer.data, buffer.bytes);
                   });
   if (!inBounds || (range.address & (range.alignment - 1)) != 0)
-    failAccess(thread, range, inBounds, describeGlobal(thread, range.address));
+    failAccess(thread, range, inBounds, describeGlobal(thread.grid(), range.address));
   return reinterpret_cast<char *>(range.address);
 }
 
@@ -80,57 +73,73 @@ SharedPlace locateShared(Thread &thread, const Range &range) {
   return {block, static_cast<uint32_t>(offset)};
 }
 
-/// A race is only a warning, since the kernel may go on to discard the value.
-static const char *loadGlobal(Thread &thread, const Range &range) {
-  const char *data = locateGlobal(thread, range);
-  if (const auto *store =
-          thread.block->globalStores.findUnordered(thread, range.address, range.bytes))
-    thread.warn(fmt::format("global-memory race: {} reads {}", thread.site().name,
-                            describeGlobal(thread, range.address)),
-                {store->site, fmt::format("{} in {} writes it here, and no barrier orders the two",
-                                          store->site->name, store->thread->describe())});
+const char *load(const Accessor &accessor, const Range &range) {
+  if (isShared(range)) {
+    auto [block, offset] = locateShared(accessor.thread, range);
+    return block.shared.read(accessor, offset, range.bytes);
+  }
+  const char *data = locateGlobal(accessor.thread, range);
+  if (!isOnStack(accessor.thread, range))
+    globalOf(accessor.thread).load(accessor, range);
   return data;
 }
 
-static void storeGlobal(Thread &thread, const Range &range, const void *from) {
-  char *data = locateGlobal(thread, range);
-  if (std::memcmp(data, from, range.bytes) == 0)
-    return;
-  thread.block->globalStores.record(thread, range.address, range.bytes);
-  std::memcpy(data, from, range.bytes);
+char *beginStore(const Accessor &accessor, const Range &range, const void *from) {
+  char *data = locateGlobal(accessor.thread, range);
+  if (!isOnStack(accessor.thread, range))
+    globalOf(accessor.thread).store(accessor, range, from);
+  return data;
 }
 
-const char *load(const Accessor &accessor, const Range &range) {
-  if (!isShared(range))
-    return loadGlobal(accessor.thread, range);
-  auto [block, offset] = locateShared(accessor.thread, range);
-  return block.shared.read(accessor, offset, range.bytes);
+void finishStore(Thread &thread, char *to, llvm::ArrayRef<char> bytes) {
+  llvm::copy(bytes, to);
+  ++globalOf(thread).changes;
 }
 
 void store(const Accessor &accessor, const Range &range, const void *from) {
-  if (!isShared(range))
-    return storeGlobal(accessor.thread, range, from);
+  if (!isShared(range)) {
+    std::memcpy(beginStore(accessor, range, from), from, range.bytes);
+    return;
+  }
   auto [block, offset] = locateShared(accessor.thread, range);
   block.shared.write(accessor, offset, from, range.bytes);
 }
 
 static char *pollGlobal(Thread &thread, const Range &range) {
   char *data = locateGlobal(thread, range);
-  uint64_t value = 0;
-  std::memcpy(&value, data, std::min<size_t>(range.bytes, sizeof value));
-  thread.poll(range.address, value);
+  thread.poll(range.address, llvm::xxh3_64bits(llvm::StringRef(data, range.bytes)));
   return data;
 }
 
-const char *loadFlag(Thread &thread, const Range &range) {
-  return isShared(range) ? load(thread, range) : pollGlobal(thread, range);
+const char *loadFlag(Thread &thread, const Range &range, Order order) {
+  if (isShared(range))
+    return load(thread, range);
+  const char *data = pollGlobal(thread, range);
+  globalOf(thread).loadFlag(thread, range, order);
+  return data;
 }
 
-char *update(Thread &thread, const Range &range) {
+void storeFlag(Thread &thread, const Range &range, const void *from, Order order) {
+  if (isShared(range))
+    return store(thread, range, from);
+  char *data = locateGlobal(thread, range);
+  globalOf(thread).storeFlag(thread, range, from, order);
+  std::memcpy(data, from, range.bytes);
+}
+
+char *beginUpdate(Thread &thread, const Range &range) {
   if (!isShared(range))
     return pollGlobal(thread, range);
   auto [block, offset] = locateShared(thread, range);
   return block.shared.update(thread, offset, range.bytes);
 }
+
+void finishUpdate(Thread &thread, const Range &range, const void *old, Order order,
+                  OldValue oldValue) {
+  if (!isShared(range))
+    globalOf(thread).update(thread, range, old, order, oldValue);
+}
+
+void fence(Thread &thread, Order order) { globalOf(thread).fence(thread, order); }
 
 } // namespace tritonc::emulator

@@ -17,6 +17,28 @@ static void merge(std::vector<uint32_t> &into, const std::vector<uint32_t> &from
   into.insert(into.end(), from.data() + common, from.data() + from.size());
 }
 
+HorizonRef join(const HorizonRef &a, const HorizonRef &b) {
+  if (!a || !b || a == b)
+    return a ? a : b;
+  if (HorizonRef known = a->joined.lock(); known && a->joinedWith.lock() == b)
+    return known;
+  std::vector<uint32_t> releases = a->releases;
+  merge(releases, b->releases);
+  HorizonRef result = releases == a->releases ? a : b;
+  if (releases != result->releases)
+    result = std::make_shared<Horizon>(Horizon{.releases = std::move(releases)});
+  a->joinedWith = b;
+  a->joined = result;
+  return result;
+}
+
+uint32_t History::timeOf(Actor actor) const {
+  uint32_t index = 2 * actor;
+  uint32_t time = shared && index < shared->times.size() ? shared->times[index] : 0;
+  const auto *entry = std::ranges::find(own, index, &Entry::index);
+  return entry == own.end() ? time : std::max(time, entry->time);
+}
+
 void History::raise(uint32_t index, uint32_t time) {
   auto *entry = std::ranges::find(own, index, &Entry::index);
   if (entry == own.end())
@@ -28,8 +50,11 @@ void History::raise(uint32_t index, uint32_t time) {
 void History::acquire(const ClockRef &clock) {
   if (!clock || clock == shared)
     return;
-  if (!shared)
-    return adopt(clock);
+  horizon = join(horizon, clock->horizon);
+  if (!shared) {
+    shared = clock;
+    return;
+  }
   if (clock->joinedWith != shared->identity) {
     std::vector<uint32_t> times = shared->times;
     merge(times, clock->times);
@@ -42,7 +67,7 @@ void History::acquire(const ClockRef &clock) {
 void History::fenceProxies() {
   for (Entry entry : llvm::SmallVector<Entry, 6>(own))
     raise(entry.index | 1, entry.time);
-  ++own.front().time;
+  tick();
   if (!shared)
     return;
   if (!shared->fenced) {
@@ -67,12 +92,16 @@ void Handover::release(History &history) {
   }
   for (History::Entry entry : history.own)
     raise(entry.index, entry.time);
-  ++history.own.front().time;
+  if (history.horizon != horizon)
+    horizon = join(horizon, history.horizon);
+  history.tick();
 }
 
 ClockRef Handover::publish() {
   lastMerged = 0;
-  return std::make_shared<Clock>(std::exchange(times, {}));
+  auto clock = std::make_shared<Clock>(std::exchange(times, {}));
+  clock->horizon = std::exchange(horizon, {});
+  return clock;
 }
 
 } // namespace tritonc::emulator

@@ -9,6 +9,28 @@ using llvm::StringRef;
 
 namespace tritonc::emulator {
 
+std::string describeThread(const Grid &grid, uint32_t cluster, Actor actor) {
+  uint64_t block = uint64_t{cluster} * grid.clusterBlocks + actor / grid.blockThreads;
+  return fmt::format("thread {} of block ({})", actor % grid.blockThreads,
+                     fmt::join(grid.blockId(block), ", "));
+}
+
+std::string describeGlobal(const Grid &grid, uint64_t address) {
+  constexpr uint64_t farAway = uint64_t{1} << 34;
+  uint64_t least = farAway;
+  std::string text = fmt::format("address {:#x}, which is near no buffer", address);
+  for (const GlobalBuffer &buffer : grid.launch.buffers) {
+    uint64_t offset = address - reinterpret_cast<uint64_t>(buffer.data);
+    uint64_t distance = offset < buffer.bytes ? 0 : std::min(-offset, offset - buffer.bytes + 1);
+    if (distance < least) {
+      least = distance;
+      text = fmt::format("offset {} of '{}', which has {} bytes", static_cast<int64_t>(offset),
+                         buffer.name, buffer.bytes);
+    }
+  }
+  return text;
+}
+
 std::string formatLine(const Site &site, StringRef severity, StringRef message) {
   std::string text = (site.positions.front() + ": " + severity + ": " + message).str();
   for (const std::string &caller : llvm::drop_begin(site.positions))

@@ -7,6 +7,11 @@
 
 namespace tritonc::emulator {
 
+/// Such as "thread 5 of block (1, 0, 0)", for the thread that is `actor` in that cluster.
+std::string describeThread(const Grid &grid, uint32_t cluster, Actor actor);
+/// Describes a global address by the buffer that is nearest to it.
+std::string describeGlobal(const Grid &grid, uint64_t address);
+
 /// One `error`, `warning` or `note` line, then a note for each call that led to the site.
 std::string formatLine(const Site &site, llvm::StringRef severity, llvm::StringRef message);
 

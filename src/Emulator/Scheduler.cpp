@@ -26,7 +26,8 @@ void execute(const Instruction *instruction, uint64_t *slots) {
 }
 
 Scheduler::Scheduler(const Grid &grid, size_t stackBytes, llvm::function_ref<void()> body)
-    : grid(grid), body(body), stacks(stackBytes), generator(grid.launch.seed),
+    : grid(grid), body(body), global(grid.readsFlags), stacks(stackBytes),
+      generator(grid.launch.seed),
       totalBlocks(uint64_t{grid.blocks[0]} * grid.blocks[1] * grid.blocks[2]) {}
 
 void Scheduler::startThread() {
@@ -48,14 +49,9 @@ bool Scheduler::canAdmit() const {
 llvm::Error Scheduler::admit() {
   if (llvm::Error error = stacks.reserve(size_t{grid.clusterBlocks} * grid.blockThreads))
     return error;
-  Cluster &cluster = resident.emplace_back(grid, *this);
+  Cluster &cluster = resident.emplace_back(grid, *this, global, nextBlock / grid.clusterBlocks);
   for (unsigned rank = 0; rank < grid.clusterBlocks; ++rank) {
-    std::array<uint32_t, 3> id;
-    uint64_t rest = nextBlock++;
-    for (auto [coordinate, size] : llvm::zip_equal(id, grid.blocks)) {
-      coordinate = rest % size;
-      rest /= size;
-    }
+    std::array<uint32_t, 3> id = grid.blockId(nextBlock++);
     for (Thread &thread : cluster.blocks.emplace_back(cluster, rank, id).threads) {
       thread.stack = stacks.take();
       thread.context = makeContext(thread.stack, startThread);
@@ -86,9 +82,10 @@ void Scheduler::yield(Thread &thread) {
   switchContext(&thread.context, round.lanes != 0 ? nextLane().context : mainContext);
 }
 
-void Scheduler::notePoll(Thread &thread) {
-  unsigned repeats = thread.repeatedPolls;
-  thread.block->cluster.spinner = repeats >= pollsUntilStuck ? &thread : nullptr;
+void Scheduler::notePoll(Thread &thread, unsigned repeats) {
+  bool isIdle = std::exchange(thread.changesSeen, global.changes) == global.changes && repeats != 0;
+  thread.idlePolls = isIdle ? thread.idlePolls + 1 : 0;
+  thread.block->cluster.spinner = thread.idlePolls >= pollsUntilStuck ? &thread : nullptr;
   if (repeats == 0)
     return;
   wantsCompany |= repeats % pollsPerAdmission == 0;
@@ -117,7 +114,7 @@ bool Scheduler::runSomeWarp() {
       for (auto [index, warp] : llvm::enumerate(block.warps))
         if (warp.runnable != 0) {
           ready.emplace_back(&block, index);
-          allSpin &= cluster.spinner != nullptr;
+          allSpin &= cluster.spinner && cluster.spinner->changesSeen == global.changes;
         }
   if (allSpin)
     return false;

@@ -2,6 +2,7 @@
 #define TRITONC_EMULATOR_SCHEDULER_H
 
 #include "Fiber.h"
+#include "GlobalMemory.h"
 
 #include "tritonc/Emulator/Machine.h"
 
@@ -21,9 +22,11 @@ public:
 
   // For the running thread to call.
   void yield(Thread &thread);
-  void notePoll(Thread &thread);
+  /// The thread has now seen the same value at one address `repeats` times more than once.
+  void notePoll(Thread &thread, unsigned repeats);
   [[noreturn]] void fail(Thread &thread, std::string message, Note note);
   void warn(const Thread &thread, llvm::StringRef message, const Note &note);
+  bool hasWarnedAt(const Site &site) const { return warnedSites.contains(&site); }
   uint64_t random() { return generator(); }
 
 private:
@@ -37,6 +40,7 @@ private:
 
   const Grid &grid;
   llvm::function_ref<void()> body;
+  GlobalMemory global;
   StackPool stacks;
   std::mt19937_64 generator;
   std::list<Cluster> resident;

@@ -22,6 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+RACES = ("warning: global-memory race", "warning: weak hand-over")
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ def execute(command: list[str], directory: Path, timeout: float) -> str | None:
     status = process.returncode
     lines = [line.strip() for line in output.decode(errors="replace").splitlines() if line.strip()]
     if status == 0:
-        return next((line for line in lines if "warning: global-memory race" in line), None)
+        return next((line for line in lines if any(report in line for report in RACES)), None)
     message = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "no message")
     cause = f"killed by signal {-status}" if status < 0 else f"exit status {status}"
     return f"{cause}: {message[:300]}"

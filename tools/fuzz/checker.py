@@ -14,6 +14,8 @@ import numpy as np
 from batch import Batch
 from case import Case
 
+RACE = re.compile("warning: (global-memory race|weak hand-over)")
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -45,7 +47,7 @@ class Checker:
         if status == 0:
             notes = lines if "--report" in arguments else []
             self.paths.update({re.sub(r"line \d+: |`.*`|\d+", "", note).strip() for note in notes})
-            return next((Failure("race", line) for line in lines if "warning: global-memory race" in line), None)
+            return next((Failure("race", line) for line in lines if RACE.search(line)), None)
         detail = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "no message")
         if status == 1 and "bytes of shared memory" in detail and "needs" in detail:
             return Failure("too large", detail)

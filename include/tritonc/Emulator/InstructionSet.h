@@ -40,6 +40,8 @@ struct Semantics {
   /// How many slots the handler uses, if more than the call's own.
   unsigned slots = 0;
   Placeholders placeholders = Placeholders::Rejects;
+  /// It gives the value of a volatile or atomic access to global memory.
+  bool readsFlag = false;
 };
 
 /// A `TensorMap` with the values of one launch. The kernel's parameter is its address.

@@ -4,17 +4,18 @@
 #define TRITONC_EMULATOR_MACHINE_H
 
 #include "tritonc/Emulator/Emulator.h"
-#include "tritonc/Emulator/GlobalStores.h"
 #include "tritonc/Emulator/InstructionSet.h"
 #include "tritonc/Emulator/SharedMemory.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <deque>
 
 namespace tritonc::emulator {
 
+class GlobalMemory;
 class Scheduler;
 struct Block;
 struct Cluster;
@@ -42,6 +43,9 @@ struct Note {
 
 /// What all the threads of a launch share.
 struct Grid {
+  /// The coordinates of a block, by its place in the order of launch.
+  std::array<uint32_t, 3> blockId(uint64_t number) const;
+
   const Launch &launch;
   const InstructionSet &instructions;
   std::array<uint32_t, 3> blocks = {};
@@ -49,6 +53,8 @@ struct Grid {
   unsigned clusterBlocks = 1;
   unsigned warpSize = 0;
   size_t sharedBytes = 0;
+  /// Whether the kernel has an instruction with which a program may wait for another.
+  bool readsFlags = false;
   std::deque<BoundTensorMap> tensorMaps;
 };
 
@@ -78,6 +84,7 @@ public:
   [[noreturn]] void fail(std::string message, Note note = {});
   /// Reports a likely fault at the current instruction, once for each site.
   void warn(llvm::StringRef message, const Note &note) const;
+  bool hasWarned() const;
 
   /// Stops until another thread calls `wake`.
   void sleep(Wait reason);
@@ -94,6 +101,9 @@ public:
   Block *block = nullptr;
   unsigned index = 0;
   History history;
+  /// What a fence would acquire from the flags that the thread has read, and what its last fence
+  /// releases to those that it writes.
+  HorizonRef awaitingFence, releasedByFence;
   /// The instruction that is executing or waiting, and its operands.
   const Instruction *instruction = nullptr;
   uint64_t *slots = nullptr;
@@ -108,8 +118,15 @@ private:
   friend class Scheduler;
 
   void *context = nullptr;
-  std::pair<uint64_t, uint64_t> lastPoll;
-  unsigned repeatedPolls = 0;
+  struct Poll {
+    uint64_t value = 0;
+    unsigned repeats = 0;
+  };
+  /// The last look at each address.
+  llvm::DenseMap<uint64_t, Poll> polls;
+  /// How many polls in a row have seen nothing new, while memory had had `changesSeen` changes.
+  unsigned idlePolls = 0;
+  uint64_t changesSeen = 0;
 };
 
 /// Orders the earlier accesses of the warp's `lanes` before their later ones.
@@ -166,7 +183,6 @@ struct Block {
   unsigned rank;
   std::array<uint32_t, 3> id;
   SharedMemory shared;
-  GlobalStores globalStores;
   std::vector<Thread> threads;
   std::vector<Warp> warps;
   unsigned liveThreads;
@@ -175,16 +191,24 @@ struct Block {
 
 /// Blocks that run together and can reach each other's shared memory; usually just one.
 struct Cluster {
-  Cluster(const Grid &grid, Scheduler &scheduler) : grid(grid), scheduler(scheduler) {}
+  Cluster(const Grid &grid, Scheduler &scheduler, GlobalMemory &global, uint32_t number)
+      : grid(grid), scheduler(scheduler), global(global), number(number) {}
 
+  /// The threads come first, block by block.
   Actor newActor() { return actors++; }
 
   const Grid &grid;
   Scheduler &scheduler;
+  GlobalMemory &global;
+  /// Its place in the order of launch.
+  uint32_t number;
   std::deque<Block> blocks;
   Actor actors = 0;
-  /// The thread that has long polled a flag that does not change, if any.
+  /// The thread that has long polled flags that do not change, if any.
   Thread *spinner = nullptr;
+  /// For reports: whether a thread has read a flag, and all that was released to those flags.
+  bool hasReadFlag = false;
+  HorizonRef offered;
 };
 
 inline const Grid &Thread::grid() const { return block->cluster.grid; }

@@ -35,16 +35,36 @@ struct SharedPlace {
   uint32_t offset;
 };
 
+/// What an atomic access or a fence orders. The default is that of a volatile access.
+struct Order {
+  bool acquires = false;
+  bool releases = false;
+  /// Its scope has every block of the grid.
+  bool spansDevice = true;
+};
+
+/// What an atomic update does with the value that it replaces. One that is not read acquires
+/// nothing, even through a fence.
+enum class OldValue : uint8_t { NotRead, Unused, Used };
+
 char *locateGlobal(Thread &thread, const Range &range);
 SharedPlace locateShared(Thread &thread, const Range &range);
 
 /// The result is valid until the thread yields.
 const char *load(const Accessor &accessor, const Range &range);
 void store(const Accessor &accessor, const Range &range, const void *from);
-/// A volatile or atomic load, with which a thread may be waiting for another.
-const char *loadFlag(Thread &thread, const Range &range);
-/// The bytes for an atomic update.
-char *update(Thread &thread, const Range &range);
+/// An asynchronous store to global memory, in two parts. The first gives the second its `to`.
+char *beginStore(const Accessor &accessor, const Range &range, const void *from);
+void finishStore(Thread &thread, char *to, llvm::ArrayRef<char> bytes);
+
+/// Volatile or atomic accesses, with which a thread may wait for another or let it go on.
+const char *loadFlag(Thread &thread, const Range &range, Order order);
+void storeFlag(Thread &thread, const Range &range, const void *from, Order order);
+/// Gives the bytes for an atomic update. The thread must not yield before it finishes that.
+char *beginUpdate(Thread &thread, const Range &range);
+void finishUpdate(Thread &thread, const Range &range, const void *old, Order order,
+                  OldValue oldValue);
+void fence(Thread &thread, Order order);
 
 } // namespace tritonc::emulator
 

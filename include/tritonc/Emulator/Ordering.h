@@ -1,6 +1,6 @@
 // Which accesses are certain to come before which, as vector clocks.
 //
-// An *actor* is anything that touches shared memory in a sequence of its own: a thread, a thread's
+// An *actor* is anything that touches memory in a sequence of its own: a thread, a thread's
 // queue of copies, the matrix unit of a group of warps. Each access is stamped with its actor's
 // time. A thread *follows* a stamp once it has heard of it through barriers and waits. So an
 // asynchronous operation may move its data at once and still count as running until a wait says
@@ -8,6 +8,8 @@
 //
 // Threads that leave a barrier together know the same things. They share one immutable clock, and
 // each keeps only the few entries that it has learned alone.
+//
+// Actors are numbered within their cluster. Of other clusters a thread knows only a `Horizon`.
 
 #ifndef TRITONC_EMULATOR_ORDERING_H
 #define TRITONC_EMULATOR_ORDERING_H
@@ -28,12 +30,25 @@ struct Stamp {
   uint32_t time = 0;
 };
 
+/// For each cluster of the grid, how many of its releases to global memory have been heard of.
+struct Horizon {
+  std::vector<uint32_t> releases;
+  // The threads of a block make the same join one after another, so the last is kept.
+  mutable std::weak_ptr<const Horizon> joinedWith, joined;
+};
+/// Null if nothing has been heard of.
+using HorizonRef = std::shared_ptr<const Horizon>;
+
+HorizonRef join(const HorizonRef &a, const HorizonRef &b);
+
 /// Two entries for each actor: the latest time heard of, and the latest that a proxy fence covers.
 struct Clock {
   explicit Clock(std::vector<uint32_t> times);
 
   std::vector<uint32_t> times;
   uint64_t identity;
+  /// Of a clock that a `Handover` published.
+  HorizonRef horizon;
   // The lanes of a warp derive the same clocks one after another, so the last of each is kept.
   mutable std::shared_ptr<const Clock> fenced;
   mutable std::shared_ptr<const Clock> joined;
@@ -50,12 +65,21 @@ public:
   bool follows(Stamp stamp) const { return reaches(2 * stamp.actor, stamp.time); }
   /// Whether there is also a proxy fence between `stamp` and now.
   bool followsThroughFence(Stamp stamp) const { return reaches(2 * stamp.actor + 1, stamp.time); }
+  /// The latest time of that actor that the thread follows.
+  uint32_t timeOf(Actor actor) const;
 
+  /// Sets the thread's later accesses apart from those so far.
+  void tick() { ++own.front().time; }
   void learn(Stamp stamp) { raise(2 * stamp.actor, stamp.time); }
   void acquire(const ClockRef &clock);
   /// A quicker `acquire`, for a clock to which this thread has just released.
-  void adopt(const ClockRef &clock) { shared = clock; }
+  void adopt(const ClockRef &clock) {
+    shared = clock;
+    horizon = clock->horizon;
+  }
   void fenceProxies();
+
+  HorizonRef horizon;
 
 private:
   friend class Handover;
@@ -91,6 +115,7 @@ private:
   void raise(uint32_t index, uint32_t time);
 
   std::vector<uint32_t> times;
+  HorizonRef horizon;
   uint64_t lastMerged = 0;
 };
 

@@ -8,7 +8,7 @@ namespace tritonc::emulator {
 class Thread;
 struct Site;
 
-/// How an access reaches shared memory.
+/// How an access reaches memory.
 enum class Path : uint8_t {
   Direct, ///< By the thread, in program order.
   Queued, ///< Asynchronously.

@@ -15,9 +15,12 @@ Space takeSpace(Statement &statement) {
   return statement.take("global") ? Space::Global : Space::Generic;
 }
 
-void takeOrdering(Statement &statement) {
-  statement.takeOneOf({"relaxed", "acquire", "release", "acq_rel"});
-  statement.takeOneOf({"cta", "cluster", "gpu", "sys"});
+emulator::Order takeOrdering(Statement &statement) {
+  StringRef kind = statement.takeOneOf({"relaxed", "acquire", "release", "acq_rel"});
+  StringRef scope = statement.takeOneOf({"cta", "cluster", "gpu", "sys"});
+  return {.acquires = kind == "acquire" || kind == "acq_rel",
+          .releases = kind == "release" || kind == "acq_rel",
+          .spansDevice = scope != "cta" && scope != "cluster"};
 }
 
 namespace {
@@ -31,13 +34,14 @@ struct Shape {
   unsigned count;
   /// Another thread's writes may change what it reads.
   bool isFlag;
+  emulator::Order order;
 };
 
 } // namespace
 
 static std::optional<Shape> takeShape(Statement &statement) {
   size_t before = statement.modifiers.size();
-  takeOrdering(statement);
+  emulator::Order order = takeOrdering(statement);
   statement.takeOneOf({"volatile", "cv"});
   bool isFlag = statement.modifiers.size() != before;
   if (statement.take("L2::cache_hint") && !statement.operands.empty())
@@ -50,7 +54,15 @@ static std::optional<Shape> takeShape(Statement &statement) {
   std::optional<Type> type = statement.takeType();
   if (!type || type->bytes() == 0)
     return std::nullopt;
-  return Shape{takeSpace(statement), *type, vector.empty() ? 1U : vector[1] - '0', isFlag};
+  return Shape{takeSpace(statement), *type, vector.empty() ? 1U : vector[1] - '0', isFlag, order};
+}
+
+bool readsFlag(const Statement &statement) {
+  if (statement.opcode != "ld" && statement.opcode != "atom")
+    return false;
+  Statement copy = statement;
+  std::optional<Shape> shape = takeShape(copy);
+  return shape && shape->space != Space::Shared && (shape->isFlag || statement.opcode == "atom");
 }
 
 static Action decodeLoad(const Statement &statement, Shape shape) {
@@ -59,7 +71,7 @@ static Action decodeLoad(const Statement &statement, Shape shape) {
   return [shape, to = statement.operands[0].elements,
           from = Address(statement.operands[1], shape.space)](uint64_t *slots) {
     emulator::Range range = from.range(slots, shape.bytes());
-    const char *data = shape.isFlag ? emulator::loadFlag(Thread::current(), range)
+    const char *data = shape.isFlag ? emulator::loadFlag(Thread::current(), range, shape.order)
                                     : emulator::load(Thread::current(), range);
     for (Slot slot : to) {
       uint64_t value = 0;
@@ -78,7 +90,11 @@ static Action decodeStore(const Statement &statement, Shape shape) {
     std::array<char, 64> data;
     for (auto [index, slot] : llvm::enumerate(from))
       std::memcpy(&data[index * shape.type.bytes()], &slots[slot], shape.type.bytes());
-    emulator::store(Thread::current(), to.range(slots, shape.bytes()), data.data());
+    emulator::Range range = to.range(slots, shape.bytes());
+    if (shape.isFlag)
+      emulator::storeFlag(Thread::current(), range, data.data(), shape.order);
+    else
+      emulator::store(Thread::current(), range, data.data());
   };
 }
 
@@ -108,7 +124,9 @@ static Action decodeAtomic(Statement &statement, Shape shape, StringRef typeName
     return {};
   return [=, address = Address(statement.operands[returns ? 1 : 0], shape.space),
           last = statement.operands.back().slot](uint64_t *slots) {
-    char *data = emulator::update(Thread::current(), address.range(slots, shape.bytes()));
+    emulator::Range range = address.range(slots, shape.bytes());
+    char *data = emulator::beginUpdate(Thread::current(), range);
+    llvm::SmallVector<char, 16> old(data, data + range.bytes);
     for (unsigned i = 0; i < shape.count; ++i, data += shape.type.bytes()) {
       llvm::SmallVector<uint64_t, 8> registers = {0, slots[values[i]], slots[last]};
       registers.resize(program->slotCount());
@@ -118,6 +136,8 @@ static Action decodeAtomic(Statement &statement, Shape shape, StringRef typeName
       program->run(registers.data());
       std::memcpy(data, registers.data(), shape.type.bytes());
     }
+    emulator::finishUpdate(Thread::current(), range, old.data(), shape.order,
+                           returns ? emulator::OldValue::Used : emulator::OldValue::NotRead);
   };
 }
 

@@ -89,7 +89,6 @@ static Action decodeClusterBarrier(Statement &statement) {
   };
 }
 
-/// Memory is sequentially consistent here, so only a proxy fence has anything to do.
 static Action decodeFence(Statement &statement) {
   if (!statement.operands.empty())
     return {};
@@ -102,8 +101,10 @@ static Action decodeFence(Statement &statement) {
     };
   }
   statement.takeOneOf({"sc", "mbarrier_init", "gl"});
-  takeOrdering(statement);
-  return [](uint64_t *) {};
+  emulator::Order order = takeOrdering(statement);
+  if (!order.acquires && !order.releases)
+    order.acquires = order.releases = true;
+  return [order](uint64_t *) { emulator::fence(Thread::current(), order); };
 }
 
 static Action decodeRegisterTrade(Statement &statement) {

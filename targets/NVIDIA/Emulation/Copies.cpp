@@ -38,14 +38,14 @@ static Action decodeThreadCopy(Statement &statement) {
     if (!(bytes == 16 || (anySize && (bytes == 4 || bytes == 8))) || sourceBytes > bytes)
       thread.fail(
           fmt::format("{} cannot copy {} of {} bytes", thread.site().name, sourceBytes, bytes));
+    Accessor copier(thread, Path::Queued, State::own(thread).copies.issue(thread));
     Chunk data = {};
     if (sourceBytes != 0) {
       emulator::Range source = from.range(slots, bytes);
       source.bytes = sourceBytes;
-      std::memcpy(data.data(), emulator::load(thread, source), sourceBytes);
+      std::memcpy(data.data(), emulator::load(copier, source), sourceBytes);
     }
-    emulator::store({thread, Path::Queued, State::own(thread).copies.issue(thread)},
-                    to.range(slots, bytes), data.data());
+    emulator::store(copier, to.range(slots, bytes), data.data());
   };
 }
 
@@ -168,7 +168,7 @@ static void loadBox(Thread &thread, const BoxCopy &copy, uint32_t barrierAddress
   copy.forEachChunk([&](uint32_t shared, emulator::Range global) {
     Chunk data = {};
     if (global.bytes != 0)
-      std::memcpy(data.data(), emulator::load(thread, global), global.bytes);
+      std::memcpy(data.data(), emulator::load(engine, global), global.bytes);
     emulator::store(engine, {Space::Shared, there(shared), chunkBytes}, data.data());
   });
   barrier.expectBytes(thread, -int64_t{copy.bytes});
@@ -204,16 +204,20 @@ static Action decodeBoxStore(Statement &statement) {
     State::PerThread &self = State::own(thread);
     self.storeStamp = self.bulkStores.issue(thread);
     self.storeSite = &thread.site();
+    if (!self.landing)
+      self.landing = thread.block->cluster.newActor();
+    Accessor writer(thread, Path::Engine, {*self.landing, self.storeStamp.time});
     copy.forEachChunk([&](uint32_t from, emulator::Range global) {
       if (global.bytes == 0)
         return;
       // The engine writes a whole chunk even where the row ends inside it.
       global.bytes = chunkBytes;
-      PendingChunk chunk{self.storeStamp.time, emulator::locateGlobal(thread, global), {}};
+      PendingChunk chunk{self.storeStamp.time, nullptr, {}};
       std::memcpy(chunk.data.data(),
                   emulator::load({thread, Path::Engine, self.storeStamp},
                                  {Space::Shared, from, chunkBytes}),
                   chunkBytes);
+      chunk.to = emulator::beginStore(writer, global, chunk.data.data());
       self.pendingChunks.push_back(chunk);
     });
   };

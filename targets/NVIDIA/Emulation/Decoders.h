@@ -52,8 +52,10 @@ struct Address {
 
 /// Removes a state space, if the statement names one.
 Space takeSpace(Statement &statement);
-/// Removes the modifiers for memory order and scope.
-void takeOrdering(Statement &statement);
+/// Removes the modifiers for memory order and scope. With none it is relaxed, for the whole GPU.
+emulator::Order takeOrdering(Statement &statement);
+/// Whether it gives the value of a volatile or atomic access that may be to global memory.
+bool readsFlag(const Statement &statement);
 
 /// Where the swizzle mode whose rows have `spanBytes` puts a shared address: the number of its
 /// 16-byte chunk in the row is XORed with the number of its 128-byte line.

@@ -47,6 +47,7 @@ static llvm::Expected<Semantics> decodePtx(StringRef text, const emulator::SlotM
         if (Action action = ptx::decodeScalar(statement))
           return action;
         semantics.name = mnemonic;
+        semantics.readsFlag |= readsFlag(statement);
         return decodeDeviceInstruction(statement, slots.results.size());
       });
   if (!program)

@@ -1,7 +1,5 @@
 #include "State.h"
 
-#include <cstring>
-
 namespace tritonc::nvidia::emulation {
 
 uint32_t Queue::wait(Thread &thread, unsigned pending) {
@@ -25,10 +23,13 @@ State::State(emulator::Block &block)
 }
 
 void landStores(Thread &thread, uint32_t time) {
-  std::vector<PendingChunk> &chunks = State::own(thread).pendingChunks;
+  State::PerThread &self = State::own(thread);
+  if (self.landing)
+    thread.history.learn({*self.landing, time});
+  std::vector<PendingChunk> &chunks = self.pendingChunks;
   auto chunk = chunks.begin();
   for (; chunk != chunks.end() && chunk->time <= time; ++chunk)
-    std::memcpy(chunk->to, chunk->data.data(), chunk->data.size());
+    emulator::finishStore(thread, chunk->to, chunk->data);
   chunks.erase(chunks.begin(), chunk);
 }
 

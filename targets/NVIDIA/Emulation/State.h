@@ -97,6 +97,8 @@ struct State : emulator::BlockState {
     Queue bulkStores;
     Queue products;
     std::vector<PendingChunk> pendingChunks;
+    /// A bulk store ends in global memory later than in shared memory, and so as another actor.
+    std::optional<emulator::Actor> landing;
     /// The last bulk store.
     emulator::Stamp storeStamp;
     const emulator::Site *storeSite = nullptr;

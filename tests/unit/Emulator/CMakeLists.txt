@@ -1,3 +1,3 @@
 tritonc_unit_test(EmulatorTests
-  SOURCES AsynchronyTest.cpp SanitizerTest.cpp TestKernel.cpp
+  SOURCES AsynchronyTest.cpp HandOverTest.cpp SanitizerTest.cpp TestKernel.cpp
   LINKS TritoncNVIDIAEmulation)
