@@ -15,7 +15,10 @@ MARK = "#: "
 
 @dataclass(frozen=True)
 class Buffer:
-    """An array that starts as whole numbers from `low` to `high`, which its name seeds, or else as `values`."""
+    """An array that starts as whole numbers from `low` to `high`, which its name seeds, or else as `values`.
+
+    With an `alias`, such as `x+64`, it is only a pointer into another.
+    """
 
     name: str
     type: str
@@ -25,6 +28,7 @@ class Buffer:
     is_output: bool = False
     tolerance: float = 0
     values: list[int] | None = None
+    alias: str | None = None
 
     def initial(self) -> Array:
         if self.values:
@@ -72,11 +76,13 @@ class Case:
     def write(self, folder: Path) -> None:
         (folder / "kernel.tri").write_text(self.text())
         for buffer in self.buffers:
-            np.save(folder / f"{buffer.name}.npy", buffer.initial())
+            if not buffer.alias:
+                np.save(folder / f"{buffer.name}.npy", buffer.initial())
 
     def arguments(self, folder: Path, device: str, role: str) -> list[str]:
         """For `tritonc run`, which then saves each output beside its input as `NAME.ROLE.npy`."""
         arguments = [f"{folder}/kernel.tri", "--no-cache", "-n", "kernel", "--device", device, *self.launch]
-        arguments += [f"--arg={buffer.name}=@{folder}/{buffer.name}.npy" for buffer in self.buffers]
+        for buffer in self.buffers:
+            arguments.append(f"--arg={buffer.name}={buffer.alias or f'@{folder}/{buffer.name}.npy'}")
         arguments += [f"--save={buffer.name}={folder}/{buffer.name}.{role}.npy" for buffer in self.outputs]
         return arguments + ([*self.options, "--report"] if role == "got" else [])

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from case import Buffer, Case
 from draws import Draws
-from dtypes import I32, DType
+from dtypes import BY_NAME, I32, DType
 
 T = TypeVar("T")
 SCALES = ["small", "medium", "large"]
@@ -27,12 +27,16 @@ class Kernel:
         self.draws = draws
         self.grid = [1, 1, 1]
         self.warps = [4, 1, 2, 4, 8, 8, 16]
+        # The values of `num_stages` that give the same result, if not all do.
+        self.stages: list[int] = []
+        self.is_cooperative = False
         # Most real launches are aligned, and one odd argument is enough to miss every fast path.
         self.is_tidy = not draws.chance("untidy", 0.25)
         self._lines: list[str] = []
         self._helpers: dict[str, None] = {}
         self._depth = 1
         self._buffers: dict[str, Buffer] = {}
+        self._misaligned: set[str] = set()
         self._scalars: dict[str, int] = {}
         self._constants: dict[str, int] = {}
 
@@ -91,6 +95,14 @@ class Kernel:
         self._buffers[name] = Buffer(name, dtype.name, max(size, 1), 1, 3, True, tolerance)
         return name
 
+    def alias(self, name: str, owner: str, shift: int) -> str:
+        """A second pointer into an array, `shift` elements on. The kernel must use both."""
+        dtype = BY_NAME[self._buffers[owner].type]
+        self._buffers[name] = Buffer(name, dtype.name, 0, 0, 0, alias=f"{owner}+{shift}")
+        if shift * dtype.bits % 128:
+            self._misaligned.add(name)
+        return name
+
     def constant(self, name: str, value: int) -> str:
         self._constants[name] = value
         return name
@@ -142,10 +154,11 @@ class Kernel:
         scalars = {name: value for name, value in self._scalars.items() if name in used}
         # Without promises, the compiler builds variants and guards.
         promise = ":16" if self.draws.chance("promises", 0.25) else ""
-        signature = [f"*{buffer.type}{promise}" for buffer in buffers]
+        signature = [f"*{buffer.type}{'' if buffer.name in self._misaligned else promise}" for buffer in buffers]
         for value in scalars.values():
             signature.append("i32:1" if promise and value == 1 else f"i32{promise if value % 16 == 0 else ''}")
         launch = ["--signature", ", ".join(signature), "--grid", ",".join(map(str, self.grid))]
+        launch += ["--launch-cooperative-grid"] * self.is_cooperative
         for name, value in scalars.items():
             launch += ["--arg", f"{name}={value}"]
 

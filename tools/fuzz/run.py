@@ -46,7 +46,8 @@ class Generator:
         kernel = Kernel(draws, self.scale)
         FAMILIES[self.family(draws.seed)](kernel)
         options = ["--num-warps", str(draws.pick("warps", kernel.warps))]
-        options += ["--num-stages", str(kernel.pick("stages", [2, 3, 3, 4], [1, 1]))]
+        stages = draws.pick("stages", kernel.stages) if kernel.stages else kernel.pick("stages", [2, 3, 3, 4], [1, 1])
+        options += ["--num-stages", str(stages)]
         options += ["--variant", str(kernel.pick("variant", [0] * 7 + [1], [1, 2, 9]))]
         options += ["--seed", str(draws.seed)]
         for name, values in self.choices.items():
