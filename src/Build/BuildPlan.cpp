@@ -17,7 +17,7 @@ struct Task {
   size_t function = 0;
   size_t target = 0;
   Specialization specialization;
-  LaunchCase launchCase;
+  HostExpr preference;
   std::string symbol;
   DiagnosticEngine diagnostics;
   std::optional<CompiledKernel> kernel;
@@ -80,11 +80,11 @@ public:
   }
 
 private:
-  unsigned numberConfig(size_t function, const TuningConfig &config) {
+  unsigned numberConfig(size_t function, const std::string &name) {
     std::vector<std::string> &configs = build.plan.functions[function].configs;
-    if (!llvm::is_contained(configs, config.str()))
-      configs.push_back(config.str());
-    return llvm::find(configs, config.str()) - configs.begin();
+    if (!llvm::is_contained(configs, name))
+      configs.push_back(name);
+    return llvm::find(configs, name) - configs.begin();
   }
 
   void addTasks(size_t function, size_t target, llvm::ArrayRef<PlannedCase> cases) {
@@ -96,39 +96,70 @@ private:
       task.target = target;
       task.specialization = specialization;
       task.symbol = cases.size() == 1 ? name : fmt::format("{}_case{}", name, number);
-      task.launchCase = {.condition = specialization.condition,
-                         .preference = planned.preference,
-                         .config = numberConfig(function, specialization.config),
-                         .constants = specialization.constants,
-                         .numWarps = specialization.config.numWarps,
-                         .numStages = specialization.config.numStages,
-                         .grid = specialization.grid,
-                         .entries = {}};
+      task.preference = planned.preference;
     }
   }
 
-  void collect(Task &task) {
-    diagnostics.append(task.diagnostics);
-    if (!task.kernel)
+  /// Triton would meet the failure only at a launch that takes the case, and there may be none.
+  void reportFailure(const Task &task) {
+    using OnFailure = Specialization::OnFailure;
+    const Specialization &specialization = task.specialization;
+    auto isRival = [&](const Task &other) {
+      return other.function == task.function && other.target == task.target &&
+             (other.kernel || other.specialization.onFailure == OnFailure::Stop);
+    };
+    if (specialization.onFailure == OnFailure::Stop || llvm::none_of(tasks, isRival))
+      return diagnostics.append(task.diagnostics);
+    if (specialization.onFailure == OnFailure::Skip)
       return;
+    const FunctionSpec &function = session.functions[task.function];
+    HostExpr condition = both(specialization.condition, specialization.isAllowed);
+    Diagnostic warning{Severity::Warning, function.range,
+                       fmt::format("`{}` with {} does not compile where {}, and is left out there",
+                                   function.name, specialization.configName,
+                                   condition.str(getSlotNames(function.stub)))};
+    for (const Diagnostic &cause : task.diagnostics.getDiagnostics())
+      if (cause.severity == Severity::Error && warning.notes.empty())
+        warning.addNote(cause.range, cause.message);
+    diagnostics.report(std::move(warning));
+  }
+
+  void collect(Task &task) {
+    const Specialization &specialization = task.specialization;
+    if (!task.kernel)
+      return reportFailure(task);
+    diagnostics.append(task.diagnostics);
     FunctionPlan &function = build.plan.functions[task.function];
     for (StubParameter &parameter : function.parameters) {
-      if (llvm::is_contained(task.kernel->writtenArguments, parameter.slot))
+      if (llvm::is_contained(task.kernel->writtenArguments, parameter.slot) ||
+          llvm::any_of(specialization.fills,
+                       [&](const FillStep &fill) { return fill.slot == parameter.slot; }))
         parameter.isReadOnly = false;
       // The size query does not know which case a launch will take.
-      const auto &sizes = task.specialization.scratchBytes;
+      const auto &sizes = specialization.scratchBytes;
       if (auto size = sizes.find(parameter.slot); size != sizes.end())
         parameter.scratchBytes =
             maximum(parameter.scratchBytes.value_or(size->second), size->second);
     }
+    LaunchStep launch{.constants = specialization.constants,
+                      .numWarps = specialization.config.numWarps,
+                      .numStages = specialization.config.numStages,
+                      .grid = specialization.grid,
+                      .entries = {}};
     for (const CompiledEntry &compiled : task.kernel->entries) {
-      task.launchCase.entries.push_back(compiled.entry);
+      launch.entries.push_back(compiled.entry);
       if (!symbols.emplace(task.target, compiled.entry.symbol).second)
         diagnostics.error(session.functions[task.function].range,
                           "two entry points would be named `" + compiled.entry.symbol +
                               "`; rename this function");
     }
-    function.cases[task.target].push_back(std::move(task.launchCase));
+    std::vector<CaseStep> steps(specialization.fills.begin(), specialization.fills.end());
+    steps.emplace_back(std::move(launch));
+    function.cases[task.target].push_back(
+        {.condition = both(specialization.condition, specialization.isAllowed),
+         .preference = task.preference,
+         .config = numberConfig(task.function, specialization.configName),
+         .steps = std::move(steps)});
     build.targets[task.target].kernels[task.function].push_back(std::move(*task.kernel));
   }
 

@@ -3,6 +3,8 @@
 
 #include "Heuristics.h"
 
+#include "tritonc/Frontend/LaunchTracer.h"
+
 #include "tritonc/Config/HostExprParser.h"
 
 #include <fmt/format.h>
@@ -62,12 +64,12 @@ public:
         known.emplace(parameter.name, spec.type);
     DiagnosticEngine attempt;
     if (std::optional<Constant> value =
-            program.evaluateHeuristic(*function.kernel, name, known, attempt)) {
+            LaunchTracer(program).evaluateHeuristic(*function.kernel, name, known, attempt)) {
       cases.emplace_back(base).constants[name] = *value;
       return true;
     }
 
-    auto source = program.getHeuristicSource(*function.kernel, name);
+    auto source = LaunchTracer(program).getHeuristicSource(*function.kernel, name);
     std::optional<HostExpr> expr =
         source ? translate(source->second, source->first, base) : std::nullopt;
     if (!expr) {
@@ -124,7 +126,7 @@ std::optional<std::vector<Specialization>> applyHeuristics(Program &program,
     return cases;
   // In the decorator's order, since one heuristic may read an earlier one.
   HeuristicExpander expander(program, function, diagnostics);
-  for (const std::string &name : program.getHeuristicNames(*function.kernel))
+  for (const std::string &name : LaunchTracer(program).getHeuristicNames(*function.kernel))
     if (wanted.contains(name))
       for (const Specialization &earlier : std::exchange(cases, {}))
         if (!expander.expand(name, earlier, cases))

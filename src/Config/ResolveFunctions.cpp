@@ -2,6 +2,8 @@
 
 #include "TuningSpace.h"
 
+#include "tritonc/Frontend/LaunchTracer.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/GlobPattern.h"
@@ -192,7 +194,7 @@ private:
 
   /// What is still open comes from the tuning configs, the decorators and the annotations.
   void applySource() {
-    std::vector<std::string> heuristics = program.getHeuristicNames(kernel);
+    std::vector<std::string> heuristics = LaunchTracer(program).getHeuristicNames(kernel);
     for (auto [parameter, spec] : llvm::zip(kernel.parameters, function.parameters)) {
       if (spec.kind != Kind::Unknown)
         continue;

@@ -20,6 +20,7 @@ public:
   bool append(const TuningConfig &config, llvm::ArrayRef<size_t> picks,
               std::vector<Specialization> &specializations) {
     result.config = config;
+    result.configName = config.str();
     result.constants = config.constants;
     for (auto [parameter, spec, pick] : llvm::zip(parameters, function.parameters, picks))
       if (!spec.values.empty())

@@ -33,7 +33,8 @@ void printReport(const Build &build, llvm::raw_ostream &os) {
     for (auto [target, built, cases] :
          llvm::zip(build.plan.targets, build.targets, function.cases)) {
       for (auto [launchCase, kernel] : llvm::zip(cases, built.kernels[number])) {
-        TuningConfig config{launchCase.constants, launchCase.numWarps, launchCase.numStages};
+        const auto &launch = std::get<LaunchStep>(launchCase.steps.back());
+        TuningConfig config{launch.constants, launch.numWarps, launch.numStages};
         os << fmt::format("{} on {}: {}\n", function.name, target.name, config.str());
         if (launchCase.condition != 1)
           os << "  only if: " << launchCase.condition.str(names) << "\n";

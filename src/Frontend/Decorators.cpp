@@ -3,6 +3,8 @@
 
 #include "ProgramState.h"
 
+#include "tritonc/Frontend/LaunchTracer.h"
+
 namespace tritonc {
 
 using namespace frontend;
@@ -126,7 +128,7 @@ static Dict readHeuristics(Evaluator &evaluator, const Value &function) {
   return heuristics;
 }
 
-std::vector<std::string> Program::getHeuristicNames(const Kernel &kernel) {
+std::vector<std::string> LaunchTracer::getHeuristicNames(const Kernel &kernel) {
   std::vector<std::string> names;
   DiagnosticEngine ignored;
   impl->run(nullptr, ignored, kernel.range, [&](Evaluator &evaluator) {
@@ -138,7 +140,7 @@ std::vector<std::string> Program::getHeuristicNames(const Kernel &kernel) {
 }
 
 std::optional<std::pair<std::string, SourceRange>>
-Program::getHeuristicSource(const Kernel &kernel, llvm::StringRef name) {
+LaunchTracer::getHeuristicSource(const Kernel &kernel, llvm::StringRef name) {
   std::optional<std::pair<std::string, SourceRange>> source;
   DiagnosticEngine ignored;
   impl->run(nullptr, ignored, kernel.range, [&](Evaluator &evaluator) {
@@ -169,9 +171,10 @@ static Value showToHeuristic(Evaluator &evaluator, const std::string &name,
   return type->equalsOne ? makeInteger(1) : Value::of(LaunchArgument{name, type->type});
 }
 
-std::optional<Constant> Program::evaluateHeuristic(const Kernel &kernel, llvm::StringRef name,
-                                                   const std::map<std::string, Binding> &arguments,
-                                                   DiagnosticEngine &diagnostics) {
+std::optional<Constant>
+LaunchTracer::evaluateHeuristic(const Kernel &kernel, llvm::StringRef name,
+                                const std::map<std::string, Binding> &arguments,
+                                DiagnosticEngine &diagnostics) {
   std::optional<Constant> result;
   impl->run(nullptr, diagnostics, kernel.range, [&](Evaluator &evaluator) {
     Value heuristics = Value::of(readHeuristics(evaluator, impl->getFunction(evaluator, kernel)));

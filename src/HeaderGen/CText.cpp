@@ -86,17 +86,40 @@ struct Operator {
   bool isInfix = false;
 };
 
-constexpr Operator operators[] = {
-    {Kind::Add, "trc_add"},        {Kind::Sub, "trc_sub"},
-    {Kind::Mul, "trc_mul"},        {Kind::Div, "trc_div"},
-    {Kind::Rem, "trc_rem"},        {Kind::FloorDiv, "trc_floordiv"},
-    {Kind::CeilDiv, "trc_cdiv"},   {Kind::Min, "trc_min"},
-    {Kind::Max, "trc_max"},        {Kind::BitAnd, "trc_bitand"},
-    {Kind::ShiftLeft, "trc_shl"},  {Kind::BitLength, "trc_bit_length"},
-    {Kind::Select, "trc_select"},  {Kind::Not, "trc_not"},
-    {Kind::Equal, "==", true},     {Kind::Less, "<", true},
-    {Kind::LessEqual, "<=", true}, {Kind::And, "&&", true},
-    {Kind::Or, "||", true}};
+constexpr Operator operators[] = {{Kind::Add, "trc_add"},
+                                  {Kind::Sub, "trc_sub"},
+                                  {Kind::Mul, "trc_mul"},
+                                  {Kind::Div, "trc_div"},
+                                  {Kind::Rem, "trc_rem"},
+                                  {Kind::FloorDiv, "trc_floordiv"},
+                                  {Kind::CeilDiv, "trc_cdiv"},
+                                  {Kind::Min, "trc_min"},
+                                  {Kind::Max, "trc_max"},
+                                  {Kind::BitAnd, "trc_bitand"},
+                                  {Kind::ShiftLeft, "trc_shl"},
+                                  {Kind::BitLength, "trc_bit_length"},
+                                  {Kind::Select, "trc_select"},
+                                  {Kind::Not, "trc_not"},
+                                  {Kind::Equal, "==", true},
+                                  {Kind::Less, "<", true},
+                                  {Kind::LessEqual, "<=", true},
+                                  {Kind::And, "&&", true},
+                                  {Kind::Or, "||", true},
+                                  {Kind::Mod, "trc_mod"},
+                                  {Kind::BitOr, "trc_bitor"},
+                                  {Kind::BitXor, "trc_bitxor"},
+                                  {Kind::SquareRoot, "trc_isqrt"},
+                                  {Kind::FloatAdd, "trc_fadd"},
+                                  {Kind::FloatSub, "trc_fsub"},
+                                  {Kind::FloatMul, "trc_fmul"},
+                                  {Kind::FloatDiv, "trc_fdiv"},
+                                  {Kind::FloatFloorDiv, "trc_ffloordiv"},
+                                  {Kind::FloatMod, "trc_fmod"},
+                                  {Kind::FloatEqual, "trc_feq"},
+                                  {Kind::FloatLess, "trc_flt"},
+                                  {Kind::FloatOfInteger, "trc_float"},
+                                  {Kind::FloatOfFp32, "trc_float_of_fp32"},
+                                  {Kind::FloatFloor, "trc_floor"}};
 
 const Operator *findOperator(const HostExpr &expr) {
   const auto *found =

@@ -4,6 +4,7 @@
 //   switch (the image for the stream's device) {
 //   case 0:
 //     if (the case was built for these constants and sizes) {
+//       fill the buffers that a pre_hook does
 //       work out the logical grid
 //       if (guard) { launch an entry point; break; }
 //       ...
@@ -55,14 +56,14 @@ public:
   void writeTables(llvm::StringRef id) {
     std::vector<std::string> rows;
     for (auto [image, target, cases] : llvm::enumerate(stub.plan.targets, stub.function.cases)) {
-      for (const LaunchCase &launchCase : cases) {
-        for (const EntryPoint &entry : launchCase.entries) {
-          rows.push_back(fmt::format("{{{}, {}, {}, {}}},", image, quote(entry.symbol),
-                                     entry.blockThreads, entry.sharedBytes));
-          if (target.backend == Backend::Cpu)
-            out.line("trc_cpu_kernel {};", entry.symbol);
-        }
-      }
+      for (const LaunchCase &launchCase : cases)
+        for (const LaunchStep *step : launchCase.getSteps<LaunchStep>())
+          for (const EntryPoint &entry : step->entries) {
+            rows.push_back(fmt::format("{{{}, {}, {}, {}}},", image, quote(entry.symbol),
+                                       entry.blockThreads, entry.sharedBytes));
+            if (target.backend == Backend::Cpu)
+              out.line("trc_cpu_kernel {};", entry.symbol);
+          }
     }
     out.line("static const trc_entry {}_entries[] = {{", stub.prefix);
     for (const std::string &row : rows)
@@ -87,7 +88,9 @@ public:
     out.list("TRC_SHARED tritonc_status " + stub.prefix + "_launch(", parameters, ") {");
     writeArguments();
     out.line("trc_launch launch;");
-    returnIf({"trc_is_empty(grid)"}, "TRITONC_SUCCESS");
+    // As in Triton, a pre_hook runs for an empty grid too.
+    if (!stub.function.hasFills())
+      returnIf({"trc_is_empty(grid)"}, "TRITONC_SUCCESS");
     writeChecks();
     if (stub.function.hasWorkspace)
       writeWorkspace();
@@ -96,7 +99,7 @@ public:
       out.line("case {}: /* {} */", image, target.name);
       for (const LaunchCase &launchCase : cases)
         writeCase(launchCase, target.backend);
-      if (stub.function.isTunable || cases.back().condition != 1) {
+      if (stub.function.isTunable || both(cases.back().condition, cases.back().preference) != 1) {
         out.line("trc_no_case(&launch);");
         out.line("break;");
       }
@@ -173,12 +176,29 @@ private:
                                 {less(forced, 0), isPicked, equal(forced, launchCase.config)});
     }
     open(print(both(launchCase.condition, isPicked)));
+    for (const CaseStep &step : launchCase.steps)
+      std::visit([&](const auto &kind) { writeStep(kind, backend); }, step);
+    out.line("}}");
+  }
+
+  void writeStep(const FillStep &fill, Backend backend) {
+    out.list("if (!trc_fill(",
+             {"&launch",
+              backend == Backend::Cpu ? "NULL" : fmt::format("trc_{}.library", getName(backend)),
+              arguments[fill.slot], print(fill.count), std::to_string(fill.patternBytes),
+              fmt::format("{:#x}U", fill.pattern)},
+             "))");
+    out.line("  break;");
+  }
+
+  /// A launch ends its case.
+  void writeStep(const LaunchStep &step, Backend backend) {
     std::vector<std::string> grid = {"&launch", "grid"};
-    for (const HostExpr &side : launchCase.grid.value_or(std::array<HostExpr, 3>()))
+    for (const HostExpr &side : step.grid.value_or(std::array<HostExpr, 3>()))
       grid.push_back(print(side));
     out.list("if (!trc_set_grid(", grid, "))");
     out.line("  break;");
-    for (const EntryPoint &entry : launchCase.entries) {
+    for (const EntryPoint &entry : step.entries) {
       out.comment(entry.label);
       open(print(entry.guard));
       if (backend == Backend::Cpu)
@@ -189,7 +209,6 @@ private:
       out.line("}}");
       ++entryIndex;
     }
-    out.line("}}");
   }
 
   void writeCpuLaunch(const EntryPoint &entry) {

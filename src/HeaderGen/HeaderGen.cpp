@@ -13,7 +13,7 @@
 
 namespace tritonc {
 namespace launcher {
-extern const std::string_view types, status, arithmetic, core, cuda, hip, cpu;
+extern const std::string_view types, status, arithmetic, core, cuda, hip, cpu, fill;
 } // namespace launcher
 
 namespace headergen {
@@ -56,7 +56,7 @@ std::string paste(llvm::StringRef file) {
 /// meet in one file or program.
 std::string versionNames(llvm::StringRef text) {
   using namespace launcher;
-  static const std::string version = digest({arithmetic, core, cuda, hip, cpu}, 6);
+  static const std::string version = digest({arithmetic, core, cuda, hip, cpu, fill}, 6);
   std::string result;
   bool isInString = false;
   for (size_t at = 0; at < text.size(); ++at) {
@@ -224,6 +224,8 @@ private:
                                  {Backend::Cpu, launcher::cpu}})
       if (has(backend))
         code.text += paste(file);
+    if (llvm::any_of(plan.functions, std::mem_fn(&FunctionPlan::hasFills)))
+      code.text += paste(launcher::fill);
     code.text += openLinkage;
     writeImages(code);
     for (const Stub &stub : stubs)

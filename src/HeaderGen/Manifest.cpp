@@ -14,7 +14,10 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int formatVersion = 1;
+/// A reader that does not know `fills` would launch wrongly, but only where there are any.
+int getFormatVersion(const LaunchPlan &plan) {
+  return llvm::any_of(plan.functions, std::mem_fn(&FunctionPlan::hasFills)) ? 2 : 1;
+}
 
 /// In the form of a config file.
 Json toJson(const Constant &constant) {
@@ -55,20 +58,27 @@ Json toJson(const StubParameter &parameter, const std::vector<std::string> &name
 
 Json toJson(const LaunchCase &launchCase, const TargetPlan &target,
             const std::vector<std::string> &names) {
-  Json constants = Json::object(), grid, entries = Json::array();
-  for (const auto &[name, value] : launchCase.constants)
+  Json constants = Json::object(), grid, entries = Json::array(), fills = Json::array();
+  for (const FillStep *fill : launchCase.getSteps<FillStep>())
+    fills.push_back({{"pointer", names[fill->slot]},
+                     {"count", tritonc::toJson(fill->count, names)},
+                     {"pattern_bytes", fill->patternBytes},
+                     {"pattern", fill->pattern}});
+  const auto &launch = std::get<LaunchStep>(launchCase.steps.back());
+  for (const auto &[name, value] : launch.constants)
     constants[name] = toJson(value);
-  if (launchCase.grid)
-    for (const HostExpr &side : *launchCase.grid)
+  if (launch.grid)
+    for (const HostExpr &side : *launch.grid)
       grid.push_back(tritonc::toJson(side, names));
-  for (const EntryPoint &entry : launchCase.entries)
+  for (const EntryPoint &entry : launch.entries)
     entries.push_back(tritonc::toJson(entry, names));
   return {{"target", target.name},
           {"constants", constants},
-          {"num_warps", launchCase.numWarps},
-          {"num_stages", launchCase.numStages},
+          {"num_warps", launch.numWarps},
+          {"num_stages", launch.numStages},
           {"condition", tritonc::toJson(launchCase.condition, names)},
           {"preference", tritonc::toJson(launchCase.preference, names)},
+          {"fills", fills},
           {"logical_grid", grid},
           {"entry_points", entries}};
 }
@@ -120,7 +130,7 @@ std::string generateManifest(const LaunchPlan &plan) {
   for (const FunctionPlan &function : plan.functions)
     functions.push_back(toJson(function, plan));
   std::string text;
-  print({{"format_version", formatVersion},
+  print({{"format_version", getFormatVersion(plan)},
          {"tritonc_version", TRITONC_VERSION},
          {"source", plan.source},
          {"targets", targets},

@@ -81,9 +81,10 @@ std::string describeConstants(const FunctionPlan &function) {
   std::map<std::string, std::vector<Constant>> built;
   for (const std::vector<LaunchCase> &cases : function.cases)
     for (const LaunchCase &launchCase : cases)
-      for (const auto &[name, value] : launchCase.constants)
-        if (!llvm::is_contained(built[name], value))
-          built[name].push_back(value);
+      for (const LaunchStep *step : launchCase.getSteps<LaunchStep>())
+        for (const auto &[name, value] : step->constants)
+          if (!llvm::is_contained(built[name], value))
+            built[name].push_back(value);
   for (const StubParameter &parameter : function.parameters)
     built.erase(parameter.name);
   std::string text;
@@ -313,6 +314,8 @@ std::string describe(const Stub &stub) {
   text += describeConstants(function);
   if (!function.gridText.empty())
     text += "\nGrid: " + function.gridText + "\n";
+  if (function.hasFills())
+    text += "\nA launch first fills the arrays that its config's pre_hook does.\n";
   if (function.flags.cooperative)
     text += "\nThe launch is cooperative: the whole grid must fit on the device at once.\n";
   return text;

@@ -1,5 +1,7 @@
 #include "tritonc/Plan/HostExpr.h"
 
+#include "tritonc/Launcher/Arithmetic.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/MathExtras.h"
@@ -55,7 +57,7 @@ int64_t shiftLeft(int64_t a, int64_t count) {
   return saturatingMultiply(a, int64_t{1} << std::max<int64_t>(count, 0));
 }
 
-/// The meaning of each operator. src/HeaderGen/Launcher.h has the same in C.
+/// The meaning of each operator. Launcher/Arithmetic.h has the same in C.
 int64_t applyOperator(Kind kind, const std::array<int64_t, 3> &operands) {
   auto [a, b, c] = operands;
   int64_t result = 0;
@@ -95,14 +97,45 @@ int64_t applyOperator(Kind kind, const std::array<int64_t, 3> &operands) {
     return !a;
   case Kind::Select:
     return a ? b : c;
+  case Kind::Mod:
+    return trc_mod(a, b);
+  case Kind::BitOr:
+    return trc_bitor(a, b);
+  case Kind::BitXor:
+    return trc_bitxor(a, b);
+  case Kind::SquareRoot:
+    return trc_isqrt(a);
+  case Kind::FloatAdd:
+    return trc_fadd(a, b);
+  case Kind::FloatSub:
+    return trc_fsub(a, b);
+  case Kind::FloatMul:
+    return trc_fmul(a, b);
+  case Kind::FloatDiv:
+    return trc_fdiv(a, b);
+  case Kind::FloatFloorDiv:
+    return trc_ffloordiv(a, b);
+  case Kind::FloatMod:
+    return trc_fmod(a, b);
+  case Kind::FloatEqual:
+    return trc_feq(a, b);
+  case Kind::FloatLess:
+    return trc_flt(a, b);
+  case Kind::FloatOfInteger:
+    return trc_float(a);
+  case Kind::FloatOfFp32:
+    return trc_float_of_fp32(a);
+  case Kind::FloatFloor:
+    return trc_floor(a);
   default:
     llvm_unreachable("not an operator");
   }
 }
 
 bool isBoolean(const HostExpr &expr) {
-  return llvm::is_contained(
-      {Kind::Equal, Kind::Less, Kind::LessEqual, Kind::And, Kind::Or, Kind::Not}, expr.kind());
+  return llvm::is_contained({Kind::Equal, Kind::Less, Kind::LessEqual, Kind::And, Kind::Or,
+                             Kind::Not, Kind::FloatEqual, Kind::FloatLess},
+                            expr.kind());
 }
 
 HostExpr asBoolean(const HostExpr &expr) {
@@ -147,14 +180,40 @@ struct Spelling {
 };
 
 Spelling spell(Kind kind) {
-  static constexpr std::pair<Kind, Spelling> spellings[] = {
-      {Kind::Add, {"+", 5}},      {Kind::Sub, {"-", 5}},        {Kind::Mul, {"*", 6}},
-      {Kind::Div, {"/", 6}},      {Kind::Rem, {"%", 6}},        {Kind::FloorDiv, {"//", 6}},
-      {Kind::CeilDiv, {"cdiv"}},  {Kind::Min, {"min"}},         {Kind::Max, {"max"}},
-      {Kind::BitAnd, {"bitand"}}, {Kind::ShiftLeft, {"<<", 4}}, {Kind::BitLength, {"bit_length"}},
-      {Kind::Equal, {"==", 3}},   {Kind::Less, {"<", 3}},       {Kind::LessEqual, {"<=", 3}},
-      {Kind::And, {"&&", 2}},     {Kind::Or, {"||", 1}},        {Kind::Not, {"!"}},
-      {Kind::Select, {"select"}}};
+  static constexpr std::pair<Kind, Spelling> spellings[] = {{Kind::Add, {"+", 5}},
+                                                            {Kind::Sub, {"-", 5}},
+                                                            {Kind::Mul, {"*", 6}},
+                                                            {Kind::Div, {"/", 6}},
+                                                            {Kind::Rem, {"%", 6}},
+                                                            {Kind::FloorDiv, {"//", 6}},
+                                                            {Kind::CeilDiv, {"cdiv"}},
+                                                            {Kind::Min, {"min"}},
+                                                            {Kind::Max, {"max"}},
+                                                            {Kind::BitAnd, {"bitand"}},
+                                                            {Kind::ShiftLeft, {"<<", 4}},
+                                                            {Kind::BitLength, {"bit_length"}},
+                                                            {Kind::Equal, {"==", 3}},
+                                                            {Kind::Less, {"<", 3}},
+                                                            {Kind::LessEqual, {"<=", 3}},
+                                                            {Kind::And, {"&&", 2}},
+                                                            {Kind::Or, {"||", 1}},
+                                                            {Kind::Not, {"!"}},
+                                                            {Kind::Select, {"select"}},
+                                                            {Kind::Mod, {"mod"}},
+                                                            {Kind::BitOr, {"bitor"}},
+                                                            {Kind::BitXor, {"bitxor"}},
+                                                            {Kind::SquareRoot, {"isqrt"}},
+                                                            {Kind::FloatAdd, {"fadd"}},
+                                                            {Kind::FloatSub, {"fsub"}},
+                                                            {Kind::FloatMul, {"fmul"}},
+                                                            {Kind::FloatDiv, {"fdiv"}},
+                                                            {Kind::FloatFloorDiv, {"ffloordiv"}},
+                                                            {Kind::FloatMod, {"fmod"}},
+                                                            {Kind::FloatEqual, {"feq"}},
+                                                            {Kind::FloatLess, {"flt"}},
+                                                            {Kind::FloatOfInteger, {"float"}},
+                                                            {Kind::FloatOfFp32, {"float_of_fp32"}},
+                                                            {Kind::FloatFloor, {"floor"}}};
   return llvm::find_if(spellings, [&](auto &entry) { return entry.first == kind; })->second;
 }
 

@@ -10,14 +10,40 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Kind = HostExpr::Kind;
 
-constexpr std::pair<Kind, std::string_view> operators[] = {
-    {Kind::Add, "add"},       {Kind::Sub, "sub"},       {Kind::Mul, "mul"},
-    {Kind::Div, "div"},       {Kind::Rem, "rem"},       {Kind::FloorDiv, "floordiv"},
-    {Kind::CeilDiv, "cdiv"},  {Kind::Min, "min"},       {Kind::Max, "max"},
-    {Kind::BitAnd, "bitand"}, {Kind::ShiftLeft, "shl"}, {Kind::BitLength, "bit_length"},
-    {Kind::Equal, "eq"},      {Kind::Less, "lt"},       {Kind::LessEqual, "le"},
-    {Kind::And, "and"},       {Kind::Or, "or"},         {Kind::Not, "not"},
-    {Kind::Select, "select"}};
+constexpr std::pair<Kind, std::string_view> operators[] = {{Kind::Add, "add"},
+                                                           {Kind::Sub, "sub"},
+                                                           {Kind::Mul, "mul"},
+                                                           {Kind::Div, "div"},
+                                                           {Kind::Rem, "rem"},
+                                                           {Kind::FloorDiv, "floordiv"},
+                                                           {Kind::CeilDiv, "cdiv"},
+                                                           {Kind::Min, "min"},
+                                                           {Kind::Max, "max"},
+                                                           {Kind::BitAnd, "bitand"},
+                                                           {Kind::ShiftLeft, "shl"},
+                                                           {Kind::BitLength, "bit_length"},
+                                                           {Kind::Equal, "eq"},
+                                                           {Kind::Less, "lt"},
+                                                           {Kind::LessEqual, "le"},
+                                                           {Kind::And, "and"},
+                                                           {Kind::Or, "or"},
+                                                           {Kind::Not, "not"},
+                                                           {Kind::Select, "select"},
+                                                           {Kind::Mod, "mod"},
+                                                           {Kind::BitOr, "bitor"},
+                                                           {Kind::BitXor, "bitxor"},
+                                                           {Kind::SquareRoot, "isqrt"},
+                                                           {Kind::FloatAdd, "fadd"},
+                                                           {Kind::FloatSub, "fsub"},
+                                                           {Kind::FloatMul, "fmul"},
+                                                           {Kind::FloatDiv, "fdiv"},
+                                                           {Kind::FloatFloorDiv, "ffloordiv"},
+                                                           {Kind::FloatMod, "fmod"},
+                                                           {Kind::FloatEqual, "feq"},
+                                                           {Kind::FloatLess, "flt"},
+                                                           {Kind::FloatOfInteger, "float"},
+                                                           {Kind::FloatOfFp32, "float_of_fp32"},
+                                                           {Kind::FloatFloor, "floor"}};
 
 Json listToJson(llvm::ArrayRef<HostExpr> exprs, const std::vector<std::string> &names) {
   Json list = Json::array();

@@ -23,9 +23,16 @@ struct SignatureEntry {
 };
 
 /// `"partial_ptr": "SPLITS * n"`: a pointer, and how many elements it needs.
-struct ScratchEntry {
+struct BufferEntry {
   SourceRange name;
   SourceRange elements;
+};
+using ScratchEntry = BufferEntry;
+
+/// `"batch": "i32"`: an integer that the stub takes and the kernel does not.
+struct GridArgument {
+  SourceRange name;
+  ArgumentType type;
 };
 
 /// What the file says about one C function. The ranges hold names and Python expressions.
@@ -38,11 +45,18 @@ struct ConfigEntry {
   /// With `num_warps` and `num_stages`, if the entry sets them.
   std::vector<ConstantEntry> constants;
   std::vector<SourceRange> grid;
+  std::vector<GridArgument> gridArguments;
   /// Each element of `configs`, before its lists multiply out.
   std::vector<std::vector<ConstantEntry>> configs;
   std::optional<SourceRange> where;
   std::vector<SourceRange> key;
   std::optional<std::vector<ScratchEntry>> workspace;
+  /// The sizes of the caller's arrays, for the hooks that need them.
+  std::vector<BufferEntry> buffers;
+  /// False if the caller does the work of the configs' `pre_hook`.
+  bool runsPreHook = true;
+  /// False if `early_config_prune` is to be passed over.
+  bool runsPrune = true;
   LaunchFlags launch;
   /// The whole entry, for the parts that only tuning reads.
   Json json;

@@ -28,6 +28,17 @@ struct KernelFlags {
   std::function<std::optional<InstanceOptions>()> findTarget;
 };
 
+/// What a config's `pre_hook` does at the launches for which `condition` holds.
+struct PreHookEffect {
+  HostExpr condition = 1;
+  /// The count of each is that for one element of its buffer.
+  std::vector<FillStep> fills = {};
+  /// The block shapes that it gives to descriptors, by parameter.
+  std::map<std::string, std::vector<int64_t>> blocks = {};
+
+  bool operator==(const PreHookEffect &) const = default;
+};
+
 /// One point of a function's tuning space.
 struct TuningConfig {
   NamedConstants constants;
@@ -35,6 +46,10 @@ struct TuningConfig {
   unsigned numStages = 3;
   /// Decisions that the compiler would otherwise make by its cost model.
   std::map<std::string, int> choices = {};
+  /// The launches that `where` and the hooks allow it for, over the slots of `FunctionSpec::stub`.
+  HostExpr condition = 1;
+  /// No two of their conditions hold at once. Empty if the config has no `pre_hook`.
+  std::vector<PreHookEffect> effects = {};
 
   /// As in `BLOCK=128 num_warps=4 num_stages=3`.
   std::string str() const;
@@ -72,6 +87,10 @@ struct FunctionSpec {
   /// Comma-separated expressions, in one piece or several; empty if the user gave no grid.
   std::vector<SourceRange> grid;
   LaunchFlags launch;
+  /// The constants and launch options that `@triton.heuristics` sets, in the order of evaluation.
+  std::vector<std::string> heuristics;
+  /// The pointers whose arrays start as zeros while it is tuned.
+  std::vector<std::string> zeroedForTuning;
   /// Never empty.
   std::vector<TuningConfig> configs;
 };
@@ -86,11 +105,20 @@ std::optional<std::vector<FunctionSpec>> resolveFunctions(Program &program,
 struct Specialization {
   /// When the stub may pick it, over the slots of `FunctionSpec::stub`.
   HostExpr condition = 1;
+  /// Where `condition` holds, whether its config is allowed.
+  HostExpr isAllowed = 1;
+  /// What a build does if it does not compile. A launch that has no case gets a status.
+  enum class OnFailure : uint8_t { Stop, Warn, Skip } onFailure = OnFailure::Stop;
   /// One for each parameter of the kernel.
   std::vector<Binding> bindings;
   /// The bindings that are constants, by name.
   NamedConstants constants;
+  /// With the launch options that heuristics set.
   TuningConfig config;
+  /// The config's description without them.
+  std::string configName;
+  /// What comes before the kernel.
+  std::vector<FillStep> fills;
   std::optional<std::array<HostExpr, 3>> grid;
   /// The size in bytes of each pointer in the workspace, by slot.
   std::map<unsigned, HostExpr> scratchBytes;

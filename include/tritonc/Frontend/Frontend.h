@@ -64,6 +64,8 @@ struct ArgumentType {
   std::vector<std::string> fields = {};
   /// It is not 1, and no more divisible than it says, so no variant should hope for that.
   bool isSettled = false;
+  /// A pointer that is passed as null, and is None to the kernel.
+  bool isNull = false;
 
   /// Whether it is passed as one number or pointer.
   bool isScalar() const { return descriptorBlock.empty() && items.empty(); }
@@ -135,10 +137,21 @@ struct ProgramOptions {
   std::vector<std::pair<std::string, std::string>> defines;
 };
 
+namespace frontend {
+class Value;
+} // namespace frontend
+
+/// A Python function that Triton calls around a launch, for `LaunchTracer`. Null if there is none.
+using Hook = std::shared_ptr<const frontend::Value>;
+
 /// What a kernel's `@triton.autotune` says.
 struct AutotuneDecorator {
   /// Each config's constants, with num_warps, num_stages, num_ctas and maxnreg where it sets them.
   std::vector<NamedConstants> configs;
+  /// The `pre_hook` of each config.
+  std::vector<Hook> preHooks;
+  /// The decorator's own `pre_hook`, which runs only while Triton tunes.
+  Hook tuningHook;
   std::vector<std::string> key;
   std::vector<std::string> resetToZero;
   std::vector<std::string> restoreValue;
@@ -185,17 +198,6 @@ public:
   /// With a target, a config list that asks Triton for the current one can be evaluated too.
   std::optional<AutotuneDecorator> getAutotune(const Kernel &kernel, DiagnosticEngine &diagnostics,
                                                const InstanceOptions *target = nullptr);
-  /// The parameters that the kernel's `@triton.heuristics` compute.
-  std::vector<std::string> getHeuristicNames(const Kernel &kernel);
-  /// Evaluates one of them. A run-time argument in `arguments` can be tested against None, and a
-  /// pointer has a `dtype`; one that the heuristic computes with must be bound to its value.
-  std::optional<Constant> evaluateHeuristic(const Kernel &kernel, llvm::StringRef name,
-                                            const std::map<std::string, Binding> &arguments,
-                                            DiagnosticEngine &diagnostics);
-
-  /// The name of a heuristic's parameter and the expression that it returns, if it is no more.
-  std::optional<std::pair<std::string, SourceRange>> getHeuristicSource(const Kernel &kernel,
-                                                                        llvm::StringRef name);
 
   /// A text that changes with the kernel and with every helper and global that it mentions, but
   /// not with comments, layout or paths. Stored tuning results hash it, so its form must not
@@ -206,6 +208,7 @@ public:
   void printSyntaxTree(llvm::raw_ostream &os) const;
 
 private:
+  friend class LaunchTracer;
   struct Impl;
   explicit Program(std::unique_ptr<Impl> impl);
   std::unique_ptr<Impl> impl;

@@ -61,7 +61,7 @@ TRITONC_STATUS_LINKAGE const char *tritonc_status_string(tritonc_status status) 
       "misaligned argument: it breaks a promise of the signature, such as :16 for a multiple of 16",
       "an argument is not the 1 that the signature promises with :1",
       "the kernel was not built for this value of a constant",
-      "a size exceeds the largest value of a constant that the kernel was built for",
+      "the kernel was not built for these sizes: no value of a constant or no config allows them",
       "the kernel was not built with this config for this device",
       "the workspace is null, too small, or not aligned to 16 bytes",
       "out of host memory",

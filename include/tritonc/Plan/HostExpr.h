@@ -49,6 +49,22 @@ public:
     Or,
     Not,
     Select,
+    Mod, ///< Has the divisor's sign, as in Python.
+    BitOr,
+    BitXor,
+    SquareRoot, ///< Of one operand, as Python's `math.isqrt`; 0 for a negative one.
+    // A float is the bits of an fp64, and these compute as Python does.
+    FloatAdd,
+    FloatSub,
+    FloatMul,
+    FloatDiv,
+    FloatFloorDiv,
+    FloatMod,
+    FloatEqual,
+    FloatLess,
+    FloatOfInteger,
+    FloatOfFp32, ///< From the bits of an fp32.
+    FloatFloor,  ///< Gives an integer, which saturates; 0 for NaN.
   };
 
   HostExpr(int64_t constant = 0); // NOLINT(google-explicit-constructor): literals read better.

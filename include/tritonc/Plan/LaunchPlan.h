@@ -5,6 +5,8 @@
 // the manifest are two renderings of it. A launch narrows it down in three steps:
 //
 //   the device picks a target -> constants and sizes pick a case -> guards pick an entry point
+//
+// A case is a list of steps, which go to the stream in order.
 
 #include "tritonc/Frontend/Frontend.h"
 #include "tritonc/Plan/EntryPoint.h"
@@ -27,20 +29,48 @@ struct StubParameter {
   std::optional<HostExpr> scratchBytes = {};
 };
 
-/// The kernel compiled with one value for each constant.
-struct LaunchCase {
-  /// Whether the case was built for a launch's constants and sizes.
-  HostExpr condition = 1;
-  /// Whether tuning picks its config for the launch. A forced config skips this test.
-  HostExpr preference = 1;
-  /// Its place in `FunctionPlan::configs`.
-  unsigned config = 0;
+/// Writes a pattern of 1, 2 or 4 bytes, `count` times. A count below 1 writes nothing.
+struct FillStep {
+  /// The slot of the pointer.
+  unsigned slot = 0;
+  HostExpr count;
+  unsigned patternBytes = 1;
+  uint32_t pattern = 0;
+
+  bool operator==(const FillStep &) const = default;
+};
+
+/// Launches a kernel that was compiled with one value for each constant.
+struct LaunchStep {
   NamedConstants constants;
   unsigned numWarps = 0;
   unsigned numStages = 0;
   /// The logical grid, if the user gave one.
   std::optional<std::array<HostExpr, 3>> grid;
   std::vector<EntryPoint> entries;
+};
+
+using CaseStep = std::variant<FillStep, LaunchStep>;
+
+/// What a call does for some of its constants and sizes.
+struct LaunchCase {
+  /// Whether the case was built for a launch's constants and sizes, and its config allows them.
+  HostExpr condition = 1;
+  /// Whether tuning picks its config for the launch. A forced config skips this test.
+  HostExpr preference = 1;
+  /// Its place in `FunctionPlan::configs`.
+  unsigned config = 0;
+  std::vector<CaseStep> steps;
+
+  /// The steps of one kind, in order.
+  template <typename Kind>
+  std::vector<const Kind *> getSteps() const {
+    std::vector<const Kind *> found;
+    for (const CaseStep &step : steps)
+      if (const auto *wanted = std::get_if<Kind>(&step))
+        found.push_back(wanted);
+    return found;
+  }
 };
 
 /// How every launch of a function goes to the GPU.
@@ -72,6 +102,14 @@ struct FunctionPlan {
   /// For each of the plan's targets. A launch takes the first case whose condition and preference
   /// hold.
   std::vector<std::vector<LaunchCase>> cases;
+
+  bool hasFills() const {
+    for (const std::vector<LaunchCase> &ofTarget : cases)
+      for (const LaunchCase &launchCase : ofTarget)
+        if (!launchCase.getSteps<FillStep>().empty())
+          return true;
+    return false;
+  }
 };
 
 enum class Backend : uint8_t { Cuda, Hip, Cpu };
