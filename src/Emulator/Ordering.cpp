@@ -17,16 +17,28 @@ static void merge(std::vector<uint32_t> &into, const std::vector<uint32_t> &from
   into.insert(into.end(), from.data() + common, from.data() + from.size());
 }
 
+/// The latest clusters are the likeliest to differ, and come first.
+static bool includes(const Horizon &a, const Horizon &b) {
+  return a.releases.size() >= b.releases.size() &&
+         std::equal(b.releases.rbegin(), b.releases.rend(),
+                    std::reverse_iterator(a.releases.data() + b.releases.size()),
+                    std::less_equal());
+}
+
+static HorizonRef merged(const Horizon &a, const Horizon &b) {
+  auto both = std::make_shared<Horizon>(Horizon{.releases = a.releases});
+  merge(both->releases, b.releases);
+  return both;
+}
+
 HorizonRef join(const HorizonRef &a, const HorizonRef &b) {
   if (!a || !b || a == b)
     return a ? a : b;
   if (HorizonRef known = a->joined.lock(); known && a->joinedWith.lock() == b)
     return known;
-  std::vector<uint32_t> releases = a->releases;
-  merge(releases, b->releases);
-  HorizonRef result = releases == a->releases ? a : b;
-  if (releases != result->releases)
-    result = std::make_shared<Horizon>(Horizon{.releases = std::move(releases)});
+  HorizonRef result = a;
+  if (!includes(*a, *b))
+    result = includes(*b, *a) ? b : merged(*a, *b);
   a->joinedWith = b;
   a->joined = result;
   return result;

@@ -37,12 +37,13 @@ def maybe_tally(kernel: Kernel) -> None:
     if not draws.chance("tally", 0.15):
         return
     width = draws.pick("tally width", [1, 4, 256])
-    place = kernel.output("tally", I32, 256 * (kernel.grid[0] + 1)) + f" + tl.arange(0, {width})" * (width > 1)
+    spread = f" + tl.arange(0, {width})" * (width > 1)
     if draws.chance("own tally", 0.5):
-        sem = draws.pick("sem", SEMS)
-        call = f"tl.atomic_add({place} + 256 * (tl.program_id(0) + 1), 1, sem={sem!r}, scope='cta')"
+        # It is not compared, since a program's share of the work may vary.
+        place = f"{kernel.input('tallies', I32, 256 * kernel.grid[0], 0, 0)} + 256 * tl.program_id(0){spread}"
+        call = f"tl.atomic_add({place}, 1, sem={draws.pick('sem', SEMS)!r}, scope='cta')"
     else:
-        call = f"tl.atomic_add({place}, 1{ordering(kernel, SEMS)})"
+        call = f"tl.atomic_add({kernel.output('tally', I32, 256)}{spread}, 1{ordering(kernel, SEMS)})"
     emit_atomic(kernel, call, is_tile=width > 1)
 
 
