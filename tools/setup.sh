@@ -47,3 +47,11 @@ set_up() {
   fi
   cmake --preset release --log-level=WARNING >/dev/null
 }
+
+# The PyTorch bridge is tested in a Python of its own, which sees Debian's PyTorch: PyPI's brings
+# gigabytes of CUDA with it.
+set_up_bridge() {
+  install_packages python3-torch
+  [[ -x build/bridge/bin/pip ]] || /usr/bin/python3 -m venv --system-site-packages build/bridge
+  build/bridge/bin/pip install --quiet --disable-pip-version-check --no-deps 'triton==3.6.*'
+}

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import importlib.util
+import shlex
 import sys
 from pathlib import Path
 
 import pytest
 from support import PRELUDE, ROOT, Tritonc, run
 
-pytestmark = pytest.mark.skipif(
-    not all(map(importlib.util.find_spec, ("torch", "triton"))), reason="PyTorch and Triton are not installed"
-)
+# What tools/test sets up, unless this Python has PyTorch itself.
+PYTHON = Path(sys.executable) if importlib.util.find_spec("torch") else ROOT / "build/bridge/bin/python"
+pytestmark = pytest.mark.skipif(not PYTHON.exists(), reason="PyTorch is not installed; tools/test installs it")
+
+# Debian 12 has PyTorch 1.13, where a method that Triton needs still has its earlier name.
+START = """
+import torch
+if not hasattr(torch.Tensor, "untyped_storage"):
+    torch.Tensor.untyped_storage = torch.Tensor._storage
+"""
 
 PROGRAM = """
-import torch
-
 OFFSET = tl.constexpr(torch.tensor(3).item())
 
 @triton.heuristics({"HAS_BIAS": lambda arguments: arguments["bias"] is not None})
@@ -31,9 +37,11 @@ print("last", x[-1].item())
 """
 
 
-def capture(tritonc: Tritonc, *options: str, program: str = PROGRAM, extra: str = "0", status: int = 0) -> str:
-    Path("program.py").write_text(PRELUDE + program.replace("EXTRA", extra))
-    command = ["env", "TRITON_INTERPRET=1", f"PYTHONPATH={ROOT / 'tools/capture'}", sys.executable]
+def capture(
+    tritonc: Tritonc, *options: str, program: str = PROGRAM, extra: str = "0", status: int = 0, interpret: bool = True
+) -> str:
+    Path("program.py").write_text(PRELUDE + START + program.replace("EXTRA", extra))
+    command = ["env", f"TRITON_INTERPRET={interpret:d}", f"PYTHONPATH={ROOT / 'tools/capture'}", PYTHON]
     return run(*command, "-m", "tritonc_capture", "--tritonc", tritonc.path, *options, "program.py", status=status)
 
 
@@ -62,10 +70,74 @@ def test_tuples_are_captured(tritonc: Tritonc) -> None:
 
 def test_any_object_with_an_address_is_a_pointer(tritonc: Tritonc) -> None:
     window = "class Window:\n    held, dtype = None, x.dtype\n    def data_ptr(self): return x.data_ptr() + 40\n"
-    launch = "w = Window()\nw.held = x\nshift[1,](w, None, x, 1, 2.0, BLOCK=16)\nprint('first', x[0].item())\n"
+    launch = "w, inner = Window(), Window()\nw.held, inner.held = {'parts': [inner]}, x\n"
+    launch += "shift[1,](w, None, x, 1, 2.0, BLOCK=16)\nprint('first', x[0].item())\n"
     assert "first 23.0" in capture(tritonc, "--replace", program=PROGRAM.partition("shift[")[0] + window + launch)
 
 
 def test_replacing_never_falls_back(tritonc: Tritonc) -> None:
     assert "last 107.0" in capture(tritonc, "--replace", "--flags=-DOFFSET=9")
     assert "CaptureError" in capture(tritonc, "--replace", extra="(lambda: 0)()", status=1)
+
+
+def test_kernels_that_their_file_does_not_define(tritonc: Tritonc) -> None:
+    Path("package").mkdir()
+    Path("package/__init__.py").touch()
+    Path("package/sizes.py").write_text(f"{PRELUDE}@triton.jit\ndef triple(x):\n    return 3 * x\n")
+    Path("package/pattern.py").write_text(
+        f"{PRELUDE}from .sizes import triple\n@triton.jit\ndef pattern(out):\n    tl.store(out, triple(HOLE))\n"
+    )
+    program = """
+from package.pattern import pattern
+
+def generate(value):
+    kernel = triton.JITFunction(pattern.fn)
+    kernel._unsafe_update_src(kernel.src.replace("HOLE", str(value)))
+    return kernel
+
+def adder(amount):
+    @triton.jit
+    def add(x, again: tl.constexpr = amount):
+        return x + amount + again
+    return add
+
+def make(kind, amount):
+    inner = adder(100)
+
+    @triton.jit
+    def apply(out, x: kind, first: tl.constexpr, rest: tl.constexpr):
+        tl.static_assert(x.dtype == kind)
+        tl.store(out, rest[0](inner(first(x))) + amount)
+    return apply
+
+@triton.jit
+def f(x):
+    return -x
+
+@triton.jit
+def empty():
+    pass
+
+@triton.jit
+def needs_one(out, n):
+    tl.store(out + tl.arange(0, n), 9)
+
+out = torch.zeros(6, dtype=torch.int64)
+empty[1,]()
+for i in (0, 1):
+    generate(i + 4)[1,](out[i:])
+make(tl.int64, 1000)[1,](out[2:], 7, f, (adder(10),))
+make(tl.int16, 2000)[1,](out[3:], -7, tl.abs, (f,))
+needs_one[1,](out[4:], 1)
+print(out.tolist())
+"""
+    output = capture(tritonc, "--replace", "-o", "configs", program=program, interpret=False)
+    assert "[12, 15, 1213, 1793, 9, 0]" in output
+    for name in ("pattern", "pattern_", "apply", "apply_", "empty", "needs_one"):
+        command = shlex.split(Path(f"configs/{name}.json").read_text().splitlines()[0])
+        tritonc(*command[2:], "--target=cpu", "--tune=never", cwd=Path("configs"))
+
+
+def test_an_integer_past_64_bits_is_refused(tritonc: Tritonc) -> None:
+    program = PROGRAM.replace("50, 2.0", "2**64, 2.0")
+    assert "does not fit in 64 bits" in capture(tritonc, "--replace", program=program, status=1)

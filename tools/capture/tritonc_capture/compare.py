@@ -6,15 +6,16 @@ from typing import Any
 
 import torch
 
-from .launch import CaptureError, Launch
+from .constants import CaptureError
+from .launch import Launch
 
 # By element size. Both compilers may reorder sums and round to tf32 or a 16-bit type on the way.
 _TOLERANCES = {1: 0.13, 2: 2e-2, 4: 5e-3, 8: 1e-6}
 
 
 def _view(storage: Any, dtype: Any, device: Any) -> Any:
-    count = storage.nbytes() // dtype.itemsize
-    return torch.empty(0, dtype=dtype, device=device).set_(storage, 0, (count,))
+    empty = torch.empty(0, dtype=dtype, device=device)
+    return empty.set_(storage, 0, (storage.nbytes() // empty.element_size(),))
 
 
 class Shadow:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import os
 from typing import Any
@@ -25,7 +26,7 @@ def install(session: Session, first_config: bool) -> None:
 
             if warmup or is_tuning:
                 return run_triton()
-            return session.handle(self.fn, lambda: describe(self, args, kwargs, grid), run_triton)
+            return session.handle(self.fn, functools.partial(describe, self, args, kwargs, grid), run_triton)
 
         kind.run = run
 
@@ -58,7 +59,10 @@ def _hook_inductor() -> None:
     # Kernels that a worker process compiled arrive without their Python function.
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     os.environ.setdefault("TORCHINDUCTOR_FORCE_DISABLE_CACHES", "1")
-    tuner: Any = importlib.import_module("torch._inductor.runtime.triton_heuristics").CachingAutotuner
+    try:
+        tuner: Any = importlib.import_module("torch._inductor.runtime.triton_heuristics").CachingAutotuner
+    except ImportError:
+        return  # This PyTorch has no `torch.compile`.
     original = tuner.run
 
     def run(self: Any, *args: Any, **kwargs: Any) -> Any:

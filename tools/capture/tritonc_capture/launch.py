@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import functools
+import gc
 import inspect
-import math
 import re
+import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
+import triton.language as tl
+
+from .constants import CaptureError, spell
+from .snapshot import is_in_its_file, snapshot, visible_names
 
 ELEMENT_TYPES = {
     "bool": "i1",
@@ -24,10 +30,12 @@ ELEMENT_TYPES = {
     "float8_e5m2": "fp8e5",
     "float8_e5m2fnuz": "fp8e5b16",
 }
+_PYTHON_TYPES = {"int": "i32", "float": "fp32"}
 
-
-class CaptureError(Exception):
-    """tritonc cannot take this launch, or got it wrong."""
+# An object's dictionary and each container count as a level too.
+_MAX_WRAPPER_DEPTH = 10
+# These lead to the whole program.
+_CODE_TYPES = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType)
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ class Parameter:
 class Launch:
     function: Callable[..., Any]
     text: str | None
-    """The kernel's source, if the program changed it after defining the kernel."""
+    """A module to compile in place of the kernel's file, if that does not have all that the launch needs."""
     parameters: tuple[Parameter, ...]
     grid: tuple[int, ...]
     num_warps: int
@@ -70,8 +78,8 @@ class Launch:
 
     @property
     def name(self) -> str:
-        """With the functions and classes that it is defined in."""
-        return self.function.__qualname__.replace(".<locals>", "")
+        """In a file, with the classes that it is defined in."""
+        return self.function.__name__ if self.text else self.function.__qualname__
 
     @property
     def source(self) -> Path:
@@ -92,8 +100,7 @@ class Launch:
     @property
     def specialization(self) -> tuple[Any, ...]:
         """Launches that agree in this share a build."""
-        cells = tuple(id(cell) for cell in self.function.__closure__ or ())
-        return self.source, self.name, cells, self.text, self.signature, self.num_warps, self.num_stages, self.flags
+        return self.source, self.name, self.text, self.signature, self.num_warps, self.num_stages, self.flags
 
     @property
     def problem(self) -> tuple[Any, ...]:
@@ -121,31 +128,21 @@ def _element_type(dtype: Any) -> str:
     return ELEMENT_TYPES.get(name, name)
 
 
-def _constant(value: Any) -> str:
-    if type(value).__name__ == "constexpr":
-        return _constant(value.value)
-    if isinstance(value, (tuple, list)):
-        return "(" + "".join(f"{_constant(item)}, " for item in value) + ")"
-    if value is None or isinstance(value, bool):
-        return repr(value)
-    if isinstance(value, float):
-        return repr(float(value)) if math.isfinite(value) else f"float('{value}')"
-    if isinstance(value, str):
-        return str.__repr__(value)
-    if hasattr(value, "__index__"):
-        return repr(int(value))
-    if hasattr(value, "codegen_name"):
-        return f"tl.{value.codegen_name()}"
-    if hasattr(value, "__name__"):
-        module = getattr(value, "__module__", "")
-        prefix = "" if not module.startswith("triton.") else "tl.extra.libdevice." if "libdevice" in module else "tl."
-        return prefix + str(value.__name__)
-    raise CaptureError(f"a constant of the type `{type(value).__name__}` cannot be written in a signature")
+def _name_of(named: dict[str, Any], value: Any) -> str:
+    """How a signature refers to a function or a class. Those that need a definition are added to `named`."""
+    name = str(value.__name__)
+    if getattr(tl, name, None) is value:
+        return f"tl.{name}"
+    name = f"{name.strip('<>')}_{len(named)}"
+    named[name] = value
+    return name
 
 
 def _scalar_type(value: Any, annotation: Any) -> str:
-    named = re.fullmatch(r"(?:tl\.|triton\.language\.)?(\w+)", str(annotation))
-    annotated = _element_type(named[1]) if named else ""
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        raise CaptureError(f"the argument {value} does not fit in 64 bits")
+    named = re.fullmatch(r"(?:tl\.|triton\.language\.)?(\w+)", str(getattr(annotation, "__name__", annotation)))
+    annotated = _PYTHON_TYPES.get(named[1], _element_type(named[1])) if named else ""
     if re.fullmatch(r"[iu]\d+|fp(16|32|64)|bf16", annotated):
         return annotated
     if isinstance(value, bool):
@@ -155,10 +152,18 @@ def _scalar_type(value: Any, annotation: Any) -> str:
     return "i32" if -(2**31) <= value < 2**31 else "i64" if value < 2**63 else "u64"
 
 
+def _held_tensors(wrapper: Any) -> Iterator[Any]:
+    """The tensors among an object's attributes and items, and among theirs, nearest first."""
+    level = [wrapper]
+    for _ in range(_MAX_WRAPPER_DEPTH):
+        level = [held for held in gc.get_referents(*level) if not isinstance(held, _CODE_TYPES)]
+        yield from filter(torch.is_tensor, level)
+
+
 def _unwrap(name: str, wrapper: Any) -> Any:
     """Triton takes any object with `data_ptr` and `dtype`. Its memory belongs to a tensor that it holds."""
     address = wrapper.data_ptr()
-    for held in filter(torch.is_tensor, getattr(wrapper, "__dict__", {}).values()):
+    for held in _held_tensors(wrapper):
         if held.data_ptr() == address:
             return held
         storage, size = held.untyped_storage(), held.element_size()
@@ -172,54 +177,66 @@ def _pointer(name: str, value: Any) -> Argument:
     return Argument(name, "*" + _element_type(value.dtype), value if torch.is_tensor(value) else _unwrap(name, value))
 
 
-def _tuple(name: str, value: Any, annotation: Any) -> Parameter:
-    fields = getattr(value, "_fields", None)
-    suffixes = fields or range(len(value))
-    items = [_parameter(f"{name}_{suffix}", item, annotation) for suffix, item in zip(suffixes, value, strict=True)]
-    entries = [f"{suffix}={item.entry}" if fields else item.entry for suffix, item in zip(suffixes, items, strict=True)]
-    arguments = tuple(argument for item in items for argument in item.arguments)
-    return Parameter(name, f"({', '.join(entries)}{',' * (len(entries) == 1)})", arguments)
+def _descriptor(name: str, value: Any) -> Parameter:
+    base = _pointer(f"{name}_base", value.base)
+    shape = [Argument(f"{name}_shape{axis}", "i32", size) for axis, size in enumerate(value.shape)]
+    strides = [Argument(f"{name}_stride{axis}", "i64", size) for axis, size in enumerate(value.strides)]
+    padding = ", nan" if getattr(value, "padding", "zero") == "nan" else ""
+    entry = f"tensordesc<{base.type[1:]}{list(value.block_shape)}{padding}>"
+    return Parameter(name, entry, (base, *shape, *strides))
 
 
-def _parameter(name: str, value: Any, annotation: Any) -> Parameter:
-    if type(value).__name__ == "constexpr":
-        return _parameter(name, value.value, "constexpr")
-    if isinstance(value, tuple):
-        return _tuple(name, value, annotation)
-    if hasattr(value, "block_shape"):
-        base = _pointer(f"{name}_base", value.base)
-        shape = [Argument(f"{name}_shape{axis}", "i32", size) for axis, size in enumerate(value.shape)]
-        strides = [Argument(f"{name}_stride{axis}", "i64", size) for axis, size in enumerate(value.strides)]
-        padding = ", nan" if getattr(value, "padding", "zero") == "nan" else ""
-        entry = f"tensordesc<{base.type[1:]}{list(value.block_shape)}{padding}>"
-        return Parameter(name, entry, (base, *shape, *strides))
-    if hasattr(value, "data_ptr"):
-        argument = _pointer(name, value)
-    elif isinstance(value, (int, float)) and "constexpr" not in str(annotation):
-        argument = Argument(name, _scalar_type(value, annotation), value)
-    else:
-        return Parameter(name, _constant(value))
-    return Parameter(name, argument.type, (argument,))
+@dataclass
+class _Reader:
+    """Turns the arguments of one launch into parameters."""
+
+    ones_are_constants: bool
+    named: dict[str, Any] = field(default_factory=dict)
+
+    def read(self, name: str, value: Any, annotation: Any) -> Parameter:
+        if type(value).__name__ == "constexpr":
+            return self.read(name, value.value, "constexpr")
+        if isinstance(value, tuple):
+            return self._read_tuple(name, value, annotation)
+        if hasattr(value, "block_shape"):
+            return _descriptor(name, value)
+        is_one = type(value) is int and value == 1
+        is_constant = "constexpr" in str(annotation) or (is_one and self.ones_are_constants)
+        if hasattr(value, "data_ptr"):
+            argument = _pointer(name, value)
+        elif isinstance(value, (int, float)) and not is_constant:
+            argument = Argument(name, _scalar_type(value, annotation), value)
+        else:
+            return Parameter(name, spell(value, functools.partial(_name_of, self.named)))
+        return Parameter(name, argument.type, (argument,))
+
+    def _read_tuple(self, name: str, value: Any, annotation: Any) -> Parameter:
+        fields = getattr(value, "_fields", None)
+        pairs = list(zip(fields or range(len(value)), value, strict=True))
+        items = {suffix: self.read(f"{name}_{suffix}", item, annotation) for suffix, item in pairs}
+        entries = [f"{suffix}={item.entry}" if fields else item.entry for suffix, item in items.items()]
+        arguments = tuple(argument for item in items.values() for argument in item.arguments)
+        return Parameter(name, f"({', '.join(entries)}{',' * (len(entries) == 1)})", arguments)
 
 
-def describe(kernel: Any, args: Sequence[Any], kwargs: Mapping[str, Any], grid: Any) -> Launch:
+def describe(
+    kernel: Any, args: Sequence[Any], kwargs: Mapping[str, Any], grid: Any, ones_are_constants: bool
+) -> Launch:
     """`kernel` is Triton's JITFunction or InterpretedFunction."""
     declared = inspect.signature(kernel.fn)
     bound = declared.bind(*args, **{key: value for key, value in kwargs.items() if key in declared.parameters})
     bound.apply_defaults()
+    reader = _Reader(ones_are_constants)
     parameters = [
-        _parameter(name, value, declared.parameters[name].annotation) for name, value in bound.arguments.items()
+        reader.read(name, value, declared.parameters[name].annotation) for name, value in bound.arguments.items()
     ]
     sides = tuple(int(side) for side in (grid(dict(bound.arguments)) if callable(grid) else grid))
 
     flags = [f"--{option.replace('_', '-')}" for option in ("debug", "launch_cooperative_grid") if kwargs.get(option)]
     flags += [] if kwargs.get("enable_fp_fusion", True) else ["--no-fp-fusion"]
-    text = getattr(kernel, "src", None)
-    if text is not None and "".join(text.split()) in "".join("".join(getattr(kernel, "raw_src", [text])).split()):
-        text = None
     return Launch(
         function=kernel.fn,
-        text=text,
+        text=None if is_in_its_file(kernel) and not reader.named else snapshot(kernel, reader.named),
         parameters=tuple(parameters),
         grid=(*sides, 1, 1)[:3],
         num_warps=kwargs.get("num_warps") or 4,
@@ -230,12 +247,10 @@ def describe(kernel: Any, args: Sequence[Any], kwargs: Mapping[str, Any], grid: 
 
 def find_global(launch: Launch, name: str, module: Any) -> str | None:
     """The value that the running program gave a name which tritonc cannot evaluate, for `-D`."""
-    function = launch.function
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    scope = vars(module) if module else function.__globals__
+    scope = vars(module) if module else visible_names(launch.function)
+    named: dict[str, Any] = {}
     try:
-        text = _constant(cells[name].cell_contents if name in cells else scope[name])
+        text = spell(scope[name], functools.partial(_name_of, named))
     except (KeyError, CaptureError):
         return None
-    is_function = text.isidentifier() and text not in ("None", "True", "False")
-    return None if is_function else text
+    return None if named else text

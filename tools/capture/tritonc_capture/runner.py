@@ -14,7 +14,9 @@ from typing import Any
 
 import torch
 
-from .launch import Argument, CaptureError, Launch, extent, find_global
+from .constants import CaptureError
+from .launch import Argument, Launch, extent, find_global
+from .snapshot import SNAPSHOT_NAME
 
 _C_TYPES: dict[str, tuple[str, Any]] = {
     "i1": ("bool", ctypes.c_bool),
@@ -34,6 +36,9 @@ def _native_target(launch: Launch) -> str:
     devices = [tensor.value.device for tensor in launch.tensors if tensor.value.is_cuda]
     if not devices and (launch.tensors or not torch.cuda.is_available()):
         return "cpu"
+    for tensor in launch.tensors:
+        if tensor.value.numel() and not tensor.value.is_cuda and not tensor.value.is_pinned():
+            raise CaptureError(f"`{tensor.name}` is in the host's memory, which the GPU cannot reach")
     chip = torch.cuda.get_device_properties(devices[0] if devices else None)
     return str(chip.gcnArchName.split(":")[0]) if torch.version.hip else f"sm_{chip.major}{chip.minor}"
 
@@ -61,30 +66,40 @@ class Runner:
         self.defines: dict[tuple[Any, ...], dict[str, str]] = {}
         """For each specialization, the names that tritonc asked to be given with `-D`."""
 
+    def compiles(self, launch: Launch) -> bool:
+        return not isinstance(self._stub(launch, _native_target(launch)), str)
+
     def run(self, launch: Launch) -> None:
         if self._device:
             self._run_on_files(launch, self._device)
             return
         target = _native_target(launch)
-        key = (launch.specialization, target)
-        if key not in self._stubs:
-            self._stubs[key] = self._build(launch, target)
+        stub = self._stub(launch, target)
+        if isinstance(stub, str):
+            raise CaptureError(stub)
         stream = None if target == "cpu" else torch.cuda.current_stream().cuda_stream
         values = [a.value.data_ptr() if a.is_pointer else a.value for a in launch.arguments]
-        if failure := self._stubs[key](stream, *launch.grid, *values):
+        if failure := stub(stream, *launch.grid, *values):
             raise CaptureError(f"the launch failed: {failure.decode()}")
 
+    def _stub(self, launch: Launch, target: str) -> Any:
+        """The C function, or the errors that its build ended with."""
+        key = (launch.specialization, target)
+        if key not in self._stubs:
+            try:
+                self._stubs[key] = self._build(launch, target)
+            except CaptureError as error:
+                self._stubs[key] = str(error)
+        return self._stubs[key]
+
     def _invoke(self, launch: Launch, folder: Path, command: Sequence[str], options: Sequence[str]) -> None:
-        source, name = launch.source, launch.name
+        source = launch.source
         if launch.text is not None:
-            source, name = folder / "patched.py", launch.function.__name__
-            source.write_text(f"{launch.source.read_text()}\n\n@triton.jit\n{launch.text}")
-        words = [self._executable, *command, str(source), "--kernel-name", name]
-        words += [
-            f"--signature={launch.signature}",
-            f"--num-warps={launch.num_warps}",
-            f"--num-stages={launch.num_stages}",
-        ]
+            source = folder / SNAPSHOT_NAME.format(launch.name)
+            source.write_text(launch.text, encoding="utf-8")
+        words = [self._executable, *command, str(source), "--kernel-name", launch.name, "--config=none"]
+        words += [f"--signature={launch.signature}"] if launch.parameters else []
+        words += [f"--num-warps={launch.num_warps}", f"--num-stages={launch.num_stages}"]
         words += [f"-I{root or '.'}" for root in (str(launch.source.parent), *sys.path) if os.path.isdir(root or ".")]
         words += [*launch.flags, *self._flags, *options]
         defines = self.defines.setdefault(launch.specialization, {})

@@ -12,7 +12,8 @@ from typing import Any
 
 from .compare import Shadow
 from .configs import KernelConfig
-from .launch import CaptureError, Launch
+from .constants import CaptureError
+from .launch import Launch
 from .runner import Runner
 from .timing import race
 
@@ -22,7 +23,8 @@ _MAX_CHECKS = 4
 
 @dataclass
 class _Kernel:
-    config: KernelConfig
+    configs: dict[str | None, KernelConfig] = field(default_factory=dict)
+    """One for the kernel's own file, and one for each snapshot."""
     problems: dict[tuple[Any, ...], set[tuple[Any, ...]]] = field(default_factory=dict)
     largest_error: float = 0.0
     not_run: str | None = None
@@ -44,18 +46,20 @@ class Session:
         self._kernels: dict[tuple[Path, str], _Kernel] = {}
 
     def handle(
-        self, function: Callable[..., Any], describe: Callable[[], Launch], run_triton: Callable[[], Any]
+        self, function: Callable[..., Any], describe: Callable[[bool], Launch], run_triton: Callable[[], Any]
     ) -> Any:
         source = Path(function.__code__.co_filename)
-        kernel = self._kernels.setdefault((source, function.__qualname__), _Kernel(KernelConfig(source)))
+        # A generated function has the qualified name of its template.
+        name = function.__qualname__ if function.__qualname__.endswith(function.__name__) else function.__name__
+        kernel = self._kernels.setdefault((source, name), _Kernel())
         shadow = None
         try:
-            launch = describe()
+            launch = self._choose(describe)
             problems = kernel.problems.setdefault(launch.specialization, set())
             is_new = launch.problem not in problems
             if is_new:
                 problems.add(launch.problem)
-                kernel.config.add(launch)
+                kernel.configs.setdefault(launch.text, KernelConfig(source, launch.text)).add(launch)
             if self._mode == "replace":
                 self._runner.run(launch)
                 return None
@@ -77,16 +81,25 @@ class Session:
             kernel.times.append(race([lambda: self._runner.run(launch), run_triton], shadow.restore))
         return result
 
+    def _choose(self, describe: Callable[[bool], Launch]) -> Launch:
+        """Triton makes a constant of an integer argument that is 1, and some kernels compile only then."""
+        general = describe(False)
+        has_ones = any(not each.is_pointer and each.value == 1 for each in general.arguments)
+        if self._mode == "capture" or not has_ones or self._runner.compiles(general):
+            return general
+        special = describe(True)
+        return special if self._runner.compiles(special) else general
+
     def write_configs(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         taken: set[str] = set()
         for (_, qualified), kernel in self._kernels.items():
             name = qualified.rpartition(".")[2]
-            while name in taken:
-                name += "_"
-            taken.add(name)
-            if kernel.problems:
-                kernel.config.write(folder / f"{name}.json", self._runner.defines)
+            for config in kernel.configs.values():
+                while name in taken:
+                    name += "_"
+                taken.add(name)
+                config.write(folder / f"{name}.json", self._runner.defines)
 
     def report(self) -> bool:
         """Prints a line for each kernel. Returns whether all is well."""

@@ -1,0 +1,50 @@
+"""Compile-time values as Python text."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import math
+from collections.abc import Callable
+from typing import Any
+
+
+class CaptureError(Exception):
+    """tritonc cannot take this launch, or got it wrong."""
+
+
+def is_triton_module(name: str) -> bool:
+    return name.partition(".")[0] == "triton"
+
+
+def spell(value: Any, name_of: Callable[[Any], str]) -> str:
+    """`name_of` gives the name by which the text refers to a function or a class."""
+    if type(value).__name__ == "constexpr":
+        return spell(value.value, name_of)
+    if isinstance(value, (tuple, list)) or type(value).__name__ == "tuple":
+        constructor = name_of(type(value)) if hasattr(value, "_fields") else ""
+        return constructor + "(" + "".join(f"{spell(item, name_of)}, " for item in value) + ")"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{spell(key, name_of)}: {spell(item, name_of)}" for key, item in value.items()) + "}"
+    if value is None or isinstance(value, bool):
+        return repr(value)
+    if isinstance(value, float):
+        return repr(float(value)) if math.isfinite(value) else f"float('{value}')"
+    if isinstance(value, str):
+        return str.__repr__(value)
+    if callable(value) and hasattr(value, "__name__"):
+        return name_of(value)
+    if isinstance(value, enum.Enum) and not isinstance(value, int):
+        return f"{name_of(type(value))}.{value.name}"
+    if hasattr(value, "data_ptr"):
+        raise CaptureError("a tensor cannot be a constant")
+    if hasattr(value, "__index__"):
+        return repr(int(value))
+    if hasattr(value, "element_ty"):
+        return f"tl.pointer_type({spell(value.element_ty, name_of)})"
+    if hasattr(value, "codegen_name"):
+        return f"tl.{value.codegen_name()}"
+    if dataclasses.is_dataclass(value):
+        fields = [f"{f.name}={spell(getattr(value, f.name), name_of)}" for f in dataclasses.fields(value) if f.init]
+        return f"{name_of(type(value))}({', '.join(fields)})"
+    raise CaptureError(f"a constant of the type `{type(value).__name__}` cannot be written in a signature")

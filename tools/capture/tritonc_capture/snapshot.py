@@ -1,0 +1,177 @@
+"""Writes a module for a kernel that its own file does not define as it now is.
+
+Such a kernel was generated or patched, closes over the variables of a function, or is handed functions. The module has
+the kernel's current text, and binds each name in it to what the running program has: a constant is spelled out, what a
+module defines is imported, and other functions are copied in the same way. All copies share one scope, so a name that
+two of them use for different things is changed.
+"""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import inspect
+import sys
+import textwrap
+import types
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import triton
+import triton.language as tl
+
+from .constants import CaptureError, is_triton_module, spell
+
+# The suffix keeps the file from standing in for a module that it imports.
+SNAPSHOT_NAME = "{}.snapshot.py"
+
+
+def _plain(function: Any) -> Any:
+    """The Python function under Triton's decorators."""
+    while not isinstance(function, type) and hasattr(function, "fn"):
+        function = function.fn
+    return function
+
+
+def _original_text(function: Any) -> str:
+    try:
+        return textwrap.dedent(inspect.getsource(_plain(function)))
+    except (OSError, TypeError) as error:
+        raise CaptureError(f"cannot find the source of `{function!r}`") from error
+
+
+def is_patched(function: Any) -> bool:
+    text = getattr(function, "src", None)
+    return text is not None and "".join(text.split()) not in "".join("".join(function.raw_src).split())
+
+
+def is_in_its_file(function: Any) -> bool:
+    """Whether the top level of a file, or a class there, defines the function as it is."""
+    plain = _plain(function)
+    return "<" not in plain.__qualname__ and Path(plain.__code__.co_filename).is_file() and not is_patched(function)
+
+
+def _home(value: Any) -> str | None:
+    """The module that a function or a class can be imported from."""
+    plain = _plain(value)
+    name = getattr(plain, "__module__", None) or ""
+    if is_triton_module(name) or name.partition(".")[0] in sys.stdlib_module_names:
+        return name
+    module = sys.modules.get(name)
+    if getattr(module, plain.__name__, None) is not value or is_patched(value):
+        return None
+    file = Path(getattr(module, "__file__", None) or "")
+    name = file.stem if name == "__main__" else name
+    return name if file.suffix == ".py" and all(part.isidentifier() for part in name.split(".")) else None
+
+
+def visible_names(function: Any) -> Mapping[str, Any]:
+    plain = _plain(function)
+    if isinstance(plain, type):
+        return vars(sys.modules[plain.__module__])
+    names = dict(plain.__globals__)
+    for name, cell in zip(plain.__code__.co_freevars, plain.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # The cell has no value yet.
+            names[name] = cell.cell_contents
+    return names
+
+
+class _Module:
+    def __init__(self) -> None:
+        self.statements = ["import triton", "import triton.language as tl"]
+        self._bound: dict[str, Any] = {"triton": triton, "tl": tl}
+
+    def add_kernel(self, kernel: Any, arguments: Mapping[str, Any]) -> None:
+        """The command line has these names, so they are taken before any other."""
+        self._bound |= {kernel.fn.__name__: kernel, **arguments}
+        for name, value in arguments.items():
+            self.statements.append(self._define(name, value))
+        self.statements.append(self._copy(kernel.fn.__name__, kernel))
+
+    def _bind(self, name: str, value: Any) -> str:
+        """Returns the name that the value got."""
+        while name in self._bound:
+            if self._bound[name] is value:
+                return name
+            name += "_"
+        self._bound[name] = value
+        self.statements.append(self._define(name, value))
+        return name
+
+    def _spell(self, value: Any) -> str:
+        return spell(value, lambda item: self._bind(item.__name__.strip("<>"), item))
+
+    def _define(self, name: str, value: Any) -> str:
+        if isinstance(value, types.ModuleType):
+            return f"import {value.__name__} as {name}"
+        if type(value).__name__ == "constexpr" or not (callable(value) and hasattr(value, "__name__")):
+            return f"{name} = {self._spell(value)}"
+        if home := _home(value):
+            return f"from {home} import {value.__name__}" + (f" as {name}" if name != value.__name__ else "")
+        if hasattr(value, "_fields"):
+            return f"import collections\n{name} = collections.namedtuple({value.__name__!r}, {value._fields!r})"
+        return self._copy(name, value)
+
+    def _copy(self, name: str, value: Any) -> str:
+        text = value.src if is_patched(value) else _original_text(value)
+        try:
+            definition = ast.parse(text).body[0]
+        except SyntaxError as error:
+            raise CaptureError(f"cannot read the source of `{value!r}`: {error}") from error
+        if isinstance(definition, ast.ClassDef):
+            self._bind_free_names(definition, visible_names(value))
+        elif isinstance(definition, ast.FunctionDef):
+            self._rewrite_function(definition, value)
+        else:
+            raise CaptureError(f"`{value!r}` is not made by `def` or `class`")
+        definition.name = name
+        return f"\n\n{ast.unparse(definition)}\n\n"
+
+    def _rewrite_function(self, definition: ast.FunctionDef, function: Any) -> None:
+        """Decorators, annotations and defaults were evaluated in a scope that may be gone, so their values count."""
+        declared = inspect.signature(_plain(function)).parameters
+        header = definition.args
+        definition.decorator_list, definition.returns = [], None
+        header.defaults, header.kw_defaults = [], [None] * len(header.kwonlyargs)
+        parameters = [node for node in ast.walk(header) if isinstance(node, ast.arg)]
+        for parameter in parameters:
+            parameter.annotation = None
+        self._bind_free_names(definition, visible_names(function))
+
+        for parameter in filter(lambda each: each.arg in declared, parameters):
+            if "constexpr" in str(declared[parameter.arg].annotation):
+                parameter.annotation = ast.Name("tl.constexpr")
+            if (default := declared[parameter.arg].default) is not inspect.Parameter.empty:
+                if parameter in header.kwonlyargs:
+                    header.kw_defaults[header.kwonlyargs.index(parameter)] = ast.Name(self._spell(default))
+                else:
+                    header.defaults.append(ast.Name(self._spell(default)))
+        if isinstance(function, triton.runtime.KernelInterface):
+            decorator = "triton.jit(debug=True)" if getattr(function, "debug", False) else "triton.jit"
+            definition.decorator_list = [ast.Name(decorator)]
+
+    def _bind_free_names(self, definition: ast.AST, visible: Mapping[str, Any]) -> None:
+        nodes = list(ast.walk(definition))
+        names = [node for node in nodes if isinstance(node, ast.Name)]
+        local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+        local |= {node.id for node in names if not isinstance(node.ctx, ast.Load)}
+        for node in names:
+            if node.id in visible and node.id not in local:
+                # What cannot be written stays undefined, which matters only if a branch that is compiled reads it.
+                with contextlib.suppress(CaptureError):
+                    node.id = self._bind(node.id, visible[node.id])
+
+
+# An entry holds its objects, so that their ids stay theirs.
+_snapshots: dict[tuple[Any, ...], tuple[str, Any]] = {}
+
+
+def snapshot(kernel: Any, arguments: Mapping[str, Any]) -> str:
+    """`arguments` are the functions and classes that the kernel's signature names."""
+    key = (id(kernel), getattr(kernel, "src", None), *((name, id(value)) for name, value in arguments.items()))
+    if key not in _snapshots:
+        module = _Module()
+        module.add_kernel(kernel, arguments)
+        _snapshots[key] = "\n".join(module.statements).replace("\n" * 5, "\n" * 3).strip() + "\n", (kernel, arguments)
+    return _snapshots[key][0]
