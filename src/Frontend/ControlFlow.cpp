@@ -9,6 +9,7 @@
 
 #include "Evaluator.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -378,6 +379,33 @@ static SmallVector<Tensor> getBounds(TileBuilder &tiles, ArrayRef<Value> bounds)
   return tensors;
 }
 
+static bool isSurelyPositive(Tensor step) {
+  mlir::Value value = step.handle;
+  while (mlir::isa_and_nonnull<mlir::arith::ExtSIOp, mlir::arith::ExtUIOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  llvm::APInt constant;
+  return value.getDefiningOp<tile::NumProgramsOp>() ||
+         (mlir::matchPattern(value, mlir::m_ConstantInt(&constant)) &&
+          constant.isStrictlyPositive());
+}
+
+/// All that follows relies on a positive step, so a loop with any other gets a new one and an end
+/// before its start. The forms keep what the index analysis knows: the stand-in is a multiple of
+/// whatever divides the step, and the minimum is still no more than the end.
+static void skipUnlessPositive(TileBuilder &tiles, Tensor &stop, Tensor &step, bool asserts) {
+  namespace arith = mlir::arith;
+  unsigned bits = step.dtype.getBitWidth();
+  auto constant = [&](int64_t value) { return tiles.constantLike(value, step).handle; };
+  mlir::Value rises =
+      tiles.create<arith::CmpIOp>(arith::CmpIPredicate::sgt, step.handle, constant(0));
+  if (asserts)
+    tiles.create<tile::AssertOp>(rises, "a loop's run-time step must be positive");
+  mlir::Value limit = tiles.create<arith::SelectOp>(rises, constant(llvm::maxIntN(bits)),
+                                                    constant(llvm::minIntN(bits)));
+  stop.handle = tiles.create<arith::MinSIOp>(stop.handle, limit);
+  step.handle = tiles.create<arith::SelectOp>(rises, step.handle, constant(1 << 30));
+}
+
 void Evaluator::emitFor(const ast::Stmt &stmt, const Range &range) {
   if (stmt[0].kind != ast::Expr::Kind::Name)
     failAt(stmt[0].range, "a loop over a range needs one name for its counter");
@@ -388,6 +416,9 @@ void Evaluator::emitFor(const ast::Stmt &stmt, const Range &range) {
       countsDown
           ? getBounds(tiles, {range.stop, range.start, applyUnary(Operator::Minus, range.step)})
           : getBounds(tiles, {range.start, range.stop, range.step});
+  Tensor stop = bounds[1], step = bounds[2];
+  if (!isSurelyPositive(step))
+    skipUnlessPositive(tiles, stop, step, getOptions().debug);
 
   mlir::Value counter;
   Loop loop = traceLoop(stmt, [&](mlir::Block &body) {
@@ -399,8 +430,7 @@ void Evaluator::emitFor(const ast::Stmt &stmt, const Range &range) {
     setVariable(stmt[0].text, index);
   });
 
-  auto op =
-      tiles.create<scf::ForOp>(bounds[0].handle, bounds[1].handle, bounds[2].handle, loop.initial);
+  auto op = tiles.create<scf::ForOp>(bounds[0].handle, stop.handle, step.handle, loop.initial);
   op.getBody()->clear();
   loop.moveTo(op.getBody());
   counter.replaceAllUsesWith(op.getInductionVar());

@@ -59,8 +59,6 @@ static void translateFor(Translator &translator, scf::ForOp op) {
     program.scalar(counter) = first;
     if (isUnsigned ? first >= end : type.toSigned(first) >= type.toSigned(end))
       program.position = exit;
-    else if (program.scalar(step) == 0)
-      return program.fault(op, "the loop's step is zero");
     return Outcome::Continue;
   });
   translator.emitCopies(carried, translator.slotsOf(op.getResults()));

@@ -32,7 +32,8 @@ public:
   const unsigned slots, lead;
 
 private:
-  /// `state` is the induction variable and the carried values of the iteration to fetch for.
+  /// `state` describes the iteration to fetch for: whether the loop gets to it, its induction
+  /// variable, which past the end may have wrapped, and its carried values.
   SmallVector<Value> fetchAhead(OpBuilder &builder, ValueRange state);
 
   scf::ForOp loop;
@@ -46,16 +47,19 @@ private:
 
 SmallVector<Value> Pipeliner::fetchAhead(OpBuilder &builder, ValueRange state) {
   Location location = group.fetches.front()->getLoc();
-  Value isLeft = buildIsBefore(builder, location, loop, state[0], loop.getUpperBound());
+  Value isLeft = state[0], index = state[1];
   auto fetch = [&](OpBuilder &inner, Location) {
     IRMapping ahead;
-    ahead.map(loop.getInductionVar(), state[0]);
-    ahead.map(carried, state.drop_front());
+    ahead.map(loop.getInductionVar(), index);
+    ahead.map(carried, state.drop_front(2));
     for (Operation &op : loop.getBody()->without_terminator())
       if (address.contains(&op))
         inner.clone(op, ahead);
     group.emitPuts(inner, ring, ahead);
-    SmallVector<Value> next = {arith::AddIOp::create(inner, location, state[0], loop.getStep())};
+    Value left = arith::SubIOp::create(inner, location, loop.getUpperBound(), index);
+    SmallVector<Value> next = {
+        arith::CmpIOp::create(inner, location, arith::CmpIPredicate::ugt, left, loop.getStep()),
+        arith::AddIOp::create(inner, location, index, loop.getStep())};
     for (BlockArgument argument : carried)
       next.push_back(ahead.lookupOrDefault(loop.getTiedLoopYieldedValue(argument)->get()));
     scf::YieldOp::create(inner, location, next);
@@ -70,15 +74,17 @@ void Pipeliner::run() {
   for (Operation *fetch : group.fetches)
     address.add(ValueRange(fetch->getOperands()));
   address.addNestedOps();
-  SmallVector<Value> first = {loop.getLowerBound()};
+  IRRewriter builder(loop);
+  Location location = loop.getLoc();
+  SmallVector<Value> first = {
+      buildIsBefore(builder, location, loop, loop.getLowerBound(), loop.getUpperBound()),
+      loop.getLowerBound()};
   for (BlockArgument argument : loop.getRegionIterArgs())
     if (address.containsMerge(mergeOf(argument))) {
       carried.push_back(argument);
       first.push_back(loop.getTiedLoopInit(argument)->get());
     }
 
-  IRRewriter builder(loop);
-  Location location = loop.getLoc();
   ring = RingOp::create(builder, location, group.ringType(), slots, /*acrossRoles=*/false);
   auto constant = [&](unsigned value) {
     return arith::ConstantIntOp::create(builder, location, value, 32);
