@@ -21,6 +21,13 @@ ParameterSpec toSpec(const Binding &binding) {
   return {.kind = Kind::Fixed, .values = {std::get<Constant>(binding)}};
 }
 
+/// None, a string or a type can only be a constant, whatever the annotation.
+bool hasConstantDefault(const KernelParameter &parameter) {
+  const std::optional<Constant> &value = parameter.defaultValue;
+  return value && (parameter.isConstexpr || value->getIf<Constant::None>() ||
+                   value->getIf<std::string>() || value->getIf<DType>());
+}
+
 /// Merges what is said about one function, from the lowest priority to the highest.
 class FunctionResolver {
 public:
@@ -204,7 +211,7 @@ private:
         spec.kind = Kind::Heuristic;
       else if (parameter.annotatedType)
         spec = toSpec(*parameter.annotatedType);
-      else if (parameter.isConstexpr && parameter.defaultValue)
+      else if (hasConstantDefault(parameter))
         spec = toSpec(*parameter.defaultValue);
     }
   }
@@ -296,7 +303,7 @@ struct Selection {
 /// Whether annotations give every run-time parameter a type. Constants may come from decorators.
 bool isAnnotated(const Kernel &kernel) {
   return llvm::all_of(kernel.parameters, [](const KernelParameter &parameter) {
-    return parameter.isConstexpr || parameter.annotatedType;
+    return parameter.isConstexpr || parameter.annotatedType || hasConstantDefault(parameter);
   });
 }
 

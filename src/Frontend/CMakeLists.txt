@@ -7,6 +7,6 @@ tritonc_component(TritoncFrontend PCH mlir
     Builtins/Shapes.cpp Builtins/Types.cpp
   LINKS TritoncDiagnostics TritoncSyntax TritoncTileIR)
 
-foreach(name blocks builtins dot host inductor language random reductions standard triton)
+foreach(name blocks builtins dot host inductor language ragged random reductions semantic standard triton)
   tritonc_embed(TritoncFrontend Prelude/${name}.tri tritonc::frontend::${name}Source)
 endforeach()

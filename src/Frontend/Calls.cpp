@@ -157,6 +157,9 @@ Value Evaluator::callFunction(const Function &function, Arguments arguments) {
     auto locals = std::make_shared<Scope>(Scope{.parent = function.closure});
     for (auto [parameter, slot] : llvm::zip(function.parameters, matched))
       locals->variables[parameter.name] = slot ? slot->value : evaluate(*parameter.defaultValue);
+    // Triton hands this to the functions that extend it.
+    if (auto *entry = locals->variables.find("_semantic"); entry != locals->variables.end())
+      entry->second = *getLibraryModule("_semantic").find("semantic");
     callee.scope = std::move(locals);
     callee.isJit = function.kind == Function::Kind::Jit;
     if (function.expression)

@@ -14,6 +14,7 @@ namespace {
 /// What one function's body has wrong, and the jit functions that it mentions.
 struct Findings {
   std::vector<Diagnostic> errors;
+  std::vector<Diagnostic> warnings;
   Values helpers;
 };
 
@@ -22,6 +23,11 @@ Values getCandidates(const Value &value) {
   if (auto *error = value.as<Error>(); error && error->rivals)
     return *error->rivals;
   return value.is<Function>() || value.is<Builtin>() ? Values{value} : Values();
+}
+
+bool mentions(const Diagnostic &diagnostic, StringRef text) {
+  auto hasText = [&](const auto &part) { return StringRef(part.message).contains(text); };
+  return hasText(diagnostic) || llvm::any_of(diagnostic.notes, hasText);
 }
 
 class BodyChecker {
@@ -39,13 +45,25 @@ public:
   }
 
 private:
-  /// Gives the Error after a failure. What only the host knows is not a mistake.
+  /// Gives the Error after a failure.
   Value attempt(SourceRange range, llvm::function_ref<Value()> body) {
     Value value = evaluator.attempt(function.closure, range, body);
     auto *error = value.as<Error>();
     if (error && error->kind != Error::Kind::NeedsHost)
       findings.errors.push_back(error->diagnostic);
+    else if (error)
+      reportHostCode(error->diagnostic);
     return value;
+  }
+
+  /// A compile refuses what only the host knows. That is a mistake unless an option can supply it.
+  void reportHostCode(Diagnostic diagnostic) {
+    if (mentions(diagnostic, "depends on the target"))
+      return;
+    if (mentions(diagnostic, "`-D"))
+      diagnostic.severity = Severity::Warning;
+    (diagnostic.severity == Severity::Error ? findings.errors : findings.warnings)
+        .push_back(std::move(diagnostic));
   }
 
   void visit(ast::Block block) {
@@ -106,10 +124,9 @@ private:
 
   Value visitName(const ast::Expr &name) {
     return attempt(name.range, [&] {
-      std::optional<Value> value = evaluator.findName(name.text);
-      if (!value)
+      if (!evaluator.findName(name.text))
         evaluator.failUndefined(name.text, {locals.begin(), locals.end()});
-      return *value;
+      return evaluator.evaluate(name);
     });
   }
 
@@ -193,6 +210,9 @@ public:
     Findings findings = BodyChecker(evaluator, function).run();
     for (const Diagnostic &error : findings.errors)
       diagnostics.report(error);
+    for (const Diagnostic &warning : findings.warnings)
+      if (warned.insert(warning.message).second)
+        diagnostics.report(warning);
     entry->second = !findings.errors.empty();
     for (const Value &helper : findings.helpers)
       entry->second |= hasErrors(helper);
@@ -203,6 +223,8 @@ private:
   Evaluator &evaluator;
   DiagnosticEngine &diagnostics;
   std::map<const void *, bool> verdicts;
+  /// A name needs its option once, however often it is used.
+  llvm::StringSet<> warned;
 };
 } // namespace
 

@@ -225,13 +225,58 @@ static void collectNames(const ast::Expr *expr, llvm::StringSet<> &names) {
     collectNames(operand, names);
 }
 
-static void collectNames(ast::Block block, llvm::StringSet<> &names) {
+/// Adds the names that a block mentions, and those that its comprehensions bind.
+static void collectNames(ast::Block block, llvm::StringSet<> &names, llvm::StringSet<> &targets) {
+  std::vector<const ast::Expr *> pending;
   for (const ast::Stmt *stmt : block) {
-    for (const ast::Expr *operand : stmt->operands)
-      collectNames(operand, names);
+    llvm::append_range(pending, stmt->operands);
     for (ast::Block nested : getBlocks(*stmt))
-      collectNames(nested, names);
+      collectNames(nested, names, targets);
   }
+  for (const ast::Expr *operand : pending)
+    collectNames(operand, names);
+  while (!pending.empty()) {
+    const ast::Expr *expr = pending.back();
+    pending.pop_back();
+    if (expr && expr->kind == ExprKind::For)
+      collectNames(expr->operands[0], targets);
+    llvm::append_range(pending, expr ? expr->operands : ast::Exprs());
+  }
+}
+
+/// The names that a function takes from the scopes around it, but for its own.
+static llvm::StringSet<> findFreeNames(const ast::Stmt &function) {
+  llvm::StringSet<> names, locals = {function.name};
+  collectNames(function.body, names, locals);
+  for (const ast::Parameter &parameter : function.parameters)
+    locals.insert(parameter.name);
+  for (const ast::Stmt *stmt : function.body)
+    forEachBoundName(*stmt, [&](StringRef name) { locals.insert(name); });
+  for (StringRef name : locals.keys())
+    names.erase(name);
+  return names;
+}
+
+/// For each definition, whether another one uses it.
+static std::vector<bool> findHelpers(ArrayRef<Definition> definitions) {
+  std::map<std::pair<const ast::Stmt *, StringRef>, size_t> positions;
+  for (auto [position, each] : llvm::enumerate(definitions))
+    positions[{each.enclosing.empty() ? nullptr : each.enclosing.back(), each.name}] = position;
+  std::vector<bool> isHelper(definitions.size());
+  for (const Definition &user : definitions) {
+    // Innermost first. A function does not see the names of a class around it.
+    SmallVector<const ast::Stmt *> scopes(llvm::reverse(user.enclosing));
+    llvm::erase_if(scopes, [](const ast::Stmt *scope) { return scope->kind == StmtKind::Class; });
+    scopes.push_back(nullptr);
+    llvm::StringSet<> names = findFreeNames(*user.stmt);
+    for (StringRef name : names.keys())
+      for (const ast::Stmt *scope : scopes)
+        if (auto found = positions.find({scope, name}); found != positions.end()) {
+          isHelper[found->second] = true;
+          break;
+        }
+  }
+  return isHelper;
 }
 
 /// "outer.kernel", with `separator` for the dot.
@@ -289,20 +334,18 @@ std::unique_ptr<Program> Program::open(const SourceFile &file, const ProgramOpti
     return nullptr;
   bool succeeded = state.run(nullptr, diagnostics, {}, [&](Evaluator &evaluator) {
     state.definitions = removeRivals(evaluator, findDefinitions(evaluator));
-    llvm::StringSet<> usedNames;
+    std::vector<bool> isHelper = findHelpers(state.definitions);
     for (const Definition &definition : state.definitions) {
       resetBudget();
       state.kernels.push_back(describeKernel(evaluator, definition));
-      collectNames(definition.stmt->body, usedNames);
+      state.kernels.back().isHelper = isHelper[state.kernels.size() - 1];
     }
     llvm::StringMap<unsigned> counts;
     for (const Kernel &kernel : state.kernels)
       ++counts[kernel.name];
-    for (auto [kernel, definition] : llvm::zip(state.kernels, state.definitions)) {
-      kernel.isHelper = usedNames.contains(kernel.name);
+    for (auto [kernel, definition] : llvm::zip(state.kernels, state.definitions))
       if (counts[kernel.name] > 1)
         kernel.name = qualify(definition, "_");
-    }
   });
   return succeeded ? std::move(program) : nullptr;
 }

@@ -11,7 +11,8 @@ using llvm::StringRef;
 
 // The files in Prelude/.
 extern const std::string_view blocksSource, builtinsSource, dotSource, hostSource, inductorSource,
-    languageSource, randomSource, reductionsSource, standardSource, tritonSource;
+    languageSource, raggedSource, randomSource, reductionsSource, semanticSource, standardSource,
+    tritonSource;
 
 static constexpr llvm::StringLiteral preludePath = "<prelude>";
 
@@ -52,10 +53,10 @@ const SourceLibrary::Tree &SourceLibrary::parse(const SourceFile &file) {
 
 const SourceFile *SourceLibrary::findPrelude(StringRef module) {
   const std::pair<StringRef, std::string_view> files[] = {
-      {"builtins", builtinsSource},     {"triton", tritonSource},  {"_blocks", blocksSource},
-      {"_language", languageSource},    {"_dot", dotSource},       {"_host", hostSource},
-      {"_inductor", inductorSource},    {"_random", randomSource}, {"_standard", standardSource},
-      {"_reductions", reductionsSource}};
+      {"builtins", builtinsSource},      {"triton", tritonSource},  {"_blocks", blocksSource},
+      {"_language", languageSource},     {"_dot", dotSource},       {"_host", hostSource},
+      {"_inductor", inductorSource},     {"_random", randomSource}, {"_standard", standardSource},
+      {"_reductions", reductionsSource}, {"_ragged", raggedSource}, {"_semantic", semanticSource}};
   const SourceFile *&file = prelude[module];
   for (auto [name, text] : files)
     if (!file && name == module)

@@ -63,6 +63,18 @@ static unsigned registerBits(StringRef constraint) {
       .Default(0);
 }
 
+/// Without a GPU there is one multiprocessor.
+static Action decodeWithoutGpu(Statement &statement) {
+  if (statement.opcode == "mov" && statement.hasOperands("rn")) {
+    StringRef name = statement.operands[1].name;
+    if ((name == "%smid" || name == "%nsmid") && statement.takeType())
+      return [to = statement.slot(0), isCount = name == "%nsmid"](uint64_t *slots) {
+        slots[to] = isCount;
+      };
+  }
+  return decodeScalar(statement);
+}
+
 llvm::Expected<ScalarAsm> ScalarAsm::parse(StringRef text, StringRef constraints) {
   ScalarAsm result;
   llvm::SmallVector<StringRef> entries;
@@ -86,7 +98,7 @@ llvm::Expected<ScalarAsm> ScalarAsm::parse(StringRef text, StringRef constraints
       result.inputHomes.push_back(home);
     }
   }
-  llvm::Expected<Program> program = Program::compile(text, operands, decodeScalar);
+  llvm::Expected<Program> program = Program::compile(text, operands, decodeWithoutGpu);
   if (!program)
     return program.takeError();
   result.program = std::make_shared<const Program>(std::move(*program));

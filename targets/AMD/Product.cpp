@@ -108,7 +108,16 @@ private:
     return isa<llvm::Constant>(word) ? builder.CreateOr(word, 0x100) : word;
   }
 
-  llvm::Value *pack(const Registers &elements) const {
+  /// Dropping the low bits would make an infinity of a NaN that has no others.
+  llvm::Value *quiet(llvm::Value *element) const {
+    return builder.CreateSelect(builder.CreateFCmpUNO(element, element),
+                                llvm::ConstantFP::getQNaN(element->getType()), element);
+  }
+
+  llvm::Value *pack(Registers elements) const {
+    if (input == MatrixInput::TF32)
+      for (llvm::Value *&element : elements)
+        element = quiet(element);
     llvm::Value *words = packVector(builder, packWords(builder, elements));
     if (!isWmma && !takesScales)
       return builder.CreateBitCast(

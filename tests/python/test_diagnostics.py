@@ -174,6 +174,19 @@ def test_check_finds_a_mistake_in_a_dead_branch_of_a_helper(tritonc: Tritonc, li
     assert "3 kernels, 2 with errors" in output
 
 
+def test_check_reports_host_code(tritonc: Tritonc) -> None:
+    module = "import torch\nN = torch.get_num_threads()\nWIDE = tl.target_info.is_hip()\n"
+    kernel = "@triton.jit\ndef k(p):\n    tl.store(p, N + N + WIDE)\n"
+    Path("k.py").write_text(PRELUDE + module + kernel)
+    assert re.findall("(?:error|warning): .*", tritonc("check", "k.py")) == [
+        "warning: `N` cannot be evaluated at compile time; give its value with `-D N=VALUE`"
+    ]
+    assert tritonc("check", "k.py", "-DN=2") == "1 kernels, 0 with errors\n"
+    for call in ("torch.sigmoid", "triton.tools.mxfp.decode", "triton.compile"):
+        Path("k.py").write_text(PRELUDE + module + kernel.replace("N + N", f"{call}(p)"))
+        assert re.search("error: .* is host code", tritonc("check", "k.py", status=1))
+
+
 def test_check_sees_each_helper_that_the_host_may_pick(tritonc: Tritonc) -> None:
     Path("helpers.py").write_text(f"""{PRELUDE}from host import NEW
 if NEW:

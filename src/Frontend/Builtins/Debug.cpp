@@ -7,12 +7,14 @@ namespace tritonc::frontend {
 template <tile::HintKind Kind>
 static Value hint(Call &call) {
   Shape values = call.integers("values");
+  if (llvm::any_of(values, [](int64_t value) { return value < 0; }))
+    call.reject("values", "free of negative numbers");
   if (isNumber(call["input"]))
     return call["input"];
   Tensor input = call.tensor("input");
   if (values.size() != std::max<size_t>(input.getRank(), 1))
     call.reject("values", "one integer for each axis of " + input.getTypeName());
-  if (input.dtype.isFloat() || llvm::any_of(values, [](int64_t value) { return value < 1; }))
+  if (input.dtype.isFloat() || llvm::is_contained(values, 0))
     return call["input"];
   // Only powers of two are of use, and a run is no longer than its axis.
   for (auto [axis, value] : llvm::enumerate(values)) {

@@ -60,9 +60,17 @@ static Access prepareAccess(Call &call, ArrayRef<StringRef> values, bool hasMask
 
 /// Before block pointers, `cache_modifier` had the position that `boundary_check` took.
 static tile::Cache getCache(Call &call, ArrayRef<StringRef> choices) {
-  bool isOldOrder = call["boundary_check"].is<std::string>();
-  return static_cast<tile::Cache>(
-      call.choice(isOldOrder ? "boundary_check" : "cache_modifier", choices));
+  StringRef parameter =
+      call["boundary_check"].is<std::string>() ? "boundary_check" : "cache_modifier";
+  // The dot may be left out.
+  if (auto *text = call[parameter].as<std::string>()) {
+    const StringRef *dotted = llvm::find(choices, "." + *text);
+    if (dotted != choices.end())
+      return static_cast<tile::Cache>(dotted - choices.begin());
+    if (*text == "none")
+      return {};
+  }
+  return static_cast<tile::Cache>(call.choice(parameter, choices));
 }
 
 static tile::Eviction getEviction(Call &call) {

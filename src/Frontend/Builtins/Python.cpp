@@ -109,6 +109,8 @@ static bool isInstance(Call &call, const Value &value, const Value &type) {
   StringRef actual = getTypeName(value);
   if (wanted == "constexpr")
     return !value.is<Tensor>() && !value.is<Sequence>() && !value.is<Record>();
+  if (wanted == "tuple_type")
+    return value.is<Sequence>() && collectTensors(value).empty();
   return wanted == actual || (wanted == "int" && actual == "bool") ||
          (wanted == "dtype" && actual.ends_with("_type"));
 }

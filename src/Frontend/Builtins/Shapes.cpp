@@ -92,7 +92,9 @@ static Value permute(Call &call) {
 static Value join(Call &call) {
   TileBuilder &builder = call.builder();
   Tensor halves[] = {call.tensor("a"), call.tensor("b")};
-  if (halves[0].dtype != halves[1].dtype)
+  // Triton's IR has no signs, so the first operand's counts.
+  if (builder.lower(halves[0].dtype) != builder.lower(halves[1].dtype) ||
+      halves[0].dtype.isFloat() != halves[1].dtype.isFloat())
     fail("cannot join tensors of different types: {} and {}", halves[0].dtype.str(),
          halves[1].dtype.str());
   builder.broadcast(halves);

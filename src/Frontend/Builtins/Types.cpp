@@ -5,10 +5,11 @@
 namespace tritonc::frontend {
 
 ArrayRef<StringRef> getTypePropertyNames() {
-  static constexpr StringRef names[] = {
-      "element_ty",   "scalar",         "name",         "primitive_bitwidth", "itemsize",
-      "int_bitwidth", "int_signedness", "shape",        "fp_mantissa_width",  "exponent_bias",
-      "numel",        "nbytes",         "address_space"};
+  static constexpr StringRef names[] = {"element_ty",         "scalar",   "name",
+                                        "primitive_bitwidth", "itemsize", "int_bitwidth",
+                                        "int_signedness",     "shape",    "fp_mantissa_width",
+                                        "exponent_bias",      "numel",    "nbytes",
+                                        "address_space",      "const",    "cache_key_part"};
   return names;
 }
 
@@ -42,7 +43,7 @@ std::optional<Value> findTypeProperty(const Value &type, StringRef name) {
   DType dtype = *type.as<DType>();
   if (name == "scalar")
     return type;
-  if (name == "name")
+  if (name == "name" || name == "cache_key_part")
     return makeString(toString(type));
   if (name == "primitive_bitwidth" || (name == "int_bitwidth" && dtype.isInteger()))
     return makeInteger(dtype.getBitWidth());
@@ -52,6 +53,8 @@ std::optional<Value> findTypeProperty(const Value &type, StringRef name) {
     return makeInteger(dtype.isUnsigned());
   if (name == "element_ty" && dtype.isPointer())
     return Value::of(dtype.getPointee());
+  if (name == "const" && dtype.isPointer())
+    return makeBool(dtype.isConst);
   if (name == "address_space" && dtype.isPointer())
     return makeString("global");
   return dtype.isFloat() ? findFloatProperty(dtype, name) : std::nullopt;
@@ -86,6 +89,16 @@ static Value withElementType(Call &call) {
   return block ? Value::of(BlockType{element, block->shape}) : Value::of(element);
 }
 
+/// The type's name in `triton.language`.
+static Value getCodegenName(Call &call) {
+  std::string name = toString(call["self"]);
+  if (StringRef(name).starts_with("fp"))
+    name.replace(0, 2, "float");
+  else if (name == "bf16")
+    name = "bfloat16";
+  return makeString(name);
+}
+
 ArrayRef<Builtin> getTypeMethods() {
   static const std::vector<Builtin> table = [] {
     std::vector<Builtin> methods = {
@@ -108,6 +121,7 @@ ArrayRef<Builtin> getTypeMethods() {
          [](Call &call) {
            return makeInteger(call.dtype("self").isFloat() ? 2 : !call.dtype("self").isBool());
          }},
+        {"codegen_name", "self", getCodegenName},
         {"get_int_max_value", "self", getIntegerLimit},
         {"get_int_min_value", "self", getIntegerLimit},
         {"get_block_shapes", "self", getBlockShape},
@@ -157,6 +171,9 @@ ArrayRef<Builtin> getTypeBuiltins() {
       {"dtype", "name", makeType},
       {"pointer_type", "element_ty, address_space='global', const=False", makePointerType},
       {"block_type", "element_ty, shape", makeBlockType},
+      // The type of a tuple is the tuple of its items' types.
+      {"tuple_type", "types, fields=None",
+       [](Call &call) { return makeTuple(call.items("types")); }},
       {"tensor", "*args", rejectConstruction},
       {"const", "*args", rejectConstruction},
       {"constexpr_type", "*args", rejectConstruction},
