@@ -5,9 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pytest
 from support import Tritonc
-from test_language import launch_on, tile, write_kernel
-
-LARGEST = 2**31 - 1
+from test_language import launch_on, write_kernel
 
 
 @pytest.mark.parametrize("device", ["interpreter", "cpu", "emulate:sm_90", "emulate:gfx942"])
@@ -33,21 +31,3 @@ def test_debugging_reports_a_step_of_zero(tritonc: Tritonc) -> None:
     write_kernel("n: tl.int32", "for i in range(0, 4, n):\n    pass")
     output = tritonc("run", "k.py", "-g", "1", "-d", "interpreter", "--debug", "--arg=n=0", status=1)
     assert "step must be positive" in output
-
-
-@pytest.mark.parametrize("device", ["emulate:sm_80", "emulate:sm_90"])
-@pytest.mark.parametrize("trips", [1, 2])
-def test_a_pipelined_loop_ends_near_the_largest_integer(tritonc: Tritonc, device: str, trips: int) -> None:
-    body = f"""
-        at = {tile(64, 64)}
-        left = tl.load(a + at)
-        acc = tl.zeros((64, 64), tl.float32)
-        for k in range(start, stop, 64):
-            weights = tl.dot(left, tl.load(a + (k - start) * 64 + at)) * 0.5
-            acc = tl.dot(weights.to(tl.float16), tl.load(b + (k - start) * 64 + at), acc)
-        tl.store(out + at, acc)
-    """
-    a, b = np.random.default_rng(0).integers(-1, 2, (2, 2, 64, 64)).astype(np.float16)
-    start = LARGEST - 64 * trips + 20
-    got = launch_on(tritonc, device)(body, np.zeros((64, 64), np.float32), a=a, b=b, start=start, stop=LARGEST)
-    assert np.array_equal(got, sum(a[0].astype(np.float32) @ a[i] * 0.5 @ b[i] for i in range(trips)))

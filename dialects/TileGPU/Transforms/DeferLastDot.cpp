@@ -137,13 +137,8 @@ SmallVector<Value> Rotation::emitRotated(OpBuilder &builder) {
   unsigned count = loop.getNumResults();
   SmallVector<Value> first = emitHead(builder, loop.getLowerBound(), loop.getInitArgs(), {});
   Value second = arith::AddIOp::create(builder, location, loop.getLowerBound(), loop.getStep());
-  // Past the end, `second` may have wrapped.
-  Value span = arith::SubIOp::create(builder, location, loop.getUpperBound(), loop.getLowerBound());
-  Value hasSecond =
-      arith::CmpIOp::create(builder, location, arith::CmpIPredicate::ugt, span, loop.getStep());
-  Value end = arith::SelectOp::create(builder, location, hasSecond, loop.getUpperBound(), second);
   auto rest = scf::ForOp::create(
-      builder, location, second, end, loop.getStep(), first,
+      builder, location, second, loop.getUpperBound(), loop.getStep(), first,
       [&](OpBuilder &inner, Location, Value index, ValueRange state) {
         scf::YieldOp::create(
             inner, location,

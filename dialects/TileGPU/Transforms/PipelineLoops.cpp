@@ -32,8 +32,7 @@ public:
   const unsigned slots, lead;
 
 private:
-  /// `state` describes the iteration to fetch for: whether the loop gets to it, its induction
-  /// variable, which past the end may have wrapped, and its carried values.
+  /// `state` is the induction variable and the carried values of the iteration to fetch for.
   SmallVector<Value> fetchAhead(OpBuilder &builder, ValueRange state);
 
   scf::ForOp loop;
@@ -47,19 +46,16 @@ private:
 
 SmallVector<Value> Pipeliner::fetchAhead(OpBuilder &builder, ValueRange state) {
   Location location = group.fetches.front()->getLoc();
-  Value isLeft = state[0], index = state[1];
+  Value isLeft = buildIsBefore(builder, location, loop, state[0], loop.getUpperBound());
   auto fetch = [&](OpBuilder &inner, Location) {
     IRMapping ahead;
-    ahead.map(loop.getInductionVar(), index);
-    ahead.map(carried, state.drop_front(2));
+    ahead.map(loop.getInductionVar(), state[0]);
+    ahead.map(carried, state.drop_front());
     for (Operation &op : loop.getBody()->without_terminator())
       if (address.contains(&op))
         inner.clone(op, ahead);
     group.emitPuts(inner, ring, ahead);
-    Value left = arith::SubIOp::create(inner, location, loop.getUpperBound(), index);
-    SmallVector<Value> next = {
-        arith::CmpIOp::create(inner, location, arith::CmpIPredicate::ugt, left, loop.getStep()),
-        arith::AddIOp::create(inner, location, index, loop.getStep())};
+    SmallVector<Value> next = {arith::AddIOp::create(inner, location, state[0], loop.getStep())};
     for (BlockArgument argument : carried)
       next.push_back(ahead.lookupOrDefault(loop.getTiedLoopYieldedValue(argument)->get()));
     scf::YieldOp::create(inner, location, next);
@@ -74,17 +70,15 @@ void Pipeliner::run() {
   for (Operation *fetch : group.fetches)
     address.add(ValueRange(fetch->getOperands()));
   address.addNestedOps();
-  IRRewriter builder(loop);
-  Location location = loop.getLoc();
-  SmallVector<Value> first = {
-      buildIsBefore(builder, location, loop, loop.getLowerBound(), loop.getUpperBound()),
-      loop.getLowerBound()};
+  SmallVector<Value> first = {loop.getLowerBound()};
   for (BlockArgument argument : loop.getRegionIterArgs())
     if (address.containsMerge(mergeOf(argument))) {
       carried.push_back(argument);
       first.push_back(loop.getTiedLoopInit(argument)->get());
     }
 
+  IRRewriter builder(loop);
+  Location location = loop.getLoc();
   ring = RingOp::create(builder, location, group.ringType(), slots, /*acrossRoles=*/false);
   auto constant = [&](unsigned value) {
     return arith::ConstantIntOp::create(builder, location, value, 32);
