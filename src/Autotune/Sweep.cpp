@@ -268,7 +268,8 @@ private:
       for (size_t id : llvm::ArrayRef(order).take_front(leaders))
         for (const PipelineChoice &choice : pipelineChoices())
           for (int value : choice.values)
-            addRefinement(candidates[id], choice, value);
+            if (choice.isTuned)
+              addRefinement(candidates[id], choice, value);
     }
     proposedBefore = true;
     return !refinements.empty();

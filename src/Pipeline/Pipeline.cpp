@@ -114,7 +114,8 @@ static const char *saveRegisters(Strategy &strategy, const Chip &chip, bool mayA
     strategy.overlap = static_cast<Overlap>(static_cast<int>(strategy.overlap) - 1);
     return "products overlap less";
   }
-  if (strategy.warps > 2 * chip.matrixGroupWarps && std::exchange(strategy.roles, false))
+  if ((strategy.warps > 2 * chip.matrixGroupWarps || strategy.registerLimit) &&
+      std::exchange(strategy.roles, false))
     return "there is no producer role";
   if (!mayAddWarps || strategy.warps != chip.matrixGroupWarps)
     return nullptr;
@@ -221,6 +222,7 @@ static void dropIdleProducer(const tile::Specialization &source, const Chip &chi
 }
 
 ArrayRef<PipelineChoice> pipelineChoices() {
+  auto counts = llvm::seq_inclusive(16, 256);
   static const std::vector<PipelineChoice> choices = {
       {"roles", "loads run ahead on warps of their own", {0, 1}},
       {"boxes", "the copy engine does nothing (0), loads (1), or loads and stores (2)", {0, 1, 2}},
@@ -250,6 +252,14 @@ ArrayRef<PipelineChoice> pipelineChoices() {
       {"ragged",
        "odd rows are narrow (0), or use vectors up to their end (1) and from any start (2)",
        {0, 1, 2}},
+      {"reorder",
+       "a rotated row is summed as it lies, so equal rows may round differently",
+       {0, 1},
+       false},
+      {"maxnreg",
+       "the most registers that a thread starts with, even if it then spills",
+       {counts.begin(), counts.end()},
+       false},
   };
   return choices;
 }
@@ -292,11 +302,13 @@ static Strategy strategyFor(const tile::Specialization &source, const Chip &chip
           .matrixSide = choice("matrix_instr_nonkdim"),
           .residentWarps = choice("waves_per_eu"),
           .registers = chip.hasNearAccesses ? std::nullopt : choice("registers"),
+          .registerLimit = chip.hasNearAccesses ? std::nullopt : choice("maxnreg"),
           .prefetch = choice("prefetch"),
           .cacheHints = flag("cache_hints").value_or(true),
           .raggedVectors = !chip.hasNearAccesses && choice("ragged") != 0,
           .rotatesRows =
               llvm::transformOptional(choice("ragged"), [](unsigned level) { return level == 2; }),
+          .reordersSums = flag("reorder").value_or(false),
           .keepsRows = flag("keep"),
           .earlyLoads = chip.hasNearAccesses ? false : flag("early")};
 }
@@ -329,7 +341,7 @@ static LogicalResult addVariants(const tile::Specialization &source, const Chip 
       return success();
     } else {
       strategy.boxLoads = strategy.boxStores = strategy.nearAccesses = false;
-      strategy.persistent = false;
+      strategy.persistent = strategy.passesStores = false;
     }
   }
 }
@@ -362,12 +374,16 @@ FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip 
     strategy.roles &= !isLeftOver;
     if (source.scope != tile::Specialization::Scope::Whole) {
       strategy.boxLoads = strategy.boxStores = strategy.nearAccesses = false;
-      strategy.persistent = false;
+      strategy.persistent = strategy.passesStores = false;
       strategy.earlyLoads = strategy.earlyLoads.value_or(false);
       strategy.keepsRows = strategy.keepsRows.value_or(false);
     }
-    if (!isLeftOver && choiceOf(options, "split") != 0 &&
-        failed(runPasses(source.module.get(), tile::addSplitMaskedLoopsPasses)))
+    auto refine = [&](OpPassManager &passes) {
+      passes.addPass(tile::createDropImpliedAcquiresPass());
+      if (!isLeftOver && choiceOf(options, "split") != 0)
+        tile::addSplitMaskedLoopsPasses(passes);
+    };
+    if (failed(runPasses(source.module.get(), refine)))
       return failure();
     if (failed(addVariants(source, chip, strategy, options, variants)))
       return failure();

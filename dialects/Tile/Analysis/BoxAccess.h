@@ -34,6 +34,8 @@ struct BoxAccess {
   /// multiples of 16 bytes; strides are in (0, 2^40) and extents in [1, 2^31); and for a store, the
   /// innermost extent is a multiple of 16 bytes.
   HostExpr guard = 1;
+  /// If set, builds an i1 that is false for the rare tiles that are no box, since an index wraps.
+  std::function<mlir::Value(mlir::OpBuilder &, mlir::Location)> buildIsBox = {};
 
   /// Each dimension's start, built at the builder's insertion point.
   llvm::SmallVector<mlir::Value> materializeStarts(mlir::OpBuilder &builder,
@@ -47,8 +49,7 @@ llvm::Expected<BoxAccess> matchBox(mlir::Value pointer, mlir::Value mask, mlir::
                                    const IndexAnalysis &indices);
 
 /// The same for an access whose place and bounds only the running program knows. The array is then
-/// all of memory. Unlike `matchBox`, this takes on trust that an index with no bounds does not
-/// overflow between one element of the tile and another.
+/// all of memory, and what no guard can rule out is left to `buildIsBox`.
 llvm::Expected<BoxAccess> matchFloatingBox(mlir::Value pointer, mlir::Value mask,
                                            mlir::Operation *access, const IndexAnalysis &indices);
 

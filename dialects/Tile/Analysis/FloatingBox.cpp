@@ -10,11 +10,15 @@
 // Starting late along an axis pushes its masked-off elements past the extent. The copy engine
 // touches the array's base even for a box that lies outside, so that is a pointer argument, and an
 // address below it is reached by wrapping around.
+//
+// The host cannot tell whether a loaded index overflows between two elements of a tile, so the
+// program checks that.
 
 #include "Tile/Analysis/BoxAccess.h"
 #include "Tile/Analysis/StridedAccess.h"
 #include "Tile/IR/TileDialect.h"
 
+#include "mlir/IR/Dominance.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -47,6 +51,19 @@ BlockArgument originOf(Value pointer) {
 
 Value constant(OpBuilder &builder, Location at, int64_t value) {
   return arith::ConstantIntOp::create(builder, at, value, 64);
+}
+
+/// `a - b` as if there were no overflow, but within [-2^62, 2^62].
+Value buildDistance(OpBuilder &builder, Location at, Value a, Value b) {
+  auto capped = [&](Value high, Value low) -> Value {
+    return arith::MinUIOp::create(builder, at, arith::SubIOp::create(builder, at, high, low),
+                                  constant(builder, at, int64_t{1} << 62));
+  };
+  Value isBelow = arith::CmpIOp::create(builder, at, arith::CmpIPredicate::slt, a, b);
+  Value ahead = capped(a, b), behind = capped(b, a);
+  return arith::SelectOp::create(
+      builder, at, isBelow, arith::SubIOp::create(builder, at, constant(builder, at, 0), behind),
+      ahead);
 }
 
 /// How many of an axis's last elements the mask leaves out.
@@ -97,10 +114,64 @@ public:
     for (const Polynomial &term : mask.terms)
       if (Error error = readBound(term))
         return error;
+    DominanceInfo dominance;
+    // The others are of the masks of later accesses.
+    for (const Fit &fit : values.trustedFits().vec())
+      if (dominance.properlyDominates(fit.tile, access))
+        if (Error error = checkAtRunTime(fit))
+          return error;
     return describe();
   }
 
 private:
+  /// A tile does not wrap if its first element leaves room for the steps from there.
+  Error checkAtRunTime(const Fit &fit) {
+    Polynomial steps = bounds.part(fit.value, Symbol::Kind::Lane);
+    for (Side side : {Side::Lower, Side::Upper}) {
+      std::optional<Polynomial> reach = bounds.bound(steps, side);
+      std::optional<int64_t> fixed = reach ? reach->asConstant() : std::nullopt;
+      if (fixed >= 0 && fixed < values.knownDivisorOf(fit.value - steps))
+        continue;
+      ScalarBuilder buildReach = reach ? values.builderOf(*reach, fit.bits) : nullptr;
+      if (!buildReach)
+        return decline("an offset may overflow");
+      checks.emplace_back([=, tile = fit.tile](OpBuilder &builder, Location at) {
+        Value first = buildFirstElement(builder, at, tile);
+        Value last = arith::AddIOp::create(builder, at, first, buildReach(builder, at));
+        auto order = side == Side::Upper ? arith::CmpIPredicate::sle : arith::CmpIPredicate::sge;
+        return builder.createOrFold<arith::CmpIOp>(at, order, first, last);
+      });
+    }
+    return Error::success();
+  }
+
+  /// A mask's bound, in 64 bits. The two sides of a comparison may each take all of those.
+  ScalarBuilder builderOfBound(Polynomial bound) {
+    std::array<Polynomial, 2> wide = {0, 0};
+    Polynomial varying = bounds.part(bound, Symbol::Kind::Device);
+    for (const auto &[monomial, coefficient] : varying.terms()) {
+      const Symbol &symbol = bounds[monomial[0]];
+      if (llvm::isInt<61>(symbol.min) && llvm::isInt<61>(symbol.max))
+        continue;
+      // These are bounded by a guard, or their sum would have become a symbol itself.
+      if (monomial.size() > 1 || std::abs(coefficient) > 1 ||
+          (bounds.bound({monomial, 1}, Side::Lower) && bounds.bound({monomial, 1}, Side::Upper)))
+        continue;
+      if (wide[coefficient < 0] != 0)
+        return nullptr;
+      wide[coefficient < 0] = Polynomial(monomial, 1);
+    }
+    ScalarBuilder rest = values.builderOf(bound - wide[0] + wide[1], 64);
+    if (!rest || wide[0] - wide[1] == 0)
+      return rest;
+    return [rest, a = values.builderOf(wide[0], 64),
+            b = values.builderOf(wide[1], 64)](OpBuilder &builder, Location at) {
+      Value from = a(builder, at), to = b(builder, at);
+      Value distance = buildDistance(builder, at, from, to);
+      return builder.createOrFold<arith::AddIOp>(at, distance, rest(builder, at));
+    };
+  }
+
   Error readBound(const Polynomial &term) {
     Polynomial varying = bounds.part(term, Symbol::Kind::Lane), first = term - varying;
     for (auto [dim, cut] : llvm::zip(dims, cuts)) {
@@ -108,13 +179,13 @@ private:
       if (varying == lane * -1) {
         if (&dim == dims.begin() && !values.requireMultiple((first + 1) * elementBytes, kAlignment))
           return decline("its mask does not end at a multiple of 16 bytes");
-        return add(cut.limits, values.builderOf(first + 1, 64));
+        return add(cut.limits, builderOfBound(first + 1));
       }
       if (varying == lane && bounds.isNonNegative(first))
         return Error::success();
       // A lower bound can only take all of the box or none.
       if (varying == 0 || (varying == lane && values.requireMultiple(first, dim.size)))
-        return add(cut.conditions, isNonNegative(values.builderOf(first, 64)));
+        return add(cut.conditions, isNonNegative(builderOfBound(first)));
     }
     return decline("its mask is not a box");
   }
@@ -175,12 +246,20 @@ private:
     box.dims.push_back(addressDim(kLowShift, kHighShift));
     box.dims.push_back(addressDim(kHighShift, kAddressBits));
     box.guard = bounds.guard();
+    if (!checks.empty())
+      box.buildIsBox = [checks = checks](OpBuilder &builder, Location at) {
+        Value all = checks.front()(builder, at);
+        for (const ScalarBuilder &check : llvm::drop_begin(checks))
+          all = builder.createOrFold<arith::AndIOp>(at, all, check(builder, at));
+        return all;
+      };
     return box;
   }
 
   BlockArgument origin;
   /// One for each of `dims`.
   std::vector<Cut> cuts;
+  std::vector<ScalarBuilder> checks;
 };
 
 } // namespace

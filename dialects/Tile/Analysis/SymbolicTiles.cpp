@@ -58,7 +58,7 @@ Formula combine(const Polynomial &value, Formula a, const Formula &b) {
 /// `formula`, of the integers `narrow`, sign-extended.
 Formula widened(Formula formula, Value narrow) {
   if (unsigned bits = elementBits(narrow.getType()); bits < 64)
-    formula.fits.push_back({formula.value, bits});
+    formula.fits.push_back({formula.value, bits, narrow});
   return formula;
 }
 
@@ -122,7 +122,8 @@ std::optional<Formula> SymbolicValues::exactFormulaOf(Value value, const Lanes &
   std::optional<Formula> formula = formulaOf(value, lanes);
   if (!formula)
     return std::nullopt;
-  formula->fits.insert(formula->fits.begin(), {formula->value, elementBits(value.getType())});
+  formula->fits.insert(formula->fits.begin(),
+                       {formula->value, elementBits(value.getType()), value});
   if (!llvm::all_of(formula->fits, [&](const Fit &fit) { return require(fit); }))
     return trustsTiles ? fromFirstElement(value, *formula) : std::nullopt;
   formula->fits.clear();
@@ -130,7 +131,21 @@ std::optional<Formula> SymbolicValues::exactFormulaOf(Value value, const Lanes &
 }
 
 bool SymbolicValues::requireOfSteps(const Fit &fit) {
-  return require(fit.bits < 32 ? fit : Fit{symbols.part(fit.value, Symbol::Kind::Lane), fit.bits});
+  if (fit.bits < 32)
+    return require(fit);
+  trusted.push_back(fit);
+  return require({symbols.part(fit.value, Symbol::Kind::Lane), fit.bits});
+}
+
+int64_t SymbolicValues::knownDivisorOf(const Polynomial &value) {
+  int64_t divisibility = int64_t{1} << 16;
+  for (const auto &[monomial, coefficient] : value.terms()) {
+    int64_t factor = std::min(divisibilityOf(coefficient), divisibility);
+    for (SymbolId id : monomial)
+      factor = std::min(factor * std::min(symbols[id].divisibility, divisibility), divisibility);
+    divisibility = factor;
+  }
+  return divisibility;
 }
 
 std::optional<Formula> SymbolicValues::fromFirstElement(Value tile, Formula formula) {
@@ -141,17 +156,10 @@ std::optional<Formula> SymbolicValues::fromFirstElement(Value tile, Formula form
   unsigned bits = elementBits(tile.getType());
   auto [entry, isNew] = opaqueScalars.try_emplace(tile);
   if (isNew) {
-    int64_t divisibility = int64_t{1} << 16;
-    for (const auto &[monomial, coefficient] : first.terms()) {
-      int64_t factor = std::min(divisibilityOf(coefficient), divisibility);
-      for (SymbolId id : monomial)
-        factor = std::min(factor * std::min(symbols[id].divisibility, divisibility), divisibility);
-      divisibility = factor;
-    }
     entry->second = symbols.add({.kind = Symbol::Kind::Device,
                                  .min = llvm::minIntN(bits),
                                  .max = llvm::maxIntN(bits),
-                                 .divisibility = divisibility,
+                                 .divisibility = knownDivisorOf(first),
                                  .value = tile});
   }
   formula.value += Polynomial::symbol(entry->second) - first;

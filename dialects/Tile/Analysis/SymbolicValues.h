@@ -15,6 +15,8 @@ using Lanes = llvm::SmallVector<std::optional<SymbolId>, 3>;
 struct Fit {
   Polynomial value;
   unsigned bits = 32;
+  /// The tile of integers that it is about, if any.
+  mlir::Value tile = {};
 };
 
 /// An element of a tile of integers, modulo their range, or of pointers, in bytes.
@@ -54,8 +56,9 @@ public:
   LaunchBounds &bounds() { return symbols; }
 
   /// From now on, a tile of integers with no bounds is its first element, whatever that is, plus
-  /// the steps along its axes.
+  /// the steps along its axes. The caller must check at run time that none of `trustedFits` wraps.
   void assumeNoOverflowWithinTiles() { trustsTiles = true; }
+  llvm::ArrayRef<Fit> trustedFits() const { return trusted; }
 
   /// New symbols for the axes of a tile.
   Lanes lanesOf(mlir::Type type);
@@ -73,6 +76,8 @@ public:
   bool requireOfSteps(const Fit &fit);
   /// As `LaunchBounds::requireMultiple`, but knows that a loop keeps the remainder of its start.
   bool requireMultiple(Polynomial value, int64_t divisor);
+  /// A power of two that divides a polynomial with no lanes.
+  int64_t knownDivisorOf(const Polynomial &value);
   /// The operands of the signed minimum that a device symbol stands for, if it is one.
   std::optional<std::array<Polynomial, 2>> minimumOf(SymbolId id);
   /// Polynomials that the bounds of the loops around `op` keep from being negative.
@@ -117,6 +122,7 @@ private:
   std::map<std::pair<const void *, Lanes>, std::optional<Formula>> tiles;
   unsigned recursion = 0;
   bool trustsTiles = false;
+  std::vector<Fit> trusted;
 };
 
 } // namespace tritonc::tile

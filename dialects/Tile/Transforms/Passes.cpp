@@ -35,6 +35,7 @@ void registerTilePasses() {
   registerPass(createSimplifyIndicesPass);
   registerPass(createMergeBranchLoadsPass);
   registerPass(createShareReciprocalsPass);
+  registerPass(createDropImpliedAcquiresPass);
   registerPass(createPrintAccessesPass);
   registerPass(createPrintVariantsPass);
   PassPipelineRegistration<>("tile-simplify", "The target-independent clean-up of a kernel",

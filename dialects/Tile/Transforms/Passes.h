@@ -23,6 +23,10 @@ std::unique_ptr<mlir::Pass> createMergeBranchLoadsPass();
 /// the last bits of results, so it is not one of the simplify passes.
 std::unique_ptr<mlir::Pass> createShareReciprocalsPass();
 
+/// Takes the acquire from each atomic update that has no `sem` and whose result is unused, unless
+/// the kernel also reads its array.
+std::unique_ptr<mlir::Pass> createDropImpliedAcquiresPass();
+
 /// Prints a line on what the analyses know of each memory access.
 std::unique_ptr<mlir::Pass> createPrintAccessesPass();
 

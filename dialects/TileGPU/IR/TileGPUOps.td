@@ -111,24 +111,41 @@ def TileGPU_PrefetchOp : TileGPU_OrderedOp<"prefetch"> {
   let arguments = (ins AnyRankedTensor:$pointer, AnyRankedTensor:$mask);
 }
 
-def TileGPU_FetchBoxOp : TileGPU_Op<"fetch_box", [MemoryEffects<[MemRead]>]> {
+defvar boxFormat = [{
+  operands attr-dict `:` functional-type(operands, results) (`else` $elements^)?
+}];
+
+def TileGPU_ElementOp : TileGPU_Op<"element", [Pure, Terminator]> {
+  let summary = "gives the address and the mask of one element of a tile that is no box";
+  let arguments = (ins AnyType:$pointer, I1:$mask);
+}
+
+def TileGPU_FetchBoxOp
+    : TileGPU_Op<"fetch_box", [AttrSizedOperandSegments, MemoryEffects<[MemRead]>]> {
   let summary = "a `fetch` by the copy engine";
   let description = [{
     `starts` and `axes` have an entry for each dimension of the map, innermost first. `axes` gives
-    the tile axis that runs along it, or -1.
+    the tile axis that runs along it, or -1. Where `isBox` is false, one thread moves the elements
+    instead, and `elements` gives it the address and the mask for each flat index.
   }];
-  let arguments = (ins TileGPU_TensorMapType:$map, Variadic<I32>:$starts, DenseI32ArrayAttr:$axes);
+  let arguments = (ins TileGPU_TensorMapType:$map, Variadic<I32>:$starts, Optional<I1>:$isBox,
+      DenseI32ArrayAttr:$axes);
+  let regions = (region MaxSizedRegion<1>:$elements);
+  let assemblyFormat = boxFormat;
   let results = (outs TileGPU_BufferType:$result);
 }
 
-def TileGPU_StoreBoxOp : TileGPU_OrderedOp<"store_box"> {
+def TileGPU_StoreBoxOp : TileGPU_OrderedOp<"store_box", [AttrSizedOperandSegments]> {
   let summary = "a store by the copy engine, for which each warp stages its own boxes";
   let description = [{
     A warp writes one `piece` at a time to one of its `depth` private buffers, and goes on while
-    the engine drains it. `starts` and `axes` are as for `fetch_box`.
+    the engine drains it. The rest is as for `fetch_box`.
   }];
   let arguments = (ins AnyRankedTensor:$value, TileGPU_TensorMapType:$map, Variadic<I32>:$starts,
-      DenseI32ArrayAttr:$axes, OptionalAttr<TypeAttrOf<TileGPU_BufferType>>:$piece, I32Attr:$depth);
+      Optional<I1>:$isBox, DenseI32ArrayAttr:$axes,
+      OptionalAttr<TypeAttrOf<TileGPU_BufferType>>:$piece, I32Attr:$depth);
+  let regions = (region MaxSizedRegion<1>:$elements);
+  let assemblyFormat = boxFormat;
 }
 
 def TileGPU_RingOp : TileGPU_Op<"ring", [MemoryEffects<[MemAlloc]>]> {
@@ -142,7 +159,8 @@ def TileGPU_RingOp : TileGPU_Op<"ring", [MemoryEffects<[MemAlloc]>]> {
   let results = (outs TileGPU_RingType:$result);
 }
 
-class TileGPU_RingStepOp<string mnemonic, dag more = (ins)> : TileGPU_OrderedOp<mnemonic> {
+class TileGPU_RingStepOp<string mnemonic, dag more = (ins), list<Trait> traits = []>
+    : TileGPU_OrderedOp<mnemonic, traits> {
   let arguments = !con((ins TileGPU_RingType:$ring), more);
 }
 
@@ -156,7 +174,10 @@ def TileGPU_PutOp : TileGPU_RingStepOp<"put",
 }
 
 def TileGPU_PutBoxOp : TileGPU_RingStepOp<"put_box",
-    (ins TileGPU_TensorMapType:$map, Variadic<I32>:$starts, DenseI32ArrayAttr:$axes, I32Attr:$member)> {
+    (ins TileGPU_TensorMapType:$map, Variadic<I32>:$starts, Optional<I1>:$isBox,
+         DenseI32ArrayAttr:$axes, I32Attr:$member), [AttrSizedOperandSegments]> {
+  let regions = (region MaxSizedRegion<1>:$elements);
+  let assemblyFormat = boxFormat;
   let summary = "starts a `fetch_box` into a member of the acquired slot";
   let description = [{
     With twice as many starts as axes, the second half are those of the other

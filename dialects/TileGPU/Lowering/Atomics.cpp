@@ -4,6 +4,7 @@
 // several threads hold is updated by the first of them, which passes the old value on. And the
 // ordering covers the whole program: all warps meet before a release, and after an acquire.
 
+#include "Tile/IR/Atomics.h"
 #include "TileGPU/Lowering/GlobalAccesses.h"
 #include "TileGPU/Lowering/Lowerings.h"
 #include "TileGPU/Lowering/SharedTransfer.h"
@@ -22,17 +23,16 @@ static bool isHeldBySeveralWarps(Operation *op) {
   return numberOn(op->getParentOfType<func::FuncOp>(), kWarpsAttr) != 1;
 }
 
-unsigned atomicScratchBytes(Operation *op) {
+unsigned passOnScratchBytes(Operation *op) {
   if (op->use_empty() || !isHeldBySeveralWarps(op))
     return 0;
   Type type = op->getResult(0).getType();
   return tile::elementCount(type) * llvm::divideCeil(tile::elementBits(type), 8);
 }
 
-/// Gives every copy of an element the value that the first one has.
-static Registers passOn(ThreadEmitter &emitter, Operation *op, const Layout &layout,
-                        Registers registers) {
-  if (atomicScratchBytes(op)) {
+Registers passOn(ThreadEmitter &emitter, Operation *op, Registers registers) {
+  Layout layout = emitter.layoutOf(op->getResult(0));
+  if (passOnScratchBytes(op)) {
     SharedTile scratch{emitter.scratchOf(op), BitMatrix::identity(layout.indexBits)};
     writeShared(emitter, scratch, layout, registers);
     emitter.barrier();
@@ -48,12 +48,7 @@ static Registers passOn(ThreadEmitter &emitter, Operation *op, const Layout &lay
 template <typename Op>
 static void lowerAtomic(ThreadEmitter &emitter, Op op, const GlobalVectors &vectors,
                         llvm::function_ref<Registers(const AtomicAccess &, unsigned)> emitVector) {
-  Ordering ordering = op.getOrdering();
-  bool releases = !isa<tile::AtomicLoadOp>(op) &&
-                  (ordering == Ordering::Release || ordering == Ordering::AcqRel);
-  // Nothing can depend on an acquire whose value is not looked at.
-  bool acquires =
-      !op->use_empty() && (ordering == Ordering::Acquire || ordering == Ordering::AcqRel);
+  bool releases = tile::releases(op), acquires = tile::acquires(op);
   // An ordered instruction brings its own fences, so several relaxed ones share a pair instead.
   bool sharesFences = vectors.order().size() > vectors.width();
   Ordering each = Ordering::Relaxed;
@@ -73,19 +68,20 @@ static void lowerAtomic(ThreadEmitter &emitter, Op op, const GlobalVectors &vect
     llvm::Value *predicate = conjoin(emitter.builder, acts, vectors.maskAt(first));
     old.append(emitVector({vectors.pointerAt(first), predicate, each, op.getScope()}, first));
   }
-  if (op->use_empty())
-    return;
   if (acquires && sharesFences)
     emitter.primitives.fence(op.getScope());
-  if (acquires && !atomicScratchBytes(op))
+  if (acquires && !passOnScratchBytes(op))
     emitter.barrier();
-  emitter.set(op.getResult(), passOn(emitter, op, layout, vectors.order().restore(old)));
+  if (!op->use_empty())
+    emitter.set(op.getResult(), passOn(emitter, op, vectors.order().restore(old)));
 }
 
 static void lowerUpdate(ThreadEmitter &emitter, tile::AtomicRMWOp op) {
   llvm::Type *element = emitter.registerType(op.getType());
   unsigned maxWidth = emitter.primitives.atomicWidth(op.getKind(), element);
-  if (maxWidth == 0 || (storageBytes(element) == 1 && !op->use_empty()))
+  // An update that reads nothing back has nothing to acquire from.
+  bool needsOld = !op->use_empty() || tile::acquires(op);
+  if (maxWidth == 0 || (storageBytes(element) == 1 && needsOld))
     return emitter.fail(op, "this atomic update is not supported for " +
                                 Twine(element->getScalarSizeInBits()) + "-bit elements on " +
                                 emitter.chip.name);
@@ -93,7 +89,7 @@ static void lowerUpdate(ThreadEmitter &emitter, tile::AtomicRMWOp op) {
   Registers values = vectors.order().arrange(emitter.get(op.getValue()));
   lowerAtomic(emitter, op, vectors, [&](const AtomicAccess &access, unsigned first) {
     return emitter.primitives.atomicUpdate(
-        access, op.getKind(), ArrayRef(values).slice(first, vectors.width()), !op->use_empty());
+        access, op.getKind(), ArrayRef(values).slice(first, vectors.width()), needsOld);
   });
 }
 

@@ -208,6 +208,8 @@ static void lowerInlineAsm(ThreadEmitter &emitter, tile::InlineAsmOp op) {
       layout = emitter.layoutOf(value);
   RegisterOrder order(layout, {});
   unsigned pack = op.getPack();
+  if ((pack - 1) & (layout.lanes.reachedBits() | layout.warps.reachedBits()))
+    return emitter.fail(op, "the layout gives the elements of one pack to different threads");
   SmallVector<Registers> operands = arrangeOperands(emitter, op, order);
   SmallVector<Registers> results(op.getNumResults());
   for (unsigned first = 0; first < order.size(); first += pack) {
@@ -215,7 +217,9 @@ static void lowerInlineAsm(ThreadEmitter &emitter, tile::InlineAsmOp op) {
     for (const Registers &operand : operands) {
       Registers group;
       for (unsigned position = first; position < first + pack; ++position)
-        group.push_back(operand[position % order.size()]);
+        group.push_back(position < order.size()
+                            ? operand[position]
+                            : llvm::Constant::getNullValue(operand[0]->getType()));
       bool isPacked = AsmOperand(group[0]->getType(), pack).perRegister > 1;
       inputs.append(isPacked ? packWords(builder, group) : group);
     }

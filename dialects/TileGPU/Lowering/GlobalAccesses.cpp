@@ -159,6 +159,15 @@ static Registers loadRagged(ThreadEmitter &emitter, tile::LoadOp op, const Globa
   return loaded;
 }
 
+bool isPolling(tile::LoadOp load) {
+  Operation *parent = load->getParentOp();
+  while (isa<scf::SCFDialect>(parent->getDialect()))
+    parent = parent->getParentOp();
+  // Within a combiner, each thread has scalars of its own.
+  return (load.getIsVolatile() || load.getCache() == tile::Cache::CV) &&
+         !isa<tile::ReduceOp, tile::ScanOp, tile::MapOp>(parent);
+}
+
 static void lowerLoad(ThreadEmitter &emitter, tile::LoadOp op) {
   llvm::IRBuilder<> &builder = emitter.builder;
   llvm::Type *element = emitter.registerType(op.getType());
@@ -171,12 +180,15 @@ static void lowerLoad(ThreadEmitter &emitter, tile::LoadOp op) {
   if (op->hasAttr(kRaggedAttr))
     return emitter.set(op, order.restore(loadRagged(emitter, op, vectors, access, others)));
 
+  // Warps that saw different values would take different branches, and miss each other's barriers.
+  bool polls = isPolling(op);
+  llvm::Value *reads = polls ? emitter.isFirstReplica(emitter.layoutOf(op)) : builder.getTrue();
   // A broadcast pointer is read once.
   std::map<Registers, Registers> emitted;
   Registers loaded;
   for (unsigned first = 0; first < order.size(); first += vectors.width()) {
     access.pointer = vectors.pointerAt(first);
-    access.predicate = vectors.maskAt(first);
+    access.predicate = conjoin(builder, reads, vectors.maskAt(first));
     access.near = vectors.nearAddressAt(first);
     Registers otherwise = packWords(builder, ArrayRef(others).slice(first, vectors.width()));
     Registers key = otherwise;
@@ -186,7 +198,8 @@ static void lowerLoad(ThreadEmitter &emitter, tile::LoadOp op) {
       elements = unpackWords(builder, emitter.primitives.loadGlobal(access, otherwise), element);
     loaded.append(elements);
   }
-  emitter.set(op, order.restore(loaded));
+  loaded = order.restore(loaded);
+  emitter.set(op, polls ? passOn(emitter, op, loaded) : loaded);
 }
 
 static void storeRagged(ThreadEmitter &emitter, tile::StoreOp op, const GlobalVectors &vectors,

@@ -24,7 +24,12 @@ void lowerElementwise(ThreadEmitter &emitter, mlir::Operation *op);
 /// Lowers a dot marked `tilegpu.fma`. A target's own lowering of `tile.dot` passes those on to it.
 void lowerFmaDot(ThreadEmitter &emitter, tile::DotOp op);
 
-unsigned atomicScratchBytes(mlir::Operation *op);
+/// Whether a load may see another program's write, so that its copies could disagree.
+bool isPolling(tile::LoadOp load);
+/// Gives every copy of an element of the op's result the value that the first one has.
+Registers passOn(ThreadEmitter &emitter, mlir::Operation *op, Registers registers);
+
+unsigned passOnScratchBytes(mlir::Operation *op);
 unsigned conversionScratchBytes(ConvertLayoutOp op);
 unsigned reduceScratchBytes(tile::ReduceOp op);
 unsigned scanScratchBytes(tile::ScanOp op);

@@ -163,7 +163,7 @@ static void carryEarlyLoads(scf::ForOp loop) {
                         buildIsBefore(builder, location, loop, loop.getLowerBound(), end));
   builder.setInsertionPointToStart(loop.getBody());
   Value next = arith::AddIOp::create(builder, location, counter, loop.getStep());
-  auto nexts = loadAll(next, buildGoesOn(builder, loop, loop.getStep()));
+  auto nexts = loadAll(next, buildGoesOn(builder, loop, counter, loop.getStep()));
   loop = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(
       builder, firsts, /*replaceInitOperandUsesInLoop=*/false,
       [&](OpBuilder &, Location, ArrayRef<BlockArgument>) { return SmallVector<Value>(nexts); }));

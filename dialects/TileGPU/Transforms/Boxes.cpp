@@ -2,6 +2,7 @@
 
 #include "TileGPU/IR/Rings.h"
 #include "TileGPU/Transforms/DotPlans.h"
+#include "TileGPU/Transforms/ElementAccess.h"
 #include "TileGPU/Transforms/Passes.h"
 #include "TileGPU/Transforms/Prefetching.h"
 
@@ -39,6 +40,8 @@ std::optional<tile::BoxAccess> findBox(GpuKernel &kernel, Operation *access,
   }
   if (!box)
     return decline(llvm::toString(box.takeError()));
+  if (box->buildIsBox && !hasElementAccess(access))
+    return decline("an offset may overflow");
   int inner = box->dims.front().axis;
   if (inner < 0 ||
       tile::shapeOf(pointer.getType())[inner] * tile::pointeeBytes(pointer.getType()) < kChunkBytes)
@@ -54,6 +57,8 @@ BoxOperands adoptBox(GpuKernel &kernel, Operation *access, const tile::BoxAccess
   OpBuilder builder(access);
   BoxOperands operands;
   operands.starts = box.materializeStarts(builder, access->getLoc());
+  if (box.buildIsBox)
+    operands.isBox = box.buildIsBox(builder, access->getLoc());
   TensorMap map;
   map.elementBytes = tile::pointeeBytes(pointerOf(access).getType());
   map.base = box.base;
@@ -155,6 +160,11 @@ void finishEntryPoint(GpuKernel &kernel) {
   unsigned warps = kernel.strategy.warps + (roles ? roles.getProducerWarps() : 0);
   kernel.entry.blockThreads = warps * kernel.chip.warpSize;
   setNumberOn(kernel.function, kWarpsAttr, kernel.strategy.warps);
+  if (std::optional<unsigned> limit = kernel.strategy.registerLimit) {
+    unsigned share = kernel.chip.registersPerMultiprocessor / kernel.entry.blockThreads;
+    setNumberOn(kernel.function, kMaxRegistersAttr,
+                std::min(numberOn(kernel.function, kMaxRegistersAttr, share), *limit));
+  }
   if (kernel.strategy.residentWarps)
     setNumberOn(kernel.function, kResidentWarpsAttr, *kernel.strategy.residentWarps);
   setNumberOn(kernel.function, kThreadsAttr, kernel.entry.blockThreads);

@@ -15,6 +15,8 @@ std::optional<tile::BoxAccess> findBox(GpuKernel &kernel, mlir::Operation *acces
 struct BoxOperands {
   mlir::Value map;
   llvm::SmallVector<mlir::Value> starts;
+  /// Null if the access is always a box.
+  mlir::Value isBox;
   llvm::SmallVector<int32_t> axes;
 };
 

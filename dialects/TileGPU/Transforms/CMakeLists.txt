@@ -9,6 +9,7 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     DeferLastDot.cpp
     DivideByLaunchConstants.cpp
     DotPlans.cpp
+    ElementAccess.cpp
     FetchGroups.cpp
     Footprints.cpp
     GpuKernel.cpp

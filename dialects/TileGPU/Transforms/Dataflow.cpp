@@ -20,10 +20,26 @@ Value buildIsBefore(OpBuilder &builder, Location location, scf::ForOp loop, Valu
   return arith::CmpIOp::create(builder, location, less, index, bound);
 }
 
-Value buildGoesOn(OpBuilder &builder, scf::ForOp loop, Value distance) {
-  Value left =
-      arith::SubIOp::create(builder, loop.getLoc(), loop.getUpperBound(), loop.getInductionVar());
+Value buildGoesOn(OpBuilder &builder, scf::ForOp loop, Value index, Value distance) {
+  Value left = arith::SubIOp::create(builder, loop.getLoc(), loop.getUpperBound(), index);
   return arith::CmpIOp::create(builder, loop.getLoc(), arith::CmpIPredicate::ugt, left, distance);
+}
+
+Value buildNextOrEnd(OpBuilder &builder, scf::ForOp loop, Value index) {
+  Value goesOn = buildGoesOn(builder, loop, index, loop.getStep());
+  Value next = arith::AddIOp::create(builder, loop.getLoc(), index, loop.getStep());
+  return arith::SelectOp::create(builder, loop.getLoc(), goesOn, next, loop.getUpperBound());
+}
+
+bool mayPrecede(Operation *first, Operation *second, Operation *scope) {
+  Operation *shared = second;
+  while (!shared->getParentOp()->isAncestor(first))
+    shared = shared->getParentOp();
+  if (Operation *loop = loopAround(shared); loop && scope->isAncestor(loop))
+    return true;
+  // Null if the two lie on different sides of a branch.
+  Operation *beside = shared->getBlock()->findAncestorOpInBlock(*first);
+  return beside && beside->isBeforeInBlock(shared);
 }
 
 static Operation *ownerOf(Value value) {

@@ -15,6 +15,11 @@ bool isLoop(mlir::Operation *op);
 /// The innermost loop around `op`, or null.
 mlir::Operation *loopAround(mlir::Operation *op);
 
+/// Whether `first` may run before `second`, within one run of `scope`.
+bool mayPrecede(mlir::Operation *first, mlir::Operation *second, mlir::Operation *scope);
+
+/// On a loop whose iterations are different programs, whose accesses need no order.
+inline constexpr llvm::StringLiteral kProgramsAttr = "tilegpu.programs";
 /// On a loop: a proven bound on the number of its iterations. On a ring: on a program's fills.
 inline constexpr llvm::StringLiteral kMostTripsAttr = "tilegpu.most_trips";
 /// That bound, or `limit` if that is less or there is none.
@@ -25,8 +30,12 @@ inline unsigned tripsUpTo(mlir::Operation *loop, unsigned limit) {
 /// Builds `index < bound`, as `loop` compares its own.
 mlir::Value buildIsBefore(mlir::OpBuilder &builder, mlir::Location location, mlir::scf::ForOp loop,
                           mlir::Value index, mlir::Value bound);
-/// Builds whether `loop` will reach its counter plus `distance`. It holds even if that sum wraps.
-mlir::Value buildGoesOn(mlir::OpBuilder &builder, mlir::scf::ForOp loop, mlir::Value distance);
+/// Builds whether `loop`, which reaches `index`, also reaches `index + distance`. That sum may
+/// wrap.
+mlir::Value buildGoesOn(mlir::OpBuilder &builder, mlir::scf::ForOp loop, mlir::Value index,
+                        mlir::Value distance);
+/// Builds the counter that follows `index`, or the loop's end if there is none.
+mlir::Value buildNextOrEnd(mlir::OpBuilder &builder, mlir::scf::ForOp loop, mlir::Value index);
 
 /// The one value that stands for the merge which `value` is a name of; null if it is none.
 mlir::Value mergeOf(mlir::Value value);

@@ -136,7 +136,7 @@ SmallVector<Value> Rotation::emitRotated(OpBuilder &builder) {
   Location location = loop.getLoc();
   unsigned count = loop.getNumResults();
   SmallVector<Value> first = emitHead(builder, loop.getLowerBound(), loop.getInitArgs(), {});
-  Value second = arith::AddIOp::create(builder, location, loop.getLowerBound(), loop.getStep());
+  Value second = buildNextOrEnd(builder, loop, loop.getLowerBound());
   auto rest = scf::ForOp::create(
       builder, location, second, loop.getUpperBound(), loop.getStep(), first,
       [&](OpBuilder &inner, Location, Value index, ValueRange state) {

@@ -1,5 +1,7 @@
 #include "TileGPU/Transforms/FetchGroups.h"
 
+#include "mlir/Transforms/RegionUtils.h"
+
 using namespace mlir;
 
 namespace tritonc::tilegpu {
@@ -17,9 +19,16 @@ void FetchGroup::emitPuts(OpBuilder &builder, Value ring, const IRMapping &opera
   AcquireOp::create(builder, fetches.front()->getLoc(), ring);
   // Boxes go first, since one instruction starts each.
   for (auto [member, op] : llvm::enumerate(fetches))
-    if (auto box = dyn_cast<FetchBoxOp>(op))
-      PutBoxOp::create(builder, op->getLoc(), ring, box.getMap(),
-                       llvm::map_to_vector(box.getStarts(), mapped), box.getAxes(), member);
+    if (auto box = dyn_cast<FetchBoxOp>(op)) {
+      auto put = PutBoxOp::create(builder, op->getLoc(), ring, box.getMap(),
+                                  llvm::map_to_vector(box.getStarts(), mapped),
+                                  mapped(box.getIsBox()), box.getAxes(), member);
+      // Region arguments that are mapped already would not be copied.
+      IRMapping outer;
+      mlir::visitUsedValuesDefinedAbove(
+          box.getElements(), [&](OpOperand *use) { outer.map(use->get(), mapped(use->get())); });
+      box.getElements().cloneInto(&put.getElements(), outer);
+    }
   for (auto [member, op] : llvm::enumerate(fetches))
     if (auto fetch = dyn_cast<FetchOp>(op))
       PutOp::create(builder, op->getLoc(), ring, mapped(fetch.getPointer()),

@@ -45,6 +45,28 @@ bool areAlike(Value a, scf::ForOp one, Value b, scf::ForOp other) {
   return compare(compare, a, b);
 }
 
+bool haveEqualTiles(Operation *a, Operation *b) {
+  Type first = pointerOf(a).getType(), second = pointerOf(b).getType();
+  return tile::elementCount(first) == tile::elementCount(second) &&
+         tile::pointeeBytes(first) == tile::pointeeBytes(second);
+}
+
+std::optional<HostExpr> guardDistinctArrays(Operation *a, Operation *b) {
+  SmallVector<HostExpr, 2> bases;
+  for (Operation *access : {a, b}) {
+    auto root = dyn_cast_or_null<BlockArgument>(tile::rootPointer(pointerOf(access)));
+    Slice address(access->getParentOfType<func::FuncOp>());
+    address.add(pointerOf(access));
+    // An offset that is computed from addresses can lead from one array into another.
+    if (!root || llvm::any_of(address.ops(), [](Operation *op) {
+          return isa<tile::PtrCastOp>(op) && getElementTypeOrSelf(op->getResult(0)).isInteger();
+        }))
+      return std::nullopt;
+    bases.push_back(HostExpr::argument(root.getArgNumber()));
+  }
+  return HostExpr::make(HostExpr::Kind::Not, {equal(bases[0], bases[1])});
+}
+
 static HostExpr either(const HostExpr &a, const HostExpr &b) {
   return HostExpr::make(HostExpr::Kind::Or, {a, b});
 }
@@ -201,8 +223,7 @@ std::optional<HostExpr> Footprints::guardReadableEarly(tile::LoadOp load,
                                                        ArrayRef<Operation *> ops) {
   HostExpr guard = 1;
   for (Operation *op : ops) {
-    if (isSynchronizing(op) || isa<tile::AssertOp>(op) ||
-        (isa<tile::AtomicRMWOp>(op) && !op->use_empty()))
+    if (isSynchronizing(op) || isa<tile::AssertOp>(op))
       return std::nullopt;
     if (!writesGlobalMemory(op))
       continue;

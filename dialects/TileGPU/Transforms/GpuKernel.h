@@ -36,6 +36,8 @@ struct Strategy {
   /// A box store in a loop over tiles may run under the next tile's products.
   bool trailingStores = true;
   bool searchesLayouts = true;
+  /// Accesses may change places under a guard that their arrays do not overlap.
+  bool passesStores = true;
   /// Loads that are no operand of a dot run ahead too.
   bool sideLoads = true;
   /// A tile that dots sum along both axes gets a buffer for each, if no one layout suits both.
@@ -56,6 +58,8 @@ struct Strategy {
   std::optional<unsigned> residentWarps;
   /// Without roles: the registers that the assembler may give a thread.
   std::optional<unsigned> registers;
+  /// The registers that a thread starts with at most, whatever that costs.
+  std::optional<unsigned> registerLimit;
   /// How many MiB ahead of the running programs their successors' data is asked for; 0 for never.
   std::optional<unsigned> prefetch;
   /// Loads that read their data for the last time say so.
@@ -64,6 +68,8 @@ struct Strategy {
   bool raggedVectors = false;
   /// Rows that start within a vector are rotated into alignment, under a guard.
   std::optional<bool> rotatesRows;
+  /// A rotated row is summed in that order, so that equal rows may round differently.
+  bool reordersSums = false;
   /// A row that is read twice waits in shared memory, under a guard.
   std::optional<bool> keepsRows;
   /// The loads of loops with no dot run ahead in registers, under a guard.

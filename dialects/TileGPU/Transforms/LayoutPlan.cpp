@@ -53,8 +53,9 @@ void LayoutPlan::offer(Operation *op, const Layout &layout) {
   assignOp(op, declines ? preferredLayout(op, threads) : layout);
 }
 
-void LayoutPlan::assignOp(Operation *op, const Layout &layout) {
+void LayoutPlan::assignOp(Operation *op, const Layout &wanted) {
   Threads threads = kernel.threadsOf(op);
+  Layout layout = legalLayout(op, wanted);
   own[op] = layout;
   for (Value result : op->getResults())
     if (isTile(result.getType())) {

@@ -47,7 +47,7 @@ private:
   void spreadForward(mlir::Value value);
   void spreadBackward(mlir::OpOperand &operand);
   void offer(mlir::Operation *op, const Layout &layout);
-  void assignOp(mlir::Operation *op, const Layout &layout);
+  void assignOp(mlir::Operation *op, const Layout &wanted);
   void assignMerge(mlir::Value merge, const Layout &layout);
   bool isOpen(mlir::Operation *op) const { return !ops.free.contains(op) && !own.contains(op); }
 

@@ -98,6 +98,23 @@ static Layout withNeighboursAlong(const Layout &layout, AxisBits axis) {
   return layout.mapped(move, layout.indexBits);
 }
 
+/// Assembly takes `pack` neighbours at a time, so one thread must hold them. A lane or warp bit
+/// within a pack trades places with a register bit, or else makes copies.
+Layout legalLayout(Operation *op, const Layout &wanted) {
+  auto assembly = dyn_cast<tile::InlineAsmOp>(op);
+  if (!assembly)
+    return wanted;
+  uint32_t withinPack = std::bit_ceil(assembly.getPack()) - 1;
+  uint32_t spare = wanted.registerMask() & ~withinPack;
+  BitMatrix move;
+  for (uint32_t bit = 1; bit >> wanted.indexBits == 0; bit *= 2) {
+    bool splitsPack = bit & withinPack & ~wanted.registerMask();
+    move.append(splitsPack ? spare & -spare : bit);
+    spare &= splitsPack ? spare - 1 : spare;
+  }
+  return wanted.mapped(move, wanted.indexBits);
+}
+
 Layout preferredLayout(Operation *op, Threads threads) {
   Shape shape = ownShapeOf(op);
   auto facts = op->getAttrOfType<AccessAttr>(kAccessAttr);

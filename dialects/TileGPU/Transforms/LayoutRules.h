@@ -21,6 +21,8 @@ Layout resultLayout(mlir::Operation *op, const Layout &own, Threads threads);
 std::optional<Layout> ownLayoutFromOperand(mlir::Operation *op, const Layout &layout);
 std::optional<Layout> ownLayoutFromResult(mlir::Operation *op, const Layout &layout);
 
+/// The nearest layout to `wanted` that the op can have.
+Layout legalLayout(mlir::Operation *op, const Layout &wanted);
 /// The layout that suits an op best when nothing else has a say.
 Layout preferredLayout(mlir::Operation *op, Threads threads);
 /// On an access with no contiguous runs: each element's address comes from a loaded index.

@@ -113,7 +113,7 @@ Persistence::Ids Persistence::idsOf(Scalars &scalars, Value program) {
 static bool hasPlainStarts(PutBoxOp put, RolesOp roles) {
   Slice starts(roles);
   starts.add(put.getStarts());
-  return llvm::all_of(starts.ops(), [&](Operation *op) {
+  return !put.getIsBox() && llvm::all_of(starts.ops(), [&](Operation *op) {
     return isControlFlow(op)
                ? llvm::none_of(op->getResults(),
                                [&](Value result) { return starts.containsMerge(result); })
@@ -172,6 +172,7 @@ void Persistence::wrap(Region &role, bool withPeer) {
     builder.setInsertionPointToStart(loop.getBody());
     program = loop.getInductionVar();
   }
+  loop->setAttr(kProgramsAttr, builder.getUnitAttr());
   Ids ids = idsOf(scalars, program);
   Ids peerIds;
   if (withPeer)

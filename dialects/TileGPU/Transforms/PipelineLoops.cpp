@@ -55,7 +55,7 @@ SmallVector<Value> Pipeliner::fetchAhead(OpBuilder &builder, ValueRange state) {
       if (address.contains(&op))
         inner.clone(op, ahead);
     group.emitPuts(inner, ring, ahead);
-    SmallVector<Value> next = {arith::AddIOp::create(inner, location, state[0], loop.getStep())};
+    SmallVector<Value> next = {buildNextOrEnd(inner, loop, state[0])};
     for (BlockArgument argument : carried)
       next.push_back(ahead.lookupOrDefault(loop.getTiedLoopYieldedValue(argument)->get()));
     scf::YieldOp::create(inner, location, next);

@@ -25,7 +25,11 @@ struct Access {
   Value root = nullptr;
   /// Global: the tile's shape and layout, if each element has one thread; else null.
   Type owners = nullptr;
-  bool isAtomic = false;
+  /// Global: the tile's elements and the bytes of each. Zero for a dot's operand that runs ahead.
+  std::pair<int64_t, int64_t> size = {};
+  /// Global: the outermost loop around it within one program.
+  Operation *loop = nullptr;
+  bool isAtomic = false, isBoxStore = false;
 
   bool operator==(const Access &) const = default;
 };
@@ -65,7 +69,14 @@ static bool conflict(const Access &earlier, const Access &later) {
   // A program that goes over one array with tiles of one shape expects each element to stay with
   // its thread, as it does under Triton.
   bool sameOwners = earlier.owners && earlier.owners == later.owners;
-  return earlier.root == later.root && !sameOwners && !(earlier.isAtomic && later.isAtomic);
+  if (sameOwners || (earlier.isAtomic && later.isAtomic))
+    return false;
+  // Two arguments may be one array. Under Triton that is safe with tiles of one size. A load of any
+  // size waits too, unless that would cost a barrier in each iteration.
+  bool isInPlace = later.size.first && earlier.size == later.size;
+  bool readsBack = !later.writes && (!later.loop || earlier.loop != later.loop);
+  return (later.root && earlier.root == later.root) || isInPlace || readsBack ||
+         (!earlier.root && !later.root && !later.isBoxStore);
 }
 
 static bool conflict(ArrayRef<Access> pending, const Effects &effects) {
@@ -90,18 +101,31 @@ static bool merge(Pending &into, ArrayRef<Access> more) {
   return into.size() != before;
 }
 
-static Effects globalEffects(Operation *op, Value pointer) {
+/// Empty for an op that does not touch global memory.
+static Effects globalEffects(Operation *op) {
+  auto box = dyn_cast<StoreBoxOp>(op);
+  Value pointer = isa<PutOp>(op) ? op->getOperand(1) : pointerOf(op);
+  if (!pointer && !box)
+    return {};
   Access access{.space = Access::Space::Global,
                 .writes = !isa<tile::LoadOp, tile::AtomicLoadOp, PutOp>(op),
-                .root = tile::rootPointer(pointer),
-                .isAtomic = !isa<tile::LoadOp, tile::StoreOp, PutOp>(op)};
+                .root = box ? Value() : tile::rootPointer(pointer),
+                .isAtomic = isa<tile::AtomicRMWOp, tile::AtomicCASOp, tile::AtomicLoadOp>(op),
+                .isBoxStore = isa<StoreBoxOp>(op)};
+  Type type = box ? box.getValue().getType() : pointer.getType();
+  int64_t bytes = box ? tile::elementBits(type) / 8 : tile::pointeeBytes(type);
+  if (!isa<PutOp>(op))
+    access.size = {tile::elementCount(type), bytes};
+  for (Operation *loop = loopAround(op); loop && !loop->hasAttr(kProgramsAttr);
+       loop = loopAround(loop))
+    access.loop = loop;
   // Of the threads that hold an element all load it, but only the first one stores it.
-  auto type = dyn_cast<RankedTensorType>(pointer.getType());
-  bool hasCopies =
-      !type || layoutOf(type).lanes.ignoredBits() || layoutOf(type).warps.ignoredBits();
+  bool hasCopies = !isa<RankedTensorType>(type) || layoutOf(type).lanes.ignoredBits() ||
+                   layoutOf(type).warps.ignoredBits();
   if (access.writes || !hasCopies)
-    access.owners = pointer.getType();
-  return {{access}, {access}};
+    access.owners = tile::withElementType(type, IntegerType::get(op->getContext(), 8 * bytes));
+  // Guards keep later accesses away from a box that is still on its way.
+  return box ? Effects{{access}, {}} : Effects{{access}, {access}};
 }
 
 Access BarrierPlacer::sharedAccess(Operation *storage, bool writes) const {
@@ -112,9 +136,7 @@ Access BarrierPlacer::sharedAccess(Operation *storage, bool writes) const {
 }
 
 Effects BarrierPlacer::effectsOf(Operation *op) const {
-  Effects effects;
-  if (Value pointer = isa<PutOp>(op) ? op->getOperand(1) : pointerOf(op))
-    effects = globalEffects(op, pointer);
+  Effects effects = globalEffects(op);
   // A copy must not overtake the reads of its slot, but it counts as a write only once awaited.
   auto ring = [&](bool writes) { return sharedAccess(op->getOperand(0).getDefiningOp(), writes); };
   if (isa<PutOp>(op)) {
@@ -150,9 +172,10 @@ void BarrierPlacer::visitOp(Operation *op, Pending &pending) {
 
 void BarrierPlacer::visitLoop(Operation *loop, Pending &pending) {
   // A global access that must wait for what came before the loop need only do so once.
-  for (Operation &op : loop->getRegions().back().getOps())
-    if (pointerOf(&op) && conflict(pending, globalEffects(&op, pointerOf(&op))))
+  loop->walk([&](Operation *op) {
+    if (conflict(pending, globalEffects(op)))
       waitBefore(loop, pending);
+  });
 
   bool isNew = !loops.contains(loop);
   auto [top, exit] = loops.lookup(loop);
@@ -163,6 +186,8 @@ void BarrierPlacer::visitLoop(Operation *loop, Pending &pending) {
       visit(loop->getRegion(0), pending);
     merge(exit, pending);
     visit(loop->getRegions().back(), pending);
+    if (loop->hasAttr(kProgramsAttr))
+      llvm::erase_if(pending, [](Access &access) { return access.space == Access::Space::Global; });
   }
   loops[loop] = {top, exit};
   pending = exit;
@@ -229,11 +254,15 @@ static void placeAsyncFences(func::FuncOp function) {
 static bool ordersGlobalMemory(func::FuncOp function) {
   Pending all;
   WalkResult walk = function.walk([&](Operation *op) {
-    if (Value pointer = isa<PutOp>(op) ? op->getOperand(1) : pointerOf(op)) {
-      Effects effects = globalEffects(op, pointer);
-      if (effects.leaves.front().isAtomic || conflict(all, effects))
+    for (const Access &later : globalEffects(op).leaves) {
+      // A load through another argument has long been issued when its barrier is passed.
+      auto needsFence = [&](const Access &earlier) {
+        return conflict(earlier, later) && (earlier.writes || earlier.root == later.root ||
+                                            (later.loop && earlier.loop == later.loop));
+      };
+      if (later.isAtomic || llvm::any_of(all, needsFence))
         return WalkResult::interrupt();
-      merge(all, effects.leaves);
+      merge(all, later);
     }
     return isa<tile::BarrierOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
   });

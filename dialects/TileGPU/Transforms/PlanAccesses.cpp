@@ -8,6 +8,7 @@
 #include "Tile/Transforms/UnitStrides.h"
 #include "TileGPU/Transforms/Boxes.h"
 #include "TileGPU/Transforms/DotPlans.h"
+#include "TileGPU/Transforms/ElementAccess.h"
 #include "TileGPU/Transforms/Footprints.h"
 #include "TileGPU/Transforms/LayoutRules.h"
 #include "TileGPU/Transforms/Passes.h"
@@ -23,11 +24,13 @@ struct Fetch {
   std::optional<tile::BoxAccess> box;
   /// The length of its vectors, if the mask may end within them.
   std::optional<unsigned> raggedWidth = {};
+  HostExpr guard = 1;
 };
 
 class AccessPlanner {
 public:
-  explicit AccessPlanner(GpuKernel &kernel) : kernel(kernel), indices(kernel.function) {}
+  explicit AccessPlanner(GpuKernel &kernel)
+      : kernel(kernel), indices(kernel.function), footprints(indices) {}
   void run();
 
 private:
@@ -36,11 +39,15 @@ private:
   bool isWorthFetching(tile::LoadOp load, bool withRoles) const;
   bool planThreadCopies(Fetch &fetch) const;
   std::vector<Fetch> chooseFetches(bool withRoles);
-  bool canStoreAsBox(tile::StoreOp store) const;
+  bool gainsAsBox(tile::StoreOp store) const;
+  std::vector<std::pair<tile::StoreOp, tile::BoxAccess>> chooseBoxStores();
+  const Prefetching &prefetchingIn(Operation *scope);
   void rewrite(const Fetch &fetch);
 
   GpuKernel &kernel;
   tile::IndexAnalysis indices;
+  Footprints footprints;
+  std::map<Operation *, Prefetching> scopes;
   /// Loads that some dot's factor is computed from; those of matrix instructions; and those that a
   /// group product takes as they are.
   DenseSet<Operation *> operandLoads, matrixLoads, directLoads;
@@ -82,20 +89,6 @@ void AccessPlanner::findOperandLoads() {
   });
 }
 
-/// Whether the program may have written anything before `load`. Two arguments may be one array,
-/// and with one stage the source can count on reading what it wrote.
-static bool followsWrite(tile::LoadOp load) {
-  Operation *last = load;
-  while (Operation *loop = loopAround(last))
-    last = loop;
-  bool hasWritten = false;
-  load->getParentOfType<func::FuncOp>().walk([&](Operation *op) {
-    hasWritten |= writesGlobalMemory(op);
-    return op == last ? WalkResult::interrupt() : WalkResult::advance();
-  });
-  return hasWritten;
-}
-
 bool AccessPlanner::isWorthFetching(tile::LoadOp load, bool withRoles) const {
   if (!isa<RankedTensorType>(load.getType()) || tile::elementBits(load.getType()) < 8 ||
       isa<tile::PointerType>(getElementTypeOrSelf(load.getType())))
@@ -107,7 +100,7 @@ bool AccessPlanner::isWorthFetching(tile::LoadOp load, bool withRoles) const {
       tile::elementCount(load.getType()) * tile::elementBits(load.getType()) <= kSmallBits;
   if (!loop)
     return withRoles && (directLoads.contains(load) || (isSmall && kernel.strategy.sideLoads));
-  if (kernel.stagesOf(loop) < 2 && (!withRoles || followsWrite(load)))
+  if (kernel.stagesOf(loop) < 2 && !withRoles)
     return false;
   if (withRoles && directLoads.contains(load))
     return true;
@@ -129,20 +122,25 @@ bool AccessPlanner::planThreadCopies(Fetch &fetch) const {
   return std::min(width, fetch.raggedWidth.value_or(access.getMaskRun())) * bytes >= 4;
 }
 
+const Prefetching &AccessPlanner::prefetchingIn(Operation *scope) {
+  Footprints *guards = kernel.strategy.passesStores ? &footprints : nullptr;
+  return scopes.try_emplace(scope, kernel, scope, guards).first->second;
+}
+
 std::vector<Fetch> AccessPlanner::chooseFetches(bool withRoles) {
   std::vector<Fetch> fetches;
   DenseSet<Operation *> addressOps;
-  std::map<Operation *, Prefetching> scopes;
   for (tile::LoadOp load : collect<tile::LoadOp>(kernel.function)) {
     if (!isWorthFetching(load, withRoles))
       continue;
-    Operation *scope = withRoles ? kernel.function : load->getParentOp();
-    const Prefetching &prefetching = scopes.try_emplace(scope, scope).first->second;
-    if (const char *obstacle = prefetching.obstacleTo(load)) {
-      kernel.note(load, Twine("this load cannot run ahead: ") + obstacle);
+    const Prefetching &prefetching =
+        prefetchingIn(withRoles ? kernel.function : load->getParentOp());
+    Verdict verdict = prefetching.judge(load);
+    if (verdict.obstacle) {
+      kernel.note(load, Twine("this load cannot run ahead: ") + verdict.obstacle);
       continue;
     }
-    Fetch fetch{load, std::nullopt};
+    Fetch fetch{.load = load, .box = std::nullopt, .guard = verdict.guard};
     if (withRoles && kernel.strategy.boxLoads)
       fetch.box = findBox(kernel, load, indices);
     // Not worth making all of the producer's threads run.
@@ -160,20 +158,12 @@ std::vector<Fetch> AccessPlanner::chooseFetches(bool withRoles) {
   return fetches;
 }
 
-/// The engine's writes land at some later time, so nothing in the program may depend on them.
-bool AccessPlanner::canStoreAsBox(tile::StoreOp store) const {
-  Value root = tile::rootPointer(store.getPointer());
-  if (!root || tile::elementBits(store.getValue().getType()) < 8)
+bool AccessPlanner::gainsAsBox(tile::StoreOp store) const {
+  if (tile::elementBits(store.getValue().getType()) < 8)
     return false;
-  // Nor do they land in order, which matters to a loop that writes one place again and again.
+  // The engine's writes do not land in order, which matters to a loop that writes one place again.
   Operation *loop = loopAround(store);
   if (loop && !loop->isAncestor(store.getPointer().getParentBlock()->getParentOp()))
-    return false;
-  WalkResult others = kernel.function.walk([&](Operation *op) {
-    bool sharesRoot = op != store && pointerOf(op) && tile::rootPointer(pointerOf(op)) == root;
-    return sharesRoot || isSynchronizing(op) ? WalkResult::interrupt() : WalkResult::advance();
-  });
-  if (others.wasInterrupted())
     return false;
   // Only a product's result gains: its layout does not coalesce, and the next product is waiting.
   Slice value(kernel.function);
@@ -185,6 +175,22 @@ bool AccessPlanner::canStoreAsBox(tile::StoreOp store) const {
   });
 }
 
+std::vector<std::pair<tile::StoreOp, tile::BoxAccess>> AccessPlanner::chooseBoxStores() {
+  std::vector<std::pair<tile::StoreOp, tile::BoxAccess>> stores;
+  for (tile::StoreOp store : collect<tile::StoreOp>(kernel.function)) {
+    if (!gainsAsBox(store))
+      continue;
+    Verdict verdict = prefetchingIn(kernel.function).judge(store);
+    if (verdict.obstacle) {
+      kernel.note(store, Twine("no copy engine for this store: ") + verdict.obstacle);
+    } else if (std::optional<tile::BoxAccess> box = findBox(kernel, store, indices)) {
+      box->guard = both(box->guard, verdict.guard);
+      stores.emplace_back(store, std::move(*box));
+    }
+  }
+  return stores;
+}
+
 void AccessPlanner::rewrite(const Fetch &fetch) {
   tile::LoadOp load = fetch.load;
   auto type = cast<RankedTensorType>(load.getType());
@@ -192,8 +198,11 @@ void AccessPlanner::rewrite(const Fetch &fetch) {
   Value buffer;
   if (fetch.box) {
     BoxOperands box = adoptBox(kernel, load, *fetch.box);
-    buffer = FetchBoxOp::create(builder, load.getLoc(), bufferFor(type, box.axes.front()), box.map,
-                                box.starts, box.axes);
+    auto copy = FetchBoxOp::create(builder, load.getLoc(), bufferFor(type, box.axes.front()),
+                                   box.map, box.starts, box.isBox, box.axes);
+    if (box.isBox)
+      buildElementAccess(copy.getElements(), load);
+    buffer = copy;
     kernel.note(load, "the copy engine does this load");
   } else {
     auto access = load->getAttrOfType<AccessAttr>(kAccessAttr);
@@ -207,6 +216,7 @@ void AccessPlanner::rewrite(const Fetch &fetch) {
   if (load.getMask() && load.getOther() && !tile::isZero(load.getOther()))
     tile = arith::SelectOp::create(builder, load.getLoc(), load.getMask(), tile, load.getOther());
   load.replaceAllUsesWith(tile);
+  kernel.entry.guard = both(kernel.entry.guard, fetch.guard);
 }
 
 /// Each copy takes a producer's thread an address, and its registers hold only so many.
@@ -241,24 +251,30 @@ void AccessPlanner::run() {
       return loopAround(fetch.load) && matrixLoads.contains(fetch.load);
     });
     strategy.roles &= !hasManyShortCopies(fetches, kernel.chip);
+    // A loop that the producer cannot feed is better off with a pipeline of its own.
+    strategy.roles &= llvm::none_of(matrixLoads, [&](Operation *op) {
+      auto load = dyn_cast_or_null<tile::LoadOp>(op);
+      return load && isWorthFetching(load, /*withRoles=*/false) &&
+             prefetchingIn(kernel.function).judge(load).obstacle &&
+             !prefetchingIn(load->getParentOp()).judge(load).obstacle;
+    });
   }
   if (!strategy.roles)
     fetches = kernel.chip.hasAsyncCopy ? chooseFetches(/*withRoles=*/false) : std::vector<Fetch>();
 
   std::vector<std::pair<tile::StoreOp, tile::BoxAccess>> stores;
   if (strategy.roles && strategy.boxStores)
-    for (tile::StoreOp store : collect<tile::StoreOp>(kernel.function))
-      if (canStoreAsBox(store))
-        if (std::optional<tile::BoxAccess> box = findBox(kernel, store, indices))
-          stores.emplace_back(store, std::move(*box));
+    stores = chooseBoxStores();
 
   for (const Fetch &fetch : fetches)
     rewrite(fetch);
   for (auto &[store, access] : stores) {
     BoxOperands box = adoptBox(kernel, store, access);
     OpBuilder builder(store);
-    StoreBoxOp::create(builder, store.getLoc(), store.getValue(), box.map, box.starts, box.axes,
-                       TypeAttr(), /*depth=*/1);
+    auto copy = StoreBoxOp::create(builder, store.getLoc(), store.getValue(), box.map, box.starts,
+                                   box.isBox, box.axes, TypeAttr(), /*depth=*/1);
+    if (box.isBox)
+      buildElementAccess(copy.getElements(), store);
     kernel.note(store, "the copy engine does this store");
     store.erase();
   }

@@ -205,7 +205,7 @@ void CachePlanner::prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams,
       location, loop.getStep(),
       arith::ConstantOp::create(builder, location,
                                 builder.getIntegerAttr(counter.getType(), ahead)));
-  Value exists = buildGoesOn(builder, loop, distance);
+  Value exists = buildGoesOn(builder, loop, counter, distance);
   if (bytesOf(streams) < kLargeIterationBytes) {
     HostExpr programs = HostExpr::gridSize(0) * HostExpr::gridSize(1) * HostExpr::gridSize(2);
     Value isSparse =

@@ -120,6 +120,8 @@ static RegisterSplit splitRegisters(GpuKernel &kernel, unsigned blocks, unsigned
   unsigned most = llvm::alignDown(chip.maxRegistersPerThread, kRegisterGranule);
   unsigned atLaunch = llvm::alignDown(
       chip.registersPerMultiprocessor / (blocks * warps * chip.warpSize), kRegisterGranule);
+  if (std::optional<unsigned> limit = kernel.strategy.registerLimit)
+    atLaunch = std::min<unsigned>(atLaunch, llvm::alignDown(*limit, kRegisterGranule));
   if (atLaunch >= most)
     return {0, 0, chip.maxRegistersPerThread};
   auto leftBy = [&](unsigned producer) {

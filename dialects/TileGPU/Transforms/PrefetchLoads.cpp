@@ -47,7 +47,7 @@ static std::optional<Prefetch> planPrefetch(GpuKernel &kernel, scf::ForOp loop, 
   Slice needs = prefetching.addressOf(load);
   if (load.getOther())
     needs.add(load.getOther());
-  const char *obstacle = prefetching.obstacleTo(load);
+  const char *obstacle = prefetching.judge(load).obstacle;
   if (llvm::any_of(loop.getRegionIterArgs(),
                    [&](Value carried) { return needs.containsMerge(mergeOf(carried)); }))
     obstacle = "the loop carries part of its address";
@@ -89,14 +89,14 @@ static Value loadFirst(OpBuilder &builder, scf::ForOp loop, Prefetch &prefetch) 
 static Value nextIteration(OpBuilder &builder, scf::ForOp loop) {
   Location location = loop.getLoc();
   Value now = loop.getInductionVar();
-  Value goesOn = buildGoesOn(builder, loop, loop.getStep());
+  Value goesOn = buildGoesOn(builder, loop, now, loop.getStep());
   return arith::SelectOp::create(builder, location, goesOn,
                                  arith::AddIOp::create(builder, location, now, loop.getStep()),
                                  now);
 }
 
 static void prefetchIn(GpuKernel &kernel, scf::ForOp loop) {
-  Prefetching prefetching(loop);
+  Prefetching prefetching(kernel, loop);
   SmallVector<Prefetch> prefetches;
   for (tile::LoadOp load : loop.getOps<tile::LoadOp>())
     if (std::optional<Prefetch> prefetch = planPrefetch(kernel, loop, load, prefetching))

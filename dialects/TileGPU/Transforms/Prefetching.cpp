@@ -1,9 +1,13 @@
-// Triton orders a program's own accesses only through barriers and atomics, and its pipeliner moves
-// loads past stores freely. We also keep a load behind a store through the same argument.
+// A program's accesses take effect in their order, and any two arguments may be one array. So a
+// load passes a store only under a guard that the two are apart. The exception is Triton's own: in
+// a loop of two stages or more, the operands of dots pass the loop's stores through other
+// arguments. No load passes an op through which other programs' writes become visible.
 
 #include "TileGPU/Transforms/Prefetching.h"
 
-#include "Tile/Analysis/IndexAnalysis.h"
+#include "Tile/IR/Atomics.h"
+#include "TileGPU/Transforms/Footprints.h"
+#include "TileGPU/Transforms/GpuKernel.h"
 
 using namespace mlir;
 
@@ -25,43 +29,60 @@ Value maskOf(Operation *op) {
 
 bool isSynchronizing(Operation *op) {
   if (auto load = dyn_cast<tile::LoadOp>(op))
-    return load.getIsVolatile();
+    return load.getIsVolatile() || load.getCache() == tile::Cache::CV;
   if (auto assembly = dyn_cast<tile::InlineAsmOp>(op))
     return !assembly.getPure();
   if (isa<tile::AtomicRMWOp>(op))
-    return tile::elementCount(pointerOf(op).getType()) == 1;
+    return tile::acquires(op) || !op->use_empty() ||
+           tile::elementCount(pointerOf(op).getType()) == 1;
   return isa<tile::BarrierOp, tile::AtomicCASOp, tile::AtomicLoadOp>(op);
 }
 
-Prefetching::Prefetching(Operation *scope) : scope(scope) {
-  scope->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    positions.try_emplace(op, positions.size());
+static Value rootOf(Operation *access) { return tile::rootPointer(pointerOf(access)); }
+
+Prefetching::Prefetching(const GpuKernel &kernel, Operation *scope, Footprints *footprints)
+    : scope(scope), footprints(footprints) {
+  scope->walk([&](Operation *op) {
     if (isSynchronizing(op))
       synchronizers.push_back(op);
-    if (isa<tile::StoreOp, tile::AtomicRMWOp, tile::AtomicCASOp>(op))
-      writes.emplace_back(op, tile::rootPointer(pointerOf(op)));
+    if (writesGlobalMemory(op))
+      writes.push_back(op);
+    if (pointerOf(op))
+      accesses.push_back(op);
+  });
+  scope->walk([&](scf::ForOp loop) {
+    if (kernel.stagesOf(loop) < 2)
+      return;
+    Slice operands(loop);
+    loop.walk([&](tile::DotOp dot) {
+      operands.add(ValueRange{dot.getLhs(), dot.getRhs()});
+      operands.add(dot.getScales());
+    });
+    for (Operation *op : operands.ops())
+      if (isa<tile::LoadOp>(op) && loopAround(op) == loop)
+        pipelined.insert(op);
   });
 }
 
-bool Prefetching::mayPrecede(Operation *first, Operation *second) const {
-  for (Operation *loop = loopAround(second); loop && scope->isAncestor(loop);
-       loop = loopAround(loop))
-    if (loop->isAncestor(first))
-      return true;
-  return positions.lookup(first) <= positions.lookup(second);
-}
-
-bool Prefetching::mustWait(tile::LoadOp load) const {
-  if (llvm::any_of(synchronizers, [&](Operation *op) { return mayPrecede(op, load); }))
-    return true;
-  Value root = tile::rootPointer(load.getPointer());
-  return llvm::any_of(writes, [&](const auto &write) {
-    if (root && write.second)
-      return root == write.second && mayPrecede(write.first, load);
-    // Pointers of unknown origin may be anything, but only a loop's own stores count against it.
-    Operation *loop = loopAround(load);
-    return loop ? loop->isAncestor(write.first) : mayPrecede(write.first, load);
-  });
+std::optional<HostExpr> Prefetching::guardPassing(tile::LoadOp load, tile::LoadOp read,
+                                                  Operation *write) const {
+  Value root = rootOf(read), other = rootOf(write);
+  if (root && root == other)
+    return std::nullopt;
+  if (!pipelined.contains(load))
+    return footprints ? footprints->guardDisjoint(read, write) : std::nullopt;
+  Operation *loop = loopAround(load);
+  if (loop->isAncestor(write))
+    return root && other ? std::optional<HostExpr>(1) : std::nullopt;
+  // The store of an earlier tile, in a loop over tiles.
+  Operation *outer = loop;
+  while (!outer->getParentOp()->isAncestor(write))
+    outer = outer->getParentOp();
+  Operation *beside = outer->getBlock()->findAncestorOpInBlock(*write);
+  if (!beside || outer->isBeforeInBlock(beside))
+    return 1;
+  // Triton starts these loads only at their loop, so an earlier phase may work in place.
+  return footprints ? guardDistinctArrays(read, write) : std::nullopt;
 }
 
 Slice Prefetching::addressOf(tile::LoadOp load) const {
@@ -75,21 +96,60 @@ Slice Prefetching::addressOf(tile::LoadOp load) const {
   return slice;
 }
 
-const char *Prefetching::obstacleTo(tile::LoadOp load) const {
-  if (mustWait(load))
-    return "it follows a barrier, an atomic or a store to the same array";
+Verdict Prefetching::judge(tile::LoadOp load) const {
+  auto precedes = [&](Operation *op) { return mayPrecede(op, load, scope); };
+  if (llvm::any_of(synchronizers, precedes))
+    return {"it follows a barrier or an atomic"};
+  SmallVector<tile::LoadOp> reads = {load};
   Slice address = addressOf(load);
   for (Operation *op : address.ops()) {
     if (auto index = dyn_cast<tile::LoadOp>(op)) {
       // This load will be done twice, at different times, and both must see the same.
-      Value root = tile::rootPointer(index.getPointer());
-      if (mustWait(index) || (root && llvm::is_contained(llvm::make_second_range(writes), root)))
-        return "its address is loaded from memory that may change";
+      Value root = rootOf(index);
+      if (isSynchronizing(index) ||
+          (root && llvm::is_contained(llvm::map_range(writes, rootOf), root)))
+        return {"its address is loaded from memory that may change"};
+      reads.push_back(index);
     } else if (isa<tile::DotOp>(op) || (!isControlFlow(op) && !isMemoryEffectFree(op))) {
-      return "its address depends on a dot or an atomic";
+      return {"its address depends on a dot or an atomic"};
     }
   }
-  return nullptr;
+  Verdict verdict;
+  for (Operation *write : llvm::make_filter_range(writes, precedes))
+    for (tile::LoadOp read : reads) {
+      std::optional<HostExpr> guard = guardPassing(load, read, write);
+      if (!guard)
+        return {"it follows a store that may be to the same bytes"};
+      verdict.guard = both(verdict.guard, *guard);
+    }
+  return verdict;
+}
+
+Verdict Prefetching::judge(tile::StoreOp store) const {
+  if (!synchronizers.empty())
+    return {"the kernel has a barrier or an atomic"};
+  Value root = rootOf(store);
+  Verdict verdict;
+  for (Operation *other : accesses) {
+    if (other == store)
+      continue;
+    bool follows = mayPrecede(store, other, scope);
+    if (!root || rootOf(other) == root)
+      return {"the kernel has another access to its array"};
+    if (follows && tile::releases(other))
+      return {"an atomic releases it"};
+    std::optional<HostExpr> guard = 1;
+    if (auto load = dyn_cast<tile::LoadOp>(other)) {
+      if (follows)
+        guard = guardPassing(load, load, store);
+    } else if (haveEqualTiles(store, other) && (follows || mayPrecede(other, store, scope))) {
+      guard = footprints ? guardDistinctArrays(store, other) : std::nullopt;
+    }
+    if (!guard)
+      return {"another access may be to the same bytes"};
+    verdict.guard = both(verdict.guard, *guard);
+  }
+  return verdict;
 }
 
 } // namespace tritonc::tilegpu

@@ -92,7 +92,7 @@ static SmallVector<Value> createRings(OpBuilder &builder, ArrayRef<FetchGroup> g
 }
 
 /// The op before which a group's copies must have landed: their first user, or an earlier op that
-/// may overwrite their source. In a loop, a load with such an op is never a fetch.
+/// may overwrite their source. Another program may do that after a release.
 static Operation *deadlineOf(const FetchGroup &group) {
   Block *block = group.fetches.front()->getBlock();
   Operation *first = block->getTerminator();
@@ -100,10 +100,8 @@ static Operation *deadlineOf(const FetchGroup &group) {
     for (Operation *user : fetch->getUsers())
       if (Operation *here = block->findAncestorOpInBlock(*user); here->isBeforeInBlock(first))
         first = here;
-  if (loopAround(first))
-    return first;
   auto mayOverwrite = [](Operation *op) {
-    bool found = isa<tile::StoreOp, tile::AtomicRMWOp>(op) || isSynchronizing(op);
+    bool found = isa<tile::StoreOp, StoreBoxOp, tile::AtomicRMWOp>(op) || isSynchronizing(op);
     return found ? WalkResult::interrupt() : WalkResult::advance();
   };
   for (Operation *op = group.fetches.front(); op != first; op = op->getNextNode())

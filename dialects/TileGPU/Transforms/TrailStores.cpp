@@ -121,7 +121,7 @@ void trailStores(GpuKernel &kernel, const Occupancy &occupancy) {
     return;
   StoreBoxOp store = stores.back();
   scf::ForOp sum = isa<scf::ForOp>(store->getParentOp()) ? sumBefore(store) : nullptr;
-  if (!sum)
+  if (!sum || store.getIsBox())
     return;
   RankedTensorType type = store.getValue().getType();
   if (layoutOf(type).registerCount() * tile::elementBits(type) / 32 > occupancy.spareRegisters)

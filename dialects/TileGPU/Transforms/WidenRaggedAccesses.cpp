@@ -12,8 +12,8 @@
 //   column   15  0  1  2 | 3  4  5  6 | 7  8  9 10 | 11 12 13 14      for d = 1
 //
 // Every run but the first is now aligned, and no data changes threads. All of the kernel's rows
-// must have the same d, which is a guard. Only the order of a reduction changes, and that is
-// unspecified.
+// must have the same d, which is a guard. A reduction that rounds would now depend on d, so its row
+// is first turned back, through shared memory.
 //
 // Kernels with loops are left alone: there the branches cost more than the vectors gain.
 
@@ -40,6 +40,8 @@ constexpr int64_t kLeastGain = 4;
 /// Each vector brings a branch, and these limits keep their number small.
 constexpr size_t kMostAccesses = 16;
 constexpr int64_t kMostElementsEach = 64;
+/// Longer rows would take the shared memory of other blocks when they are turned back.
+constexpr int64_t kLongestTurnedBack = 8192;
 
 static AccessAttr accessOf(Operation *op) { return op->getAttrOfType<AccessAttr>(kAccessAttr); }
 static int64_t elementBytes(Operation *access) {
@@ -81,6 +83,23 @@ static std::optional<int64_t> lengthOfUnorderedRows(func::FuncOp function) {
       return std::nullopt;
   }
   return length ? std::optional(length) : std::nullopt;
+}
+
+/// Whether a row's reduction may give other bits in another order.
+static bool mindsOrder(tile::ReduceOp reduce) {
+  Block &combiner = reduce.getCombiner().front();
+  return tile::elementCount(reduce.getInputs()[0].getType()) >
+             tile::elementCount(reduce.getResult(0).getType()) &&
+         (!llvm::hasSingleElement(combiner.without_terminator()) ||
+          !isa<arith::AddIOp, arith::AndIOp, arith::OrIOp, arith::XOrIOp, arith::MaxSIOp,
+               arith::MinSIOp, arith::MaxUIOp, arith::MinUIOp, arith::MaxNumFOp, arith::MinNumFOp,
+               arith::MaximumFOp, arith::MinimumFOp>(combiner.front()));
+}
+
+static SmallVector<tile::ReduceOp> reductionsToTurnBack(const GpuKernel &kernel) {
+  if (kernel.strategy.reordersSums)
+    return {};
+  return llvm::filter_to_vector(collect<tile::ReduceOp>(kernel.function), mindsOrder);
 }
 
 namespace {
@@ -224,6 +243,17 @@ void RowRotator::rotateRanges(ArrayRef<Operation *> needed) {
       range.replaceAllUsesWith(
           arith::AddIOp::create(builder, columns, repeated(range.getStart())).getResult());
   }
+
+  Value holders = arith::AndIOp::create(
+      builder, arith::AddIOp::create(builder, positions, rotation), repeated(length - 1));
+  for (tile::ReduceOp reduce : reductionsToTurnBack(kernel)) {
+    builder.setInsertionPoint(reduce);
+    for (OpOperand &input : reduce->getOpOperands()) {
+      auto type = cast<RankedTensorType>(input.get().getType());
+      Value indices = builder.createOrFold<tile::ReshapeOp>(row.clone(type.getShape()), holders);
+      input.set(tile::GatherOp::create(builder, type, input.get(), indices, reduce.getAxis()));
+    }
+  }
 }
 
 bool RowRotator::run() {
@@ -277,6 +307,8 @@ void widenRaggedAccesses(GpuKernel &kernel) {
     return;
   tile::IndexAnalysis indices(kernel.function);
   std::optional<int64_t> length = lengthOfUnorderedRows(kernel.function);
+  if (length > kLongestTurnedBack && !reductionsToTurnBack(kernel).empty())
+    rotates = false;
   if (rotates != false && length && RowRotator(kernel, indices, *length).run()) {
     strategy.rotatesRows = true;
     return;

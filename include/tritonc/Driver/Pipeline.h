@@ -23,6 +23,8 @@ struct PipelineChoice {
   llvm::StringRef name;
   llvm::StringRef meaning;
   std::vector<int> values;
+  /// False for those that only a user may take.
+  bool isTuned = true;
 };
 llvm::ArrayRef<PipelineChoice> pipelineChoices();
 

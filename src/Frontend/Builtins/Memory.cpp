@@ -1,6 +1,7 @@
 // Loads, stores and atomics. Block pointers and descriptors are in Prelude/blocks.tri.
 
 #include "Builtin.h"
+#include "Tile/IR/Atomics.h"
 
 namespace tritonc::frontend {
 
@@ -146,9 +147,12 @@ static tile::Scope getScope(Call &call) {
 
 static mlir::Value emitUpdate(Call &call, const Access &access, AtomicKind kind,
                               Ordering fallback = Ordering::AcqRel) {
-  return call.builder().create<tile::AtomicRMWOp>(
+  auto update = call.builder().create<tile::AtomicRMWOp>(
       access.getType(call.builder()), access.pointer.handle, access.values[0], access.mask, kind,
       getOrdering(call, fallback), getScope(call));
+  if (!call.has("sem"))
+    update->setAttr(tile::kImpliedOrderingAttr, mlir::UnitAttr::get(update.getContext()));
+  return update;
 }
 
 /// Floats without a sign order like signed integers, and those with one in the reverse order of

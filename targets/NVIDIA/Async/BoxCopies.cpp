@@ -3,6 +3,7 @@
 
 #include "NVIDIA/Async/AsyncState.h"
 #include "NVIDIA/Ptx/InlinePtx.h"
+#include "TileGPU/Lowering/RegisterOrder.h"
 #include "TileGPU/Lowering/SharedTransfer.h"
 
 #include <fmt/format.h>
@@ -33,6 +34,84 @@ static Registers coordinatesOf(ThreadEmitter &emitter, ValueRange starts, ArrayR
         coordinates.back(), builder.CreateLShr(builder.CreateAnd(corner, bits.mask()), bits.shift));
   }
   return coordinates;
+}
+
+/// The slow path of a tile that is no box, on one thread. `move` gets each of `count` numbers, and
+/// the access to the element that `indexOf` gives for it.
+static void forEachElement(ThreadEmitter &emitter, Region &elements, unsigned count,
+                           function_ref<llvm::Value *(llvm::Value *)> indexOf,
+                           function_ref<void(llvm::Value *, const GlobalAccess &)> move) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  llvm::BasicBlock *before = builder.GetInsertBlock();
+  llvm::BasicBlock *body = emitter.createBlock("element"), *end = emitter.createBlock("moved");
+  builder.CreateBr(body);
+  builder.SetInsertPoint(body);
+  llvm::PHINode *number = builder.CreatePHI(builder.getInt32Ty(), 2);
+  Registers place = emitter.emitScalarBlock(elements.front(), indexOf(number));
+  move(number, {.pointer = place[0], .predicate = place[1]});
+  llvm::Value *next = builder.CreateAdd(number, builder.getInt32(1));
+  number->addIncoming(builder.getInt32(0), before);
+  number->addIncoming(next, builder.GetInsertBlock());
+  builder.CreateCondBr(builder.CreateICmpULT(next, builder.getInt32(count)), body, end);
+  builder.SetInsertPoint(end);
+}
+
+static llvm::Value *addressIn(ThreadEmitter &emitter, llvm::Value *buffer, BufferType type,
+                              llvm::Value *index) {
+  return emitter.offsetBy(
+      buffer, emitter.builder.CreateMul(emitter.apply(type.getOffsets(), index),
+                                        emitter.builder.getInt32(type.getElementBytes())));
+}
+
+static llvm::Type *bitsType(llvm::IRBuilder<> &builder, BufferType type) {
+  return builder.getIntNTy(8 * type.getElementBytes());
+}
+
+static void putElements(ThreadEmitter &emitter, PutBoxOp op, RingState &ring) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  BufferType member = op.getRing().getType().getMembers()[op.getMember()];
+  llvm::Value *buffer = memberAddress(emitter, ring, ring.acquired, op.getMember());
+  llvm::Type *type = bitsType(builder, member);
+  emitAsyncFence(builder);
+  forEachElement(emitter, op.getElements(), member.getTile().getNumElements(), std::identity(),
+                 [&](llvm::Value *index, const GlobalAccess &access) {
+                   Registers words = emitter.primitives.loadGlobal(
+                       access, packWords(builder, llvm::Constant::getNullValue(type)));
+                   builder.CreateStore(unpackWords(builder, words, type).front(),
+                                       addressIn(emitter, buffer, member, index));
+                 });
+  emitAsyncFence(builder);
+  emitter.primitives.fence(tile::Scope::Block);
+  InlinePtx ptx(builder);
+  ptx.emit(fmt::format("mbarrier.complete_tx.relaxed.cta.shared::cta.b64 [{}], {};",
+                       ptx.input(fullBarrier(emitter, ring, ring.acquired)), member.getBytes()));
+}
+
+static void storeElements(ThreadEmitter &emitter, StoreBoxOp op, llvm::Value *buffer,
+                          llvm::Value *corner) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  BufferType piece = *op.getPiece();
+  Shape shape = op.getValue().getType().getShape();
+  uint32_t outside = bitsOutside(shape, piece.getTile().getShape());
+  BitMatrix toTile(bitsOf(((1U << indexBitsOf(shape)) - 1) & ~outside));
+  forEachElement(
+      emitter, op.getElements(), piece.getTile().getNumElements(),
+      [&](llvm::Value *index) { return builder.CreateOr(emitter.apply(toTile, index), corner); },
+      [&](llvm::Value *index, const GlobalAccess &access) {
+        llvm::Value *element =
+            builder.CreateLoad(bitsType(builder, piece), addressIn(emitter, buffer, piece, index));
+        emitter.primitives.storeGlobal(access, packWords(builder, element));
+      });
+}
+
+/// Runs `asBox`, or `byElements` if `isBox` is given and false.
+static void branchOnBox(ThreadEmitter &emitter, Value isBox, function_ref<void()> asBox,
+                        function_ref<void()> byElements) {
+  if (!isBox)
+    return asBox();
+  emitter.ifThenElse(
+      emitter.getScalar(isBox), [&] { return asBox(), Registers(); },
+      [&] { return byElements(), Registers(); });
 }
 
 void lowerPutBox(ThreadEmitter &emitter, PutBoxOp op, AsyncState &state) {
@@ -75,7 +154,7 @@ void lowerPutBox(ThreadEmitter &emitter, PutBoxOp op, AsyncState &state) {
 
   emitter.ifThen(state.isLeader, [&] {
     if (op.getStarts().size() == rank || outside == 0) {
-      copyAll();
+      branchOnBox(emitter, op.getIsBox(), copyAll, [&] { putElements(emitter, op, ring); });
       return;
     }
     llvm::Value *isSame = builder.getTrue();
@@ -118,7 +197,7 @@ void lowerStoreBox(ThreadEmitter &emitter, StoreBoxOp op) {
     writeShared(emitter, {buffer, piece.getOffsets()}, pieceLayout, part);
     emitAsyncFence(builder);
     emitter.primitives.warpBarrier();
-    emitter.ifThen(electLane(builder), [&] {
+    auto storeBox = [&] {
       InlinePtx ptx(builder);
       std::string map = ptx.input(emitter.getScalar(op.getMap()));
       std::string where = ptx.inputs(coordinatesOf(emitter, op.getStarts(), op.getAxes(), shape,
@@ -126,6 +205,11 @@ void lowerStoreBox(ThreadEmitter &emitter, StoreBoxOp op) {
       ptx.emit(fmt::format("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group [{}, {}], [{}];",
                            op.getAxes().size(), map, where, ptx.input(buffer)));
       InlinePtx(builder).emit("cp.async.bulk.commit_group;");
+    };
+    emitter.ifThen(electLane(builder), [&] {
+      branchOnBox(emitter, op.getIsBox(), storeBox, [&] {
+        storeElements(emitter, op, buffer, builder.CreateOr(warpCorner, corner));
+      });
     });
   };
   llvm::Value *isFirst = builder.CreateIsNull(builder.CreateAnd(warp, layout.warps.ignoredBits()));

@@ -124,13 +124,18 @@ Action decodeMbarrier(Statement &statement) {
     return decodeArrive(statement);
   if (!statement.takeOneOf({"try_wait", "test_wait"}).empty())
     return decodeWait(statement);
-  bool expects = statement.take("expect_tx");
+  bool completes = statement.take("complete_tx");
+  bool expects = completes || statement.take("expect_tx");
   if (!statement.hasOperands(expects ? "ar" : "a") || (!expects && !statement.take("inval")))
     return {};
-  return [expects, address = Address(statement.operands[0], Space::Shared),
+  return [expects, completes, address = Address(statement.operands[0], Space::Shared),
           bytes = statement.operands.back().slot](uint64_t *slots) {
     Thread &thread = Thread::current();
     Mbarrier &barrier = Mbarrier::at(thread, address.range(slots, 8).address);
+    if (completes) {
+      barrier.handover().release(thread.history);
+      return barrier.expectBytes(thread, -int64_t{word(slots, bytes)});
+    }
     if (expects)
       return barrier.expectBytes(thread, word(slots, bytes));
     uint64_t nothing = 0;

@@ -1,0 +1,50 @@
+// An atomic with no `sem` both releases and acquires. Most such atomics only add to a sum, and an
+// acquire would make them wait for the old value, and keep every later load from running ahead.
+
+#include "Tile/Analysis/Access.h"
+#include "Tile/Analysis/IndexAnalysis.h"
+#include "Tile/IR/Atomics.h"
+#include "Tile/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace tritonc::tile {
+namespace {
+
+bool onlyUpdates(Operation *op) {
+  return isa<AtomicRMWOp>(op) && op->use_empty() &&
+         (op->hasAttr(kImpliedOrderingAttr) || !acquires(op));
+}
+
+struct DropImpliedAcquires : PassWrapper<DropImpliedAcquires, OperationPass<>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(DropImpliedAcquires)
+
+  StringRef getArgument() const override { return "tile-drop-implied-acquires"; }
+  StringRef getDescription() const override {
+    return "Let atomics with no `sem` only release, if the kernel never reads their array";
+  }
+
+  void runOnOperation() override {
+    SmallVector<Access> accesses = collectAccesses(getOperation());
+    // A pointer of unknown origin has a null root, and may be into any array.
+    DenseSet<Value> read;
+    for (const Access &access : accesses)
+      if (!isa<StoreOp>(access.op) && !onlyUpdates(access.op))
+        read.insert(rootPointer(access.pointer));
+    for (const Access &access : accesses) {
+      if (!onlyUpdates(access.op) || orderingOf(access.op) != Ordering::AcqRel)
+        continue;
+      Value root = rootPointer(access.pointer);
+      if (root ? !read.contains(root) && !read.contains(Value()) : read.empty())
+        cast<AtomicRMWOp>(access.op).setOrdering(Ordering::Release);
+    }
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createDropImpliedAcquiresPass() {
+  return std::make_unique<DropImpliedAcquires>();
+}
+
+} // namespace tritonc::tile
