@@ -47,6 +47,22 @@ def centre_short(x, y, n, skip, IN_PLACE: tl.constexpr):
 
 
 @triton.jit
+def times(a, b):
+    return a * b
+
+
+@triton.jit
+def row_totals(x, y, n, HOW: tl.constexpr):
+    cols = tl.arange(0, 2048)
+    row = tl.load(x + tl.program_id(0) * n + cols, cols < n, other=HOW == "product")
+    if HOW == "product":
+        total = tl.reduce(row, 0, times)
+    else:
+        total = tl.sum(row * row if HOW == "squares" else row)
+    tl.store(y + tl.program_id(0), total)
+
+
+@triton.jit
 def increment(x, y, n):
     cols = tl.program_id(0) * 256 + tl.arange(0, 256)
     tl.store(y + cols, tl.load(x + cols, cols < n) + 1, cols < n)
@@ -73,7 +89,9 @@ def launch(tritonc: Tritonc, name: str, signature: str, programs: int, x, y, n: 
     Path("streams.tri").write_text(PRELUDE + SOURCE)
     np.save("x", x)
     np.save("y", y)
-    kernel = ["streams.tri", "-n", name, "-s", signature, "-g", str(programs), "-w", "1", "--report", *flags]
+    kernel = ["streams.tri", "-n", name, "-s", signature, "-g", str(programs), "--report", *flags]
+    if not any(flag.startswith("-w") for flag in flags):
+        kernel.append("-w1")
     arguments = ["--arg=x=@x.npy", "--arg=y=@y.npy", f"--arg=n={n}", "--save=x=x.npy", "--save=y=y.npy"]
     report = tritonc("run", *kernel, "--device=emulate:sm_90", *arguments)
     return report, np.load("x.npy"), np.load("y.npy")
@@ -98,6 +116,25 @@ def check_centring(tritonc: Tritonc, name: str, constants: str, n: int, skip: in
 @pytest.mark.parametrize(("n", "skip"), [(1001, 0), (1023, 5), (3, 6)])
 def test_unaligned_rows_are_rotated(tritonc: Tritonc, n: int, skip: int, in_place: bool) -> None:
     assert "rotated into alignment" in check_centring(tritonc, "centre_short", "", n, skip, in_place)
+
+
+@pytest.mark.parametrize("reduction", ["sum", "squares", "product"])
+@pytest.mark.parametrize("warps", [1, 4])
+def test_equal_rows_give_equal_bits_wherever_they_lie(tritonc: Tritonc, reduction: str, warps: int) -> None:
+    row = np.random.default_rng(0).normal(1, 0.1, 1001).astype(np.float32)
+    x, y = np.tile(row, 8), np.zeros(8, np.float32)
+    signature = f"*fp32:16, *fp32:16, i32, '{reduction}'"
+    report, _, y = launch(tritonc, "row_totals", signature, 8, x, y, 1001, f"-w{warps}")
+    assert "rotated into alignment" in report and len(set(y)) == 1
+    exact = row.astype(np.float64)
+    assert np.isclose(y[0], {"sum": exact.sum(), "squares": exact @ exact, "product": exact.prod()}[reduction], 1e-4)
+
+
+def test_sums_are_reordered_only_on_request(tritonc: Tritonc) -> None:
+    x = np.tile(np.array([2**24, 1, 1, 1, -(2**24), *[0] * 996], np.float32), 8)
+    signature = "*fp32:16, *fp32:16, i32, 'sum'"
+    _, _, y = launch(tritonc, "row_totals", signature, 8, x, np.zeros(8, np.float32), 1001, "--choice=reorder=1")
+    assert len(set(y)) > 1 and np.allclose(y, 3, atol=3)
 
 
 @pytest.mark.parametrize("in_place", [False, True])

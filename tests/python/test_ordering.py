@@ -1,0 +1,176 @@
+"""Atomics order what their `sem` says, and a program's own accesses keep their order through any argument."""
+
+import re
+
+import numpy as np
+import pytest
+from kernel_runs import Kernels, small
+from support import Tritonc
+
+SOURCE = """
+@triton.jit
+def square():
+    return tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+
+
+@triton.jit
+def product(a, b, steps):
+    total = tl.zeros((64, 64), tl.float32)
+    for step in range(steps):
+        total += tl.dot(tl.load(a + step * 4096 + square()), tl.load(b + step * 4096 + square()))
+    return total
+
+
+@triton.jit
+def notify(flags, data, out, SEM: tl.constexpr, COUNT: tl.constexpr, READS: tl.constexpr):
+    tl.atomic_add(flags if COUNT == 0 else flags + tl.arange(0, COUNT), 1, sem=SEM)
+    tl.store(out + tl.arange(0, 128), tl.load((flags if READS else data) + tl.arange(0, 128)))
+
+
+@triton.jit
+def publish(a, b, c, flags, steps, SEM: tl.constexpr):
+    tl.store(c + square(), product(a, b, steps))
+    tl.atomic_xchg(flags + tl.arange(0, 4), 1, sem=SEM)
+
+
+@triton.jit
+def hand_over(a, b, c, flags, steps, USES: tl.constexpr):
+    me = tl.program_id(0)
+    if me == 0:
+        if USES:
+            while tl.sum(tl.atomic_add(flags + tl.arange(0, 2), 0, sem="acquire")) < 2:
+                pass
+        else:
+            while tl.sum(tl.atomic_add(flags + tl.arange(0, 2), 0, sem="relaxed")) < 2:
+                pass
+            tl.atomic_add(flags + tl.arange(0, 2), 0, sem="acquire")
+        tl.store(c + square(), product(a, b, steps))
+    else:
+        tl.store(a + (me - 1) * 4096 + square(), me)
+        tl.atomic_xchg(flags + me - 1, 1, sem="release")
+
+
+@triton.jit
+def meet(count, x, out, WIDTH: tl.constexpr):
+    for turn in range(2):
+        tl.atomic_add(count + turn, 1)
+        if WIDTH:
+            while tl.min(tl.load(count + turn + 0 * tl.arange(0, WIDTH), volatile=True)) < tl.num_programs(0):
+                tl.debug_barrier()
+        else:
+            while tl.load(count + turn, volatile=True) < tl.num_programs(0):
+                tl.debug_barrier()
+    tl.store(out + tl.program_id(0), tl.sum(tl.load(x + tl.arange(0, 1024))))
+
+
+@triton.jit
+def onto(pointer, target):
+    chunks = (target.to(tl.int64) - pointer.to(tl.int64)) // 16
+    return pointer + chunks * (128 // pointer.dtype.element_ty.primitive_bitwidth)
+
+
+@triton.jit
+def accumulate(a, b, c, alias, steps):
+    alias = onto(alias, c)
+    for step in range(steps):
+        part = tl.dot(tl.load(a + step * 4096 + square()), tl.load(b + step * 4096 + square()))
+        tl.store(alias + square(), tl.load(c + square()) + part)
+
+
+@triton.jit
+def read_back(a, b, c, alias, out, steps, WHOLE: tl.constexpr):
+    tl.store(onto(alias, c) + square(), product(a, b, steps))
+    if WHOLE:
+        tl.store(out + square(), tl.trans(tl.load(c + square())))
+    else:
+        tl.store(out + tl.arange(0, 64), tl.load(c + 4032 + tl.arange(0, 64)))
+
+
+@triton.jit
+def two_phases(a, b, c, alias, out, steps):
+    tl.store(onto(alias, c) + square(), product(a, b, steps).to(tl.float16))
+    tl.store(out + square(), product(c, b, steps - 1))
+
+
+@triton.jit
+def rescale(a, b, scales, c, steps):
+    for step in range(steps):
+        part = tl.dot(tl.load(a + step * 4096 + square()), tl.load(b + step * 4096 + square()))
+        part *= tl.load(scales + step * 64 + tl.arange(0, 64))[None, :]
+        tl.store(c + step * 4096 + square(), part)
+"""
+GPUS = ["emulate:sm_80", "emulate:sm_90", "emulate:gfx942"]
+FLAGS, WORDS = np.zeros(128, np.int32), np.zeros(1024, np.int32)
+A, B, C = small(2, 64, 64), small(2, 64, 64)[::-1].copy(), np.zeros((64, 64), np.float32)
+PRODUCT = (A.astype(np.float32) @ B).sum(0)
+
+
+@pytest.fixture
+def kernels(tritonc: Tritonc) -> Kernels:
+    return Kernels(tritonc, SOURCE)
+
+
+@pytest.mark.parametrize("count", [0, 4, 1024])
+@pytest.mark.parametrize(
+    ("sem", "reads", "acquires"),
+    [("'acquire'", False, True), ("'acq_rel'", False, True), ("None", True, True), ("None", False, False)],
+)
+def test_an_unused_acquire_stays_if_asked_for(kernels: Kernels, count: int, sem: str, reads: bool, acquires: bool):
+    ptx = kernels.ptx("notify", flags=WORDS, data=WORDS, out=WORDS, SEM=sem, COUNT=str(count), READS=str(reads))
+    ordered = r"atom\.(acquire|acq_rel)\.gpu|atom\.relaxed[^$]*fence\.acq_rel\.gpu"
+    assert bool(re.search(rf"({ordered})[^$]*bar(rier)?\.sync[^$]*ld\.global", ptx.replace("$", ""))) == acquires
+    assert ("red." in ptx) != acquires
+
+
+@pytest.mark.parametrize(("sem", "uses_tma"), [("'release'", False), ("None", False), ("'relaxed'", True)])
+def test_no_tma_store_is_in_flight_at_a_release(kernels: Kernels, sem: str, uses_tma: bool) -> None:
+    ptx = kernels.ptx("publish", a=A, b=B, c=C, flags=FLAGS, steps=2, SEM=sem)
+    assert "global.mbarrier" in ptx and ("global.shared::cta.bulk_group" in ptx) == uses_tma
+
+
+@pytest.mark.parametrize("device", GPUS)
+@pytest.mark.parametrize("uses", ["True", "False"])
+def test_no_load_runs_ahead_of_an_acquire(kernels: Kernels, device: str, uses: str) -> None:
+    arguments = {"a": 0 * A, "b": B, "c": C, "flags": FLAGS, "steps": 2, "USES": uses}
+    c = kernels.run("hand_over", device, "--launch-cooperative-grid", grid=3, **arguments)["c"]
+    np.testing.assert_array_equal(c, np.tile(B[0].sum(0) + 2 * B[1].sum(0), (64, 1)))
+
+
+@pytest.mark.parametrize("device", GPUS)
+@pytest.mark.parametrize(("width", "seed"), [("0", 0), ("0", 1), ("2", 2), ("32", 3)])
+def test_all_warps_leave_a_volatile_poll_together(kernels: Kernels, device: str, width: str, seed: int) -> None:
+    flags = ["--launch-cooperative-grid", f"--seed={seed}"]
+    out = kernels.run("meet", device, *flags, grid=4, count=FLAGS, x=WORDS + 1, out=FLAGS[:4], WIDTH=width)["out"]
+    assert list(out) == [1024] * 4
+
+
+@pytest.mark.parametrize("device", GPUS)
+@pytest.mark.parametrize("stages", [1, 3])
+def test_a_sum_grows_in_place_through_two_arguments(kernels: Kernels, device: str, stages: int) -> None:
+    c = kernels.run("accumulate", device, f"--num-stages={stages}", a=A, b=B, c=C, alias=C, steps=2)["c"]
+    np.testing.assert_array_equal(c, PRODUCT)
+
+
+@pytest.mark.parametrize("device", GPUS)
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_result_is_read_back_through_another_argument(kernels: Kernels, device: str, whole: bool) -> None:
+    out = kernels.run("read_back", device, a=A, b=B, c=C, alias=C, out=C, steps=2, WHOLE=str(whole))["out"]
+    np.testing.assert_array_equal(out if whole else out[0], PRODUCT.T if whole else PRODUCT[63])
+
+
+@pytest.mark.parametrize("device", GPUS)
+def test_a_later_loop_multiplies_what_an_earlier_one_stored(kernels: Kernels, device: str) -> None:
+    halves = C.astype(np.float16)
+    out = kernels.run("two_phases", device, a=A, b=B, c=halves, alias=halves, out=C, steps=2)["out"]
+    np.testing.assert_array_equal(out, PRODUCT @ B[0])
+
+
+def test_a_load_that_is_no_operand_passes_stores_under_a_guard(kernels: Kernels) -> None:
+    arguments = {"a": A, "b": B, "scales": small(2, 64, dtype=np.float32), "c": np.stack([C, C]), "steps": 2}
+    c = kernels.run("rescale", "emulate:sm_90", **arguments)["c"]
+    np.testing.assert_array_equal(c, A.astype(np.float32) @ B * arguments["scales"][:, None])
+    assert kernels.report.count("does this load") == 2
+    kernels.ptx("rescale", **arguments)
+    guarded, general = kernels.report.split("rescale_v1")
+    assert "(steps * 256 + scales <= c || steps * 16384 + c <= scales)" in guarded
+    assert "it follows a store that may be to the same bytes" in general
