@@ -111,7 +111,7 @@ std::optional<FunctionMeasurements> measure(Workload &workload, DiagnosticEngine
       return both(planned.specialization.condition, planned.preference).evaluate(problem.values);
     });
     if (found == cases->end())
-      return fail(problem, "a size exceeds the largest value that `among` lists");
+      return fail(problem, describeNoCase(function));
     taken.push_back(&found->specialization);
   }
 

@@ -1,6 +1,6 @@
 #include "CompilePool.h"
 
-#include "tritonc/Config/HostExprParser.h"
+#include "tritonc/Config/LaunchScopes.h"
 #include "tritonc/Plan/PlanJson.h"
 
 #include "llvm/Support/Threading.h"
@@ -34,6 +34,7 @@ public:
 private:
   struct Built {
     std::vector<Binding> bindings;
+    std::string config;
     std::vector<CompiledEntry> entries;
     size_t picked = 0;
     Launchable launchable;
@@ -48,10 +49,13 @@ private:
                DiagnosticEngine &diagnostics) {
     std::vector<HostExpr> sides;
     NamedConstants constants = chosen.constants;
-    constants.insert(problem.arguments.begin(), problem.arguments.end());
+    for (const auto &[name, value] : problem.arguments)
+      if (!findStubParameter(workload.function, name))
+        constants.emplace(name, value);
     for (SourceRange text : problem.grid) {
       auto parsed =
-          parseHostExprs(text, {*session.program, workload.function.stub, constants}, diagnostics);
+          LaunchTracer(*session.program, diagnostics)
+              .traceSizes(text, makeScope(*session.program, workload.function, constants));
       if (!parsed)
         return false;
       llvm::append_range(sides, *parsed);
@@ -72,7 +76,8 @@ private:
   std::optional<Launchable> findCode(const Specialization &chosen, const HostValues &values,
                                      DiagnosticEngine &diagnostics) {
     for (const Built &earlier : built)
-      if (earlier.bindings == chosen.bindings && earlier.picked == pick(earlier.entries, values))
+      if (earlier.bindings == chosen.bindings && earlier.config == chosen.config.str() &&
+          earlier.picked == pick(earlier.entries, values))
         return earlier.launchable;
     auto pickHere = [&](llvm::ArrayRef<CompiledEntry> entries) { return pick(entries, values); };
     std::optional<CompiledKernel> kernel = session.compile(
@@ -92,7 +97,8 @@ private:
                           .written = kernel->writtenArguments,
                           .registers = use.registers,
                           .spillBytes = use.spillBytes};
-    built.push_back({chosen.bindings, std::move(kernel->entries), picked, launchable});
+    built.push_back(
+        {chosen.bindings, chosen.config.str(), std::move(kernel->entries), picked, launchable});
     return launchable;
   }
 
@@ -108,6 +114,10 @@ private:
     launchable->grid = values.grid;
     for (const auto &[slot, bytes] : chosen->scratchBytes)
       launchable->scratchBytes[slot] = std::max<int64_t>(bytes.evaluate(values), 0);
+    for (const FillStep &fill : chosen->fills) {
+      launchable->fills.emplace_back(fill).count = fill.count.evaluate(values);
+      launchable->written.push_back(fill.slot);
+    }
     return launchable;
   }
 
@@ -120,15 +130,21 @@ private:
 } // namespace
 
 Message Launchable::toMessage() const {
+  Message steps = Message::array();
+  for (const FillStep &fill : fills)
+    steps.push_back({fill.slot, fill.count.value(), fill.patternBytes, fill.pattern});
   return Message::array(
-      {error, toJson(entry), image, grid, written, scratchBytes, registers, spillBytes});
+      {error, toJson(entry), image, grid, written, scratchBytes, registers, spillBytes, steps});
 }
 
 Launchable Launchable::fromMessage(const Message &message) {
-  return {message[0], entryPointFromJson(message[1]),
-          message[2], message[3],
-          message[4], message[5],
-          message[6], message[7]};
+  Launchable launchable{message[0], entryPointFromJson(message[1]),
+                        message[2], message[3],
+                        message[4], message[5],
+                        message[6], message[7]};
+  for (const Message &fill : message[8])
+    launchable.fills.push_back({fill[0], fill[1].get<int64_t>(), fill[2], fill[3]});
+  return launchable;
 }
 
 CaseFinder caseOfConfig(const Workload &workload, const TuningConfig &config) {
@@ -139,9 +155,9 @@ CaseFinder caseOfConfig(const Workload &workload, const TuningConfig &config) {
     if (!cases)
       return std::nullopt;
     for (const Specialization &general : *cases)
-      if (general.condition.evaluate(problem.values))
+      if (both(general.condition, general.isAllowed).evaluate(problem.values))
         return specializeFor(problem, function, general);
-    diagnostics.error(function.range, "a size exceeds the largest value that `among` lists");
+    diagnostics.error(function.range, describeNoCase(function));
     return std::nullopt;
   };
 }

@@ -34,6 +34,8 @@ struct Launchable {
   std::map<unsigned, int64_t> scratchBytes = {};
   unsigned registers = 0;
   unsigned spillBytes = 0;
+  /// Their counts are constants.
+  std::vector<FillStep> fills = {};
 
   Message toMessage() const;
   static Launchable fromMessage(const Message &message);

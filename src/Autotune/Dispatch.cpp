@@ -3,9 +3,13 @@
 // A launch takes the winner of the nearest tuned problem. The distance is a product over the key of
 // how many times larger one size is than the other, so 1024 is nearer to 4096 than to 16. Each
 // winner ships twice: as it was timed, with its problem's alignments assumed, and with none.
+//
+// A winner that is not allowed for a launch does not count there. A launch that has no winner left
+// takes the first of the function's configs that is allowed.
 
 #include "Tune.h"
 
+#include "tritonc/Config/LaunchScopes.h"
 #include "tritonc/Driver/Pipeline.h"
 
 #include <fmt/format.h>
@@ -19,6 +23,12 @@ constexpr int64_t unitRatio = 1 << 16;
 struct Winner {
   const Problem *problem;
   TuningConfig config;
+  const Verdict *verdict;
+};
+
+struct Rejection {
+  const Problem *problem;
+  const Verdict *verdict;
 };
 
 using Winners = std::vector<Winner>;
@@ -38,7 +48,10 @@ std::optional<TuningConfig> findConfig(const FunctionSpec &function, const Verdi
 
 /// What the stored file has for one function and target.
 struct Stored {
+  /// Holds the verdicts.
+  std::unique_ptr<TunedFile> file;
   Winners winners;
+  std::vector<Rejection> rejections;
   bool hasStale = false;
 };
 
@@ -53,20 +66,29 @@ std::optional<Stored> readStored(Session &session, const FunctionSpec &function,
   llvm::StringRef emulated = target.name;
   emulated.consume_front("emulate:");
   Stored best;
-  for (const TunedEntry &entry : file->entries) {
+  best.file = std::make_unique<TunedFile>(std::move(*file));
+  for (const TunedEntry &entry : best.file->entries) {
     if (entry.function != wanted.function ||
         (entry.target != target.name && entry.target != emulated) ||
         !llvm::StringRef(entry.device).contains_insensitive(options.tunedFor))
       continue;
     best.hasStale |= entry.hash != wanted.hash;
     Winners winners;
-    for (const Problem &problem : problems)
-      if (const TunedProblem *result = entry.findProblem(problem.hash);
-          entry.hash == wanted.hash && result && !result->timings.empty())
-        if (std::optional<TuningConfig> config = findConfig(function, result->timings.front()))
-          winners.push_back({&problem, *config});
-    if (winners.size() > best.winners.size())
+    std::vector<Rejection> rejections;
+    for (const Problem &problem : problems) {
+      const TunedProblem *result = entry.findProblem(problem.hash);
+      if (entry.hash != wanted.hash || !result || result->timings.empty())
+        continue;
+      std::optional<TuningConfig> config = findConfig(function, result->timings.front());
+      if (config && config->condition.evaluate(problem.values))
+        winners.push_back({&problem, *config, result->timings.data()});
+      for (const Verdict &verdict : result->rejected)
+        rejections.push_back({&problem, &verdict});
+    }
+    if (winners.size() > best.winners.size()) {
       best.winners = std::move(winners);
+      best.rejections = std::move(rejections);
+    }
   }
   return best;
 }
@@ -142,31 +164,31 @@ std::vector<Specialization> versionsFor(llvm::ArrayRef<const Problem *> problems
 
 class CaseBuilder {
 public:
-  CaseBuilder(Session &session, const FunctionSpec &function, std::vector<unsigned> slots,
-              DiagnosticEngine &diagnostics)
-      : program(*session.program), function(function), slots(std::move(slots)),
-        diagnostics(diagnostics) {}
+  CaseBuilder(Session &session, const FunctionSpec &function, llvm::ArrayRef<Problem> problems,
+              const Stored &stored, DiagnosticEngine &diagnostics)
+      : program(*session.program), function(function), problems(problems), stored(stored),
+        facts(getSignatureFacts(function)), diagnostics(diagnostics) {
+    if (!stored.winners.empty())
+      slots = findKeySlots(session, function, problems);
+  }
 
-  std::optional<std::vector<PlannedCase>> build(const Winners &winners) {
-    for (const Winner &winner : winners) {
-      if (llvm::any_of(shipped, [&](auto &s) { return s.front().config == winner.config; }))
-        continue;
-      auto specializations = specialize(program, function, winner.config, diagnostics);
-      if (!specializations)
-        return std::nullopt;
-      shipped.push_back(std::move(*specializations));
-    }
+  std::optional<std::vector<PlannedCase>> build() {
+    const Winners &winners = stored.winners;
     // Listed and picked constants come first: a winner for one value may not even fit for another.
     std::vector<NamedConstants> done;
-    for (const Specialization &general : shipped.front()) {
+    for (const Specialization &general :
+         specializationsOf(winners.empty() ? function.configs.front() : winners.front().config)) {
       NamedConstants picked = pickedConstants(general);
       if (llvm::is_contained(done, picked))
         continue;
       done.push_back(picked);
       auto own = llvm::filter_to_vector(winners, [&](auto &w) { return pickedBy(w) == picked; });
-      addCases(picked, own.empty() ? llvm::ArrayRef(winners) : llvm::ArrayRef(own));
+      addFallbacks(picked,
+                   addWinners(picked, own.empty() ? llvm::ArrayRef(winners) : llvm::ArrayRef(own)));
     }
-    return std::move(cases);
+    if (!hasFailed && cases.empty())
+      diagnostics.error(function.range, "no config of `" + function.name + "` is left to build");
+    return hasFailed || cases.empty() ? std::nullopt : std::optional(std::move(cases));
   }
 
 private:
@@ -178,56 +200,134 @@ private:
     return picked;
   }
 
-  llvm::ArrayRef<Specialization> specializationsOf(const TuningConfig &config) const {
-    return *llvm::find_if(shipped, [&](auto &s) { return s.front().config == config; });
+  llvm::ArrayRef<Specialization> specializationsOf(const TuningConfig &config) {
+    auto [entry, isNew] = specializations.try_emplace(config.str());
+    if (!isNew || hasFailed)
+      return entry->second;
+    auto made = specialize(program, function, config, diagnostics);
+    hasFailed = !made;
+    entry->second = std::move(made).value_or(std::vector<Specialization>());
+    for (Specialization &each : entry->second)
+      each.condition = both(each.condition, each.isAllowed);
+    return entry->second;
   }
 
-  /// The one that the winner's problem takes.
-  const Specialization *timedCase(const Winner &winner) const {
-    return caseFor(*winner.problem, specializationsOf(winner.config));
-  }
-
-  std::optional<NamedConstants> pickedBy(const Winner &winner) const {
-    const Specialization *general = timedCase(winner);
+  std::optional<NamedConstants> pickedBy(const Winner &winner) {
+    const Specialization *general = caseFor(*winner.problem, specializationsOf(winner.config));
     return general ? std::optional(pickedConstants(*general)) : std::nullopt;
   }
 
+  /// Whether a launch has the problem's integers and listed constants.
+  HostExpr isLike(const Problem &problem) const {
+    HostExpr same = 1;
+    for (const StubParameter &parameter : function.stub)
+      if (!parameter.listed.empty() || parameter.type.type.isInteger())
+        same = both(same, equal(HostExpr::argument(parameter.slot),
+                                problem.values.arguments[parameter.slot]));
+    return same;
+  }
+
+  /// Nothing tells where a config that went wrong on one problem starts to. So it serves only the
+  /// very problems that it won.
+  HostExpr isTrusted(const Winner &winner) const {
+    HostExpr wentWrong = 0;
+    bool hasFault = false;
+    for (auto [problem, verdict] : stored.rejections)
+      if (verdict->hasRun() && verdict->config == winner.verdict->config &&
+          (verdict->choices.empty() || verdict->choices == winner.verdict->choices)) {
+        wentWrong = either(wentWrong, isLike(*problem));
+        hasFault = true;
+      }
+    return hasFault ? both(isLike(*winner.problem), logicalNot(wentWrong)) : 1;
+  }
+
+  HostExpr isUsable(const Winner &winner) const {
+    return both(winner.config.condition, isTrusted(winner));
+  }
+
   HostExpr nearest(llvm::ArrayRef<Winner> winners) const {
-    HostExpr least = distanceTo(*winners.front().problem, slots);
-    for (const Winner &winner : winners.drop_front())
-      least = minimum(least, distanceTo(*winner.problem, slots));
-    return least;
+    std::optional<HostExpr> least;
+    for (const Winner &winner : winners) {
+      HostExpr distance = choose(isUsable(winner), distanceTo(*winner.problem, slots), INT64_MAX);
+      least = least ? minimum(*least, distance) : distance;
+    }
+    return *least;
   }
 
   /// A config is preferred if one of its problems is no further than those of the configs after it.
-  void addCases(const NamedConstants &picked, llvm::ArrayRef<Winner> winners) {
+  /// Returns the condition that a launch takes one of them.
+  HostExpr addWinners(const NamedConstants &picked, llvm::ArrayRef<Winner> winners) {
+    HostExpr isServed = 0;
     for (Winners rest = winners; !rest.empty();) {
       TuningConfig config = rest.front().config;
       auto own = llvm::filter_to_vector(rest, [&](auto &w) { return w.config == config; });
       std::erase_if(rest, [&](const Winner &w) { return w.config == config; });
+      HostExpr trusted = 0;
+      std::vector<const Problem *> won;
+      for (const Winner &winner : own) {
+        trusted = either(trusted, isTrusted(winner));
+        won.push_back(winner.problem);
+      }
       HostExpr preference = rest.empty() ? 1 : lessEqual(nearest(own), nearest(rest));
       for (const Specialization &general : specializationsOf(config))
-        if (pickedConstants(general) == picked)
-          addVersions(general, own, preference);
+        if (pickedConstants(general) == picked && general.condition != 0)
+          addVersions(config, general, won, won.size(), both(trusted, preference));
+      isServed = either(isServed, both(config.condition, trusted));
+    }
+    return isServed;
+  }
+
+  /// Adds each config that is the first to be allowed for some launch that is not yet served.
+  void addFallbacks(const NamedConstants &picked, HostExpr isServed) {
+    std::vector<HostExpr> tried;
+    for (const TuningConfig &config : function.configs) {
+      if (isServed == 1)
+        return;
+      if (llvm::is_contained(tried, config.condition) ||
+          llvm::any_of(stored.rejections,
+                       [&](auto &r) { return r.verdict->config == config.str(); }))
+        continue;
+      tried.push_back(config.condition);
+      if (!facts.canHold(both(config.condition, logicalNot(isServed))))
+        continue;
+      // Even with no timings, the problems show which strides are 1 and which sizes are even.
+      std::vector<const Problem *> open;
+      for (const Problem &problem : problems)
+        if (!isServed.evaluate(problem.values))
+          open.push_back(&problem);
+      size_t first = cases.size();
+      for (const Specialization &general : specializationsOf(config))
+        if (pickedConstants(general) == picked &&
+            facts.canHold(both(general.condition, logicalNot(isServed))))
+          addVersions(config, general, open, maxUntunedVersions, 1);
+      // One that no launch may ever need must not stop a build.
+      for (PlannedCase &added : llvm::drop_begin(cases, first))
+        if (isServed != 0 && added.specialization.onFailure == Specialization::OnFailure::Stop)
+          added.specialization.onFailure = Specialization::OnFailure::Warn;
+      isServed = either(isServed, config.condition);
     }
   }
 
-  void addVersions(const Specialization &general, llvm::ArrayRef<Winner> winners,
+  void addVersions(const TuningConfig &config, const Specialization &general,
+                   llvm::ArrayRef<const Problem *> candidates, size_t limit,
                    const HostExpr &preference) {
-    std::vector<const Problem *> problems;
-    for (const Winner &winner : winners)
-      if (timedCase(winner) == &general)
-        problems.push_back(winner.problem);
-    for (Specialization &version : versionsFor(problems, function, general, problems.size()))
+    auto own = llvm::filter_to_vector(candidates, [&](const Problem *problem) {
+      return caseFor(*problem, specializationsOf(config)) == &general;
+    });
+    for (Specialization &version : versionsFor(own, function, general, limit))
       cases.push_back({std::move(version), preference});
   }
 
   Program &program;
   const FunctionSpec &function;
-  std::vector<unsigned> slots;
+  llvm::ArrayRef<Problem> problems;
+  const Stored &stored;
+  HostFacts facts;
   DiagnosticEngine &diagnostics;
-  /// The specializations of each winning config.
-  std::vector<std::vector<Specialization>> shipped;
+  std::vector<unsigned> slots;
+  /// By the description of their config.
+  std::map<std::string, std::vector<Specialization>> specializations;
+  bool hasFailed = false;
   std::vector<PlannedCase> cases;
 };
 
@@ -244,27 +344,6 @@ bool sweepIfAttached(Session &session, const FunctionSpec &function, const CodeG
   if (mode == TuneMode::Always)
     diagnostics.error("cannot tune for " + target.name + ": " + why);
   return mode != TuneMode::Always;
-}
-
-/// Even with no timings, the problems show which strides are 1 and which sizes are even.
-std::optional<std::vector<PlannedCase>> planFirstConfig(Session &session,
-                                                        const FunctionSpec &function,
-                                                        llvm::ArrayRef<Problem> problems,
-                                                        DiagnosticEngine &diagnostics) {
-  auto specializations =
-      specialize(*session.program, function, function.configs.front(), diagnostics);
-  if (!specializations)
-    return std::nullopt;
-  std::vector<PlannedCase> cases;
-  for (const Specialization &general : *specializations) {
-    std::vector<const Problem *> own;
-    for (const Problem &problem : problems)
-      if (&general == caseFor(problem, *specializations))
-        own.push_back(&problem);
-    for (Specialization &version : versionsFor(own, function, general, maxUntunedVersions))
-      cases.push_back({std::move(version)});
-  }
-  return cases;
 }
 
 void warnOfGaps(const FunctionSpec &function, const CodeGenerator &target, const Stored &stored,
@@ -297,7 +376,7 @@ std::optional<std::vector<PlannedCase>> planCases(Session &session, const Functi
                           "`" + function.name +
                               "` is not tuned, so its first config is used; give "
                               "it `problems` in the config file and run `tritonc tune`");
-    return planFirstConfig(session, function, {}, diagnostics);
+    return CaseBuilder(session, function, {}, Stored(), diagnostics).build();
   }
 
   auto read = [&] {
@@ -314,10 +393,7 @@ std::optional<std::vector<PlannedCase>> planCases(Session &session, const Functi
   if (!stored)
     return std::nullopt;
   warnOfGaps(function, target, *stored, problems->size(), diagnostics);
-  if (stored->winners.empty())
-    return planFirstConfig(session, function, *problems, diagnostics);
-  return CaseBuilder(session, function, findKeySlots(session, function, *problems), diagnostics)
-      .build(stored->winners);
+  return CaseBuilder(session, function, *problems, *stored, diagnostics).build();
 }
 
 } // namespace tritonc::autotune

@@ -35,9 +35,9 @@ bool isPointer(const StubParameter &parameter) {
 class ProblemReader {
 public:
   ProblemReader(Session &session, const FunctionSpec &function, const Json &json,
-                llvm::ArrayRef<std::string> zeroed, DiagnosticEngine &diagnostics)
-      : program(*session.program), function(function), json(json), zeroed(zeroed),
-        diagnostics(diagnostics), errorsBefore(diagnostics.getErrorCount()) {}
+                DiagnosticEngine &diagnostics)
+      : program(*session.program), function(function), json(json), diagnostics(diagnostics),
+        errorsBefore(diagnostics.getErrorCount()) {}
 
   bool appendTo(std::vector<Problem> &problems) {
     if (!json.expect(Kind::Object, "a problem", diagnostics))
@@ -64,7 +64,7 @@ private:
 
   bool isScratch(const StubParameter &parameter) const {
     return function.entry->workspace &&
-           llvm::any_of(*function.entry->workspace, [&](const ScratchEntry &scratch) {
+           llvm::any_of(*function.entry->workspace, [&](const BufferEntry &scratch) {
              return scratch.name.getText() == parameter.name;
            });
   }
@@ -178,7 +178,7 @@ private:
     buffer.element.isConst = false;
     if (buffer.element.isPointer())
       diagnostics.error(value.range, "a problem cannot fill an array of pointers");
-    if (llvm::is_contained(zeroed, parameter.name))
+    if (llvm::is_contained(function.zeroedForTuning, parameter.name))
       buffer.fill = Buffer::Fill::Constant;
     if (!value.is(Kind::Object)) {
       buffer.size = readInteger(value, 0, maxElements);
@@ -225,9 +225,16 @@ private:
     }
     if (failed())
       return problem;
-    for (const StubParameter &parameter : function.stub)
-      if (isPointer(parameter) && !isScratch(parameter))
-        problem.buffers.push_back(readBuffer(parameter, *findMember(parameter.name)));
+    for (const StubParameter &parameter : function.stub) {
+      if (!isPointer(parameter) || isScratch(parameter))
+        continue;
+      if (const Json &member = *findMember(parameter.name); member.is(Kind::Null)) {
+        problem.arguments[parameter.name] = {};
+        problem.values.arguments[parameter.slot] = 0;
+      } else {
+        problem.buffers.push_back(readBuffer(parameter, member));
+      }
+    }
     if (const Json *grid = findOption("grid"))
       for (const Json &side : grid->asList())
         problem.grid.push_back(side.is(Kind::String) ? side.text : side.range);
@@ -255,7 +262,6 @@ private:
   Program &program;
   const FunctionSpec &function;
   const Json &json;
-  llvm::ArrayRef<std::string> zeroed;
   DiagnosticEngine &diagnostics;
   unsigned errorsBefore;
   /// In the order written.
@@ -351,10 +357,8 @@ std::optional<std::vector<Problem>> readProblems(Session &session, const Functio
   const Json *list = function.entry ? function.entry->json.find("problems") : nullptr;
   if (!list)
     return problems;
-  std::vector<std::string> zeroed =
-      findDecorator(session, function).value_or(AutotuneDecorator{}).resetToZero;
   for (const Json &json : list->children)
-    if (!ProblemReader(session, function, json, zeroed, diagnostics).appendTo(problems))
+    if (!ProblemReader(session, function, json, diagnostics).appendTo(problems))
       return std::nullopt;
   assignLabels(function, problems);
   return problems;
@@ -378,8 +382,9 @@ Specialization specializeFor(const Problem &problem, const FunctionSpec &functio
                              Specialization general) {
   for (auto [parameter, binding] : llvm::zip(function.kernel->parameters, general.bindings)) {
     auto *type = std::get_if<ArgumentType>(&binding);
-    if (!type || parameter.doNotSpecialize || !type->isScalar() || type->equalsOne ||
-        type->type.isFloat() || type->type.isBool() || type->divisibility >= jitDivisibility)
+    if (!type || type->isNull || parameter.doNotSpecialize || !type->isScalar() ||
+        type->equalsOne || type->type.isFloat() || type->type.isBool() ||
+        type->divisibility >= jitDivisibility)
       continue;
     const std::string &name = parameter.name;
     unsigned slot = llvm::find_if(function.stub, [&](auto &p) { return p.name == name; })->slot;

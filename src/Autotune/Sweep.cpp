@@ -64,6 +64,11 @@ public:
 
   llvm::Expected<std::vector<TunedProblem>> run() {
     addConfigs();
+    for (size_t problem : problems())
+      if (findFirstAllowed(problem) == function.configs.size())
+        return llvm::createStringError(fmt::format("no config of `{}` is allowed for {}",
+                                                   function.name,
+                                                   workload.problems[problem].label));
     if (Error error = screenAndVote())
       return error;
     for (size_t round = 0; round < refineRounds && addRefinements(); ++round)
@@ -80,6 +85,20 @@ public:
 
 private:
   llvm::iota_range<size_t> problems() const { return llvm::seq(workload.problems.size()); }
+
+  /// A config that is pruned for a problem is not run on it, and so has no vote there.
+  bool isAllowed(size_t id, size_t problem) const {
+    return function.configs[candidates[id].base].condition.evaluate(
+        workload.problems[problem].values);
+  }
+
+  /// The number of configs if there is none.
+  size_t findFirstAllowed(size_t problem) const {
+    size_t id = 0;
+    while (id < function.configs.size() && !isAllowed(id, problem))
+      ++id;
+    return id;
+  }
 
   Verdict describe(size_t id) const {
     return {function.configs[candidates[id].base].str(), candidates[id].choices};
@@ -135,10 +154,14 @@ private:
   //===--- Screening -------------------------------------------------------------------------===//
 
   void addConfigs() {
-    for (size_t base = 0; base < function.configs.size(); ++base) {
+    for (size_t base = 0; base < function.configs.size(); ++base)
       candidates.push_back({base});
-      // Every shard runs the first config, so that even a small one has something to compare with.
-      if (base != 0 && base % options.shards != options.shard)
+    // Every shard runs each problem's first config, so that all have one to compare with.
+    std::set<size_t> firsts;
+    for (size_t problem : problems())
+      firsts.insert(findFirstAllowed(problem));
+    for (size_t base = 0; base < function.configs.size(); ++base) {
+      if (!firsts.contains(base) && base % options.shards != options.shard)
         model.exclude(base);
       else
         ++total;
@@ -171,7 +194,7 @@ private:
       for (size_t problem : problems()) {
         if (const Trial *earlier = journal.find(journalKey(*id, problem)))
           note(*id, problem, *earlier);
-        else
+        else if (isAllowed(*id, problem))
           open.push_back(problem);
       }
       if (open.empty())
@@ -318,18 +341,29 @@ private:
     }
   }
 
-  /// A config has one vote, whatever the number of its refinements.
+  /// Configs with the same constants share one vote: a block that is too small for the problem is
+  /// as wrong with any number of warps. Refinements have none.
   Error vote(size_t problem) {
     if (Error error = regroup(problem))
       return error;
-    std::map<std::string, size_t> votes;
-    for (size_t id : ranking(problem))
-      votes[trialOf(id, problem).detail] += candidates[id].choices.empty();
+    std::map<std::string, double> votes;
+    std::map<std::string, std::vector<std::string>> voters;
+    for (size_t id : ranking(problem)) {
+      const std::string &group = votes.try_emplace(trialOf(id, problem).detail).first->first;
+      if (candidates[id].choices.empty())
+        voters[TuningConfig{function.configs[candidates[id].base].constants}.str()].push_back(
+            group);
+    }
+    for (const std::vector<std::string> &groups : llvm::make_second_range(voters))
+      for (const std::string &group : groups)
+        votes[group] += 1.0 / static_cast<double>(groups.size());
     auto winner = llvm::max_element(votes, llvm::less_second());
-    if (llvm::count_if(votes, [&](auto &group) { return group.second == winner->second; }) > 1)
+    if (llvm::count_if(votes, [&](auto &group) { return group.second > winner->second - 1e-9; }) >
+        1)
       return llvm::createStringError(fmt::format(
           "the configs of `{}` give {} different results on {}, and none is the commonest; if that "
-          "is intended, give its buffers a `tolerance` or `\"compare\": false`",
+          "is intended, give its buffers a `tolerance` or `\"compare\": false`, and if not, say "
+          "with `where` which configs are right",
           function.name, votes.size(), workload.problems[problem].label));
     for (size_t id : ranking(problem))
       if (trialOf(id, problem).detail != winner->first)
@@ -372,10 +406,11 @@ private:
   }
 
   Error reportNoSurvivor(size_t problem) {
+    size_t first = findFirstAllowed(problem);
     return llvm::createStringError(
         fmt::format("no config of `{}` works on {}; the first one fails with:\n{}", function.name,
                     workload.problems[problem].label,
-                    llvm::StringRef(trialOf(0, problem).detail).rtrim().str()));
+                    llvm::StringRef(trialOf(first, problem).detail).rtrim().str()));
   }
 
   TunedProblem summarizeProblem(size_t problem, llvm::ArrayRef<size_t> finalists) {
@@ -390,7 +425,7 @@ private:
         continue;
       const Trial &trial = found->second;
       // Every shard runs the first config, and one counts it.
-      bool counts = id != 0 || options.shard == 0;
+      bool counts = !candidate.choices.empty() || id % options.shards == options.shard;
       result.tried += counts;
       result.failed += counts && trial.status != Status::Timed;
       if (trial.status != Status::Timed)

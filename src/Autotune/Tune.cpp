@@ -122,8 +122,14 @@ TunedEntry describeFunction(Session &session, const FunctionSpec &function) {
       hash.add(value.str());
     hash.add(withoutSpaces(parameter.atLeast.getText()));
   }
-  for (const TuningConfig &config : function.configs)
+  for (const TuningConfig &config : function.configs) {
     hash.add(config.str());
+    // Which configs met on a problem, and what they found there, decided its vote.
+    if (config.condition != 1)
+      hash.add("pruned");
+    if (!config.effects.empty())
+      hash.add("pre_hook");
+  }
   for (SourceRange side : function.grid)
     hash.add(withoutSpaces(side.getText()));
   // The entry's name, which --prefix and --out-name do not change.

@@ -170,10 +170,12 @@ void TunedProblem::trim() {
     return std::pair(a.microseconds, a.str()) < std::pair(b.microseconds, b.str());
   });
   llvm::sort(rejected, [](const Verdict &a, const Verdict &b) {
-    return std::pair(a.reason.starts_with(notCompiled.data()), a.str()) <
-           std::pair(b.reason.starts_with(notCompiled.data()), b.str());
+    return std::pair(!a.hasRun(), a.str()) < std::pair(!b.hasRun(), b.str());
   });
-  for (auto [verdicts, limit] : {std::pair(&timings, keptTimings), {&rejected, keptRejections}}) {
+  // Dispatch needs every config that ran and went wrong.
+  size_t failures =
+      std::max<size_t>(llvm::count_if(rejected, std::mem_fn(&Verdict::hasRun)), keptRejections);
+  for (auto [verdicts, limit] : {std::pair(&timings, keptTimings), {&rejected, failures}}) {
     llvm::StringSet<> seen;
     std::erase_if(*verdicts, [&](const Verdict &v) { return !seen.insert(v.str()).second; });
     verdicts->resize(std::min(verdicts->size(), limit));

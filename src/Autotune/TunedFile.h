@@ -22,6 +22,7 @@ struct Verdict {
   /// Why it was rejected, if it was.
   std::string reason = {};
 
+  bool hasRun() const { return !reason.starts_with(notCompiled.data()); }
   /// The config and the choices.
   std::string str() const;
 };
@@ -33,7 +34,7 @@ struct TunedProblem {
   int64_t failed = 0;
   /// The best few, fastest first. Empty only in a shard.
   std::vector<Verdict> timings = {};
-  /// The first few of those that failed. Any that ran come before those that did not compile.
+  /// Those that failed: all that ran, and then the first few that did not compile.
   std::vector<Verdict> rejected = {};
 
   /// Sorts the timings, and drops what the file has no use for.

@@ -2,6 +2,8 @@
 
 #include "Elements.h"
 
+#include "tritonc/Runtime/Fill.h"
+
 namespace tritonc::autotune {
 
 using llvm::Error;
@@ -73,7 +75,24 @@ llvm::Expected<HostValues> Workbench::restore(size_t problem, const Launchable &
   }
   if (!launchable.entry.guard.evaluate(values))
     return llvm::createStringError("its guard does not hold for the problem's buffers");
+  if (Error error = fill(problem, launchable, values, /*onlyZeros=*/false))
+    return error;
   return values;
+}
+
+Error Workbench::fill(size_t problem, const Launchable &launchable, const HostValues &values,
+                      bool onlyZeros) {
+  for (const FillStep &step : launchable.fills) {
+    uint64_t room = scratch.contains(step.slot) ? scratch[step.slot].second : 0;
+    for (const Buffer &buffer : workload.problems[problem].buffers)
+      if (buffer.slot == step.slot)
+        room = buffer.bytes();
+    if (!onlyZeros || step.pattern == 0)
+      if (Error error =
+              runFill(device, step, values, getSlotNames(workload.function.stub)[step.slot], room))
+        return error;
+  }
+  return Error::success();
 }
 
 size_t Workbench::findGroup(size_t problem, const Outputs &outputs) {
@@ -134,7 +153,12 @@ llvm::Expected<double> Workbench::time(size_t problem, size_t candidate) {
   if (flushAddress)
     if (Error error = device.clear(flushAddress, flushFactor * device.info.cacheBytes))
       return error;
-  return device.time([&] { return loaded.kernel->launch(*values); });
+  // Zeroing is part of a config's cost. Any other fill is a copy from the host here, and is not.
+  return device.time([&]() -> Error {
+    if (Error error = fill(problem, loaded.launchable, *values, /*onlyZeros=*/true))
+      return error;
+    return loaded.kernel->launch(*values);
+  });
 }
 
 } // namespace tritonc::autotune

@@ -42,6 +42,8 @@ private:
   llvm::Error upload(size_t problem);
   void release(Station &station);
   llvm::Expected<HostValues> restore(size_t problem, const Launchable &launchable, bool inputsToo);
+  llvm::Error fill(size_t problem, const Launchable &launchable, const HostValues &values,
+                   bool onlyZeros);
   size_t findGroup(size_t problem, const Outputs &outputs);
 
   const Workload &workload;

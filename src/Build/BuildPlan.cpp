@@ -113,11 +113,10 @@ private:
     if (specialization.onFailure == OnFailure::Skip)
       return;
     const FunctionSpec &function = session.functions[task.function];
-    HostExpr condition = both(specialization.condition, specialization.isAllowed);
     Diagnostic warning{Severity::Warning, function.range,
                        fmt::format("`{}` with {} does not compile where {}, and is left out there",
                                    function.name, specialization.configName,
-                                   condition.str(getSlotNames(function.stub)))};
+                                   specialization.condition.str(getSlotNames(function.stub)))};
     for (const Diagnostic &cause : task.diagnostics.getDiagnostics())
       if (cause.severity == Severity::Error && warning.notes.empty())
         warning.addNote(cause.range, cause.message);
@@ -156,7 +155,7 @@ private:
     std::vector<CaseStep> steps(specialization.fills.begin(), specialization.fills.end());
     steps.emplace_back(std::move(launch));
     function.cases[task.target].push_back(
-        {.condition = both(specialization.condition, specialization.isAllowed),
+        {.condition = specialization.condition,
          .preference = task.preference,
          .config = numberConfig(task.function, specialization.configName),
          .steps = std::move(steps)});

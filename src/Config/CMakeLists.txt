@@ -1,4 +1,4 @@
 tritonc_component(TritoncConfig PCH mlir
-  SOURCES ConfigFile.cpp Heuristics.cpp HostExprParser.cpp Json.cpp ResolveFunctions.cpp
-    Specialize.cpp TuningSpace.cpp
-  LINKS TritoncDiagnostics TritoncFrontend TritoncPlan TritoncSyntax)
+  SOURCES ConfigFile.cpp Heuristics.cpp Json.cpp LaunchScopes.cpp ResolveFunctions.cpp
+    Specialize.cpp TuningHooks.cpp TuningSpace.cpp
+  LINKS TritoncDiagnostics TritoncFrontend TritoncPlan)

@@ -1,5 +1,7 @@
 #include "tritonc/Config/ConfigFile.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 namespace tritonc {
 
 using Kind = Json::Kind;
@@ -15,7 +17,7 @@ public:
   ConfigEntry read() {
     json.expectKeys({"kernel", "signature", "constants", "grid", "num_warps", "num_stages",
                      "configs", "where", "key", "problems", "workspace", "launch_cooperative_grid",
-                     "launch_pdl"},
+                     "launch_pdl", "grid_arguments", "buffers", "pre_hook"},
                     diagnostics);
     entry.json = json;
     entry.name = json.key;
@@ -41,6 +43,11 @@ public:
       expect(*problems, Kind::Array);
     if (const Json *workspace = json.find("workspace"))
       readWorkspace(*workspace);
+    if (const Json *arguments = json.find("grid_arguments"))
+      readGridArguments(*arguments);
+    if (const Json *buffers = json.find("buffers"))
+      entry.buffers = readBuffers(*buffers);
+    entry.runsPreHook = readFlag("pre_hook").value_or(true);
     entry.launch = {readFlag("launch_cooperative_grid").value_or(false), readFlag("launch_pdl")};
     return std::move(entry);
   }
@@ -140,11 +147,34 @@ private:
   void readWorkspace(const Json &workspace) {
     if (workspace.is(Kind::Bool) && !workspace.integer)
       return;
-    entry.workspace.emplace();
-    if (workspace.is(Kind::Bool) || !expect(workspace, Kind::Object))
+    entry.workspace =
+        workspace.is(Kind::Bool) ? std::vector<BufferEntry>() : readBuffers(workspace);
+  }
+
+  std::vector<BufferEntry> readBuffers(const Json &object) {
+    std::vector<BufferEntry> buffers;
+    if (expect(object, Kind::Object))
+      for (const Json &member : object.children)
+        buffers.push_back({member.key, readExpression(member, "a number of elements")});
+    return buffers;
+  }
+
+  void readGridArguments(const Json &arguments) {
+    if (!expect(arguments, Kind::Object))
       return;
-    for (const Json &member : workspace.children)
-      entry.workspace->push_back({member.key, readExpression(member, "a number of elements")});
+    for (const Json &member : arguments.children) {
+      std::optional<Binding> binding =
+          expect(member, Kind::String) ? parseBinding(member.text, diagnostics) : std::nullopt;
+      const auto *type = binding ? std::get_if<ArgumentType>(&*binding) : nullptr;
+      llvm::StringRef name = member.getKey();
+      auto isLetter = [](char c) { return llvm::isAlnum(c) || c == '_' || !llvm::isASCII(c); };
+      if (name.empty() || llvm::isDigit(name[0]) || !llvm::all_of(name, isLetter) ||
+          (binding && !(type && type->type.isInteger())))
+        diagnostics.error(
+            member.key, "a grid argument is a name with an integer type, as in \"batch\": \"i32\"");
+      else if (type)
+        entry.gridArguments.push_back({member.key, *type});
+    }
   }
 
   const Json &json;

@@ -3,51 +3,29 @@
 
 #include "Heuristics.h"
 
-#include "tritonc/Frontend/LaunchTracer.h"
-
-#include "tritonc/Config/HostExprParser.h"
+#include "TuningSpace.h"
 
 #include <fmt/format.h>
-
-#include <set>
 
 namespace tritonc {
 namespace {
 
-using Kind = HostExpr::Kind;
-using Values = std::set<int64_t>;
+using OnFailure = Specialization::OnFailure;
 
 /// The most specializations that the heuristics may make of one.
-constexpr size_t maxCases = 32;
-/// Enough for every power of two, which `min` may then cut down.
-constexpr size_t maxListed = 65;
+constexpr size_t maxCases = 256;
 
-bool isBoolean(const HostExpr &expr) {
-  return llvm::is_contained(
-      {Kind::Equal, Kind::Less, Kind::LessEqual, Kind::And, Kind::Or, Kind::Not}, expr.kind());
-}
-
-/// Every value that an expression can have, and perhaps others. Empty if they are too many.
-Values listValues(const HostExpr &expr) {
-  const std::vector<HostExpr> &operands = expr.operands();
-  if (std::optional<int64_t> constant = expr.asConstant())
-    return {*constant};
-  if (isBoolean(expr))
-    return {0, 1};
-  Values values;
-  if (expr.kind() == Kind::BitLength)
-    llvm::copy(llvm::seq<int64_t>(65), std::inserter(values, values.end()));
-  if (operands.size() < 2)
-    return values;
-  Values first = listValues(operands[operands.size() - 2]), second = listValues(operands.back());
-  for (int64_t a : first)
-    for (int64_t b : second) {
-      if (expr.kind() == Kind::Select)
-        values.insert({a, b});
-      else
-        values.insert(HostExpr::make(expr.kind(), {a, b}).value());
-    }
-  return values.size() <= maxListed ? values : Values();
+/// `next_power_of_2(n)` is 0 where n is, and few kernels compile with a block of 0. A block of 1
+/// then serves those launches, whose grids are mostly empty. Returns the case of 0, if it is so.
+const ConditionalConstant *letOneServeZero(std::vector<ConditionalConstant> &values) {
+  auto isPower = [](const ConditionalConstant &each) {
+    return each.value.getIf<int64_t>() && llvm::isPowerOf2_64(*each.value.getIf<int64_t>());
+  };
+  if (values.size() < 4 || values[0].value != Constant{int64_t{0}} ||
+      values[1].value != Constant{int64_t{1}} || !llvm::all_of(llvm::drop_begin(values), isPower))
+    return nullptr;
+  values[1].condition = either(values[0].condition, values[1].condition);
+  return values.data();
 }
 
 class HeuristicExpander {
@@ -58,54 +36,43 @@ public:
   /// Appends `base` with each value of one heuristic.
   bool expand(const std::string &name, const Specialization &base,
               std::vector<Specialization> &cases) {
-    std::map<std::string, Binding> known(base.constants.begin(), base.constants.end());
-    for (auto [parameter, spec] : llvm::zip(function.kernel->parameters, function.parameters))
-      if (spec.kind == ParameterSpec::Kind::Runtime)
-        known.emplace(parameter.name, spec.type);
+    LaunchScope scope = makeScope(program, function, base.config, base.constants);
+    scope.facts.assume(base.condition);
     DiagnosticEngine attempt;
-    if (std::optional<Constant> value =
-            LaunchTracer(program).evaluateHeuristic(*function.kernel, name, known, attempt)) {
-      cases.emplace_back(base).constants[name] = *value;
+    auto values = LaunchTracer(program, attempt).traceHeuristic(name, scope);
+    if (!values && base.onFailure == OnFailure::Skip)
       return true;
-    }
-
-    auto source = LaunchTracer(program).getHeuristicSource(*function.kernel, name);
-    std::optional<HostExpr> expr =
-        source ? translate(source->second, source->first, base) : std::nullopt;
-    if (!expr) {
-      diagnostics.append(attempt);
+    if (values && cases.size() + values->size() > maxCases)
+      attempt.error(function.kernel->range,
+                    fmt::format("with `{}`, the heuristics have more than the limit of 256 "
+                                "combinations of values",
+                                name));
+    if (attempt.hasErrors()) {
+      reportWithAdvice(
+          attempt,
+          fmt::format("give `{0}` a value in the config file's `constants`, or let the "
+                      "stub pick: \"{0}\": {{\"at_least\": \"SIZE\", \"among\": [256, "
+                      "1024]}}",
+                      name),
+          diagnostics);
       return false;
     }
-    Values values = listValues(*expr);
-    if (values.empty() || cases.size() + values.size() > maxCases) {
-      diagnostics.error(source->second,
-                        fmt::format("this heuristic has too many values to build them all; in the "
-                                    "config file's `constants`, write \"{}\": {{\"at_least\": "
-                                    "\"SIZE\", \"among\": [256, 1024]}}, or give it one value",
-                                    name));
-      return false;
-    }
-    for (int64_t value : values) {
+    const ConditionalConstant *zero = letOneServeZero(*values);
+    for (const ConditionalConstant &each : *values) {
       Specialization &added = cases.emplace_back(base);
-      added.constants[name] = isBoolean(*expr) ? Constant{value != 0} : Constant{value};
-      added.condition = both(base.condition, equal(*expr, value));
+      added.condition = both(base.condition, each.condition);
+      if (&each == zero)
+        added.onFailure = OnFailure::Skip;
+      if (llvm::any_of(function.kernel->parameters, [&](auto &p) { return p.name == name; }))
+        added.constants[name] = each.value;
+      if (isLaunchOption(name) &&
+          !setLaunchOption(added.config, name, each.value, function.kernel->range, diagnostics))
+        return false;
     }
     return true;
   }
 
 private:
-  std::optional<HostExpr> translate(SourceRange expression, const std::string &dictionary,
-                                    const Specialization &base) {
-    std::string entries;
-    for (const auto &[name, value] : base.constants)
-      entries += fmt::format("'{}': {}, ", name, value.str());
-    entries += fmt::format("'num_warps': {}, 'num_stages': {}", base.config.numWarps,
-                           base.config.numStages);
-    NamedConstants names = {{dictionary, {Constant::Expression{"{" + entries + "}"}}}};
-    DiagnosticEngine ignored;
-    return parseHostExpr(expression, {program, function.stub, names, dictionary}, ignored);
-  }
-
   Program &program;
   const FunctionSpec &function;
   DiagnosticEngine &diagnostics;
@@ -118,19 +85,12 @@ std::optional<std::vector<Specialization>> applyHeuristics(Program &program,
                                                            const Specialization &base,
                                                            DiagnosticEngine &diagnostics) {
   std::vector<Specialization> cases = {base};
-  std::set<std::string> wanted;
-  for (auto [parameter, spec] : llvm::zip(function.kernel->parameters, function.parameters))
-    if (spec.kind == ParameterSpec::Kind::Heuristic)
-      wanted.insert(parameter.name);
-  if (wanted.empty())
-    return cases;
   // In the decorator's order, since one heuristic may read an earlier one.
   HeuristicExpander expander(program, function, diagnostics);
-  for (const std::string &name : LaunchTracer(program).getHeuristicNames(*function.kernel))
-    if (wanted.contains(name))
-      for (const Specialization &earlier : std::exchange(cases, {}))
-        if (!expander.expand(name, earlier, cases))
-          return std::nullopt;
+  for (const std::string &name : function.heuristics)
+    for (const Specialization &earlier : std::exchange(cases, {}))
+      if (!expander.expand(name, earlier, cases))
+        return std::nullopt;
   return cases;
 }
 

@@ -2,8 +2,6 @@
 
 #include "TuningSpace.h"
 
-#include "tritonc/Frontend/LaunchTracer.h"
-
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/GlobPattern.h"
@@ -56,15 +54,19 @@ public:
     if (failed())
       return std::nullopt;
 
-    function.configs = expandTuningSpace(program, function, flags, diagnostics);
+    TuningSpace space(program, function, flags, diagnostics);
+    space.expand();
     if (failed())
       return std::nullopt;
     applySource();
-    reportUnknown();
+    if (!failed())
+      reportUnknown();
     if (failed())
       return std::nullopt;
 
     buildStub();
+    if (!failed())
+      space.applyHooks();
     function.name = flags.prefix + (flags.outName.empty() ? function.name : flags.outName);
     return failed() ? std::nullopt : std::optional(std::move(function));
   }
@@ -201,14 +203,14 @@ private:
 
   /// What is still open comes from the tuning configs, the decorators and the annotations.
   void applySource() {
-    std::vector<std::string> heuristics = LaunchTracer(program).getHeuristicNames(kernel);
+    findHeuristics();
     for (auto [parameter, spec] : llvm::zip(kernel.parameters, function.parameters)) {
       if (spec.kind != Kind::Unknown)
         continue;
-      if (completeConfigs(parameter))
-        spec.kind = Kind::Tuned;
-      else if (llvm::is_contained(heuristics, parameter.name))
+      if (llvm::is_contained(function.heuristics, parameter.name))
         spec.kind = Kind::Heuristic;
+      else if (isTuned(parameter))
+        spec.kind = Kind::Tuned;
       else if (parameter.annotatedType)
         spec = toSpec(*parameter.annotatedType);
       else if (hasConstantDefault(parameter))
@@ -216,18 +218,42 @@ private:
     }
   }
 
-  /// Whether the configs set the parameter. Those that omit it get its default.
-  bool completeConfigs(const KernelParameter &parameter) {
-    auto sets = [&](const TuningConfig &config) { return config.constants.count(parameter.name); };
-    if (llvm::none_of(function.configs, sets))
-      return false;
-    for (TuningConfig &config : function.configs) {
-      if (parameter.defaultValue)
-        config.constants.try_emplace(parameter.name, *parameter.defaultValue);
-      else if (!sets(config))
-        diagnostics.error(function.range, "only some of the configs set `" + parameter.name + "`");
-    }
-    return true;
+  bool isTuned(const KernelParameter &parameter) const {
+    return llvm::any_of(function.configs, [&](const TuningConfig &config) {
+      return config.constants.contains(parameter.name);
+    });
+  }
+
+  /// Whether a flag or the config file sets a constant or a launch option.
+  bool isSetByUser(llvm::StringRef name) const {
+    auto names = [&](llvm::ArrayRef<ConstantEntry> constants) {
+      return llvm::any_of(constants, [&](auto &each) { return each.name.getText() == name; });
+    };
+    const ConfigEntry *entry = function.entry;
+    return (name == "num_warps" && flags.numWarps) || (name == "num_stages" && flags.numStages) ||
+           flags.choices.contains(name.str()) ||
+           (entry && (names(entry->constants) || llvm::any_of(entry->configs, names)));
+  }
+
+  /// As in Triton, a heuristic wins over the decorator's configs. What the user sets wins over it.
+  void findHeuristics() {
+    std::vector<std::string> open;
+    bool needsAny = false;
+    for (auto [parameter, spec] : llvm::zip(kernel.parameters, function.parameters))
+      if (spec.kind == Kind::Unknown) {
+        open.push_back(parameter.name);
+        needsAny |= !isTuned(parameter) && !parameter.annotatedType;
+      }
+    DiagnosticEngine attempt;
+    auto names = LaunchTracer(program, attempt).listHeuristics(kernel);
+    if (!names && needsAny)
+      reportWithAdvice(attempt,
+                       "give every constant of the kernel a value, in the signature or in "
+                       "the config file's `constants`",
+                       diagnostics);
+    for (const std::string &name : names.value_or(std::vector<std::string>()))
+      if ((llvm::is_contained(open, name) || isLaunchOption(name)) && !isSetByUser(name))
+        function.heuristics.push_back(name);
   }
 
   void reportUnknown() {
@@ -259,6 +285,15 @@ private:
     diagnostics.report(std::move(error));
   }
 
+  void addGridArgument(const GridArgument &argument) {
+    std::string name = argument.name.getText().str();
+    if (llvm::any_of(kernel.parameters, [&](const KernelParameter &p) { return p.name == name; }))
+      diagnostics.error(argument.name,
+                        "`" + name + "` is already a parameter of `" + kernel.name + "`");
+    else
+      function.stub.push_back({name, static_cast<unsigned>(function.stub.size()), argument.type});
+  }
+
   void buildStub() {
     std::vector<StubParameter> &stub = function.stub;
     for (auto [parameter, spec] : llvm::zip(kernel.parameters, function.parameters)) {
@@ -269,6 +304,10 @@ private:
       for (const auto &[name, type] : expandParameter({parameter.name, spec.type}))
         stub.push_back({.name = name, .type = type});
     }
+    size_t ownCount = stub.size();
+    if (function.entry)
+      for (const GridArgument &argument : function.entry->gridArguments)
+        addGridArgument(argument);
     llvm::StringSet<> names;
     for (const StubParameter &parameter : stub)
       if (!names.insert(parameter.name).second)
@@ -276,12 +315,19 @@ private:
                                             "`; rename a parameter or a field");
     unsigned slots = 0;
     for (bool listed : {false, true})
-      for (StubParameter &parameter : stub)
+      for (StubParameter &parameter : llvm::MutableArrayRef(stub).take_front(ownCount))
         if (parameter.listed.empty() != listed)
           parameter.slot = slots++;
 
+    if (function.entry)
+      for (const BufferEntry &buffer : function.entry->buffers)
+        if (const StubParameter *pointer = findStubParameter(function, buffer.name.getText());
+            !pointer || !pointer->type.type.isPointer())
+          diagnostics.error(buffer.name, "`" + function.name + "` has no pointer parameter `" +
+                                             buffer.name.getText() + "`");
+
     if (function.entry && function.entry->workspace)
-      for (const ScratchEntry &scratch : *function.entry->workspace)
+      for (const BufferEntry &scratch : *function.entry->workspace)
         if (std::optional<size_t> index = findParameter(scratch.name))
           if (const ArgumentType &type = function.parameters[*index].type;
               !type.type.isPointer() || !type.isScalar())

@@ -3,8 +3,6 @@
 #include "Heuristics.h"
 #include "TuningSpace.h"
 
-#include "tritonc/Config/HostExprParser.h"
-
 namespace tritonc {
 namespace {
 
@@ -30,39 +28,77 @@ public:
       return false;
     for (Specialization &next : *cases) {
       result = std::move(next);
-      if (!buildCondition(picks) || !buildGrid() || !sizeWorkspace())
-        return false;
-      bindParameters();
-      if (result.condition != 0)
-        specializations.push_back(std::move(result));
+      DiagnosticEngine attempt;
+      if (complete(picks, specializations, attempt) ||
+          result.onFailure == Specialization::OnFailure::Skip)
+        continue;
+      diagnostics.append(attempt);
+      return false;
     }
     return true;
   }
 
 private:
-  HostScope scope() const { return {program, function.stub, result.constants}; }
-
-  const StubParameter &findStubParameter(llvm::StringRef name) const {
-    return *llvm::find_if(function.stub, [&](const StubParameter &p) { return p.name == name; });
+  bool complete(llvm::ArrayRef<size_t> picks, std::vector<Specialization> &specializations,
+                DiagnosticEngine &attempt) {
+    LaunchScope scope = makeScope(program, function, result.constants);
+    if (!buildCondition(picks, scope, attempt) || !buildGrid(scope, attempt) ||
+        !sizeBuffers(scope, attempt))
+      return false;
+    if (result.condition == 0)
+      return true;
+    HostFacts facts = scope.facts;
+    facts.assume(result.condition);
+    bindParameters(facts);
+    const std::vector<PreHookEffect> &effects = result.config.effects;
+    for (const PreHookEffect &effect : effects.empty() ? std::vector{PreHookEffect()} : effects)
+      addEffect(specializations.emplace_back(result), effect, facts);
+    return true;
   }
 
-  void bindParameters() {
+  const StubParameter &findStubParameter(llvm::StringRef name) const {
+    return *tritonc::findStubParameter(function, name);
+  }
+
+  /// A pointer that a heuristic has found to be None is None to the kernel too.
+  void bindParameters(const HostFacts &facts) {
     for (auto [parameter, spec] : llvm::zip(parameters, function.parameters)) {
-      if (spec.kind == Kind::Runtime)
-        result.bindings.emplace_back(spec.type);
-      else
+      if (spec.kind != Kind::Runtime) {
         result.bindings.emplace_back(result.constants.at(parameter.name));
+        continue;
+      }
+      ArgumentType type = spec.type;
+      type.isNull =
+          type.isScalar() && type.type.isPointer() &&
+          facts.findTruth(HostExpr::argument(findStubParameter(parameter.name).slot)) == false;
+      if (type.isNull && result.onFailure == Specialization::OnFailure::Stop)
+        result.onFailure = Specialization::OnFailure::Warn;
+      result.bindings.emplace_back(type);
     }
   }
 
-  bool buildCondition(llvm::ArrayRef<size_t> picks) {
+  void addEffect(Specialization &added, const PreHookEffect &effect, const HostFacts &facts) const {
+    HostExpr isAllowed = both(added.config.condition, effect.condition);
+    added.isAllowed = facts.canHold(isAllowed) ? facts.simplify(isAllowed) : 0;
+    for (FillStep fill : effect.fills) {
+      fill.count = facts.simplify(fill.count) * elements.at(fill.slot);
+      if (fill.count != 0)
+        added.fills.push_back(std::move(fill));
+    }
+    for (auto [parameter, binding] : llvm::zip(parameters, added.bindings))
+      if (auto block = effect.blocks.find(parameter.name); block != effect.blocks.end())
+        std::get<ArgumentType>(binding).descriptorBlock = block->second;
+  }
+
+  bool buildCondition(llvm::ArrayRef<size_t> picks, const LaunchScope &scope,
+                      DiagnosticEngine &attempt) {
     for (auto [parameter, spec, pick] : llvm::zip(parameters, function.parameters, picks)) {
       HostExpr term = 1;
       if (spec.kind == Kind::Listed) {
         term = equal(HostExpr::argument(findStubParameter(parameter.name).slot),
                      static_cast<int64_t>(pick));
       } else if (spec.kind == Kind::AtLeast) {
-        std::optional<HostExpr> needed = parseHostExpr(spec.atLeast, scope(), diagnostics);
+        std::optional<HostExpr> needed = traceSize(program, spec.atLeast, scope, attempt);
         if (!needed)
           return false;
         term = lessEqual(*needed, *spec.values[pick].getIf<int64_t>());
@@ -72,19 +108,19 @@ private:
     return true;
   }
 
-  bool buildGrid() {
+  bool buildGrid(const LaunchScope &scope, DiagnosticEngine &attempt) {
     if (function.grid.empty())
       return true;
     std::vector<HostExpr> sides;
     for (SourceRange text : function.grid) {
-      std::optional<std::vector<HostExpr>> parsed = parseHostExprs(text, scope(), diagnostics);
+      auto parsed = LaunchTracer(program, attempt).traceSizes(text, scope);
       if (!parsed)
         return false;
       llvm::append_range(sides, *parsed);
     }
     if (sides.empty() || sides.size() > 3) {
-      diagnostics.error(function.grid.front(),
-                        "a grid has one to three sides, not " + llvm::Twine(sides.size()));
+      attempt.error(function.grid.front(),
+                    "a grid has one to three sides, not " + llvm::Twine(sides.size()));
       return false;
     }
     sides.resize(3, 1);
@@ -92,15 +128,22 @@ private:
     return true;
   }
 
-  bool sizeWorkspace() {
-    if (!function.entry || !function.entry->workspace)
+  bool sizeBuffers(const LaunchScope &scope, DiagnosticEngine &attempt) {
+    if (!function.entry)
       return true;
-    for (const ScratchEntry &scratch : *function.entry->workspace) {
-      std::optional<HostExpr> elements = parseHostExpr(scratch.elements, scope(), diagnostics);
-      if (!elements)
+    std::vector<BufferEntry> scratch =
+        function.entry->workspace.value_or(std::vector<BufferEntry>());
+    for (const BufferEntry &buffer :
+         llvm::concat<const BufferEntry>(function.entry->buffers, scratch)) {
+      std::optional<HostExpr> count = traceSize(program, buffer.elements, scope, attempt);
+      if (!count)
         return false;
-      const StubParameter &pointer = findStubParameter(scratch.name.getText());
-      result.scratchBytes[pointer.slot] = *elements * pointer.type.type.getPointee().getByteWidth();
+      elements[findStubParameter(buffer.name.getText()).slot] = *count;
+    }
+    for (const BufferEntry &buffer : scratch) {
+      const StubParameter &pointer = findStubParameter(buffer.name.getText());
+      result.scratchBytes[pointer.slot] =
+          elements[pointer.slot] * pointer.type.type.getPointee().getByteWidth();
     }
     return true;
   }
@@ -110,9 +153,22 @@ private:
   const std::vector<KernelParameter> &parameters;
   DiagnosticEngine &diagnostics;
   Specialization result;
+  /// The size of each array that the config file gives one, by slot.
+  std::map<unsigned, HostExpr> elements;
 };
 
 } // namespace
+
+std::string describeNoCase(const FunctionSpec &function) {
+  std::vector<llvm::StringRef> causes;
+  if (llvm::any_of(function.parameters, [](auto &spec) { return spec.kind == Kind::AtLeast; }))
+    causes.emplace_back("a size exceeds the largest value that `among` lists");
+  if (causes.empty() || llvm::any_of(function.configs, [](auto &c) { return c.condition != 1; }))
+    causes.emplace_back("no config allows these arguments");
+  if (!function.heuristics.empty())
+    causes.emplace_back("a heuristic raises an exception for them");
+  return llvm::join(causes, ", or ");
+}
 
 std::optional<std::vector<Specialization>> specialize(Program &program,
                                                       const FunctionSpec &function,

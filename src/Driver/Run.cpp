@@ -4,6 +4,7 @@
 
 #include "tritonc/Build/Targets.h"
 #include "tritonc/HeaderGen/HeaderGen.h"
+#include "tritonc/Runtime/Fill.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -35,6 +36,8 @@ public:
     std::optional<size_t> index = pickEntry(kernel->entries);
     if (!index)
       return reportNoVariant(kernel->entries);
+    if (!invocation.succeeded(fillArrays(*specialization)))
+      return false;
     bool isEmpty = llvm::is_contained(values.grid, 0);
     return (isEmpty || invocation.succeeded(launch(kernel->entries[*index]))) &&
            invocation.succeeded(arguments.save());
@@ -48,7 +51,7 @@ private:
     for (auto &[specialization, preference] : *cases)
       if (both(specialization.condition, preference).evaluate(values))
         return std::move(specialization);
-    diagnostics.error(function.range, "a size exceeds the largest value that `among` lists");
+    diagnostics.error(function.range, describeNoCase(function));
     return std::nullopt;
   }
 
@@ -75,6 +78,18 @@ private:
                                               std::max<int64_t>(bytes.evaluate(values), 0))
                                     .moveInto(values.arguments[slot]))
           return error;
+    return llvm::Error::success();
+  }
+
+  llvm::Error fillArrays(const Specialization &specialization) {
+    for (const FillStep &fill : specialization.fills) {
+      std::optional<uint64_t> room = arguments.findRoom(values.arguments[fill.slot]);
+      if (!room && specialization.scratchBytes.contains(fill.slot))
+        room = std::max<int64_t>(specialization.scratchBytes.at(fill.slot).evaluate(values), 0);
+      if (llvm::Error error = runFill(device, fill, values, getSlotNames(function.stub)[fill.slot],
+                                      room.value_or(0)))
+        return error;
+    }
     return llvm::Error::success();
   }
 

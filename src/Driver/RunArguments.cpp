@@ -50,7 +50,7 @@ RunArguments::Buffer *RunArguments::findBuffer(llvm::StringRef name) {
 
 bool RunArguments::isScratch(const StubParameter &parameter) const {
   return function.entry && function.entry->workspace &&
-         llvm::any_of(*function.entry->workspace, [&](const ScratchEntry &scratch) {
+         llvm::any_of(*function.entry->workspace, [&](const BufferEntry &scratch) {
            return scratch.name.getText() == parameter.name;
          });
 }
@@ -196,6 +196,13 @@ bool RunArguments::bind() {
   for (const Alias &alias : aliases)
     bound = bound && invocation.succeeded(bindAlias(alias));
   return bound && invocation.succeeded(bindRest());
+}
+
+std::optional<uint64_t> RunArguments::findRoom(uint64_t address) const {
+  for (const Buffer &buffer : llvm::make_second_range(buffers))
+    if (uint64_t offset = address - buffer.address; offset < buffer.array.data.size())
+      return buffer.array.data.size() - offset;
+  return std::nullopt;
 }
 
 llvm::Error RunArguments::save() {

@@ -17,6 +17,8 @@ public:
   bool bind();
   /// Writes the arrays that `--save` names.
   llvm::Error save();
+  /// The bytes from an address to the end of the array that it is in, if it is in one.
+  std::optional<uint64_t> findRoom(uint64_t address) const;
 
   HostValues values;
 

@@ -1,6 +1,7 @@
 // `object.name`, for every kind of object.
 
 #include "Builtins/Builtin.h"
+#include "LaunchValue.h"
 
 namespace tritonc::frontend {
 
@@ -104,11 +105,8 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
     if (std::optional<Value> member = findMember(tuple->type, name, object))
       return member;
   }
-  if (auto *argument = object.as<LaunchArgument>()) {
-    if (name != "dtype" || !argument->type.isPointer())
-      rejectLaunchArgument(object);
-    return Value::of(argument->type.getPointee());
-  }
+  if (object.is<LaunchValue>())
+    return findLaunchAttribute(object, name);
   if (auto *builtin = object.as<Builtin>(); builtin && builtin->name == "dtype")
     return findAttribute(*getLibraryModule("_standard").find("_DTypeMembers"), name);
   if (object.is<Sequence>() && (name == "values" || name == "types"))

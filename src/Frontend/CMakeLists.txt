@@ -2,10 +2,11 @@ tritonc_component(TritoncFrontend PCH mlir
   SOURCES ArgumentType.cpp Attributes.cpp Budget.cpp Calls.cpp Check.cpp ControlFlow.cpp DType.cpp Decorators.cpp
     Evaluator.cpp Expressions.cpp Fingerprint.cpp Fold.cpp Imports.cpp Instantiate.cpp Namespace.cpp Program.cpp Signature.cpp
     SourceLibrary.cpp Statements.cpp TileBuilder.cpp TileOperators.cpp Value.cpp
+    LaunchTracer.cpp LaunchValue.cpp Paths.cpp
     Builtins/Builtin.cpp Builtins/Debug.cpp Builtins/Elementwise.cpp Builtins/Libdevice.cpp
     Builtins/Memory.cpp Builtins/Methods.cpp Builtins/Python.cpp Builtins/Reductions.cpp
     Builtins/Shapes.cpp Builtins/Types.cpp
-  LINKS TritoncDiagnostics TritoncSyntax TritoncTileIR)
+  LINKS TritoncDiagnostics TritoncPlan TritoncSyntax TritoncTileIR)
 
 foreach(name blocks builtins dot host inductor language ragged random reductions semantic standard triton)
   tritonc_embed(TritoncFrontend Prelude/${name}.tri tritonc::frontend::${name}Source)

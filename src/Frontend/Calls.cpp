@@ -1,6 +1,7 @@
 // Defining and calling functions and classes.
 
 #include "Builtins/Builtin.h"
+#include "LaunchValue.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -130,6 +131,8 @@ Value Evaluator::call(const Value &callee, Arguments arguments) {
     arguments.insert(arguments.begin(), Argument{method->self});
     return call(method->function, std::move(arguments));
   }
+  if (std::optional<Value> result = callAtLaunch(*this, callee, arguments))
+    return *result;
   if (auto *function = callee.as<Function>())
     return callFunction(*function, std::move(arguments));
   if (auto *builtin = callee.as<Builtin>())

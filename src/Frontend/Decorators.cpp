@@ -1,6 +1,7 @@
 // Reading `@triton.autotune`, `@triton.heuristics` and the options of `@triton.jit`. Only the
 // arguments that matter are evaluated, since the others often need a device.
 
+#include "LaunchValue.h"
 #include "ProgramState.h"
 
 #include "tritonc/Frontend/LaunchTracer.h"
@@ -10,6 +11,8 @@ namespace tritonc {
 using namespace frontend;
 using ExprKind = ast::Expr::Kind;
 using Decorator = Function::Decorator;
+
+static constexpr const char *pruneKey = "early_config_prune";
 
 const ast::Expr *frontend::findArgument(const ast::Expr &call, StringRef keyword, size_t position) {
   if (call.kind != ExprKind::Call)
@@ -64,16 +67,42 @@ bool Program::hasAutotune(const Kernel &kernel) {
   return found;
 }
 
-static NamedConstants readConfig(Evaluator &evaluator, const Value &config) {
+static Hook toHook(const Value *function) {
+  return function && !function->isNone() ? std::make_shared<const Value>(*function) : nullptr;
+}
+
+SourceConfig frontend::readConfig(Evaluator &evaluator, const Value &config) {
   if (!config.is<Record>() || !config.as<Record>()->find("kwargs"))
     fail("expected a list of `triton.Config`, but it holds {}", describe(config));
-  if (const Value *hook = config.as<Record>()->find("pre_hook"); hook && !hook->isNone())
-    evaluator.warn("the `pre_hook` of a config is not run; the caller has to do its work");
   Value entries = evaluator.call(evaluator.getAttribute(config, "all_kwargs"), {});
-  NamedConstants constants;
+  SourceConfig result{.values = {}, .preHook = toHook(config.as<Record>()->find("pre_hook"))};
   for (const Value &key : iterate(entries))
-    constants[toString(key)] = toConstant(foldSubscript(entries, key));
-  return constants;
+    result.values[toString(key)] = toConstant(mapLeaves(foldSubscript(entries, key), concretize));
+  return result;
+}
+
+Value frontend::readPruning(Evaluator &evaluator, const Value &function) {
+  Value prune;
+  auto take = [&](const Value &options) {
+    if (const Value *found =
+            options.is<Dict>() ? options.as<Dict>()->find(makeString(pruneKey)) : nullptr)
+      prune = *found;
+  };
+  for (const Decorator &decorator : function.as<Function>()->decorators) {
+    const ast::Expr *options = findArgument(*decorator.expr, "prune_configs_by", 2);
+    if (!findConfigs(decorator) || !options)
+      continue;
+    if (options->kind != ExprKind::Dict || llvm::is_contained(options->operands, nullptr)) {
+      readArgument(evaluator, decorator, options, take);
+      continue;
+    }
+    // `perf_model` beside it is often host code, and bears only on speed.
+    for (size_t index = 0; index < options->operands.size(); index += 2)
+      if ((*options)[index].text == pruneKey)
+        readArgument(evaluator, decorator, options->operands[index + 1],
+                     [&](const Value &found) { prune = found; });
+  }
+  return prune;
 }
 
 std::optional<AutotuneDecorator> Program::getAutotune(const Kernel &kernel,
@@ -88,19 +117,20 @@ std::optional<AutotuneDecorator> Program::getAutotune(const Kernel &kernel,
       fail("`{}` has no `@triton.autotune`", kernel.name);
     result.range = decorator->expr->range;
     readArgument(evaluator, *decorator, findConfigs(*decorator), [&](const Value &configs) {
-      for (const Value &config : iterate(configs))
-        result.configs.push_back(readConfig(evaluator, config));
+      for (const Value &config : iterate(configs)) {
+        SourceConfig source = readConfig(evaluator, config);
+        result.configs.push_back(std::move(source.values));
+        result.preHooks.push_back(std::move(source.preHook));
+      }
     });
-    for (StringRef hook : {"prune_configs_by", "pre_hook", "post_hook"})
-      if (const ast::Expr *argument = findArgument(*decorator->expr, hook);
-          argument && argument->kind != ExprKind::None)
-        diagnostics.warning(
-            argument->range,
-            "`" + hook + "` is not run" +
-                (hook.ends_with("hook") ? "" : "; prune with `where` in the config file"));
     // As in Triton, an empty list means one config with the defaults.
-    if (result.configs.empty())
-      result.configs.emplace_back();
+    result.configs.resize(std::max<size_t>(result.configs.size(), 1));
+    result.preHooks.resize(result.configs.size());
+    if (const ast::Expr *hook = findArgument(*decorator->expr, "pre_hook", 5))
+      if (Value value = evaluator.attempt(decorator->scope, hook->range,
+                                          [&] { return evaluator.evaluate(*hook); });
+          !value.is<Error>())
+        result.tuningHook = toHook(&value);
     auto readNames = [&](StringRef keyword, size_t position, std::vector<std::string> &names) {
       readArgument(evaluator, *decorator, findArgument(*decorator->expr, keyword, position),
                    [&](const Value &list) {
@@ -115,76 +145,19 @@ std::optional<AutotuneDecorator> Program::getAutotune(const Kernel &kernel,
   return succeeded ? std::optional(std::move(result)) : std::nullopt;
 }
 
-/// Each heuristic's name and function, in the order in which Triton runs them.
-static Dict readHeuristics(Evaluator &evaluator, const Value &function) {
+Dict frontend::readHeuristics(Evaluator &evaluator, const Value &function, bool beforeTuning) {
   Dict heuristics;
-  for (const Decorator &decorator : function.as<Function>()->decorators)
+  for (const Decorator &decorator : function.as<Function>()->decorators) {
+    if (beforeTuning && findConfigs(decorator))
+      break;
     if (getFinalName(*decorator.expr) == "heuristics")
       readArgument(evaluator, decorator, findArgument(*decorator.expr, "values", 0),
                    [&](const Value &entries) {
                      for (const Value &name : iterate(entries))
                        heuristics.set(name, foldSubscript(entries, name));
                    });
+  }
   return heuristics;
-}
-
-std::vector<std::string> LaunchTracer::getHeuristicNames(const Kernel &kernel) {
-  std::vector<std::string> names;
-  DiagnosticEngine ignored;
-  impl->run(nullptr, ignored, kernel.range, [&](Evaluator &evaluator) {
-    Dict heuristics = readHeuristics(evaluator, impl->getFunction(evaluator, kernel));
-    for (const auto &entry : heuristics.getItems())
-      names.push_back(toString(entry.first));
-  });
-  return names;
-}
-
-std::optional<std::pair<std::string, SourceRange>>
-LaunchTracer::getHeuristicSource(const Kernel &kernel, llvm::StringRef name) {
-  std::optional<std::pair<std::string, SourceRange>> source;
-  DiagnosticEngine ignored;
-  impl->run(nullptr, ignored, kernel.range, [&](Evaluator &evaluator) {
-    Value heuristic =
-        foldSubscript(Value::of(readHeuristics(evaluator, impl->getFunction(evaluator, kernel))),
-                      makeString(name.str()));
-    auto *function = heuristic.as<Function>();
-    if (!function || function->parameters.size() != 1)
-      return;
-    const ast::Expr *result = function->expression;
-    if (ast::Block body = function->body;
-        body.size() == 1 && body[0]->kind == ast::Stmt::Kind::Return)
-      result = body[0]->operands.empty() ? nullptr : body[0]->operands[0];
-    if (result)
-      source = {function->parameters[0].name.str(), result->range};
-  });
-  return source;
-}
-
-static Value showToHeuristic(Evaluator &evaluator, const std::string &name,
-                             const Binding &binding) {
-  const auto *type = std::get_if<ArgumentType>(&binding);
-  if (!type)
-    return toValue(evaluator, std::get<Constant>(binding));
-  if (!type->items.empty())
-    return mapItems(*type,
-                    [&](const Binding &item) { return showToHeuristic(evaluator, name, item); });
-  return type->equalsOne ? makeInteger(1) : Value::of(LaunchArgument{name, type->type});
-}
-
-std::optional<Constant>
-LaunchTracer::evaluateHeuristic(const Kernel &kernel, llvm::StringRef name,
-                                const std::map<std::string, Binding> &arguments,
-                                DiagnosticEngine &diagnostics) {
-  std::optional<Constant> result;
-  impl->run(nullptr, diagnostics, kernel.range, [&](Evaluator &evaluator) {
-    Value heuristics = Value::of(readHeuristics(evaluator, impl->getFunction(evaluator, kernel)));
-    Dict known;
-    for (const auto &[key, binding] : arguments)
-      known.set(makeString(key), showToHeuristic(evaluator, key, binding));
-    Value heuristic = foldSubscript(heuristics, makeString(name.str()));
-    result = toConstant(evaluator.callWith(heuristic, Value::of(std::move(known))));
-  });
-  return result;
 }
 
 } // namespace tritonc

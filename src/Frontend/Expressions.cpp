@@ -1,4 +1,5 @@
 #include "Evaluator.h"
+#include "LaunchValue.h"
 
 namespace tritonc::frontend {
 
@@ -409,6 +410,8 @@ Value Evaluator::applyBinary(Operator op, const Value &left, const Value &right)
 
 Value Evaluator::applyComparison(Operator op, const Value &left, const Value &right) {
   if (std::optional<Value> result = callOperatorMethod(op, left, right))
+    return *result;
+  if (std::optional<Value> result = compareAtLaunch(op, left, right))
     return *result;
   bool isRuntime = left.is<Tensor>() || right.is<Tensor>();
   bool testsForNone =

@@ -1,7 +1,7 @@
 // Python's operators on compile-time values. They keep Python's meaning: `//` rounds down, and
 // integers do not wrap.
 
-#include "Value.h"
+#include "LaunchValue.h"
 
 #include "llvm/Support/Regex.h"
 
@@ -150,6 +150,8 @@ static Value foldContainers(Operator op, const Value &left, const Value &right) 
 }
 
 Value foldBinary(Operator op, const Value &left, const Value &right) {
+  if (left.is<LaunchValue>() || right.is<LaunchValue>())
+    return applyAtLaunch(op, left, right);
   Value result;
   if (isNumber(left) && isNumber(right))
     result = foldNumbers(op, left, right);
@@ -163,6 +165,8 @@ Value foldBinary(Operator op, const Value &left, const Value &right) {
 }
 
 Value foldUnary(Operator op, const Value &operand) {
+  if (operand.is<LaunchValue>())
+    return applyAtLaunch(op, operand);
   if (op == Operator::Not)
     return makeBool(!isTrue(operand));
   if (auto *number = operand.as<double>(); number && op != Operator::Invert)
@@ -176,6 +180,8 @@ Value foldUnary(Operator op, const Value &operand) {
 }
 
 static std::partial_ordering order(Operator op, const Value &left, const Value &right) {
+  if (std::optional<Value> isLess = compareAtLaunch(Operator::Lt, left, right))
+    return isTrue(*isLess) ? std::partial_ordering::less : !areEqual(left, right) <=> false;
   if (auto a = asInteger(left), b = asInteger(right); a && b)
     return llvm::APSInt::compareValues(llvm::APSInt(*a, false), llvm::APSInt(*b, false)) <=> 0;
   if (isNumber(left) && isNumber(right))
@@ -205,6 +211,8 @@ static bool contains(const Value &container, const Value &item) {
 }
 
 bool foldComparison(Operator op, const Value &left, const Value &right) {
+  if (std::optional<Value> result = compareAtLaunch(op, left, right))
+    return isTrue(*result);
   switch (op) {
   case Operator::Eq:
     if (isNumber(left) && isNumber(right))
@@ -212,7 +220,6 @@ bool foldComparison(Operator op, const Value &left, const Value &right) {
     if (left.isNone() || right.isNone())
       return left.isNone() && right.isNone();
     for (const Value &side : {left, right}) {
-      rejectLaunchArgument(side);
       if (!collectTensors(side).empty())
         fail("run-time values can only be compared one by one");
     }
@@ -269,7 +276,8 @@ Value foldSubscript(const Value &container, const Value &index) {
   if (auto *dict = container.as<Dict>()) {
     if (const Value *item = dict->find(index))
       return *item;
-    raise("KeyError", "there is no entry for the key " + toRepr(index));
+    raise("KeyError", "there is no entry for the key " +
+                          (index.is<LaunchValue>() ? describe(index) : toRepr(index)));
   }
   auto *text = container.as<std::string>();
   auto *sequence = container.as<Sequence>();

@@ -44,7 +44,7 @@ static Value bindValue(Evaluator &evaluator, const Binding &binding, ArrayRef<Va
     return mapItems(type, [&](const Binding &item) { return bindValue(evaluator, item, runtime); });
   Value first = runtime.consume_front();
   if (type.isScalar())
-    return first;
+    return type.isNull ? Value() : first;
   size_t rank = type.descriptorBlock.size();
   Values fields = {first, makeTuple(runtime.take_front(rank)), makeTuple(runtime.slice(rank, rank)),
                    makeShape(type.descriptorBlock), makeFloat(type.padsWithNaN ? NAN : 0)};

@@ -359,6 +359,15 @@ const Kernel *Program::findKernel(llvm::StringRef name) const {
   return nullptr;
 }
 
+std::shared_ptr<Scope> frontend::getExpressionScope(Evaluator &evaluator) {
+  std::shared_ptr<Scope> globals = evaluator.getMainModule().getScope();
+  globals->parent = std::make_shared<Scope>();
+  for (StringRef name : {"cdiv", "next_power_of_2"})
+    globals->parent->variables[name] = *evaluator.getLibraryModule("triton").find(name);
+  globals->parent->variables["math"] = *evaluator.getLibraryModule("_host").find("math");
+  return globals;
+}
+
 std::optional<Constant> Program::evaluate(SourceRange expression, const NamedConstants &names,
                                           DiagnosticEngine &diagnostics) {
   std::optional<Constant> result;
@@ -366,12 +375,7 @@ std::optional<Constant> Program::evaluate(SourceRange expression, const NamedCon
     const ast::Expr *expr = impl->library.parseExpression(expression, diagnostics);
     if (!expr)
       return;
-    std::shared_ptr<Scope> globals = evaluator.getMainModule().getScope();
-    globals->parent = std::make_shared<Scope>();
-    for (StringRef name : {"cdiv", "next_power_of_2"})
-      globals->parent->variables[name] = *evaluator.getLibraryModule("triton").find(name);
-    globals->parent->variables["math"] = *evaluator.getLibraryModule("_host").find("math");
-    auto scope = std::make_shared<Scope>(Scope{.parent = globals});
+    auto scope = std::make_shared<Scope>(Scope{.parent = getExpressionScope(evaluator)});
     for (const auto &[name, constant] : names)
       if (expression.getText().contains(name))
         scope->variables[name] = toValue(evaluator, constant);

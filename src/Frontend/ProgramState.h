@@ -4,6 +4,9 @@
 #include "Evaluator.h"
 
 namespace tritonc {
+
+struct SourceConfig;
+
 namespace frontend {
 
 /// Where a jit function is defined.
@@ -29,6 +32,14 @@ Value mapItems(const ArgumentType &type, llvm::function_ref<Value(const Binding 
 const ast::Expr *findArgument(const ast::Expr &call, StringRef keyword, size_t position = SIZE_MAX);
 /// The same evaluated, for `@triton.jit(...)`. None if it is missing or only the host knows it.
 Value getJitOption(Evaluator &evaluator, const Function &function, StringRef keyword);
+SourceConfig readConfig(Evaluator &evaluator, const Value &config);
+/// A kernel's `early_config_prune`, or None.
+Value readPruning(Evaluator &evaluator, const Value &function);
+/// Each heuristic's name and function, in the order in which Triton runs them. With `beforeTuning`,
+/// only those outside `@triton.autotune`.
+Dict readHeuristics(Evaluator &evaluator, const Value &function, bool beforeTuning = false);
+/// What an expression of the config file or the command line sees.
+std::shared_ptr<Scope> getExpressionScope(Evaluator &evaluator);
 /// Reads `*fp32:16`, `i32` or `tensordesc<fp16[64, 32]>`. Fails only if it starts as one.
 std::optional<ArgumentType> parseArgumentType(StringRef text);
 /// The evaluator recurses as deep as the source nests, which needs more than a thread's usual

@@ -1,5 +1,6 @@
 #include "Value.h"
 
+#include "LaunchValue.h"
 #include "Namespace.h"
 
 #include "Tile/IR/TileDialect.h"
@@ -61,6 +62,10 @@ static std::string getKey(const Value &key) {
 }
 
 const Value *Dict::find(const Value &key) const {
+  if (key.is<LaunchValue>()) {
+    auto found = llvm::find_if(items, [&](auto &item) { return areEqual(key, item.first); });
+    return found == items.end() ? nullptr : &found->second;
+  }
   auto position = positions.find(getKey(key));
   return position == positions.end() ? nullptr : &items[position->second].second;
 }
@@ -120,6 +125,8 @@ std::optional<Integer> asInteger(const Value &value) {
 }
 
 std::optional<int64_t> asInt64(const Value &value) {
+  if (value.is<LaunchValue>())
+    return asHostInteger(value) ? asInt64(concretize(value)) : std::nullopt;
   llvm::APInt bits;
   if (auto *tensor = value.as<Tensor>(); tensor && tensor->isScalar())
     if (tensor->dtype.isInteger() && matchPattern(tensor->handle, mlir::m_ConstantInt(&bits)))
@@ -141,16 +148,9 @@ bool isNumber(const Value &value) {
   return value.is<bool>() || value.is<Integer>() || value.is<double>();
 }
 
-void rejectLaunchArgument(const Value &value) {
-  if (auto *argument = value.as<LaunchArgument>())
-    throwError(Error::Kind::NeedsHost,
-               fmt::format("this needs the value of `{}`, which is passed at run time; make it a "
-                           "constant, or set the heuristic's result among the constants",
-                           argument->name));
-}
-
 bool isTrue(const Value &value) {
-  rejectLaunchArgument(value);
+  if (auto *launch = value.as<LaunchValue>())
+    return isTrueAtLaunch(*launch);
   if (value.is<Tensor>()) {
     if (std::optional<int64_t> literal = asInt64(value))
       return *literal != 0;
@@ -189,6 +189,8 @@ static bool compare(const Value &a, const Value &b, bool isStrict, Walk &walk) {
   auto compareParts = [&](const Value &x, const Value &y) {
     return walk.descend([&] { return compare(x, y, isStrict, walk); });
   };
+  if (auto same = compareAtLaunch(isStrict ? ast::Operator::Is : ast::Operator::Eq, a, b))
+    return isTrue(*same);
   if (isStrict && a.is<double>() && b.is<double>())
     return std::bit_cast<uint64_t>(*a.as<double>()) == std::bit_cast<uint64_t>(*b.as<double>());
   if (isNumber(a) && isNumber(b) && (!isStrict || a.hasTypeOf(b)))
@@ -259,7 +261,8 @@ static std::string printLeaf(const Value &value) {
     return type->name;
   if (auto *module = value.as<Namespace *>())
     return (*module)->getName().str();
-  rejectLaunchArgument(value);
+  if (value.is<LaunchValue>())
+    return printLeaf(concretize(value));
   return "<object>";
 }
 
@@ -326,6 +329,8 @@ std::string describe(const Value &value) {
     return "the type `" + toRepr(value) + "`";
   if (value.is<Namespace *>())
     return "the module `" + toRepr(value) + "`";
+  if (auto *launch = value.as<LaunchValue>())
+    return describe(*launch);
   if (value.is<Dict>())
     return "a dict";
   if (value.is<Range>())

@@ -193,12 +193,6 @@ struct Record {
   Value *find(StringRef name);
 };
 
-/// What a heuristic sees of a run-time argument: its type, but no value.
-struct LaunchArgument {
-  std::string name;
-  DType type;
-};
-
 Value makeBool(bool value);
 Value makeInteger(int64_t value);
 /// Fails beyond `maxIntegerBits`.
@@ -230,8 +224,6 @@ std::string toString(const Value &value);
 /// For messages: "a string", "a run-time fp32[64]", "the constant 3".
 std::string describe(const Value &value);
 std::string describe(ArrayRef<int64_t> shape);
-/// Fails if `value` is a LaunchArgument, of which a heuristic needs more than the type.
-void rejectLaunchArgument(const Value &value);
 
 /// The items of a sequence or the fields of a record.
 Values getParts(const Value &value);

@@ -1,5 +1,5 @@
 tritonc_component(TritoncRuntime PCH mlir
-  SOURCES Arguments.cpp CpuDevice.cpp GpuDevice.cpp HostDevice.cpp Npy.cpp OpenDevice.cpp
+  SOURCES Arguments.cpp CpuDevice.cpp Fill.cpp GpuDevice.cpp HostDevice.cpp Npy.cpp OpenDevice.cpp
     SimulatedDevices.cpp
   LINKS
     TritoncCPU

@@ -238,15 +238,18 @@ API(hipModuleGetFunction, (kernel **result, module *owner, const char *name), re
 API(hipModuleLaunchKernel, (LAUNCH_PARAMETERS), return LAUNCH(&primaries[1][hip_device], 0))
 API(hipModuleLaunchCooperativeKernel, (LAUNCH_PARAMETERS), return LAUNCH(&primaries[1][hip_device], 1))
 
-/* What only `tritonc run` needs. */
 #define BOTH(cuda, hip, ...) API(cuda, __VA_ARGS__) API(hip, __VA_ARGS__)
+BOTH(cuMemsetD8Async, hipMemsetD8Async, (void *to, unsigned char value, size_t bytes), memset(to, value, bytes))
+BOTH(cuMemsetD16Async, hipMemsetD16Async, (uint16_t *to, uint16_t value, size_t count), while (count--) *to++ = value)
+BOTH(cuMemsetD32Async, hipMemsetD32Async, (uint32_t *to, uint32_t value, size_t count), while (count--) *to++ = value)
+
+/* What only `tritonc run` needs. */
 BOTH(cuDeviceGetName, hipDeviceGetName, (char *name, int size, int device), strcpy(name, "Mock GPU"))
 BOTH(cuMemAlloc_v2, hipMalloc, (void **address, size_t bytes), *address = aligned_alloc(256, (bytes | 255) + 1))
 BOTH(cuMemFree_v2, hipFree, (void *address), free(address))
 BOTH(cuMemcpyHtoD_v2, hipMemcpyHtoD, (void *to, void *from, size_t bytes), memcpy(to, from, bytes))
 BOTH(cuMemcpyDtoH_v2, hipMemcpyDtoH, (void *to, void *from, size_t bytes), memcpy(to, from, bytes))
 BOTH(cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync, (void *to, void *from, size_t bytes), memcpy(to, from, bytes))
-BOTH(cuMemsetD8Async, hipMemsetD8Async, (void *to, unsigned char value, size_t bytes), memset(to, value, bytes))
 BOTH(cuCtxSynchronize, hipDeviceSynchronize, (void), )
 BOTH(cuEventCreate, hipEventCreateWithFlags, (void **event), *event = &mock)
 BOTH(cuEventDestroy_v2, hipEventDestroy, (void), )

@@ -91,7 +91,7 @@ def fill(x: tl.pointer_type(tl.int32), n: tl.int32, BLOCK: tl.constexpr):
 
     build("min(triton.next_power_of_2(a['n']), 64)", 0)
     assert np.load("x.npy")[0] == 16
-    assert re.search(r"k.py:6:\d+: error: .*at_least", build("triton.next_power_of_2(a['n'])", 1))
+    assert re.search(r"k.py:6:\d+: error: .*too many values(?s:.*)at_least", build("triton.next_power_of_2(a['n'])", 1))
 
 
 def test_shards_and_benchmarks(tritonc: Tritonc) -> None:

@@ -27,7 +27,6 @@ struct BufferEntry {
   SourceRange name;
   SourceRange elements;
 };
-using ScratchEntry = BufferEntry;
 
 /// `"batch": "i32"`: an integer that the stub takes and the kernel does not.
 struct GridArgument {
@@ -50,13 +49,11 @@ struct ConfigEntry {
   std::vector<std::vector<ConstantEntry>> configs;
   std::optional<SourceRange> where;
   std::vector<SourceRange> key;
-  std::optional<std::vector<ScratchEntry>> workspace;
+  std::optional<std::vector<BufferEntry>> workspace;
   /// The sizes of the caller's arrays, for the hooks that need them.
   std::vector<BufferEntry> buffers;
   /// False if the caller does the work of the configs' `pre_hook`.
   bool runsPreHook = true;
-  /// False if `early_config_prune` is to be passed over.
-  bool runsPrune = true;
   LaunchFlags launch;
   /// The whole entry, for the parts that only tuning reads.
   Json json;

@@ -22,6 +22,8 @@ struct KernelFlags {
   std::optional<unsigned> numStages;
   std::map<std::string, int> choices;
   LaunchFlags launch;
+  /// The caller does the work of `early_config_prune` and of each `pre_hook`.
+  bool skipsHooks = false;
   /// The compiler's choices, which a config may set too, with the values of each.
   std::map<std::string, std::vector<int>> knownChoices;
   /// What the config list of a `@triton.autotune` sees as the current target. It may be slow.
@@ -101,11 +103,14 @@ std::optional<std::vector<FunctionSpec>> resolveFunctions(Program &program,
                                                           const KernelFlags &flags,
                                                           DiagnosticEngine &diagnostics);
 
+/// Why a launch may have none of the function's cases.
+std::string describeNoCase(const FunctionSpec &function);
+
 /// A kernel with a value for every constant.
 struct Specialization {
   /// When the stub may pick it, over the slots of `FunctionSpec::stub`.
   HostExpr condition = 1;
-  /// Where `condition` holds, whether its config is allowed.
+  /// Where `condition` holds, whether its config is allowed. A planned case has it in `condition`.
   HostExpr isAllowed = 1;
   /// What a build does if it does not compile. A launch that has no case gets a status.
   enum class OnFailure : uint8_t { Stop, Warn, Skip } onFailure = OnFailure::Stop;

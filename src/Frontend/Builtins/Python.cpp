@@ -116,7 +116,6 @@ static bool isInstance(Call &call, const Value &value, const Value &type) {
 }
 
 static Value isInstance(Call &call) {
-  rejectLaunchArgument(call["object"]);
   Values types = call["type"].is<Sequence>() ? call.items("type") : Values{call["type"]};
   return makeBool(llvm::any_of(
       types, [&](const Value &type) { return isInstance(call, call["object"], type); }));

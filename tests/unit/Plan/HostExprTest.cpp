@@ -2,6 +2,7 @@
 
 #include "tritonc/Launcher/Arithmetic.h"
 #include "tritonc/Numerics/FloatFormat.h"
+#include "tritonc/Plan/HostFacts.h"
 #include "tritonc/Plan/PlanJson.h"
 
 #include <catch2/catch.hpp>
@@ -52,6 +53,35 @@ TEST_CASE("a conjunction has each term once") {
   HostExpr n = HostExpr::argument(0);
   HostExpr guard = both(multipleOf(n + 1, 16), less(0, n));
   CHECK(both(both(1, guard), guard).str({"n"}) == "(n + 1) % 16 == 0 && 0 < n");
+}
+
+TEST_CASE("facts claim only what follows from them") {
+  HostExpr a = HostExpr::argument(0), b = HostExpr::argument(1);
+  const HostFacts::Range ranges[] = {{-5, -2}, {-3, 4}, {0, 0}, {0, 1}, {2, 6}};
+  for (auto kind = Kind::Add; kind <= Kind::BitXor; kind = Kind(int(kind) + 1)) {
+    if (kind == Kind::Select)
+      continue;
+    bool isUnary = kind == Kind::BitLength || kind == Kind::Not;
+    HostExpr expr = HostExpr::make(kind, isUnary ? std::vector{a} : std::vector{a, b});
+    for (auto first : ranges)
+      for (auto second : ranges) {
+        HostFacts facts;
+        facts.bound(a, first);
+        facts.bound(b, second);
+        for (int64_t x = first.min; x <= first.max; ++x)
+          for (int64_t y = second.min; y <= second.max; ++y) {
+            CAPTURE(kind, x, y);
+            int64_t value = expr.evaluate({{x, y}});
+            REQUIRE(facts.listValues(expr).contains(value));
+            REQUIRE(facts.simplify(expr).evaluate({{x, y}}) == value);
+            REQUIRE(facts.canHold(equal(expr, value)));
+          }
+      }
+  }
+  HostFacts facts;
+  facts.assume(lessEqual(a, 64));
+  CHECK(facts.findTruth(less(a, 256)) == true);
+  CHECK(!facts.canHold(both(either(less(100, a), less(b, 0)), less(3, b))));
 }
 
 TEST_CASE("the launcher's arithmetic is the same") {

@@ -99,7 +99,8 @@ class Runner:
             source.write_text(launch.text, encoding="utf-8")
         words = [self._executable, *command, str(source), "--kernel-name", launch.name, "--config=none"]
         words += [f"--signature={launch.signature}"] if launch.parameters else []
-        words += [f"--num-warps={launch.num_warps}", f"--num-stages={launch.num_stages}"]
+        # Triton's autotuner has run its hooks by now.
+        words += [f"--num-warps={launch.num_warps}", f"--num-stages={launch.num_stages}", "--no-hooks"]
         words += [f"-I{root or '.'}" for root in (str(launch.source.parent), *sys.path) if os.path.isdir(root or ".")]
         words += [*launch.flags, *self._flags, *options]
         defines = self.defines.setdefault(launch.specialization, {})

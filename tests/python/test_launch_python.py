@@ -1,0 +1,126 @@
+"""Heuristics and grids mean what they mean in Python: generated stubs against CPython."""
+
+from __future__ import annotations
+
+import math
+import os
+import random
+from typing import Any
+
+import numpy as np
+import pytest
+from cpu_library import SIZE_NOT_BUILT, CpuLibrary, write_project
+from support import Tritonc
+
+HELPERS = """
+import math
+from triton import cdiv, next_power_of_2
+
+SIZES = {1: 5, 64: 6}
+
+
+def steps(x):
+    count = 0
+    while 8**count < x:
+        count += 1
+    return count
+"""
+KERNEL = """
+@triton.heuristics({{"H": lambda a: (lambda m, n, x: {heuristic})(a["m"], a["n"], a["x"])}})
+@triton.jit
+def k{number}(out: "*i32", m: tl.int32, n: tl.int64, x: tl.float32, H: tl.constexpr):
+    tl.store(out, H + 0)
+    tl.store(out + 1, tl.num_programs(0))
+"""
+INTEGERS = """
+    I + I ; I - I ; I * C ; I // I ; I % I ; I // C ; I % C ; I & I ; I | I ; I ^ I ; -I ; ~I ; I >> 2 ; m << (I & 3)
+    I and I ; I or I ; B and I or I ; I if B else I ; B + I ; min(I, I) ; max(I, I, C) ; abs(I) ; cdiv(I, I) ; m ** 2
+    next_power_of_2(I) ; I.bit_length() ; 2 ** (I & 3) ; divmod(I, C)[1] ; (3, 5, 9, 17)[I & 3] ; SIZES.get(I, 2)
+    math.ceil(F) ; math.floor(F) ; int(F) ; round(F) ; math.ceil(I / C) ; math.isqrt(abs(I)) ; steps(m) ; sum([I, I])
+    math.ceil(math.log2(max(I, 1))) ; int(math.log2(abs(I) + 1)) ; math.ceil(math.sqrt(abs(I)))
+"""
+FLOATS = "I / I ; I / C ; F + F ; F - I ; F * F ; F / F ; F // F ; F % F ; -F ; abs(F) ; float(I) ; min(F, F) ; F or F"
+TESTS = """
+    I < I ; I >= I ; I == I ; I != C ; I < I <= I ; C > I != I ; F < F ; F >= I ; F == F ; not I ; not F ; B and B
+    B or B ; B ^ B ; I in (0, 1, 64) ; I not in SIZES ; (I, I) < (I, C) ; (I, B) == (C, True) ; bool(F) ; B is True
+    isinstance(I, int) ; m is not None
+"""
+RULES = {
+    kind: [rule.strip() for rule in text.replace("\n", ";").split(";") if rule.strip()]
+    for kind, text in {"I": INTEGERS, "F": FLOATS, "B": TESTS}.items()
+}
+LEAVES = {"I": ["m", "n", "m", "n", "3"], "F": ["x", "0.1", "2.5", "m / 4"], "B": ["m > n"], "C": ["-7", "3", "64"]}
+VALUES = [-129, -64, -7, -1, 0, 1, 2, 3, 63, 64, 65, 100, 1000]
+
+
+def generate(rng: random.Random, kind: str, depth: int, is_grid: bool = False) -> str:
+    """In a grid, `/` and `%` are C's, except inside the functions that round a float."""
+    if depth == 0 or kind == "C":
+        return f"({rng.choice(LEAVES[kind])})"
+    rules = [r for r in RULES[kind] if not is_grid or not ("%" in r or (kind == "B" and "F" in r))]
+    rule = rng.choice(rules)
+    inner = is_grid and "F" not in rule
+    words = rule.replace("SIZES", "@")
+    text = "".join(generate(rng, c, depth - 1, inner) if c in LEAVES else c for c in words)
+    return f"({text.replace('@', 'SIZES')})"
+
+
+def next_power_of_2(n: int) -> int:
+    return 1 << (n - 1).bit_length() if n > 0 else 0
+
+
+def in_python(expression: str, names: dict[str, Any]) -> int | None:
+    try:
+        return int(eval(expression, names))
+    except ZeroDivisionError:
+        return None
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LAUNCH_PYTHON_SEEDS", "1"))))
+def test_generated_expressions(tritonc: Tritonc, seed: int) -> None:
+    rng = random.Random(seed)
+    pairs = [
+        (
+            generate(rng, "B", 3) if number % 2 else f"{generate(rng, 'I', 2)} % 3",
+            f"{generate(rng, 'I', 3 if number % 2 else 2, is_grid=True)} & 15 | 16",
+        )
+        for number in range(40)
+    ]
+    kernels = [KERNEL.format(number=number, heuristic=heuristic) for number, (heuristic, _) in enumerate(pairs)]
+    write_project(HELPERS + "".join(kernels), {f"k{number}": {"grid": grid} for number, (_, grid) in enumerate(pairs)})
+    call = CpuLibrary(tritonc, optimization="-O1")
+
+    names = {"math": math, "cdiv": lambda a, b: (a + b - 1) // b, "next_power_of_2": next_power_of_2}
+    exec(HELPERS.replace("from triton", "#"), names)
+    out = np.zeros(2, np.int32)
+    for number, (heuristic, grid) in enumerate(pairs):
+        for _ in range(100):
+            m, n, x = rng.choice(VALUES), rng.choice(VALUES), rng.choice([-2.5, 0.0, 0.5, 1.5, 7.25, 64.0])
+            value, side = (in_python(text, names | {"m": m, "n": n, "x": x}) for text in (heuristic, grid))
+            where = f"m={m} n={n} x={x}"
+            status = call(f"k{number}", out, m, n, x)
+            assert status == (SIZE_NOT_BUILT if value is None else 0) or side is None, (heuristic, where)
+            if status == 0:
+                assert out[0] == value, (heuristic, where)
+                assert side is None or out[1] == side, (grid, where)
+
+
+@pytest.mark.parametrize(
+    ("grid", "side"),
+    [
+        ("10 + n / 4", 9),
+        ("10 + n % 4", 7),
+        ("10 + n // 4", 8),
+        ("10 + -7 % 4", 11),
+        ("10 + math.floor(n / 4)", 8),
+        ("10 + floored(n)", 11),
+        ("10 + 5 // (n + 7)", 10),
+        ("cdiv(n + 7, 64) or 3", 3),
+    ],
+)
+def test_a_grid_divides_as_c_does(tritonc: Tritonc, grid: str, side: int) -> None:
+    kernel = '@triton.jit\ndef k(out: "*i32", n: tl.int32):\n    tl.store(out, tl.num_programs(0))\n'
+    write_project(f"def floored(x):\n    return x % 4\n{kernel}", {"k": {"grid": grid}})
+    np.save("out.npy", np.zeros(1, np.int32))
+    tritonc("run", "k.py", "-d", "interpreter", "--arg=n=-7", "--arg=out=@out.npy", "--save=out=out.npy")
+    assert np.load("out.npy")[0] == side
