@@ -41,8 +41,10 @@ def run_ring(tritonc: Tritonc, device: str, signal: str, behind: str, volatile: 
         (SIGNAL, f"tl.atomic_add({NEXT}, 0) + tl.atomic_load(flags + (me + 2) % 4) < 2", False),
         (SIGNAL, "tl.sum(tl.atomic_or(flags + tl.arange(0, 512) % 4, 0)) < 512", False),
         (SIGNAL, f"(tl.atomic_add(flags + 9, 1) < 0) | (tl.atomic_load({NEXT}) == 0)", False),
+        (SIGNAL, f"tl.load({NEXT}, volatile=True) + tl.load(flags + (me + 2) % 4, volatile=True) < 2", True),
+        ("tl.debug_barrier(); tl.store(flags + me, 1)", f"tl.load({NEXT}, volatile=True) == 0", True),
     ],
-    ids=["two flags", "a tile", "counted tries"],
+    ids=["two flags", "a tile", "counted tries", "volatile", "a plain store"],
 )
 def test_a_polling_loop_ends(tritonc: Tritonc, device: str, signal: str, behind: str, volatile: bool) -> None:
     assert run_ring(tritonc, device, signal, behind, volatile) == ""
