@@ -89,9 +89,10 @@ function(_tritonc_add_source source)
   list(JOIN arg_TARGETS "," targets)
 
   _tritonc_watch_companions("${source}" "${prefix}.companions")
+  # The output path is relative, so that the depfile need not spell the build folder's.
   add_custom_command(OUTPUT ${outputs} BYPRODUCTS ${byproducts}
     COMMAND tritonc::tritonc compile "${source}" "--target=${targets}" --tune=never --split
-      --out-path "${prefix}" --depfile "${prefix}.d" ${flags} ${arg_OPTIONS}
+      --out-path "${name}.tritonc/${stem}" --depfile "${prefix}.d" ${flags} ${arg_OPTIONS}
     DEPENDS "${source}" "${prefix}.companions" tritonc::tritonc "$<TARGET_FILE:tritonc::tritonc>"
     DEPFILE "${prefix}.d"
     COMMENT "Building Triton kernels ${name}/${stem}.h" VERBATIM)

@@ -150,6 +150,10 @@ void print(llvm::raw_ostream &os, const DeviceInfo &device, const FunctionMeasur
   printTable(os, "lrrrrrrrl", rows);
 }
 
+bool isPlot(llvm::StringRef text) {
+  return text.starts_with("<svg ") && text.contains("font-size='12'>\n<rect width='100%'");
+}
+
 std::string toJson(const DeviceInfo &device, llvm::ArrayRef<FunctionMeasurements> functions) {
   auto orNull = [](std::optional<double> value) { return value ? Message(*value) : Message(); };
   Message results = Message::array();
@@ -192,9 +196,11 @@ bool bench(Session &session, const TuneOptions &options, const BenchFiles &files
   }
   OutputFiles output;
   if (!files.json.empty())
-    output.add(files.json, toJson(device, functions));
+    output.add(files.json, toJson(device, functions), [](llvm::StringRef earlier) {
+      return earlier.starts_with("{") && earlier.contains("\"share_of_bandwidth\": ");
+    });
   if (!files.svg.empty())
-    output.add(files.svg, plot(device.name, functions));
+    output.add(files.svg, plot(device.name, functions), isPlot);
   llvm::Error error = output.commit(session.sources.getLoadedPaths());
   if (!error)
     return true;

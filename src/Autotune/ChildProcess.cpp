@@ -37,7 +37,7 @@ bool transferAll(Transfer transfer, int socket, Byte *data, size_t size) {
 
 /// A child's crash is a result that its parent records, so it dies quietly.
 void becomeChild(pid_t parent) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (getppid() != parent)
     _exit(1);
   for (int number : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGINT, SIGSEGV, SIGTERM, SIGTRAP})
@@ -103,7 +103,8 @@ ChildProcess::start(llvm::function_ref<void(Channel &)> body) {
 std::string ChildProcess::stop() {
   int status = 0;
   if (id > 0) {
-    kill(id, SIGKILL);
+    // A child that compiles catches this, to end its assembler and remove its temporary files.
+    kill(id, SIGTERM);
     RetryAfterSignal(-1, waitpid, std::exchange(id, 0), &status, 0);
   }
   return WIFSIGNALED(status) ? strsignal(WTERMSIG(status))

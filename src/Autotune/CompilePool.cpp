@@ -1,5 +1,6 @@
 #include "CompilePool.h"
 
+#include "Support/Workspace.h"
 #include "tritonc/Config/LaunchScopes.h"
 #include "tritonc/Plan/PlanJson.h"
 
@@ -40,9 +41,13 @@ private:
     Launchable launchable;
   };
 
-  static size_t pick(llvm::ArrayRef<CompiledEntry> entries, const HostValues &values) {
-    return llvm::find_if(entries, [&](auto &e) { return e.entry.guard.evaluate(values); }) -
-           entries.begin();
+  /// If none fits the device, this is the last, which then fails to load.
+  size_t pick(llvm::ArrayRef<CompiledEntry> entries, const HostValues &values) const {
+    auto canRun = [&](const CompiledEntry &compiled) {
+      return compiled.entry.guard.evaluate(values) &&
+             compiled.entry.sharedBytes <= workload.device.sharedBytes;
+    };
+    return llvm::find_if(entries.drop_back(), canRun) - entries.begin();
   }
 
   bool setGrid(const Problem &problem, const Specialization &chosen, HostValues &values,
@@ -171,6 +176,7 @@ void CompilePool::start(size_t tag, const CaseFinder &findCase, llvm::ArrayRef<s
   auto compileAll = [&](Channel &parent) {
     // The process that times kernels must not wait for a core.
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 5);
+    Workspace::cleanUpOnSignals();
     ProblemCompiler compiler(workload, findCase);
     Message results = Message::array();
     for (size_t problem : problems)

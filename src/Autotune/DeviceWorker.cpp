@@ -99,15 +99,16 @@ llvm::Expected<DeviceInfo> probeDevice(const TuneOptions &options) {
     auto device = openFirst(options, {sources, diagnostics});
     if (!device)
       return parent.send({{"error", llvm::toString(device.takeError())}});
-    const auto &[name, target, multiprocessors, cache, clock, bandwidth] = (*device)->info;
-    parent.send({{"result", {name, target, multiprocessors, cache, clock, bandwidth}}});
+    const auto &[name, target, multiprocessors, shared, cache, clock, bandwidth] = (*device)->info;
+    parent.send({{"result", {name, target, multiprocessors, shared, cache, clock, bandwidth}}});
   });
   if (!process)
     return process.takeError();
   llvm::Expected<Message> info = receiveResult(**process);
   if (!info)
     return info.takeError();
-  return DeviceInfo{(*info)[0], (*info)[1], (*info)[2], (*info)[3], (*info)[4], (*info)[5]};
+  return DeviceInfo{(*info)[0], (*info)[1], (*info)[2], (*info)[3],
+                    (*info)[4], (*info)[5], (*info)[6]};
 }
 
 DeviceWorker::DeviceWorker(const Workload &workload, std::function<void()> idle)

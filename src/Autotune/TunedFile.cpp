@@ -218,7 +218,8 @@ bool TunedFile::update(llvm::StringRef path, llvm::function_ref<void(TunedFile &
     return false;
   change(*file);
   OutputFiles output;
-  output.add(path.str(), file->str());
+  // What was there has just been read as tuned results.
+  output.add(path.str(), file->str(), OutputFiles::anything);
   llvm::Error error = output.commit();
   if (!error)
     return true;

@@ -106,7 +106,7 @@ void Cache::store(llvm::StringRef key, llvm::StringRef contents) const {
     return;
   std::string path = getPath(key);
   OutputFiles files;
-  files.add(path, checksum(key, contents) + contents.str());
+  files.add(path, checksum(key, contents) + contents.str(), OutputFiles::anything);
   llvm::consumeError(files.commit());
   trim(llvm::sys::path::parent_path(path), maxBytes / shardCount);
 }

@@ -1,10 +1,12 @@
 #include "NVIDIA/NvidiaTarget.h"
+#include "NVIDIA/Portability.h"
 #include "Tile/IR/TileDialect.h"
 #include "tritonc/Build/CodeGenerator.h"
 #include "tritonc/Build/Parallel.h"
 #include "tritonc/Build/TimeReport.h"
 #include "tritonc/Driver/Pipeline.h"
 
+#include "mlir/IR/Diagnostics.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
 
@@ -35,6 +37,38 @@ void nameFilesFromKernel(mlir::ModuleOp module) {
   replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/false, /*replaceLocs=*/true);
 }
 
+/// Code for one chip may run on a later one with only `sharedBytes` of shared memory. This follows
+/// each variant that needs more with one that has the same guard and fits, if there is any. A
+/// launch skips the variants that do not fit its device.
+void addSmallerVariants(std::vector<GpuVariant> &variants, mlir::ModuleOp module, Chip chip,
+                        unsigned sharedBytes, const PipelineOptions &options) {
+  auto fits = [&](const GpuVariant &variant) { return variant.entry.sharedBytes <= sharedBytes; };
+  if (llvm::all_of(variants, fits))
+    return;
+  // Tiles that are too large for a later chip are no error on the one that was asked for.
+  mlir::ScopedDiagnosticHandler silence(module.getContext(), [](mlir::Diagnostic &) {});
+  chip.sharedBytes = sharedBytes;
+  auto smaller = buildGpuVariants(module, chip, "smaller", options);
+  if (mlir::failed(smaller)) {
+    for (GpuVariant &variant : variants)
+      if (!fits(variant))
+        variant.notes.push_back(fmt::format(
+            "no variant fits later chips with {} KiB of shared memory", sharedBytes >> 10));
+    return;
+  }
+  for (auto large = variants.begin(); large != variants.end(); ++large) {
+    auto twin = llvm::find_if(*smaller, [&](const GpuVariant &variant) {
+      return variant.module && variant.entry.guard == large->entry.guard;
+    });
+    if (fits(*large) || twin == smaller->end())
+      continue;
+    twin->entry.symbol = large->entry.symbol + "_small";
+    twin->entry.label += fmt::format(", within {} KiB", sharedBytes >> 10);
+    tile::kernelOf(*twin->module).setName(twin->entry.symbol);
+    large = variants.insert(large + 1, std::move(*twin));
+  }
+}
+
 /// One variant in LLVM IR. Each has its own context, so that they can go on in parallel.
 struct LoweredVariant {
   size_t index = 0;
@@ -63,8 +97,11 @@ public:
     loadGpuDialects(*module.getContext());
     const TuningConfig &config = request.config;
     auto variants = request.times->measure("GPU passes", [&] {
-      return buildGpuVariants(module, target.chip(), request.symbol,
-                              {config.numWarps, config.numStages, config.choices});
+      PipelineOptions options{config.numWarps, config.numStages, config.choices};
+      auto built = buildGpuVariants(module, *chip, request.symbol, options);
+      if (mlir::succeeded(built) && backend == Backend::Cuda)
+        addSmallerVariants(*built, module, *chip, nvidia::leastSharedBytes(*chip), options);
+      return built;
     });
     if (mlir::failed(variants))
       return llvm::createStringError("cannot compile `" + request.symbol + "` for " + name);

@@ -150,6 +150,7 @@ void addCompilerOptions(CLI::App &app, Options &options) {
   section.flag("--fp-fusion,!--no-fp-fusion", session.codegen.fpFusion,
                "Fuse multiplies with adds (default)");
   section.text("--ptxas", "FILE", session.codegen.assemblerPath, "NVIDIA's assembler");
+  section.seconds("--ptxas-timeout", options.ptxasSeconds, "The limit for one run of it (600)");
   section.text("--libdevice", "FILE", session.codegen.mathLibraryPath, "NVIDIA's math library");
   section.text("--rocm-device-libs", "DIR", session.codegen.deviceLibraryFolder,
                "The folder of AMD's ocml.bc and ockl.bc");

@@ -1,7 +1,10 @@
 // `tritonc FILE`: builds the launch plan, and writes it out as files.
 
+#include "Depfile.h"
+#include "EarlierOutputs.h"
 #include "Options.h"
 
+#include "NVIDIA/Portability.h"
 #include "tritonc/Build/OutputFiles.h"
 #include "tritonc/Build/Targets.h"
 #include "tritonc/HeaderGen/HeaderGen.h"
@@ -25,13 +28,6 @@ std::string getOutputPrefix(const Options &options) {
   return prefix.str().str();
 }
 
-std::string escapeForMake(llvm::StringRef file) {
-  std::string escaped;
-  for (char c : file)
-    escaped += (c == ' ' || c == '#' ? "\\" : c == '$' ? "$" : "") + std::string(1, c);
-  return escaped;
-}
-
 class Compilation {
 public:
   Compilation(Invocation &invocation, Session &session)
@@ -52,8 +48,8 @@ public:
       return false;
     addCode(build->plan);
     addStages(*build);
-    addDepfile();
-    if (!invocation.succeeded(files.commit(invocation.sources.getLoadedPaths())))
+    if (!invocation.succeeded(addDepfile()) ||
+        !invocation.succeeded(files.commit(invocation.sources.getLoadedPaths())))
       return false;
     if (options.report)
       printReport(*build, llvm::outs());
@@ -102,19 +98,22 @@ private:
 
   /// Adds the fatbin, the code objects and the CPU's object, and tells the plan of them.
   llvm::Error addImages(Build &build) {
+    EarlierImages earlier(prefix);
+    for (const std::string &file : earlier.getPaths())
+      files.retire(file, earlier.getRecognizer(file));
+    std::string fatbinFile;
     std::vector<const CodeGenerator *> cudaTargets;
     std::vector<Image> cudaImages;
     for (auto [generator, target, built] : llvm::zip(targets, build.plan.targets, build.targets)) {
-      std::string file = prefix + ".fatbin";
+      std::string file = getImagePath(prefix, getName(target.backend), target.name);
       target.image = built.image.binary;
       if (target.backend == Backend::Cuda) {
+        fatbinFile = file;
         cudaTargets.push_back(generator);
         cudaImages.push_back(built.image);
-        // From sm_90 on, code may use instructions that later chips lack.
-        target.isPortable = std::stoi(generator->arch) < 90;
+        target.isPortable = nvidia::servesLaterChips(*generator->chip);
       } else {
-        file = prefix + "." + target.name + (target.backend == Backend::Hip ? ".hsaco" : ".o");
-        files.add(file, target.image);
+        files.add(file, target.image, earlier.getRecognizer(file));
       }
       target.file = path::filename(file);
       // Each target has its own entry points, so the stub and not the driver must pick among them.
@@ -128,17 +127,19 @@ private:
     llvm::Expected<std::string> fatbin =
         packFatbin(cudaTargets, cudaImages, session.options.codegen);
     if (fatbin)
-      files.add(prefix + ".fatbin", std::move(*fatbin));
+      files.add(fatbinFile, std::move(*fatbin), earlier.getRecognizer(fatbinFile));
     return fatbin.takeError();
   }
 
   void addCode(const LaunchPlan &plan) {
     GeneratedCode code = session.times.measure(
         "header", [&] { return generateCode(plan, path::filename(prefix), options.split); });
-    files.add(prefix + ".h", std::move(code.header));
+    files.add(prefix + ".h", std::move(code.header), isGeneratedHeader);
     if (options.split)
-      files.add(prefix + ".c", std::move(code.source));
-    files.add(prefix + ".manifest.json", generateManifest(plan));
+      files.add(prefix + ".c", std::move(code.source), isGeneratedSource);
+    else
+      files.retire(prefix + ".c", isGeneratedSource);
+    files.add(prefix + ".manifest.json", generateManifest(plan), isManifest);
   }
 
   void addStages(const Build &build) {
@@ -146,26 +147,28 @@ private:
       std::string text;
       llvm::raw_string_ostream os(text);
       session.program->printSyntaxTree(os);
-      files.add(prefix + ".source.ast", text);
+      files.add(prefix + ".source.ast", text, isStage);
     }
     for (auto [target, built] : llvm::zip(build.plan.targets, build.targets)) {
       const char *assembly = target.backend == Backend::Cuda ? "ptx" : "amdgcn";
       if (target.backend != Backend::Cpu && llvm::is_contained(options.stages, assembly))
-        files.add(fmt::format("{}.{}.{}", prefix, target.name, assembly), built.image.assembly);
+        files.add(fmt::format("{}.{}.{}", prefix, target.name, assembly), built.image.assembly,
+                  isStage);
       for (const std::vector<CompiledKernel> &cases : built.kernels)
         for (const CompiledKernel &kernel : cases)
           for (const auto &[stage, text] : kernel.stages)
-            files.add(fmt::format("{}.{}.{}", prefix, target.name, stage), text);
+            files.add(fmt::format("{}.{}.{}", prefix, target.name, stage), text, isStage);
     }
   }
 
-  void addDepfile() {
+  llvm::Error addDepfile() {
     if (options.depfile.empty())
-      return;
-    std::string rule = escapeForMake(prefix + ".h") + ":";
-    for (const std::string &input : invocation.sources.getLoadedPaths())
-      rule += " \\\n  " + escapeForMake(input);
-    files.add(options.depfile, rule + "\n");
+      return llvm::Error::success();
+    llvm::Expected<std::string> rule =
+        makeDepfile(prefix + ".h", invocation.sources.getLoadedPaths(), prefix + ".inputs");
+    if (rule)
+      files.add(options.depfile, std::move(*rule), isDepfile);
+    return rule.takeError();
   }
 
   Invocation &invocation;

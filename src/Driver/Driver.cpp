@@ -2,6 +2,7 @@
 
 #include "Options.h"
 
+#include "Support/Workspace.h"
 #include "tritonc/Build/Parallel.h"
 #include "tritonc/Build/Targets.h"
 
@@ -28,6 +29,8 @@ namespace {
 }
 
 void prepareProcess() {
+  // LLVM's handler removes half-written outputs, and then passes the signal on to this one.
+  Workspace::cleanUpOnSignals();
   llvm::sys::AddSignalHandler(reportBug, nullptr);
   llvm::install_fatal_error_handler([](void *, const char *reason, bool) {
     llvm::errs() << "tritonc: " << reason << "\n";
@@ -98,6 +101,7 @@ ExitStatus execute(llvm::ArrayRef<const char *> arguments) {
   std::optional<ExitStatus> status = parseCommandLine(arguments, invocation.options);
   if (!status) {
     setJobLimit(invocation.options.tune.jobs);
+    Workspace::setTimeLimit(invocation.options.ptxasSeconds);
     status = invocation.options.command(invocation) ? Success : Failure;
     if (invocation.options.timeReport)
       invocation.times.print(llvm::errs());

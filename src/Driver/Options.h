@@ -45,6 +45,7 @@ struct Options {
   /// For the commands that take several.
   std::vector<std::string> files;
   bool timeReport = false;
+  double ptxasSeconds = 600;
 };
 
 /// A command's inputs, and the state that outlives it.

@@ -93,13 +93,23 @@ private:
     return llvm::Error::success();
   }
 
+  bool fits(const EntryPoint &entry) const { return entry.sharedBytes <= device.info.sharedBytes; }
+
+  std::string describeNeeds(const EntryPoint &entry) const {
+    if (!fits(entry))
+      return fmt::format("{} bytes of shared memory, but a block on {} has {}", entry.sharedBytes,
+                         device.info.name, device.info.sharedBytes);
+    return entry.guard == 1 ? "nothing" : entry.guard.str(getSlotNames(function.stub));
+  }
+
   std::optional<size_t> pickEntry(llvm::ArrayRef<CompiledEntry> entries) const {
     llvm::StringRef variant = invocation.options.run.variant;
     size_t skips = 0;
     bool isLabel = !variant.empty() && variant.getAsInteger(10, skips);
     std::optional<size_t> picked;
     for (auto [index, compiled] : llvm::enumerate(entries)) {
-      if (!compiled.entry.guard.evaluate(values) || (isLabel && compiled.entry.label != variant))
+      if (!compiled.entry.guard.evaluate(values) || !fits(compiled.entry) ||
+          (isLabel && compiled.entry.label != variant))
         continue;
       picked = index;
       if (skips-- == 0)
@@ -109,15 +119,12 @@ private:
   }
 
   bool reportNoVariant(llvm::ArrayRef<CompiledEntry> entries) {
-    Diagnostic error{Severity::Error,
-                     {},
-                     "no variant `" + invocation.options.run.variant +
-                         "` can take these arguments"};
+    const std::string &variant = invocation.options.run.variant;
+    std::string which = variant.empty() ? "no variant" : "no variant `" + variant + "`";
+    Diagnostic error{Severity::Error, {}, which + " can take these arguments"};
     for (const CompiledEntry &compiled : entries)
-      error.addNote({}, fmt::format("`{}` needs {}", compiled.entry.label,
-                                    compiled.entry.guard == 1
-                                        ? "nothing"
-                                        : compiled.entry.guard.str(getSlotNames(function.stub))));
+      error.addNote(
+          {}, fmt::format("`{}` needs {}", compiled.entry.label, describeNeeds(compiled.entry)));
     diagnostics.report(std::move(error));
     return false;
   }

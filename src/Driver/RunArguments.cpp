@@ -146,9 +146,9 @@ llvm::Error RunArguments::bindDescriptor(const RuntimeParameter &descriptor) {
       static_cast<uint64_t>(values.arguments[findNamed(descriptor.name)->slot]) != buffer->address)
     return llvm::Error::success();
   const NpyArray &array = buffer->array;
-  if (array.shape.size() != rank || array.isColumnMajor)
-    return llvm::createStringError(fmt::format(
-        "the descriptor `{}` needs a row-major array of {} dimensions", descriptor.name, rank));
+  if (array.shape.size() != rank)
+    return llvm::createStringError(
+        fmt::format("the descriptor `{}` needs an array of {} dimensions", descriptor.name, rank));
   int64_t stride = 1;
   for (size_t axis = rank; axis-- > 0; stride *= array.shape[axis]) {
     for (auto [part, value] :
@@ -211,7 +211,7 @@ llvm::Error RunArguments::save() {
     auto &[array, address] = *findBuffer(name);
     if (llvm::Error error = device.download(array.data.data(), address, array.data.size()))
       return error;
-    files.add(path, array.serialize());
+    files.add(path, array.serialize(), NpyArray::isNpyFile);
   }
   return files.commit(invocation.sources.getLoadedPaths());
 }

@@ -16,6 +16,9 @@
 namespace tritonc::headergen {
 namespace {
 
+/// What a block has on every NVIDIA chip.
+constexpr unsigned leastCudaSharedBytes = 48 << 10;
+
 std::string compareWithListed(const CParameter &slot, const Constant &value) {
   if (const bool *flag = value.getIf<bool>(); flag && slot.type == "bool")
     return (*flag ? "" : "!") + slot.name;
@@ -200,7 +203,12 @@ private:
     out.line("  break;");
     for (const EntryPoint &entry : step.entries) {
       out.comment(entry.label);
-      open(print(entry.guard));
+      // The last entry point is always tried, so that a failure gets its status.
+      bool mayNotFit = backend == Backend::Cuda && entry.sharedBytes > leastCudaSharedBytes &&
+                       &entry != &step.entries.back();
+      std::string guard = print(entry.guard),
+                  fits = fmt::format("trc_fits(&launch, {})", entryIndex);
+      open(!mayNotFit ? guard : entry.guard == 1 ? fits : fits + " && (" + guard + ")");
       if (backend == Backend::Cpu)
         writeCpuLaunch(entry);
       else

@@ -213,6 +213,8 @@ private:
     int multiprocessors = 1;
     backend.count_multiprocessors(0, &multiprocessors);
     info.multiprocessors = multiprocessors;
+    if (backend.count_shared_bytes)
+      info.sharedBytes = backend.count_shared_bytes(0);
 
     const GpuAttributes &attributes = isCuda ? cudaAttributes : hipAttributes;
     info.cacheBytes = getAttribute(attributes.cacheBytes);

@@ -17,10 +17,10 @@ llvm::StringRef findValue(llvm::StringRef header, llvm::StringRef key) {
   return header.split(key).second.split(':').second.ltrim();
 }
 
-/// 0 if the type is not a plain little-endian number.
+/// 0 if the type is not a plain number.
 unsigned getElementBytes(llvm::StringRef type) {
   unsigned bytes = 0;
-  if (type.size() < 3 || !llvm::StringRef("<|=").contains(type[0]) ||
+  if (type.size() < 3 || !llvm::StringRef("<>|=").contains(type[0]) ||
       !llvm::StringRef("biufV").contains(type[1]) || type.drop_front(2).getAsInteger(10, bytes))
     return 0;
   return bytes;
@@ -42,6 +42,42 @@ bool parseShape(llvm::StringRef text, std::vector<uint64_t> &shape) {
   return true;
 }
 
+/// Turns big-endian elements into little-endian ones, or back.
+void swapIfBigEndian(std::string &data, llvm::StringRef type) {
+  if (!type.starts_with(">") || type[1] == 'V')
+    return;
+  unsigned bytes = getElementBytes(type);
+  for (auto element = data.begin(); element != data.end(); element += bytes)
+    std::reverse(element, element + bytes);
+}
+
+/// The column-major form of a row-major array. That is also the row-major form of a column-major
+/// array of the reversed shape.
+std::string transpose(llvm::StringRef data, llvm::ArrayRef<uint64_t> shape, unsigned elementBytes) {
+  struct Axis {
+    uint64_t size, strideBytes, index = 0;
+  };
+  std::vector<Axis> axes;
+  uint64_t stride = elementBytes;
+  for (uint64_t size : llvm::reverse(shape))
+    if (size > 1)
+      axes.push_back({size, std::exchange(stride, stride * size)});
+
+  std::string result;
+  result.reserve(data.size());
+  for (uint64_t offset = 0; result.size() < data.size();) {
+    result += data.substr(offset, elementBytes);
+    for (Axis &axis : llvm::reverse(axes)) {
+      offset += axis.strideBytes;
+      if (++axis.index < axis.size)
+        break;
+      offset -= axis.size * axis.strideBytes;
+      axis.index = 0;
+    }
+  }
+  return result;
+}
+
 /// Returns what is wrong with the file, or nothing.
 std::string parse(llvm::StringRef bytes, NpyArray &array) {
   if (!bytes.consume_front(magic) || bytes.size() < 6)
@@ -59,16 +95,22 @@ std::string parse(llvm::StringRef bytes, NpyArray &array) {
 
   uint64_t size = getElementBytes(array.type);
   if (size == 0)
-    return "its elements are not little-endian integers, floats or booleans";
+    return "its elements are not integers, floats or booleans";
   for (uint64_t side : array.shape)
     size = llvm::SaturatingMultiply(size, side);
   if (bytes.size() - length < size)
     return fmt::format("its shape needs {} bytes, but it has {}", size, bytes.size() - length);
-  array.data = bytes.substr(length, size);
+  bytes = bytes.substr(length, size);
+  std::vector<uint64_t> reversed(array.shape.rbegin(), array.shape.rend());
+  array.data =
+      array.isColumnMajor ? transpose(bytes, reversed, getElementBytes(array.type)) : bytes.str();
+  swapIfBigEndian(array.data, array.type);
   return "";
 }
 
 } // namespace
+
+bool NpyArray::isNpyFile(llvm::StringRef bytes) { return bytes.starts_with(magic); }
 
 llvm::Expected<NpyArray> NpyArray::read(llvm::StringRef path) {
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
@@ -88,7 +130,9 @@ std::string NpyArray::serialize() const {
   header.back() = '\n';
   std::string versionAndLength = {1, 0, static_cast<char>(header.size()),
                                   static_cast<char>(header.size() >> 8)};
-  return magic.str() + versionAndLength + header + data;
+  std::string elements = isColumnMajor ? transpose(data, shape, getElementBytes(type)) : data;
+  swapIfBigEndian(elements, type);
+  return magic.str() + versionAndLength + header + elements;
 }
 
 llvm::Error NpyArray::checkHolds(DType element) const {

@@ -3,6 +3,7 @@
 
 #include "AMD/CodeObject.h"
 
+#include "Support/ImageMark.h"
 #include "Support/Workspace.h"
 
 #include "lld/Common/Driver.h"
@@ -74,15 +75,22 @@ static Expected<std::string> link(const TargetMachine &machine, ArrayRef<std::st
   std::vector<std::string> arguments = {
       "ld.lld",      "-shared", "--no-undefined",
       "--threads=1", "-o",      workspace->pathOf("kernels.hsaco")};
+  // The objects, and to spare for tables and padding.
+  size_t mostBytes = 64 << 10;
   for (auto [number, text] : enumerate(texts)) {
-    Expected<std::string> object = assembleObject(machine, text);
+    Expected<std::string> object =
+        assembleObject(machine, text + "\n.ident \"" + imageMark + "\"\n");
     if (!object)
       return object.takeError();
     std::string name = std::to_string(number) + ".o";
     if (Error error = workspace->write(name, *object))
       return error;
     arguments.push_back(workspace->pathOf(name));
+    mostBytes += 2 * object->size();
   }
+  // lld aborts if it cannot write its output.
+  if (Error error = workspace->checkRoom(mostBytes))
+    return error;
   std::string log;
   raw_string_ostream stream(log);
   auto words = map_to_vector(arguments, [](const std::string &word) { return word.c_str(); });

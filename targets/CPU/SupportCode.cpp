@@ -96,12 +96,19 @@ Error linkSupport(Module &module) {
   declareFallbacks(module);
   constexpr StringLiteral finder = "tritoncFindMath";
   module.getOrInsertFunction(finder, (*support)->getFunction(finder)->getFunctionType());
+  constexpr StringLiteral constructor = "tritoncNoteProcess";
+  module.getOrInsertFunction(constructor, (*support)->getFunction(constructor)->getFunctionType());
   if (Error error = linkNeeded(module, std::move(*support)))
     return error;
+  // The back end would put `llvm.global_ctors` in `.ctors`, which lld does not run.
+  Function *start = module.getFunction(constructor);
+  auto *slot =
+      new GlobalVariable(module, start->getType(), false, GlobalValue::PrivateLinkage, start);
+  slot->setSection(".init_array");
 
-  const StringSet<> cLibrary = {"aligned_alloc",  "dlopen",       "dlsym",
-                                "dprintf",        "free",         "printf",
-                                "pthread_create", "pthread_join", "sched_yield"};
+  const StringSet<> cLibrary = {"aligned_alloc", "close",  "dlopen",     "dlsym",  "dprintf",
+                                "free",          "getpid", "open",       "printf", "pthread_create",
+                                "pthread_join",  "read",   "sched_yield"};
   for (Function &function : module)
     if (function.isDeclaration() && !function.isIntrinsic() && !function.hasExternalWeakLinkage() &&
         !cLibrary.contains(function.getName()))

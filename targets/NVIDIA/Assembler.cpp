@@ -1,10 +1,14 @@
 #include "NVIDIA/Assembler.h"
 
 #include "NVIDIA/NvidiaTarget.h"
+#include "NVIDIA/Portability.h"
 #include "NVIDIA/Toolkit.h"
+#include "Support/ImageMark.h"
 #include "Support/Workspace.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/BinaryFormat/ELF.h"
+#include "llvm/Support/Endian.h"
 #include "llvm/Support/Regex.h"
 
 #include <fmt/format.h>
@@ -96,6 +100,23 @@ static bool allowMoreRegisters(std::string &ptx, const Chip &chip, const Resourc
   return true;
 }
 
+/// The tables of sections and of segments are at a cubin's end.
+static bool isWholeCubin(StringRef bytes) {
+  ELF::Elf64_Ehdr header;
+  if (bytes.size() < sizeof header)
+    return false;
+  std::memcpy(&header, bytes.data(), sizeof header);
+  return bytes.size() >= header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize &&
+         bytes.size() >= header.e_phoff + uint64_t{header.e_phnum} * header.e_phentsize;
+}
+
+/// Its header ends with the size of the rest.
+static bool isWholeFatbin(StringRef bytes) {
+  constexpr size_t headerBytes = 16;
+  return bytes.size() >= headerBytes &&
+         bytes.size() - headerBytes >= support::endian::read64le(bytes.data() + 8);
+}
+
 Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> modules,
                                   const CodegenOptions &options) {
   Expected<std::string> ptxas = findTool("ptxas", options);
@@ -118,7 +139,7 @@ Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> module
   while (true) {
     if (Error error = workspace->write("kernels.ptx", image.assembly))
       return error;
-    Error error = workspace->run(*ptxas, arguments).moveInto(log);
+    Error error = workspace->run(*ptxas, arguments, chip.name).moveInto(log);
     if (error) {
       if (std::string failure = toString(std::move(error)); !adoptVersion(image.assembly, failure))
         return createStringError(failure);
@@ -133,6 +154,8 @@ Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> module
   }
   if (Error error = workspace->read("kernels.cubin").moveInto(image.binary))
     return error;
+  if (!isWholeCubin(image.binary))
+    return workspace->reportCutShort("kernels.cubin");
   return image;
 }
 
@@ -155,7 +178,8 @@ Expected<std::string> makeFatbin(ArrayRef<DeviceImage> images, const CodegenOpti
   if (!workspace)
     return workspace.takeError();
 
-  std::vector<std::string> arguments = {"--64", "--create=" + workspace->pathOf("kernels.fatbin")};
+  std::vector<std::string> arguments = {"--64", std::string("--ident=") + imageMark,
+                                        "--create=" + workspace->pathOf("kernels.fatbin")};
   auto add = [&](const std::string &kind, const std::string &architecture, StringRef contents) {
     std::string name = architecture + "." + kind;
     arguments.push_back(fmt::format("--image3=kind={},sm={},file={}", kind,
@@ -163,20 +187,23 @@ Expected<std::string> makeFatbin(ArrayRef<DeviceImage> images, const CodegenOpti
                                     workspace->pathOf(name)));
     return workspace->write(name, contents);
   };
-  const DeviceImage *portable = nullptr;
+  // A chip with no code of its own gets the newest PTX that it can run. Each target has its own
+  // entry points, so that must be the target that a launcher picks by the manifest.
+  bool hasGeneralTarget =
+      any_of(images, [](const DeviceImage &image) { return servesLaterChips(*image.chip); });
   for (const DeviceImage &image : images) {
     if (Error error = add("elf", architectureOf(*image.chip), image.binary))
       return error;
-    if (isPortable(image) &&
-        (!portable || computeCapability(*image.chip) > computeCapability(*portable->chip)))
-      portable = &image;
+    if (isPortable(image) && (servesLaterChips(*image.chip) || !hasGeneralTarget))
+      if (Error error = add("ptx", image.chip->name.str(), portablePtx(image)))
+        return error;
   }
-  if (portable)
-    if (Error error = add("ptx", portable->chip->name.str(), portablePtx(*portable)))
-      return error;
-  if (Error error = workspace->run(*fatbinary, arguments).takeError())
+  if (Error error = workspace->run(*fatbinary, arguments, "the fatbin").takeError())
     return error;
-  return workspace->read("kernels.fatbin");
+  Expected<std::string> fatbin = workspace->read("kernels.fatbin");
+  if (fatbin && !isWholeFatbin(*fatbin))
+    return workspace->reportCutShort("kernels.fatbin");
+  return fatbin;
 }
 
 } // namespace tritonc::nvidia

@@ -12,8 +12,7 @@ const Target *findTarget(llvm::StringRef name);
 /// 90 for `sm_90`.
 unsigned computeCapability(const Chip &chip);
 
-/// Packs images for the CUDA driver. The newest that needs nothing peculiar to its chip is included
-/// as PTX too, so that later chips can run it.
+/// Packs images for the CUDA driver. Those that later chips can run are included as PTX too.
 llvm::Expected<std::string> makeFatbin(llvm::ArrayRef<DeviceImage> images,
                                        const CodegenOptions &options);
 

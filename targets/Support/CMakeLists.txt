@@ -1,1 +1,2 @@
-tritonc_component(TritoncTargetSupport SOURCES BitcodeLibrary.cpp LlvmBackend.cpp Workspace.cpp)
+tritonc_component(TritoncTargetSupport
+  SOURCES BitcodeLibrary.cpp LlvmBackend.cpp ToolProcess.cpp Workspace.cpp)

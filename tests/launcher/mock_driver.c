@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { INVALID_VALUE = 1, NO_DEVICE = 100, INVALID_IMAGE = 200, NO_CONTEXT = 201, NOT_FOUND = 500 };
+enum { CAPTURE_UNSUPPORTED = 900 };
 enum { MAX_DEVICES = 4, FATBIN_MAGIC = 0xBA55ED50 };
 
 typedef struct kernel {
@@ -44,6 +45,19 @@ static int injected(const char *name) {
   if (!mock.fail_in || strcmp(mock.fail_in, name) != 0 || mock.fail_after-- != 0)
     return 0;
   return mock.fail_with;
+}
+
+static int shared_bytes_of(int device) {
+  int capability = atoi(targets[0][device] + 3);
+  return (capability == 80 ? 163 : capability == 90 || capability == 100 ? 227 : 99) << 10;
+}
+
+static int driver_version(void) {
+  return getenv("MOCK_VERSION") ? atoi(getenv("MOCK_VERSION")) : 13000;
+}
+
+static int is_capturing(const mock_stream *stream) {
+  return (uintptr_t)stream > 2 && stream->is_capturing;
 }
 
 /* Defines a driver function that may be told to fail. Its statements return 0 if they run out. */
@@ -114,6 +128,8 @@ static int launch(const kernel *function, mock_launch what) {
   if (getenv("MOCK_LOG"))
     printf("launch %s grid %u %u %u threads %u\n", what.symbol, what.grid[0], what.grid[1],
            what.grid[2], what.threads);
+  if (getenv("MOCK_SHARED"))
+    printf("shared %u\n", what.shared_bytes);
   for (int i = 0; getenv("MOCK_PARAMETERS") && i < atoi(getenv("MOCK_PARAMETERS")); ++i)
     printf("%llu\n", *(unsigned long long *)what.parameters[i]);
   if (mock.on_launch)
@@ -163,6 +179,8 @@ static int launch_with(const launch_config *config, kernel *function, void **par
     REQUIRE(id == 2 || id == 6, INVALID_VALUE);
     *(id == 2 ? &what.cooperative : &what.dependent) = config->attributes[i].value;
   }
+  REQUIRE(!what.dependent || !is_capturing(what.stream) || driver_version() >= 12030,
+          CAPTURE_UNSUPPORTED);
   return launch(function, what);
 }
 
@@ -201,7 +219,10 @@ API(cuGetErrorString, (int code, const char **text), *text = "the mock's CUDA er
 API(cuDeviceGetCount, (int *count), *count = device_counts[0])
 API(cuDeviceGetAttribute, (int *value, int attribute, int device),
     int capability = atoi(targets[0][device] + 3);
-    *value = attribute == 75 ? capability / 10 : attribute == 76 ? capability % 10 : 132)
+    *value = attribute == 75 ? capability / 10 : attribute == 76 ? capability % 10 :
+             attribute == 97 ? shared_bytes_of(device) : 132)
+API(cuDriverGetVersion, (int *version), *version = driver_version())
+API(cuStreamIsCapturing, (mock_stream *stream, int *status), *status = is_capturing(stream))
 API(cuDevicePrimaryCtxRetain, (mock_context **context, int device), *context = &primaries[0][device])
 API(cuCtxGetCurrent, (mock_context **context), *context = current)
 API(cuCtxSetCurrent, (mock_context *context), current = context)
@@ -215,7 +236,7 @@ API(cuLibraryUnload, (module *library), unload(library))
 API(cuLibraryGetKernel, (kernel **result, module *owner, const char *name), return find(result, owner, name))
 API(cuKernelGetFunction, (kernel **result, kernel *found), REQUIRE(current, NO_CONTEXT); *result = found)
 API(cuKernelSetAttribute, (int attribute, int value, kernel *function, int device),
-    REQUIRE(attribute == 8 && value <= 227 << 10, INVALID_VALUE);
+    REQUIRE(attribute == 8 && value <= shared_bytes_of(device), INVALID_VALUE);
     function->shared_limit[device] = value)
 API(cuLaunchKernel, (LAUNCH_PARAMETERS), return LAUNCH(current, 0))
 API(cuLaunchKernelEx, (const launch_config *config, kernel *function, void **parameters),

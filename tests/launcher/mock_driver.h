@@ -5,7 +5,8 @@
  * on request, and returns the real drivers' errors for calls that break their rules.
  *
  * MOCK_DEVICES lists the devices, as in "sm_90,sm_80,gfx942". With MOCK_LOG set, each launch prints
- * a line, and with MOCK_PARAMETERS=N, 8 bytes of each of its first N parameters. */
+ * a line, and with MOCK_PARAMETERS=N, 8 bytes of each of its first N parameters. MOCK_SHARED adds
+ * its shared memory. MOCK_VERSION is what cuDriverGetVersion gives. */
 
 #include <stdint.h>
 
@@ -16,6 +17,7 @@ typedef struct {
 
 typedef struct {
   mock_context *context;
+  int is_capturing;
 } mock_stream;
 
 typedef struct {

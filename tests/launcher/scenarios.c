@@ -107,6 +107,25 @@ static void no_early_launch_before_sm_90(void) {
   EXPECT(increment_early(NULL, data, 16) == 0 && !last.dependent);
 }
 
+static void capture(bool keeps_dependence) {
+  mock_context context = {0, 0};
+  mock_stream plain = {&context, 0}, capturing = {&context, 1};
+  EXPECT(increment(&capturing, data, 16) == 0 && last.dependent == keeps_dependence);
+  EXPECT(increment_early(&capturing, data, 16) == 0 && last.dependent == keeps_dependence);
+  EXPECT(increment(&plain, data, 16) == 0 && last.dependent);
+  EXPECT(increment(NULL, data, 16) == 0 && last.dependent);
+}
+
+static void capture_before_12_3(void) {
+  setenv("MOCK_VERSION", "12020", 1);
+  capture(false);
+}
+
+static void capture_from_12_3(void) {
+  setenv("MOCK_VERSION", "12030", 1);
+  capture(true);
+}
+
 static void check_maps(const mock_launch *launch) {
   int found = 0;
   record(launch);
@@ -267,6 +286,8 @@ static const struct {
     SCENARIO(workspace),
     SCENARIO(launch_options),
     SCENARIO(no_early_launch_before_sm_90),
+    SCENARIO(capture_before_12_3),
+    SCENARIO(capture_from_12_3),
     SCENARIO(tensor_maps),
     SCENARIO(no_device),
     SCENARIO(unsupported_device),

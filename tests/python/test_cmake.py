@@ -69,6 +69,18 @@ def test_a_build_follows_its_inputs(tritonc: Tritonc, generator: str, language: 
     assert "Building" not in build_and_run(4)
 
 
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_a_build_follows_an_import_in_any_folder(tritonc: Tritonc, generator: str) -> None:
+    folder = "a:b=c'd #e$f%g"
+    write_project(LIBRARY.replace("lib)", f'"{folder}")'))
+    values = (SOURCE / "lib").rename(SOURCE / folder) / "values.py"
+    configure(tritonc, "-G", generator)
+    build_and_run(3)
+    assert "Building" not in build_and_run(3)
+    values.write_text(values.read_text().replace("3", "4"))
+    build_and_run(4)
+
+
 def test_only_the_tune_target_writes_beside_the_source(tritonc: Tritonc) -> None:
     write_project(LIBRARY.replace("lib)", "lib OPTIONS --report)"))
     (SOURCE / "put.json").write_text(

@@ -130,6 +130,72 @@ int main(void) { int a = 0, b = 0; return a_exp(0, &a) || b_exp(0, &b) ? 1 : 10 
     run("./a.out", status=12)
 
 
+@pytest.mark.parametrize("kind", ["header", "objects", "static", "shared"])
+def test_libraries_with_one_function_name_never_call_each_others_code(tritonc: Tritonc, kind: str) -> None:
+    inputs = []
+    for name, value in (("a", 1), ("b", 2)):
+        Path("k.tri").write_text(f'{PRELUDE}@triton.jit\ndef fill(out: "*i32"):\n    tl.store(out, {value})\n')
+        tritonc("k.tri", "--target=cpu", "--grid=1", "-o", f"{name}/", *([] if kind == "header" else ["--split"]))
+        Path(f"{name}.c").write_text(f'#include "{name}/k.h"\nint {name}(void) {{ int n; fill(0, &n); return n; }}\n')
+        parts = [f"{name}/k.cpu.o"]
+        if kind != "header":
+            parts.append(f"{name}/k.o")
+            run("cc", "-fPIC", "-c", f"{name}/k.c", "-o", parts[1])
+        if kind == "static":
+            run("ar", "rcs", f"{name}/k.a", *parts)
+        if kind == "shared":
+            run("cc", "-shared", *parts, "-o", f"{name}/k.so")
+        inputs += {"static": [f"{name}/k.a"], "shared": [f"{name}/k.so"]}.get(kind, parts)
+    Path("app.c").write_text("int a(void), b(void);\nint main(void) { return 10 * a() + b(); }\n")
+    link = ["cc", "app.c", "a.c", "b.c", *inputs, "-ldl", "-pthread"]
+    if kind in ("objects", "static"):
+        assert re.search("multiple definition of .fill'|duplicate symbol: fill", run(*link, status=1))
+    else:
+        run(*link)
+        run("./a.out", status=12)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "g++", "clang-22"])
+def test_a_split_function_keeps_its_plain_name(tritonc: Tritonc, compiler: str) -> None:
+    Path("k.tri").write_text(f'{PRELUDE}@triton.jit\ndef fill(out: "*i32"):\n    tl.store(out, 7)\n')
+    tritonc("k.tri", "--target=cpu", "--grid=1", "--split")
+    Path("app.c").write_text("int fill(void *, int *);\nint main(void) { int n; fill(0, &n); return n; }\n")
+    run(require(compiler), "-O1", "-c", "k.c")
+    run("cc", "app.c", "k.o", "k.cpu.o", "-ldl", "-pthread")
+    run("./a.out", status=7)
+
+
+@pytest.mark.parametrize(("compiler", "flags"), [("gcc", ["-tcpu"]), ("g++", ["-tcpu,sm_80", "--split"])])
+def test_a_parameter_may_have_the_name_of_any_macro(tritonc: Tritonc, compiler: str, flags: list[str]) -> None:
+    names = [
+        "EINVAL",
+        "RTLD_NOW",
+        "PATH_MAX",
+        "SIGINT",
+        "si_pid",
+        "st_mtime",
+        "SEEK_SET",
+        "defined",
+        "N",
+        "co_await",
+    ]
+    parameters = ", ".join(f"{name}: tl.int32" for name in names)
+    body = f"tl.store(out, {' + '.join(names)})"
+    Path("k.tri").write_text(f'{PRELUDE}@triton.jit\ndef k(out: "*i32", {parameters}):\n    {body}\n')
+    tritonc("k.tri", "--grid=1", *flags)
+    Path("app.c").write_text("""#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/stat.h>
+#define N 100
+#define TRITONC_BACKEND cpu
+#include "k.h"
+int main(void) { int n = 0; k(0, &n, EINVAL, 1, 1, 1, 1, 1, 1, 1, N, 1); return n - EINVAL; }
+""")
+    run(require(compiler), "-Wall", "-Werror", *Path().glob("*.c"), "k.cpu.o", "-ldl", "-pthread")
+    run("./a.out", status=108)
+
+
 @pytest.mark.parametrize(("name", "reason"), [("exp", "C library"), ("div", "C library"), ("switch", "keyword")])
 def test_a_name_that_c_has_taken_is_refused(tritonc: Tritonc, name: str, reason: str) -> None:
     Path("k.tri").write_text(f"{PRELUDE}@triton.jit\ndef {name}():\n    pass\n")

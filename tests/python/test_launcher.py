@@ -18,6 +18,8 @@ SCENARIOS = [
     ("workspace", "sm_90"),
     ("launch_options", "sm_90"),
     ("no_early_launch_before_sm_90", "sm_86"),
+    ("capture_before_12_3", "sm_90"),
+    ("capture_from_12_3", "sm_90"),
     ("tensor_maps", "sm_90"),
     ("no_device", ""),
     ("unsupported_device", "sm_75"),

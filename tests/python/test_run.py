@@ -27,6 +27,22 @@ def test_a_saved_array_keeps_its_form(tritonc: Tritonc, device: str) -> None:
     assert out.dtype == X.dtype and out.flags.f_contiguous and np.array_equal(out, 2 * X)
 
 
+@pytest.mark.parametrize("shape", [(2, 3), (6, 1), (2, 1, 3, 4), (5,), ()])
+@pytest.mark.parametrize(("dtype", "order"), [("<i4", "F"), (">i4", "C"), (">f8", "F"), (">f2", "F"), ("u1", "F")])
+def test_a_kernel_sees_an_array_in_row_major_order(
+    tritonc: Tritonc, shape: tuple[int, ...], dtype: str, order: str
+) -> None:
+    count = int(np.prod(shape))
+    x = np.arange(1, count + 1).reshape(shape).astype(dtype, order=order)
+    np.save("x.npy", x)
+    body = "i = tl.program_id(0)\n    tl.store(x + i, tl.load(x + i) + 2 * i)"
+    Path("k.tri").write_text(f"{PRELUDE}@triton.jit\ndef k(x):\n    {body}\n")
+    pointer = {"i4": "*i32", "f8": "*fp64", "f2": "*fp16", "u1": "*u8"}[dtype[-2:]]
+    tritonc("run", "k.tri", "-s", pointer, f"--grid={count}", "--arg=x=@x.npy", "--save=x=x.npy")
+    saved = np.load("x.npy")
+    assert saved.dtype == x.dtype and np.isfortran(saved) == np.isfortran(x) and np.array_equal(saved, 3 * x - 2)
+
+
 def test_an_empty_grid_does_nothing(tritonc: Tritonc) -> None:
     tritonc(*ADD, "--arg=n=0", "--save=out_ptr=out.npy")
     assert np.array_equal(np.load("out.npy"), X)

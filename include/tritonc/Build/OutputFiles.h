@@ -3,6 +3,7 @@
 
 #include "llvm/Support/Error.h"
 
+#include <functional>
 #include <map>
 
 namespace tritonc {
@@ -11,14 +12,32 @@ namespace tritonc {
 /// renamed into place until all have been written.
 class OutputFiles {
 public:
-  void add(std::string path, std::string contents) { files[std::move(path)] = std::move(contents); }
-  std::vector<std::string> getPaths() const;
-  /// Refuses to replace any of `inputs`. Makes the folders that are missing.
+  /// Tells from a file's contents whether it is an earlier version of an output.
+  using Recognizer = std::function<bool(llvm::StringRef)>;
+  /// For a path whose file the caller knows to be tritonc's.
+  static bool anything(llvm::StringRef) { return true; }
+
+  void add(std::string path, std::string contents, Recognizer isOwn) {
+    files[std::move(path)] = {std::move(contents), std::move(isOwn)};
+  }
+  /// Removes an output that is no longer made, if it is there and is tritonc's.
+  void retire(std::string path, Recognizer isOwn) { retired[std::move(path)] = std::move(isOwn); }
+  /// Refuses to replace any of `inputs`, or a file that tritonc did not write. Makes the folders
+  /// that are missing.
   llvm::Error commit(llvm::ArrayRef<std::string> inputs = {}) const;
 
 private:
-  std::map<std::string, std::string> files;
+  struct Output {
+    std::string contents;
+    Recognizer isOwn;
+  };
+
+  std::map<std::string, Output> files;
+  std::map<std::string, Recognizer> retired;
 };
+
+/// Nothing unless `path` is a regular file that can be read.
+std::optional<std::string> readRegularFile(llvm::StringRef path);
 
 } // namespace tritonc
 

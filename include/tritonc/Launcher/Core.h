@@ -47,6 +47,8 @@ typedef struct {
 typedef struct {
   int image;
   int multiprocessors;
+  /* The most that a block may have. Entry points that need more are not loaded. */
+  uint32_t shared_bytes;
   void **kernels;
 } trc_loaded;
 
@@ -95,6 +97,8 @@ typedef struct trc_backend {
   /* How well the image suits the device; 0 if it cannot run there. */
   int (*rank)(const trc_image *image, int device);
   tritonc_status (*count_multiprocessors)(int device, int *count);
+  /* Null if code runs only on the chip that it was fitted to. */
+  uint32_t (*count_shared_bytes)(int device);
   tritonc_status (*load)(const trc_image *image, void **module);
   tritonc_status (*unload)(void *module);
   tritonc_status (*find)(void *module, const trc_entry *entry, int device, void **kernel);
@@ -152,6 +156,8 @@ TRITONC_INLINE tritonc_status trc_load_device(const trc_launch *launch, trc_load
   if (!loaded)
     return TRITONC_ERROR_OUT_OF_MEMORY;
   loaded->image = image;
+  loaded->shared_bytes =
+      backend->count_shared_bytes ? backend->count_shared_bytes(launch->device) : UINT32_MAX;
   loaded->kernels = (void **)(loaded + 1);
 
   trc_module *module = &function->images[image].modules[launch->device];
@@ -163,10 +169,16 @@ TRITONC_INLINE tritonc_status trc_load_device(const trc_launch *launch, trc_load
     return status;
   }
   ++module->users;
-  for (int i = 0; !status && i < function->entry_count; ++i)
-    if (function->entries[i].image == image)
-      status =
-          backend->find(module->handle, &function->entries[i], launch->device, &loaded->kernels[i]);
+  bool has_entry = false;
+  for (int i = 0; !status && i < function->entry_count; ++i) {
+    const trc_entry *entry = &function->entries[i];
+    if (entry->image != image || entry->shared_bytes > loaded->shared_bytes)
+      continue;
+    status = backend->find(module->handle, entry, launch->device, &loaded->kernels[i]);
+    has_entry = true;
+  }
+  if (!has_entry)
+    status = TRITONC_ERROR_SHARED_MEMORY;
   if (status)
     trc_release(function, loaded, launch->device);
   else
@@ -276,6 +288,12 @@ TRITONC_INLINE bool trc_set_grid(trc_launch *launch, const uint32_t *given, int6
   return trc_check_grid(launch, launch->grid[0], launch->grid[1], launch->grid[2]);
 }
 
+/* Whether the device has the shared memory for an entry point. */
+TRITONC_INLINE bool trc_fits(const trc_launch *launch, int index) {
+  return launch->loaded &&
+         launch->function->entries[index].shared_bytes <= launch->loaded->shared_bytes;
+}
+
 /* Launches an entry point on a physical grid. */
 TRITONC_INLINE void trc_run(trc_launch *launch, int index, int64_t x, int64_t y, int64_t z,
                             const void *const *parameters) {
@@ -285,6 +303,8 @@ TRITONC_INLINE void trc_run(trc_launch *launch, int index, int64_t x, int64_t y,
     return;
   if (x * entry->threads > launch->backend->max_threads)
     launch->status = TRITONC_ERROR_GRID;
+  else if (!trc_fits(launch, index))
+    launch->status = TRITONC_ERROR_SHARED_MEMORY;
   else
     launch->status = launch->backend->run(launch, entry, launch->loaded->kernels[index], grid,
                                           (void **)(uintptr_t)parameters);

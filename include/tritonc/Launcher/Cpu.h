@@ -25,7 +25,7 @@ static void (*const trc_keep_openmp)(void) __attribute__((used)) = trc_openmp;
 #endif
 
 static const trc_backend trc_cpu_backend __attribute__((unused)) = {
-    TRC_CPU, INT32_MAX, INT64_MAX, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL};
+    TRC_CPU, INT32_MAX, INT64_MAX, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL};
 
 #ifdef __cplusplus
 }

@@ -13,6 +13,7 @@ enum {
   TRC_CU_DEVICE_MULTIPROCESSORS = 16,
   TRC_CU_DEVICE_MAJOR = 75,
   TRC_CU_DEVICE_MINOR = 76,
+  TRC_CU_DEVICE_SHARED_BYTES = 97,
   TRC_CU_FUNC_MAX_DYNAMIC_SHARED = 8,
   TRC_CU_LAUNCH_COOPERATIVE = 2,
   TRC_CU_LAUNCH_PROGRAMMATIC = 6,
@@ -67,8 +68,17 @@ typedef struct __attribute__((aligned(128))) {
     (trc_tensor_map *, int, uint32_t, void *, const uint64_t *, const uint64_t *,                  \
      const uint32_t *, const uint32_t *, int, int, int, int))
 
+/* For drivers before 12.3, whose graphs have no edge for a dependent launch. */
+#define TRC_CUDA_CAPTURE_API(X)                                                                    \
+  X(version, cuDriverGetVersion, (int *))                                                          \
+  X(is_capturing, cuStreamIsCapturing, (void *, int *))
+
 typedef struct {
   TRC_CUDA_API(TRC_FIELD)
+  struct {
+    TRC_CUDA_CAPTURE_API(TRC_FIELD)
+  } capture;
+  bool lacks_dependent_edges;
   void *library;
   tritonc_status status;
   int devices;
@@ -83,6 +93,10 @@ TRITONC_INLINE tritonc_status trc_cuda_start(void) {
     return TRITONC_ERROR_NO_DRIVER;
   if (!trc_bind(trc_cuda.library, TRC_CUDA_API(TRC_NAME), &trc_cuda))
     return TRITONC_ERROR_OLD_DRIVER;
+  int version = 0;
+  trc_cuda.lacks_dependent_edges =
+      trc_bind(trc_cuda.library, TRC_CUDA_CAPTURE_API(TRC_NAME), &trc_cuda.capture) &&
+      (trc_cuda.capture.version(&version) || version < 12030);
   tritonc_status status = trc_cuda.init(0);
   if (!status)
     status = trc_cuda.count_devices(&trc_cuda.devices);
@@ -143,6 +157,13 @@ TRITONC_INLINE tritonc_status trc_cuda_count_multiprocessors(int device, int *co
   return trc_cuda.device_attribute(count, TRC_CU_DEVICE_MULTIPROCESSORS, device);
 }
 
+/* Every device has 48 KiB. Without an answer, the driver is left to judge each entry point. */
+TRITONC_INLINE uint32_t trc_cuda_count_shared_bytes(int device) {
+  int bytes = 0;
+  trc_cuda.device_attribute(&bytes, TRC_CU_DEVICE_SHARED_BYTES, device);
+  return bytes < 48 << 10 ? UINT32_MAX : (uint32_t)bytes;
+}
+
 /* A library, unlike a module, serves every context and outlives each. The capture mode is relaxed
  * while it loads, so that a first launch may be part of a graph. */
 TRITONC_INLINE tritonc_status trc_cuda_load(const trc_image *image, void **library) {
@@ -171,6 +192,15 @@ TRITONC_INLINE tritonc_status trc_cuda_find(void *library, const trc_entry *entr
   return status;
 }
 
+TRITONC_INLINE bool trc_cuda_may_start_early(const trc_launch *launch, const trc_entry *entry) {
+  int capturing = 0;
+  /* Code for an earlier chip cannot wait for the kernel ahead. */
+  if (atoi(launch->function->images[entry->image].target + strlen("sm_")) < 90)
+    return false;
+  return !trc_cuda.lacks_dependent_edges ||
+         (!trc_cuda.capture.is_capturing(launch->stream, &capturing) && !capturing);
+}
+
 TRITONC_INLINE tritonc_status trc_cuda_run(const trc_launch *launch, const trc_entry *entry,
                                            void *kernel, const uint32_t *grid, void **parameters) {
   const unsigned flags = launch->function->flags;
@@ -186,8 +216,7 @@ TRITONC_INLINE tritonc_status trc_cuda_run(const trc_launch *launch, const trc_e
                           0};
   if (flags & TRC_COOPERATIVE)
     attributes[config.attribute_count++].id = TRC_CU_LAUNCH_COOPERATIVE;
-  /* Code for an earlier chip cannot wait for the kernel ahead, so it must not start early. */
-  if (flags & TRC_DEPENDENT && atoi(launch->function->images[entry->image].target + 3) >= 90)
+  if (flags & TRC_DEPENDENT && trc_cuda_may_start_early(launch, entry))
     attributes[config.attribute_count++].id = TRC_CU_LAUNCH_PROGRAMMATIC;
   return trc_cuda.launch_with(&config, kernel, parameters, NULL);
 }
@@ -211,10 +240,19 @@ TRITONC_INLINE void trc_encode(trc_launch *launch, trc_tensor_map *map, int elem
                                      strides, box, steps, 0, swizzle, TRC_CU_MAP_L2_128B, 0);
 }
 
-static const trc_backend trc_cuda_backend __attribute__((unused)) = {
-    TRC_CUDA,       65535,           INT64_MAX,     trc_cuda_open,
-    trc_cuda_enter, trc_cuda_leave,  trc_cuda_rank, trc_cuda_count_multiprocessors,
-    trc_cuda_load,  trc_cuda_unload, trc_cuda_find, trc_cuda_run};
+static const trc_backend trc_cuda_backend __attribute__((unused)) = {TRC_CUDA,
+                                                                     65535,
+                                                                     INT64_MAX,
+                                                                     trc_cuda_open,
+                                                                     trc_cuda_enter,
+                                                                     trc_cuda_leave,
+                                                                     trc_cuda_rank,
+                                                                     trc_cuda_count_multiprocessors,
+                                                                     trc_cuda_count_shared_bytes,
+                                                                     trc_cuda_load,
+                                                                     trc_cuda_unload,
+                                                                     trc_cuda_find,
+                                                                     trc_cuda_run};
 
 #ifdef __cplusplus
 }

@@ -142,9 +142,10 @@ TRITONC_INLINE tritonc_status trc_hip_run(const trc_launch *launch, const trc_en
 }
 
 static const trc_backend trc_hip_backend __attribute__((unused)) = {
-    TRC_HIP,       65535,          UINT32_MAX,   trc_hip_open,
-    trc_hip_enter, trc_hip_leave,  trc_hip_rank, trc_hip_count_multiprocessors,
-    trc_hip_load,  trc_hip_unload, trc_hip_find, trc_hip_run};
+    TRC_HIP,       65535,         UINT32_MAX,     trc_hip_open,
+    trc_hip_enter, trc_hip_leave, trc_hip_rank,   trc_hip_count_multiprocessors,
+    NULL,          trc_hip_load,  trc_hip_unload, trc_hip_find,
+    trc_hip_run};
 
 #ifdef __cplusplus
 }

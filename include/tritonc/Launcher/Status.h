@@ -1,15 +1,4 @@
-#ifndef TRITONC_STATUS_H
-#define TRITONC_STATUS_H
-
-#include "tritonc/Launcher/Types.h"
-
-#include <dlfcn.h>
-#include <string.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-
+/* These are outside the guard, since a header with fewer of them may have come first. */
 #define TRITONC_SUCCESS 0
 #define TRITONC_ERROR_NO_DRIVER (-1)
 #define TRITONC_ERROR_OLD_DRIVER (-2)
@@ -24,7 +13,20 @@ extern "C" {
 #define TRITONC_ERROR_WORKSPACE (-11)
 #define TRITONC_ERROR_OUT_OF_MEMORY (-12)
 #define TRITONC_ERROR_ASSERTION (-13)
+#define TRITONC_ERROR_SHARED_MEMORY (-14)
 #define TRITONC_HIP_ERROR_BASE 100000
+
+#ifndef TRITONC_STATUS_H
+#define TRITONC_STATUS_H
+
+#include "tritonc/Launcher/Types.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 #ifndef TRITONC_STATUS_LINKAGE
 #define TRITONC_STATUS_LINKAGE TRITONC_INLINE
@@ -65,9 +67,10 @@ TRITONC_STATUS_LINKAGE const char *tritonc_status_string(tritonc_status status) 
       "the kernel was not built with this config for this device",
       "the workspace is null, too small, or not aligned to 16 bytes",
       "out of host memory",
-      "an assertion in the kernel failed"};
+      "an assertion in the kernel failed",
+      "the device has too little shared memory for the kernel's tiles"};
   const char *text = NULL;
-  if (status < TRITONC_ERROR_ASSERTION)
+  if (status < TRITONC_ERROR_SHARED_MEMORY)
     return "unknown status";
   if (status <= 0)
     return own[-status];

@@ -12,6 +12,8 @@ struct DeviceInfo {
   /// The name of the `CodeGenerator` whose images it loads: "sm_90", "emulate:sm_90".
   std::string target;
   int64_t multiprocessors = 1;
+  /// The most that a block may have. An entry point that needs more cannot run.
+  uint32_t sharedBytes = UINT32_MAX;
   /// The rest is 0 where it is unknown.
   uint64_t cacheBytes = 0;
   double clockHertz = 0;

@@ -9,14 +9,17 @@
 
 namespace tritonc {
 
-/// An array in NumPy's file format. A kernel sees `data` as it lies in the file.
+/// An array in NumPy's file format.
 struct NpyArray {
   /// NumPy's code for the elements, as in "<f4".
   std::string type;
   std::vector<uint64_t> shape;
+  /// The file's order, which NumPy calls Fortran's.
   bool isColumnMajor = false;
+  /// Row-major and little-endian, however the file holds it.
   std::string data;
 
+  static bool isNpyFile(llvm::StringRef bytes);
   static llvm::Expected<NpyArray> read(llvm::StringRef path);
   /// The bytes of a file.
   std::string serialize() const;

@@ -8,8 +8,10 @@
 #include "Launch.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -20,6 +22,9 @@ extern "C" {
 [[gnu::weak]] void GOMP_parallel(void (*)(void *), void *, unsigned, unsigned); // NOLINT
 [[gnu::weak]] int omp_get_num_threads();                                        // NOLINT
 [[gnu::weak]] int omp_get_thread_num();                                         // NOLINT
+[[gnu::weak]] int omp_get_max_threads();                                        // NOLINT
+// glibc's word that the process, and those that it was forked from, never started a thread.
+[[gnu::weak]] extern char __libc_single_threaded; // NOLINT
 }
 
 namespace tritonc::cpu {
@@ -30,6 +35,9 @@ constexpr uint64_t batchesPerShare = 16;
 constexpr uint64_t stackScratchBytes = 16384;
 
 std::atomic<bool> lacksMathLibrary;
+/// The process in which OpenMP's threads are known to be alive, or -1. It is 0 if tritonc itself
+/// runs the code.
+std::atomic<pid_t> homeProcess;
 
 struct Launch {
   ProgramFunction program;
@@ -87,6 +95,64 @@ void runPrograms(Launch &launch, uint64_t begin, uint64_t end, char *scratch) {
     std::free(scratch);
 }
 
+void workInParallel(Launch &launch, unsigned threads) {
+  auto share = [](void *shared) {
+    work(*static_cast<Launch *>(shared), omp_get_thread_num(), omp_get_num_threads());
+  };
+  GOMP_parallel(share, &launch, threads, 0);
+}
+
+/// GCC's OpenMP keeps a pool for each thread that uses it. After a fork the pool's threads are
+/// gone, and it would wait for them forever.
+bool mayHaveLostPool() {
+  pid_t process = getpid();
+  if (homeProcess == 0 || homeProcess == process)
+    return false;
+  if (!&__libc_single_threaded || !__libc_single_threaded)
+    return true;
+  homeProcess = process;
+  return false;
+}
+
+/// Whether Linux says that the process was forked and has not executed a program since.
+bool isForked() {
+  constexpr unsigned flagsField = 7, forkedWithoutExec = 0x40;
+  char text[256];
+  int file = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+  if (file < 0)
+    return false;
+  ssize_t size = read(file, text, sizeof text);
+  close(file);
+  // Fields count from the last bracket, which closes the program's name.
+  unsigned field = 0, flags = 0;
+  for (ssize_t at = 0; at < size; ++at) {
+    if (text[at] == ')')
+      field = flags = 0;
+    else if (text[at] == ' ')
+      ++field;
+    else if (field == flagsField)
+      flags = 10 * flags + (text[at] - '0');
+  }
+  return flags & forkedWithoutExec;
+}
+
+/// A new thread gets a new pool.
+void workFromNewThread(Launch &launch) {
+  struct Request {
+    Launch &launch;
+    int threads;
+  } request{launch, omp_get_max_threads()};
+  auto lead = [](void *shared) -> void * {
+    auto &[launch, threads] = *static_cast<Request *>(shared);
+    workInParallel(launch, threads);
+    return nullptr;
+  };
+  if (pthread_t leader; pthread_create(&leader, nullptr, lead, &request) == 0)
+    pthread_join(leader, nullptr);
+  else
+    work(launch, 0, 1);
+}
+
 /// The threads of a cooperative launch. None starts its program until all of them exist.
 struct Team {
   Launch &launch;
@@ -121,17 +187,22 @@ Status outcomeOf(const Launch &launch) {
 
 } // namespace
 
+/// Runs when the object is loaded, since the program may use OpenMP and fork before any launch. A
+/// shared library may also be loaded after the fork.
+extern "C" void tritoncNoteProcess() { homeProcess = isForked() ? -1 : getpid(); }
+
 /// `programs` has a function for each instruction set.
 extern "C" Status tritoncLaunch(const ProgramFunction *programs, uint64_t scratchBytes,
                                 const int64_t *arguments, uint32_t x, uint32_t y, uint32_t z) {
   Launch launch = prepare(programs, scratchBytes, arguments, {{}, {x, y, z}});
-  auto share = [](void *shared) {
-    work(*static_cast<Launch *>(shared), omp_get_thread_num(), omp_get_num_threads());
-  };
-  if (launch.count > 1 && GOMP_parallel && omp_get_thread_num && omp_get_num_threads)
-    GOMP_parallel(share, &launch, 0, 0);
-  else
+  bool hasOpenMp =
+      GOMP_parallel && omp_get_thread_num && omp_get_num_threads && omp_get_max_threads;
+  if (launch.count <= 1 || !hasOpenMp)
     work(launch, 0, 1);
+  else if (mayHaveLostPool())
+    workFromNewThread(launch);
+  else
+    workInParallel(launch, 0);
   return outcomeOf(launch);
 }
 
