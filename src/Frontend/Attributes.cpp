@@ -3,6 +3,8 @@
 #include "Builtins/Builtin.h"
 #include "LaunchValue.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace tritonc::frontend {
 
 ArrayRef<StringRef> getTensorMethodNames() {
@@ -45,32 +47,13 @@ std::optional<Value> Evaluator::findTensorAttribute(const Value &object, StringR
   return std::nullopt;
 }
 
-/// Finds a name in a class or its bases. `self` is an instance, or None.
-std::optional<Value> Evaluator::findMember(const Value &type, StringRef name, const Value &self) {
-  DepthGuard guard(*this);
-  spendOperations(1);
-  const Class &definition = *type.as<Class>();
-  std::optional<Value> member = definition.members ? definition.members->find(name) : std::nullopt;
-  if (!member) {
-    for (const Value &base : definition.bases)
-      if (std::optional<Value> inherited = findMember(base, name, self))
-        return inherited;
-    return std::nullopt;
-  }
-  auto *function = member->as<Function>();
-  if (!function || function->isStatic)
-    return member;
-  if (function->kind == Function::Kind::ClassMethod)
-    return Value::of(BoundMethod{self.is<Record>() ? self.as<Record>()->type : type, *member});
-  if (self.isNone())
-    return member;
-  if (function->kind == Function::Kind::Property)
-    return callWith(*member, self);
-  return Value::of(BoundMethod{self, *member});
-}
-
 std::optional<Value> Evaluator::findMethod(StringRef table, const Value &self, StringRef name) {
   std::optional<Value> method = getLibraryModule(table).find(name);
+  // Those that Python can say are in the prelude.
+  bool isSet = self.is<Sequence>() && self.as<Sequence>()->kind == Sequence::Kind::Set;
+  if (std::optional<Value> type = getLibraryModule("_methods").find(isSet ? "_set" : table))
+    if (std::optional<Value> written = findInClass(*type, name))
+      method = written;
   return method ? std::optional(Value::of(BoundMethod{self, *method})) : std::nullopt;
 }
 
@@ -90,21 +73,29 @@ static StringRef getMethodTable(const Value &object) {
 std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef name) {
   if (auto *module = object.as<Namespace *>()) {
     std::optional<Value> member = (*module)->find(name);
-    return member ? member : findSubmodule(**module, name);
+    member = member ? member : findSubmodule(**module, name);
+    if (!member && name == "__dict__")
+      return callWith(*getLibraryModule("builtins").find("vars"), object);
+    if (std::optional<Value> hook =
+            member || isPeeking ? std::nullopt : (*module)->find("__getattr__"))
+      return callWith(unwrap(*hook), makeString(name.str()));
+    return member ? member : (*module)->getWildcard();
   }
-  if (auto *record = object.as<Record>()) {
-    const Value *field = record->find(name);
-    return field ? *field : findMember(record->type, name, object);
+  rejectUnknown(object);
+  if (std::optional<Value> member = findClassAttribute(object, name))
+    return member;
+  if (object.is<Record>() || object.is<Class>())
+    return std::nullopt;
+  if (auto *function = object.as<Function>()) {
+    if (const Value *attribute = function->attributes.find(Value::of(name.str())))
+      return *attribute;
+    if (function->kind == Function::Kind::Property && name == "setter")
+      return Value::of(BoundMethod{object, *getLibraryModule("_objects").find("_with_setter")});
   }
-  if (auto *type = object.as<Class>())
-    return name == "__name__" ? makeString(type->name) : findMember(object, name, {});
-  if (auto *tuple = object.as<Sequence>(); tuple && !tuple->type.isNone()) {
-    for (auto [field, item] : llvm::zip(tuple->type.as<Class>()->fields, tuple->items))
-      if (field.name == name)
-        return item;
-    if (std::optional<Value> member = findMember(tuple->type, name, object))
-      return member;
-  }
+  if (object.is<Builtin>() && name == "__name__")
+    return makeString(object.as<Builtin>()->name.str());
+  if (object.is<Builtin>() && object.as<Builtin>()->name == "dict" && name == "fromkeys")
+    return getLibraryModule("_methods").find("_fromkeys");
   if (object.is<LaunchValue>())
     return findLaunchAttribute(object, name);
   if (auto *builtin = object.as<Builtin>(); builtin && builtin->name == "dtype")
@@ -134,7 +125,7 @@ void Evaluator::failMissingAttribute(const Value &object, StringRef name) {
   std::vector<StringRef> names;
   if (auto *module = object.as<Namespace *>()) {
     const Namespace::Source &source = (*module)->getSource();
-    if (source.kind == Namespace::Kind::PartialModule || (*module)->find("__getattr__"))
+    if (source.kind == Namespace::Kind::PartialModule)
       throwError(Error::Kind::NeedsHost,
                  fmt::format("`{}.{}` is host code, which is not run", source.name, name));
     if (source.syntaxError)
@@ -142,7 +133,9 @@ void Evaluator::failMissingAttribute(const Value &object, StringRef name) {
     raise("AttributeError", fmt::format("the module `{}` has no `{}`{}", source.name, name,
                                         didYouMean(name, (*module)->getNames())));
   }
-  if (auto *type = object.as<Class>(); type && type->hasHostBase)
+  Value owner = object.is<Class>() ? object : getClass(object);
+  if (auto *type = owner.as<Class>();
+      type && (type->hasHostBase || (type->members && type->members->getWildcard())))
     throwError(Error::Kind::NeedsHost,
                fmt::format("`{}.{}` is host code, which is not run", type->name, name));
   if (auto *record = object.as<Record>()) {
@@ -157,7 +150,37 @@ void Evaluator::failMissingAttribute(const Value &object, StringRef name) {
     llvm::append_range(names, getTypePropertyNames());
   if (StringRef table = getMethodTable(object); !table.empty())
     llvm::append_range(names, getLibraryModule(table).getNames());
-  fail("{} has no attribute `{}`{}", describe(object), name, didYouMean(name, names));
+  // Python's own types have more members than tritonc knows of.
+  bool isCertain = owner.is<Class>()
+                       ? !isBuiltIn(owner) || owner.as<Class>()->name == "SimpleNamespace"
+                       : object.isNone();
+  isCertain &= !name.starts_with("__") || !isPlainPython();
+  raise(isCertain ? "AttributeError" : "",
+        fmt::format("{} has no attribute `{}`{}", describe(object), name, didYouMean(name, names)));
+}
+
+std::optional<Value> Evaluator::probeAttribute(const Value &object, StringRef name) {
+  llvm::SaveAndRestore isProbing(probing, true);
+  static constexpr StringRef tensorMembers[] = {"shape", "dtype", "type", "to", "numel", "stride"};
+  bool isPlain =
+      isNumber(object) || object.is<std::string>() || object.is<Sequence>() || object.is<Dict>();
+  if (isPlain && !frame->isInKernel && getClass(object).isNone() &&
+      llvm::is_contained(tensorMembers, name))
+    return std::nullopt;
+  try {
+    bool isStrict = object.is<Namespace *>() || object.is<Class>() || object.is<Record>();
+    if (!isStrict && (frame->isInKernel || !isPlainPython() || object.is<DType>()))
+      return findAttribute(object, name);
+    // A function has only the attributes that it was given.
+    if (object.is<Function>() && !name.starts_with("__"))
+      return findAttribute(object, name);
+    return getAttribute(object, name);
+  } catch (Error &error) {
+    bool isOwn = error.kind == Error::Kind::Invalid && (frame->isInKernel || !isPlainPython());
+    if (error.exceptionName != "AttributeError" && (!isOwn || findAttribute(object, name)))
+      throw;
+    return std::nullopt;
+  }
 }
 
 Value Evaluator::getAttribute(const Value &object, StringRef name) {

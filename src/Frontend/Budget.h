@@ -16,6 +16,30 @@ void spendOperations(uint64_t count);
 void spendItems(uint64_t count);
 void spendCharacters(uint64_t count);
 
+/// While it lives, nothing is counted.
+class NoBudget {
+public:
+  NoBudget();
+  ~NoBudget();
+
+private:
+  bool wasCounting;
+};
+
+/// While it lives, a module's statement has a budget of its own, as one that costs too much may
+/// have no bearing on any kernel. `spentByModules` sums these up, and past a few whole budgets a
+/// statement gets only a small one.
+class StatementBudget {
+public:
+  explicit StatementBudget(uint64_t &spentByModules);
+  ~StatementBudget();
+
+private:
+  uint64_t &spentByModules;
+  uint64_t outer;
+  uint64_t start;
+};
+
 } // namespace tritonc::frontend
 
 #endif

@@ -1,6 +1,7 @@
 tritonc_component(TritoncFrontend PCH mlir
-  SOURCES ArgumentType.cpp Attributes.cpp Budget.cpp Calls.cpp Check.cpp ControlFlow.cpp DType.cpp Decorators.cpp
+  SOURCES ArgumentType.cpp Attributes.cpp Budget.cpp Calls.cpp Check.cpp Classes.cpp ControlFlow.cpp DType.cpp Decorators.cpp
     Evaluator.cpp Expressions.cpp Fingerprint.cpp Fold.cpp Imports.cpp Instantiate.cpp Namespace.cpp Program.cpp Signature.cpp
+    Effects.cpp Generators.cpp Iteration.cpp Journal.cpp ModuleCode.cpp Builtins/Objects.cpp
     SourceLibrary.cpp Statements.cpp TileBuilder.cpp TileOperators.cpp Value.cpp
     LaunchTracer.cpp LaunchValue.cpp Paths.cpp
     Builtins/Builtin.cpp Builtins/Debug.cpp Builtins/Elementwise.cpp Builtins/Libdevice.cpp
@@ -8,6 +9,6 @@ tritonc_component(TritoncFrontend PCH mlir
     Builtins/Shapes.cpp Builtins/Types.cpp
   LINKS TritoncDiagnostics TritoncPlan TritoncSyntax TritoncTileIR)
 
-foreach(name blocks builtins dot host inductor language ragged random reductions semantic standard triton)
+foreach(name blocks builtins classes dot host inductor language methods ragged random reductions semantic standard triton)
   tritonc_embed(TritoncFrontend Prelude/${name}.tri tritonc::frontend::${name}Source)
 endforeach()

@@ -7,12 +7,8 @@
 
 namespace tritonc::frontend {
 
-using ast::Operator;
 using ExprKind = ast::Expr::Kind;
 using ParameterKind = ast::Parameter::Kind;
-
-/// The member of an enumeration that a call of the class goes to. No source can spell it.
-static constexpr StringRef enumConversion = "<conversion>";
 
 StringRef getFinalName(const ast::Expr &decorator) {
   const ast::Expr &callee = decorator.kind == ExprKind::Call ? decorator[0] : decorator;
@@ -88,8 +84,10 @@ Arguments Evaluator::evaluateArguments(ast::Exprs expressions) {
         arguments.push_back({std::move(item), "", expr->range});
     } else if (isPlain || !expr->text.empty()) {
       arguments.push_back({value, isPlain ? "" : expr->text.str(), expr->range});
-    } else if (auto *dict = value.as<Dict>()) {
-      for (const auto &[key, item] : dict->getItems())
+    } else if (value.is<Dict>() || value.is<Record>()) {
+      Value dict =
+          value.is<Dict>() ? value : callWith(*getLibraryModule("_python").find("dict"), value);
+      for (const auto &[key, item] : dict.as<Dict>()->getItems())
         arguments.push_back({item, toString(key), expr->range});
     } else {
       fail("`**` needs a dict, but this is {}", describe(value));
@@ -108,6 +106,7 @@ Value Evaluator::evaluateCall(const ast::Expr &expr) {
     if (!target.is<Function>())
       return target;
     Function decorated = *target.as<Function>();
+    decorated.kind = isJitDecorator(expr[0]) ? Function::Kind::Jit : decorated.kind;
     decorate(decorated, expr[0]);
     return Value::of(std::move(decorated));
   }
@@ -133,6 +132,8 @@ Value Evaluator::call(const Value &callee, Arguments arguments) {
   }
   if (std::optional<Value> result = callAtLaunch(*this, callee, arguments))
     return *result;
+  if (auto *function = callee.as<Function>(); function && function->isAsync)
+    throwError(Error::Kind::NeedsHost, "this cannot be evaluated at compile time");
   if (auto *function = callee.as<Function>())
     return callFunction(*function, std::move(arguments));
   if (auto *builtin = callee.as<Builtin>())
@@ -156,6 +157,8 @@ Value Evaluator::callFunction(const Function &function, Arguments arguments) {
   callee.callDepth = callee.caller->callDepth + 1;
   callee.isInKernel = callee.caller->isInKernel;
   callee.functionName = function.name;
+  if (!matched.empty() && matched[0])
+    callee.self = matched[0]->value;
   try {
     auto locals = std::make_shared<Scope>(Scope{.parent = function.closure});
     for (auto [parameter, slot] : llvm::zip(function.parameters, matched))
@@ -167,6 +170,8 @@ Value Evaluator::callFunction(const Function &function, Arguments arguments) {
     callee.isJit = function.kind == Function::Kind::Jit;
     if (function.expression)
       return evaluate(*function.expression);
+    if (!callee.isJit && isGenerator(function))
+      return makeGenerator(function);
     executeBlock(function.body, /*endsFunction=*/true);
     return callee.result.value_or(Value());
   } catch (Error &error) {
@@ -187,36 +192,12 @@ Value Evaluator::callBuiltin(const Builtin &builtin, Arguments arguments) {
   Arguments bound;
   for (auto [parameter, slot] : llvm::zip(parameters, matched)) {
     llvm::SaveAndRestore position(frame->position);
+    if (slot)
+      rejectUnknown(slot->value);
     bound.push_back(slot ? std::move(*slot) : Argument{evaluate(*parameter.defaultValue)});
   }
   Call invocation(*this, builtin, parameters, std::move(bound));
   return builtin.run(invocation);
-}
-
-Value Evaluator::construct(const Value &type, Arguments arguments) {
-  if (std::optional<Value> convert = findMember(type, enumConversion, {}))
-    return call(*convert, std::move(arguments));
-  const Class &definition = *type.as<Class>();
-  Value object = Value::of(Record{type});
-  Record &record = *object.as<Record>();
-  if (std::optional<Value> initializer = findMember(type, "__init__", object)) {
-    call(unwrap(*initializer), std::move(arguments));
-    record.isComplete = true;
-    return object;
-  }
-
-  static const ast::Expr hasDefault;
-  SmallVector<ast::Parameter> parameters;
-  for (const Class::Field &field : definition.fields)
-    parameters.push_back(
-        {.name = field.name, .range = {}, .defaultValue = field.owner ? &hasDefault : nullptr});
-  auto matched = matchArguments(definition.name, parameters, std::move(arguments));
-  for (auto [field, slot] : llvm::zip(definition.fields, matched))
-    record.fields.emplace_back(
-        field.name, slot ? slot->value : unwrap(field.owner->find(field.name).value_or(Value())));
-  record.isComplete = true;
-  return definition.isNamedTuple ? Value::of(Sequence{.items = getParts(object), .type = type})
-                                 : object;
 }
 
 bool Evaluator::isJitDecorator(const ast::Expr &decorator) {
@@ -240,117 +221,122 @@ bool Evaluator::isConstexprAnnotation(const ast::Expr &annotation) {
   return alias && alias->is<Builtin>() && alias->as<Builtin>()->name == "constexpr";
 }
 
+std::shared_ptr<Scope> Evaluator::getClosure() {
+  // The body sees a module's names as they end up, and does not see those of a class.
+  if (Namespace *space = frame->scope->space; space && frame->scope->variables.empty())
+    return space->getSource().kind == Namespace::Kind::Class ? space->getSource().outer
+                                                             : space->getScope();
+  capturedScopes.push_back(frame->scope);
+  return frame->scope;
+}
+
+std::shared_ptr<Scope> Evaluator::evaluateNow(ArrayRef<const ast::Expr *> expressions) {
+  if (expressions.empty() || isPrelude(expressions[0]->range.file))
+    return frame->scope;
+  auto scope = std::make_shared<Scope>(Scope{.parent = frame->scope});
+  llvm::SaveAndRestore position(frame->position);
+  for (const ast::Expr *expr : expressions) {
+    Value value;
+    try {
+      value = evaluate(*expr);
+    } catch (Error &error) {
+      if (error.kind == Error::Kind::Fatal && !frame->scope->space)
+        throw;
+      locate(error);
+      effects.assumeRun(*expr, frame->scope, error);
+      value = Value::of(std::move(error));
+    }
+    scope->evaluated.emplace_back(expr, std::move(value));
+  }
+  return scope;
+}
+
 Function Evaluator::makeFunction(StringRef name, SourceRange range,
                                  ArrayRef<ast::Parameter> parameters) {
+  SmallVector<const ast::Expr *> defaults;
+  for (const ast::Parameter &parameter : parameters)
+    if (parameter.defaultValue)
+      defaults.push_back(parameter.defaultValue);
   Function function{.name = name, .range = range, .parameters = parameters};
-  function.closure = function.definition = frame->scope;
-  capturedScopes.push_back(frame->scope);
-  // The body sees a module's names as they end up, and does not see those of a class.
-  if (Namespace *space = frame->scope->space; space && frame->scope->variables.empty()) {
-    bool isMethod = space->getSource().kind == Namespace::Kind::Class;
-    function.closure = isMethod ? space->getSource().outer : space->getScope();
-  }
+  function.closure = getClosure();
+  function.definition = evaluateNow(defaults);
   return function;
 }
 
+/// Notes a decorator of a jit function, with the values that its arguments have now.
 void Evaluator::decorate(Function &function, const ast::Expr &decorator) {
-  StringRef name = getFinalName(decorator);
-  if (isJitDecorator(decorator))
-    function.kind = Function::Kind::Jit;
-  else if (name == "classmethod")
-    function.kind = Function::Kind::ClassMethod;
-  else if (name == "property" || name == "cached_property")
-    function.kind = Function::Kind::Property;
-  function.isStatic |= name == "staticmethod";
-  function.decorators.insert(function.decorators.begin(), {&decorator, frame->scope});
+  SmallVector<const ast::Expr *> arguments;
+  if (decorator.kind == ExprKind::Call)
+    for (const ast::Expr *argument : decorator.operands.drop_front()) {
+      bool isPlain = argument->kind != ExprKind::Keyword && argument->kind != ExprKind::Starred;
+      arguments.push_back(isPlain ? argument : &(*argument)[0]);
+    }
+  function.decorators.insert(function.decorators.begin(), {&decorator, evaluateNow(arguments)});
   capturedScopes.push_back(frame->scope);
+}
+
+Value Evaluator::decorateKernel(const ast::Stmt &stmt, Function function) {
+  SmallVector<const ast::Expr *> annotations;
+  for (const ast::Parameter &parameter : function.parameters)
+    if (parameter.annotation && parameter.annotation->kind == ExprKind::Name)
+      annotations.push_back(parameter.annotation);
+  function.definition = std::make_shared<Scope>(
+      Scope{.parent = frame->scope, .evaluated = function.definition->evaluated});
+  llvm::append_range(function.definition->evaluated, evaluateNow(annotations)->evaluated);
+  function.kind = Function::Kind::Jit;
+  Value result = Value::of(std::move(function));
+  for (const ast::Expr *decorator : llvm::reverse(stmt.decorators)) {
+    StringRef name = getFinalName(*decorator);
+    result.as<Function>()->isStatic |= name == "staticmethod";
+    decorate(*result.as<Function>(), *decorator);
+    if (isPrelude(stmt.range.file) || name.ends_with("autotune") || name == "heuristics" ||
+        isJitDecorator(*decorator))
+      continue;
+    // The program's own decorators may register the function or replace it. Those that wrap it for
+    // the host are passed over.
+    Value outcome = attempt(result.as<Function>()->decorators[0].scope, decorator->range,
+                            [&] { return callWith(evaluate(*decorator), result); });
+    if (auto *error = outcome.as<Error>())
+      effects.assumeRun(*decorator, frame->scope, *error);
+    else if (outcome.is<Function>() && outcome.as<Function>()->kind == Function::Kind::Jit)
+      result = outcome;
+  }
+  return result;
+}
+
+Value Evaluator::applyDecorators(const ast::Stmt &stmt, const Value &defined) {
+  Values decorators;
+  for (const ast::Expr *decorator : stmt.decorators)
+    decorators.push_back(evaluate(*decorator));
+  Value result = defined;
+  for (size_t i = decorators.size(); i-- > 0;) {
+    frame->position = stmt.decorators[i]->range;
+    result = callWith(decorators[i], result);
+  }
+  return result;
 }
 
 Value Evaluator::defineFunction(const ast::Stmt &stmt) {
   Function function = makeFunction(stmt.name, stmt.range, stmt.parameters);
   function.body = stmt.body;
-  for (const ast::Expr *decorator : llvm::reverse(stmt.decorators))
-    decorate(function, *decorator);
-  return Value::of(std::move(function));
-}
-
-static void addFields(Class &definition, ast::Block body) {
-  for (const ast::Stmt *member : body) {
-    if (member->kind != ast::Stmt::Kind::AnnAssign || (*member)[0].kind != ExprKind::Name)
-      continue;
-    Class::Field field{(*member)[0].text.str(), member->operands[2] ? definition.members : nullptr};
-    auto inherited =
-        llvm::find_if(definition.fields, [&](auto &f) { return f.name == field.name; });
-    if (inherited == definition.fields.end())
-      definition.fields.push_back(field);
-    else
-      *inherited = field;
+  function.isAsync = stmt.isAsync;
+  bool isJit = llvm::any_of(stmt.decorators, [&](auto *each) { return isJitDecorator(*each); });
+  Value defined =
+      isJit ? decorateKernel(stmt, std::move(function)) : Value::of(std::move(function));
+  Namespace *space = frame->scope->space;
+  if (space)
+    space->definitions[&stmt] = defined;
+  if (isJit)
+    return defined;
+  try {
+    Value result = applyDecorators(stmt, defined);
+    if (auto *made = result.as<Function>(); space && made && made->body.data() == stmt.body.data())
+      space->definitions[&stmt] = result;
+    return result;
+  } catch (Error &error) {
+    error.rivals = std::make_shared<Values>(Values{defined});
+    throw;
   }
-}
-
-static Value getNextNumber(const Value &highest, bool isFlag) {
-  auto *number = highest.as<Integer>();
-  if (!number)
-    return highest.isNone() ? makeInteger(1) : highest;
-  if (isFlag)
-    return foldBinary(Operator::Shl, makeInteger(1), makeInteger(number->getActiveBits()));
-  return foldBinary(Operator::Add, highest, makeInteger(1));
-}
-
-/// A member of an enumeration is just its value, so only those set to `auto()` need work.
-static void numberMembers(Namespace &members, StringRef base) {
-  // None at first, and an Error once a member is unknown.
-  Value highest;
-  for (const ast::Stmt *stmt : members.getSource().body) {
-    if (stmt->kind != ast::Stmt::Kind::Assign || (*stmt)[0].kind != ExprKind::Name)
-      continue;
-    StringRef name = (*stmt)[0].text;
-    if (getFinalName(*stmt->operands.back()) == "auto")
-      members.define(name, base == "StrEnum" ? makeString(name.lower())
-                                             : getNextNumber(highest, base.ends_with("Flag")));
-    Value value = members.find(name).value_or(Value());
-    if (value.is<Error>() || (value.is<Integer>() && highest.isNone()) ||
-        (value.is<Integer>() && highest.is<Integer>() &&
-         foldComparison(Operator::Gt, value, highest)))
-      highest = value;
-  }
-}
-
-Value Evaluator::defineClass(const ast::Stmt &stmt) {
-  Namespace::Source source{.kind = Namespace::Kind::Class,
-                           .name = stmt.name.str(),
-                           .body = stmt.body,
-                           .outer = makeFunction({}, {}, {}).closure};
-  // The prelude writes a small module as a class.
-  if (isPrelude(stmt.range.file) && !stmt.decorators.empty()) {
-    bool isPartial = getFinalName(*stmt.decorators[0]) == "partial_module";
-    source.kind = isPartial ? Namespace::Kind::PartialModule : Namespace::Kind::Module;
-    if (StringRef outer = frame->scope->space->getName(); !outer.starts_with("_"))
-      source.name = (outer + "." + stmt.name).str();
-    return Value::of(&createNamespace(std::move(source)));
-  }
-
-  Class definition{stmt.name.str(), &createNamespace(std::move(source))};
-  for (const ast::Expr *operand : stmt.operands) {
-    definition.isNamedTuple |= getFinalName(*operand) == "NamedTuple";
-    static constexpr StringRef enums[] = {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"};
-    if (llvm::is_contained(enums, getFinalName(*operand))) {
-      numberMembers(*definition.members, getFinalName(*operand));
-      definition.members->define(enumConversion, *getLibraryModule("_tl").find("constexpr"));
-      continue;
-    }
-    Value base = attempt(frame->scope, operand->range, [&] { return evaluate(*operand); });
-    definition.hasHostBase |= base.is<Error>();
-    if (auto *inherited = base.as<Class>()) {
-      definition.hasHostBase |= inherited->hasHostBase;
-      definition.bases.push_back(base);
-      definition.isNamedTuple |= inherited->isNamedTuple;
-      llvm::append_range(definition.fields, inherited->fields);
-      spendOperations(definition.fields.size());
-    }
-  }
-  addFields(definition, stmt.body);
-  return Value::of(std::move(definition));
 }
 
 } // namespace tritonc::frontend

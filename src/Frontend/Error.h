@@ -44,6 +44,8 @@ struct Error {
   bool isLocated = false;
   /// The name stands for an import that failed, rather than for a value computed from one.
   bool isOfImport = false;
+  /// The exception itself, if the program made it.
+  std::shared_ptr<const Value> exception = {};
   /// The name stands for one of these functions, and host code decides which.
   std::shared_ptr<const std::vector<Value>> rivals = {};
 };

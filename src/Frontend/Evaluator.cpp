@@ -11,7 +11,9 @@ static constexpr unsigned maxRecursion = 40'000;
 static constexpr unsigned maxErrorsPerKernel = 20;
 
 Evaluator::Evaluator(SourceLibrary &library, std::optional<InstanceOptions> target)
-    : library(library), target(std::move(target)) {}
+    : library(library), target(std::move(target)) {
+  journal.begin();
+}
 
 Evaluator::~Evaluator() {
   for (const std::weak_ptr<Scope> &captured : capturedScopes)
@@ -19,12 +21,20 @@ Evaluator::~Evaluator() {
       scope->variables.clear();
 }
 
+static thread_local Evaluator *current = nullptr;
+
+Evaluator *Evaluator::getCurrent() { return current; }
+
 Evaluator::Frame::Frame(Evaluator &evaluator, std::shared_ptr<Scope> scope, SourceRange position)
-    : evaluator(evaluator), previous(evaluator.frame), scope(std::move(scope)), position(position) {
+    : evaluator(evaluator), previous(evaluator.frame),
+      interrupted(std::exchange(current, &evaluator)), scope(std::move(scope)), position(position) {
   evaluator.frame = this;
 }
 
-Evaluator::Frame::~Frame() { evaluator.frame = previous; }
+Evaluator::Frame::~Frame() {
+  evaluator.frame = previous;
+  current = interrupted;
+}
 
 Evaluator::NestedScope::NestedScope(Evaluator &evaluator, mlir::Block *block)
     : evaluator(evaluator), outer(evaluator.frame->scope) {
@@ -58,6 +68,16 @@ void Evaluator::begin(DiagnosticEngine &engine, const InstanceOptions *instanceO
   builder = tileBuilder;
   resetBudget();
   errorCount = 0;
+  // Each task finds the modules as their import left them.
+  if (!frame) {
+    journal.undo(journal.end());
+    journal.begin();
+  }
+}
+
+void Evaluator::willChange(const Value &object) {
+  journal.willChange(object);
+  effects.noteChange(object.getAddress());
 }
 
 Value Evaluator::attempt(std::shared_ptr<Scope> scope, SourceRange range,
@@ -106,6 +126,10 @@ bool Evaluator::isCalledByKernel() const {
   return each->isJit;
 }
 
+bool Evaluator::isCalledByPlainPython() const {
+  return frame->caller && !frame->caller->isJit && isUserCode(frame->caller->position);
+}
+
 void Evaluator::locate(Error &error) {
   if (error.isLocated)
     return;
@@ -131,6 +155,10 @@ void Evaluator::report(Error error) {
   if (error.kind == Error::Kind::Reported)
     return;
   locate(error);
+  auto asksForValue = [](const auto &part) { return StringRef(part.message).contains("`-D"); };
+  if (error.kind == Error::Kind::NeedsHost && !asksForValue(error.diagnostic) &&
+      llvm::none_of(error.diagnostic.notes, asksForValue))
+    error.diagnostic.addNote({}, "`-D NAME=VALUE` gives a module-level name its value");
   diagnostics->report(std::move(error.diagnostic));
   if (++errorCount >= maxErrorsPerKernel)
     throwError(Error::Kind::Fatal, "too many errors; giving up on this kernel");

@@ -4,7 +4,8 @@
 // The one interpreter of Python source. It computes what is known at compile time, and emits the
 // tile dialect for what involves a Tensor. Calls are evaluated in place, which inlines them.
 
-#include "Namespace.h"
+#include "Effects.h"
+#include "Journal.h"
 #include "SourceLibrary.h"
 #include "TileBuilder.h"
 
@@ -23,8 +24,6 @@ using Arguments = SmallVector<Argument, 4>;
 /// Matches arguments to parameters by Python's rules. An entry is empty where the default applies.
 std::vector<std::optional<Argument>>
 matchArguments(StringRef callee, ArrayRef<ast::Parameter> parameters, Arguments arguments);
-/// The clause of a `try` that catches an exception, or null.
-const ast::Stmt *findHandler(const ast::Stmt &stmt, StringRef exceptionName);
 /// "autotune" for `triton.autotune(...)`.
 StringRef getFinalName(const ast::Expr &decorator);
 /// Fails if a statement or an expression is of a kind that kernels cannot use.
@@ -68,7 +67,27 @@ public:
   const std::optional<InstanceOptions> &getTarget() const { return target; }
   /// Whether the innermost function of the user's is a `@triton.jit` one.
   bool isCalledByKernel() const;
+  /// Whether a kernel is being compiled, as opposed to a module or a heuristic being run.
+  bool isInKernel() const { return frame->isInKernel; }
+  /// Whether the running code is a user's and follows Python's rules, not Triton's.
+  bool isPlainPython() const { return !frame->isJit && !isPrelude(frame->position.file); }
+  bool isCalledByPlainPython() const;
+  /// The one that is running on this thread, if any.
+  static Evaluator *getCurrent();
   SourceLibrary &getLibrary() { return library; }
+  Journal &getJournal() { return journal; }
+  Effects &getEffects() { return effects; }
+  /// Whatever changes a list, a dict, an instance, a function or an iterator calls this first.
+  void willChange(const Value &object);
+
+  //===--- ModuleCode.cpp -------------------------------------------------===//
+
+  /// Runs the statements of a user's module, class or host function, as far as they can be run.
+  void runBody(Namespace &space);
+  bool isImporting() const { return importDepth > 0; }
+  /// Whether the running code is prepared for a name to be missing, as in `try` and `hasattr`.
+  bool isProbing() const { return probing; }
+  std::optional<Value> probeAttribute(const Value &object, StringRef name);
 
   //===--- Imports.cpp ----------------------------------------------------===//
 
@@ -81,6 +100,12 @@ public:
   Value import(const ast::Stmt &stmt, const ast::ImportName &item);
   Namespace &getLibraryModule(StringRef name);
   std::optional<Value> findSubmodule(Namespace &package, StringRef name);
+  /// A user's module that is loaded under this name, or null.
+  Namespace *findLoadedModule(StringRef name);
+  /// What an import gives if it needs no further file, or else an Error.
+  Value peekImport(const ast::Stmt &stmt, const ast::ImportName &item);
+  /// The module of the innermost code of the user's.
+  Namespace &getCallersModule();
   /// The value that `-D` gives a name.
   std::optional<Value> findDefine(StringRef name);
 
@@ -96,6 +121,16 @@ public:
   Value getAttribute(const Value &object, StringRef name);
   /// The result may be an Error.
   std::optional<Value> findAttribute(const Value &object, StringRef name);
+  /// These two change an object. Without a value, they delete.
+  void setAttribute(const Value &object, StringRef name, std::optional<Value> value);
+  void setItem(const Value &object, const Value &index, std::optional<Value> value);
+  /// The same as `setAttribute`, past properties and `__setattr__`.
+  void setField(const Value &object, StringRef name, std::optional<Value> value);
+  /// Python's `str` or `repr`. In a kernel, everything has some text.
+  std::string getText(const Value &value, bool isRepr);
+  std::string format(const Value &value, StringRef specification);
+  /// What a member of a class gives when it is reached through `self`, or else through `type`.
+  Value bindMember(const Value &member, const Value &type, const Value &self);
   /// Fails unless `value` may be put in a list or a dict that exists already.
   void checkStorable(const Value &value);
 
@@ -107,6 +142,10 @@ public:
   ArrayRef<ast::Parameter> getParameters(const Builtin &builtin);
   bool isJitDecorator(const ast::Expr &decorator);
   bool isConstexprAnnotation(const ast::Expr &annotation);
+  /// The clause of a `try` that catches an error, or null. Binds the name after `as`.
+  const ast::Stmt *enterHandler(const ast::Stmt &stmt, const Error &error);
+  /// `super()` in the running method.
+  Value getSuper();
 
 private:
   /// One call, or one statement of a Namespace.
@@ -116,12 +155,17 @@ private:
 
     Evaluator &evaluator;
     Frame *const previous;
+    Evaluator *const interrupted;
     /// Null where evaluation starts afresh.
     Frame *caller = nullptr;
     std::shared_ptr<Scope> scope;
     /// What is being evaluated.
     SourceRange position;
     StringRef functionName;
+    /// The first argument.
+    Value self;
+    /// What a bare `raise` raises.
+    const Error *handled = nullptr;
     /// Whether this is the body of a `@triton.jit` function, where Triton's rules hold.
     bool isJit = false;
     bool isInKernel = false;
@@ -154,6 +198,8 @@ private:
   private:
     unsigned &depth;
   };
+  class Generator;
+  class ModuleRunner;
   struct Arm;
   struct Loop;
 
@@ -163,6 +209,9 @@ private:
 
   Namespace *loadModule(StringRef directory, StringRef name, std::string qualifiedName);
   Namespace &loadFile(const SourceFile &file, std::string name, std::string directory);
+  void runModule(Namespace &module, StringRef file);
+  void executeImport(const ast::Stmt &stmt, const ast::ImportName &item);
+  void importAll(const ast::Stmt &stmt);
   Namespace *findLibraryModule(StringRef name);
   std::optional<Value> findOnDisk(StringRef name, SourceRange from);
   Value importTopLevel(StringRef name, SourceRange from);
@@ -173,17 +222,25 @@ private:
   Value evaluateSequence(const ast::Expr &expr);
   Value evaluateDict(const ast::Expr &expr);
   Value evaluateComprehension(const ast::Expr &expr);
-  void runClauses(ast::Exprs clauses, llvm::function_ref<void()> body);
+  /// The elements of a comprehension, each computed when it is asked for.
+  Value makeGenerator(const ast::Expr &expr);
+  /// The same for the call of a function that yields, whose frame is the current one.
+  Value makeGenerator(const Function &function);
+  bool isGenerator(const Function &function);
+  /// Gives a tensor or a bool, even if the operands that do not matter are unknown.
+  Value evaluateCondition(const ast::Expr &expr);
   Value evaluateFormatted(const ast::Expr &expr);
   Value evaluateBoolean(const ast::Expr &expr);
   Value evaluateComparison(const ast::Expr &expr);
   Value evaluateIfElse(const ast::Expr &expr);
   Value applyUnary(ast::Operator op, const Value &operand);
+  Value applyInPlace(ast::Operator op, const Value &left, const Value &right);
   Value applySubscript(const Value &container, const Value &index);
   Value combineConditions(ast::Operator op, const Value &left, const Value &right);
   std::optional<Value> callOperatorMethod(ast::Operator op, const Value &left, const Value &right);
   std::optional<Value> findTensorAttribute(const Value &object, StringRef name);
   std::optional<Value> findMember(const Value &type, StringRef name, const Value &self);
+  std::optional<Value> findClassAttribute(const Value &object, StringRef name);
   std::optional<Value> findMethod(StringRef table, const Value &self, StringRef name);
   [[noreturn]] void failMissingAttribute(const Value &object, StringRef name);
   /// Gives `value`, or throws it if it is an Error. `global` is the module-level name it came from.
@@ -195,13 +252,19 @@ private:
   Flow executeFor(const ast::Stmt &stmt);
   Flow executeWhile(const ast::Stmt &stmt);
   Flow executeTry(const ast::Stmt &stmt);
+  Flow executeWith(const ast::Stmt &stmt, ast::Exprs items);
+  bool skipLogging(const ast::Expr &call);
+  void executeAugmented(const ast::Stmt &stmt);
+  void executeDelete(const ast::Expr &target);
   void executeExpression(const ast::Expr &expr);
   void executeAssignment(const ast::Stmt &stmt);
   void executeAssert(const ast::Stmt &stmt);
   [[noreturn]] void executeRaise(const ast::Stmt &stmt);
   void assign(const ast::Expr &target, const Value &value, bool keepsConstants);
   void assignUnpacked(const ast::Expr &target, const Value &value, bool keepsConstants);
-  void assignPart(const ast::Expr &target, const Value &value);
+  void assignPart(const ast::Expr &target, std::optional<Value> value);
+  /// Binds or unbinds a name where Python would.
+  void bindVariable(Scope &scope, StringRef name, std::optional<Value> value);
   Value materialize(const Value &value);
   void setVariable(StringRef name, Value value, bool keepsConstants = true);
 
@@ -212,6 +275,13 @@ private:
   Value construct(const Value &type, Arguments arguments);
   Function makeFunction(StringRef name, SourceRange range, ArrayRef<ast::Parameter> parameters);
   void decorate(Function &function, const ast::Expr &decorator);
+  /// The scope that the body of a function sees if it is defined here.
+  std::shared_ptr<Scope> getClosure();
+  /// A scope in which these expressions keep the values that they have now.
+  std::shared_ptr<Scope> evaluateNow(ArrayRef<const ast::Expr *> expressions);
+  Value decorateKernel(const ast::Stmt &stmt, Function function);
+  Value applyDecorators(const ast::Stmt &stmt, const Value &defined);
+  void addBases(const ast::Stmt &stmt, Class &definition);
   Value defineFunction(const ast::Stmt &stmt);
   Value defineClass(const ast::Stmt &stmt);
 
@@ -229,7 +299,10 @@ private:
   SourceLibrary &library;
   std::optional<InstanceOptions> target;
   std::deque<Namespace> namespaces;
-  /// By library name or by path.
+  Journal journal{*this};
+  Effects effects{*this};
+  llvm::DenseMap<const ast::Stmt *const *, bool> generators;
+  /// By library name, by path, and by "=" and the dotted name.
   llvm::StringMap<Namespace *> modules;
   llvm::DenseMap<const ast::Stmt *, Namespace *> nestedNamespaces;
   /// Scopes that a function refers to. They may refer back to it, so they are emptied at the end.
@@ -242,6 +315,11 @@ private:
   unsigned depth = 0;
   unsigned regionDepth = 0;
   unsigned errorCount = 0;
+  unsigned importDepth = 0;
+  uint64_t spentByModules = 0;
+  bool probing = false;
+  /// No further file is loaded.
+  bool isPeeking = false;
 };
 
 } // namespace tritonc::frontend

@@ -48,6 +48,9 @@ Value Evaluator::evaluate(const ast::Expr &expr) {
   spendItems(1);
   if (frame->isJit)
     checkAllowedInKernel(expr);
+  for (const auto &[earlier, value] : frame->scope->evaluated)
+    if (earlier == &expr)
+      return unwrap(value);
   switch (expr.kind) {
   case Kind::Name:
     return evaluateName(expr);
@@ -92,7 +95,7 @@ Value Evaluator::evaluate(const ast::Expr &expr) {
   case Kind::IfElse:
     return evaluateIfElse(expr);
   case Kind::Call:
-    return evaluateCall(expr);
+    return unwrap(evaluateCall(expr));
   case Kind::Lambda: {
     Function lambda = makeFunction("lambda", expr.range, expr.parameters);
     lambda.expression = &expr[0];
@@ -118,22 +121,37 @@ Value Evaluator::evaluateOperation(const ast::Expr &expr) {
   case Kind::Attribute:
     return getAttribute(operands[0], expr.text);
   case Kind::Subscript:
-    return applySubscript(operands[0], operands[1]);
+    return unwrap(applySubscript(operands[0], operands[1]));
   case Kind::Slice:
     return Value::of(Slice{operands[0], operands[1], operands[2]});
   default:
+    if (!frame->isJit) {
+      // `:=` binds outside the comprehension that it is in.
+      Scope *scope = frame->scope.get();
+      while (scope->isNested && !frame->isInKernel)
+        scope = scope->parent.get();
+      bindVariable(*scope, expr.text, operands[0]);
+      return operands[0];
+    }
     setVariable(expr.text, operands[0], /*keepsConstants=*/false);
     return *frame->scope->findLocal(expr.text);
   }
 }
 
 std::optional<Value> Evaluator::findName(StringRef name) {
+  bool isGlobal = false;
+  std::optional<Value> wildcard;
   for (const Scope *scope = frame->scope.get(); scope; scope = scope->parent.get()) {
-    if (const auto *entry = scope->variables.find(name); entry != scope->variables.end())
+    isGlobal |= llvm::is_contained(scope->globals, name);
+    if (const auto *entry = scope->variables.find(name);
+        entry != scope->variables.end() && !isGlobal)
       return entry->second;
-    if (scope->space)
-      if (std::optional<Value> value = scope->space->find(name, scope->before))
-        return value;
+    if (!scope->space || (isGlobal && scope->parent))
+      continue;
+    if (std::optional<Value> value = scope->space->find(name))
+      return value;
+    if (!scope->parent)
+      wildcard = scope->space->getWildcard();
   }
   if (!isPrelude(frame->position.file))
     if (std::optional<Value> value = findDefine(name))
@@ -141,7 +159,9 @@ std::optional<Value> Evaluator::findName(StringRef name) {
   Namespace &builtins = getLibraryModule("builtins");
   if (name == "tl" || name == "triton")
     return builtins.find(("_" + name).str());
-  return name.starts_with("_") ? std::nullopt : builtins.find(name);
+  std::optional<Value> value =
+      name.starts_with("_") && !name.starts_with("__") ? std::nullopt : builtins.find(name);
+  return value ? value : wildcard;
 }
 
 void Evaluator::failUndefined(StringRef name, std::vector<StringRef> names) {
@@ -154,21 +174,28 @@ void Evaluator::failUndefined(StringRef name, std::vector<StringRef> names) {
   std::string advice = didYouMean(name, names);
   if (getLibraryModule("_language").find(name))
     advice = fmt::format("; did you mean `tl.{}`?", name);
-  fail("`{}` is not defined{}", name, advice);
+  raise("NameError", fmt::format("`{}` is not defined{}", name, advice));
 }
 
 Value Evaluator::unwrap(const Value &value, StringRef global) {
   auto *cause = value.as<Error>();
   if (!cause)
     return value;
+  // Where the host picks between a helper and None, a kernel that runs has got the helper.
+  if (frame->isJit && cause->rivals && cause->rivals->size() == 1)
+    if (auto *helper = cause->rivals->front().as<Function>();
+        helper && helper->kind == Function::Kind::Jit)
+      return cause->rivals->front();
   if (global.empty() || isPrelude(frame->position.file))
-    throw *cause;
+    rejectUnknown(value);
   // An import or a computation that went wrong keeps its own message.
   if (cause->kind != Error::Kind::NeedsHost || cause->isOfImport) {
     Error error{cause->kind, cause->diagnostic, /*exceptionName=*/{}, cause->isLocated};
     error.rivals = cause->rivals;
     if (frame->isJit)
-      error.diagnostic.addNote(frame->position, "`" + global + "` is needed here");
+      error.diagnostic.addNote(
+          frame->position,
+          fmt::format("`{0}` is needed here; `-D {0}=VALUE` would give it a value", global));
     throw error;
   }
   Error error = makeError(Error::Kind::NeedsHost,
@@ -193,12 +220,8 @@ Value Evaluator::evaluateName(const ast::Expr &expr) {
 }
 
 static Value makeSequence(Kind kind, Values items, bool isJit) {
-  if (kind == Kind::Set || kind == Kind::SetComp) {
-    Dict unique;
-    for (const Value &item : items)
-      unique.set(item, {});
-    return Value::of(Sequence{Sequence::Kind::Set, iterate(Value::of(std::move(unique)))});
-  }
+  if (kind == Kind::Set || kind == Kind::SetComp)
+    return makeSet(items);
   // A kernel's lists cannot change, as its variables may depend on run-time branches.
   return kind == Kind::Tuple || isJit ? makeTuple(std::move(items)) : makeList(std::move(items));
 }
@@ -210,7 +233,8 @@ Value Evaluator::evaluateSequence(const ast::Expr &expr) {
       items.push_back(evaluate(*operand));
       continue;
     }
-    llvm::append_range(items, iterate(evaluate((*operand)[0])));
+    Value spread = evaluate((*operand)[0]);
+    llvm::append_range(items, expr.kind == Kind::Set ? iterateInAnyOrder(spread) : iterate(spread));
   }
   return makeSequence(expr.kind, std::move(items), frame->isJit);
 }
@@ -219,7 +243,10 @@ Value Evaluator::evaluateDict(const ast::Expr &expr) {
   Value result = Value::of(Dict());
   for (size_t i = 0; i < expr.operands.size(); i += 2) {
     if (!expr.operands[i]) {
-      result = applyBinary(Operator::BitOr, result, evaluate(expr[i + 1]));
+      Value spread = evaluate(expr[i + 1]);
+      if (spread.is<Record>())
+        spread = callWith(*getLibraryModule("_python").find("dict"), spread);
+      result = applyBinary(Operator::BitOr, result, spread);
       continue;
     }
     Value key = evaluate(expr[i]);
@@ -228,31 +255,37 @@ Value Evaluator::evaluateDict(const ast::Expr &expr) {
   return result;
 }
 
-void Evaluator::runClauses(ast::Exprs clauses, llvm::function_ref<void()> body) {
-  if (clauses.empty())
-    return body();
-  DepthGuard guard(*this);
-  const ast::Expr &clause = *clauses.front();
-  Values items = iterate(evaluate(clause[1]));
-  spendOperations(items.size());
-  for (const Value &item : items) {
-    assign(clause[0], item, /*keepsConstants=*/true);
-    auto holds = [&](const ast::Expr *condition) { return isTrue(evaluate(*condition)); };
-    if (llvm::all_of(clause.operands.drop_front(2), holds))
-      runClauses(clauses.drop_front(), body);
-  }
-}
-
 Value Evaluator::evaluateComprehension(const ast::Expr &expr) {
-  NestedScope scope(*this);
-  Values items;
-  runClauses(expr.operands.drop_front(), [&] { items.push_back(evaluate(expr[0])); });
-  if (expr.kind != Kind::DictComp)
-    return makeSequence(expr.kind, std::move(items), frame->isJit);
+  Value generator = makeGenerator(expr);
+  if (expr.kind == Kind::Generator && !frame->isJit)
+    return generator;
+  if (expr.kind == Kind::DictComp)
+    requireOrder(generator);
+  Values items = iterateInAnyOrder(generator);
+  if (expr.kind != Kind::DictComp) {
+    Value result = makeSequence(expr.kind, std::move(items), frame->isJit);
+    result.as<Sequence>()->isUnordered = expr.kind != Kind::SetComp && isUnordered(generator);
+    return result;
+  }
   Dict dict;
   for (const Value &pair : items)
     dict.set(pair.as<Sequence>()->items[0], pair.as<Sequence>()->items[1]);
   return Value::of(std::move(dict));
+}
+
+std::string Evaluator::getText(const Value &value, bool isRepr) {
+  bool isOwn = value.is<Record>() && !isBuiltIn(value.as<Record>()->type);
+  if (!frame->isInKernel || value.getMember() || (isOwn && !isCalledByKernel()))
+    return toExactText(value, isRepr);
+  return isRepr ? toRepr(value) : toString(value);
+}
+
+std::string Evaluator::format(const Value &value, StringRef specification) {
+  if (std::optional<Value> text = callSpecial(value, "__format__", makeString(specification.str())))
+    return toString(*text);
+  if (specification.empty() || !isNumber(value))
+    return formatValue(makeString(getText(value, /*isRepr=*/false)), specification);
+  return formatValue(value, specification);
 }
 
 Value Evaluator::evaluateFormatted(const ast::Expr &expr) {
@@ -264,8 +297,8 @@ Value Evaluator::evaluateFormatted(const ast::Expr &expr) {
   }
   Value value = evaluate(expr[0]);
   if (!expr.text.empty())
-    value = makeString(expr.text == "s" ? toString(value) : toRepr(value));
-  return makeString(formatValue(value, expr.operands[1] ? toString(evaluate(expr[1])) : ""));
+    value = makeString(getText(value, expr.text != "s"));
+  return makeString(format(value, expr.operands[1] ? toString(evaluate(expr[1])) : ""));
 }
 
 Value Evaluator::combineConditions(Operator op, const Value &left, const Value &right) {
@@ -281,27 +314,43 @@ Value Evaluator::combineConditions(Operator op, const Value &left, const Value &
 Value Evaluator::evaluateBoolean(const ast::Expr &expr) {
   Value last;
   std::optional<Value> runtime;
-  std::optional<Error> unknown;
   for (const ast::Expr *operand : expr.operands) {
-    try {
-      last = evaluate(*operand);
-    } catch (Error &error) {
-      // `device_query() and False` is false either way.
-      if (error.kind != Error::Kind::NeedsHost || frame->isInKernel)
-        throw;
-      locate(error);
-      unknown = unknown.value_or(error);
-      continue;
-    }
+    last = evaluate(*operand);
     frame->position = expr.range;
     if (last.is<Tensor>())
       runtime = runtime ? combineConditions(expr.op, *runtime, last) : last;
-    else if (isTrue(last) == (expr.op == Operator::Or) && (!unknown || last.is<bool>()))
+    else if ((!runtime && operand == expr.operands.back()) ||
+             isTrue(last) == (expr.op == Operator::Or))
       return last;
   }
-  if (unknown)
-    throw *unknown;
   return runtime.value_or(last);
+}
+
+Value Evaluator::evaluateCondition(const ast::Expr &expr) {
+  if (expr.kind != Kind::Boolean || !isImporting() || probing)
+    return evaluate(expr);
+  // `device_query() and False` is false either way.
+  std::optional<Error> unknown;
+  bool decisive = expr.op == Operator::Or;
+  bool isDecided = false;
+  for (const ast::Expr *operand : expr.operands) {
+    try {
+      isDecided = isTrue(evaluateCondition(*operand)) == decisive;
+    } catch (Error &error) {
+      if (error.kind != Error::Kind::NeedsHost)
+        throw;
+      locate(error);
+      unknown = unknown.value_or(error);
+      effects.assumeRun(expr, frame->scope, *unknown);
+    }
+    if (isDecided)
+      break;
+  }
+  if (unknown && !isDecided)
+    throw *unknown;
+  if (unknown)
+    effects.assumeRun(expr, frame->scope, *unknown);
+  return makeBool(isDecided == decisive);
 }
 
 Value Evaluator::evaluateComparison(const ast::Expr &expr) {
@@ -314,7 +363,7 @@ Value Evaluator::evaluateComparison(const ast::Expr &expr) {
     last = applyComparison(op, left, right);
     if (last.is<Tensor>())
       runtime = runtime ? combineConditions(Operator::And, *runtime, last) : last;
-    else if (!isTrue(last))
+    else if ((!runtime && operand == expr.operands.back()) || !isTrue(last))
       return last;
     left = right;
   }
@@ -324,15 +373,18 @@ Value Evaluator::evaluateComparison(const ast::Expr &expr) {
 Value Evaluator::evaluateIfElse(const ast::Expr &expr) {
   Value condition;
   try {
-    condition = evaluate(expr[0]);
+    condition = evaluateCondition(expr[0]);
   } catch (Error &error) {
     // As in `tl.constexpr(1) if HAS_TRITON else 1`, the host's answer may not matter.
     locate(error);
-    if (error.kind != Error::Kind::NeedsHost || frame->isInKernel)
+    if (error.kind != Error::Kind::NeedsHost || !isImporting() || probing)
       throw;
-    Value first = evaluate(expr[1]);
-    if (!areIdentical(first, evaluate(expr[2])))
+    effects.assumeRun(expr, frame->scope, error);
+    Value first = attempt(frame->scope, expr.range, [&] { return evaluate(expr[1]); });
+    Value second = attempt(frame->scope, expr.range, [&] { return evaluate(expr[2]); });
+    if (first.is<Error>() || !areInterchangeable(first, second))
       throw;
+    effects.assumeRun(expr, frame->scope, error);
     return first;
   }
   if (!condition.is<Tensor>())
@@ -378,18 +430,52 @@ std::optional<Value> Evaluator::callOperatorMethod(Operator op, const Value &lef
   const auto *entry = llvm::find_if(methods, [&](const auto &each) { return each.op == op; });
   if (entry == std::end(methods))
     return std::nullopt;
-  if (left.is<Record>())
-    if (std::optional<Value> method = findAttribute(left, entry->method))
-      return callWith(unwrap(*method), right);
-  if (right.is<Record>())
-    if (std::optional<Value> method = findAttribute(right, entry->reflected))
-      return callWith(unwrap(*method), left);
+  auto isAnswer = [&](const std::optional<Value> &result) {
+    return result && !(result->is<Class>() && result->as<Class>()->name == "NotImplemented");
+  };
+  if (std::optional<Value> result = callSpecial(left, entry->method, right); isAnswer(result))
+    return result;
+  if (std::optional<Value> result = callSpecial(right, entry->reflected, left); isAnswer(result))
+    return result;
   return std::nullopt;
+}
+
+Value Evaluator::applyInPlace(Operator op, const Value &left, const Value &right) {
+  static constexpr std::pair<Operator, StringRef> methods[] = {
+      {Operator::Add, "__iadd__"},      {Operator::Sub, "__isub__"},
+      {Operator::Mul, "__imul__"},      {Operator::Div, "__itruediv__"},
+      {Operator::Mod, "__imod__"},      {Operator::FloorDiv, "__ifloordiv__"},
+      {Operator::Pow, "__ipow__"},      {Operator::Shl, "__ilshift__"},
+      {Operator::Shr, "__irshift__"},   {Operator::BitAnd, "__iand__"},
+      {Operator::BitOr, "__ior__"},     {Operator::BitXor, "__ixor__"},
+      {Operator::MatMul, "__imatmul__"}};
+  for (auto [each, method] : methods)
+    if (std::optional<Value> result = each == op ? callSpecial(left, method, right) : std::nullopt)
+      return *result;
+  auto *sequence = left.as<Sequence>();
+  if (left.is<Dict>() && op == Operator::BitOr) {
+    callWith(getAttribute(left, "update"), right);
+    return left;
+  }
+  if (!sequence || sequence->kind == Sequence::Kind::Tuple || sequence->isFrozen)
+    return applyBinary(op, left, right);
+  Values items = op == Operator::Add ? iterate(right) : getParts(applyBinary(op, left, right));
+  // Only a list that nothing else can see may hold run-time values.
+  if (frame->isInKernel && !collectTensors(makeTuple(items)).empty())
+    return applyBinary(op, left, right);
+  willChange(left);
+  if (op != Operator::Add)
+    sequence->items.clear();
+  llvm::append_range(sequence->items, items);
+  return left;
 }
 
 Value Evaluator::applyUnary(Operator op, const Value &operand) {
   if (auto *tensor = operand.as<Tensor>())
     return makeTensor(getBuilder().unary(op, *tensor));
+  if (op == Operator::Invert)
+    if (std::optional<Value> result = callSpecial(operand, "__invert__"))
+      return *result;
   if (operand.is<Record>() && op != Operator::Not) {
     StringRef method = op == Operator::Minus  ? "__neg__"
                        : op == Operator::Plus ? "__pos__"
@@ -402,10 +488,39 @@ Value Evaluator::applyUnary(Operator op, const Value &operand) {
 Value Evaluator::applyBinary(Operator op, const Value &left, const Value &right) {
   if (std::optional<Value> result = callOperatorMethod(op, left, right))
     return *result;
+  if (op == Operator::Mod && left.is<std::string>())
+    return callWith(getAttribute(left, "_interpolate"), right);
   bool repeatsSequence = op == Operator::Mul && (left.is<Sequence>() || right.is<Sequence>());
   if ((left.is<Tensor>() || right.is<Tensor>()) && !repeatsSequence)
     return makeTensor(getBuilder().binary(op, left, right));
   return foldBinary(op, left, right);
+}
+
+/// A kernel's lists are tuples, and a signature may give an enumeration's member by its value.
+static Value loosen(const Value &value, unsigned depth = 0) {
+  if (const EnumMember *member = value.getMember())
+    return member->value;
+  auto *sequence = value.as<Sequence>();
+  if (!sequence || sequence->kind == Sequence::Kind::Set || sequence->isUnordered || depth > 3)
+    return value;
+  Values items = getParts(value);
+  for (Value &item : items)
+    item = loosen(item, depth + 1);
+  return makeTuple(std::move(items));
+}
+
+/// Python's `is`. Whether equal numbers, strings or tuples are one object is up to the host.
+static bool areSame(const Value &a, const Value &b) {
+  if (a.getAddress() == b.getAddress())
+    return true;
+  auto *sequence = a.as<Sequence>();
+  if (a.is<Dict>() || a.is<Record>() || a.getMember() || b.getMember() ||
+      (sequence && sequence->kind != Sequence::Kind::Tuple) || !areIdentical(a, b))
+    return false;
+  std::optional<int64_t> small = asInt64(a);
+  if (sequence || a.is<double>() || (a.is<Integer>() && (small < -5 || small > 256)))
+    throwError(Error::Kind::NeedsHost, "only the host knows whether these are the same object");
+  return true;
 }
 
 Value Evaluator::applyComparison(Operator op, const Value &left, const Value &right) {
@@ -421,6 +536,11 @@ Value Evaluator::applyComparison(Operator op, const Value &left, const Value &ri
   if (left.is<Tensor>() && op >= Operator::In)
     fail("`in` needs a value that is known at compile time, but this is {}", describe(left));
   spendOperations(1);
+  bool isIdentity = op == Operator::Is || op == Operator::IsNot;
+  if (isIdentity && isPlainPython() && !frame->isInKernel)
+    return makeBool(areSame(left, right) == (op == Operator::Is));
+  if (frame->isInKernel && !(left.getMember() && right.getMember()) && !right.is<Dict>())
+    return makeBool(foldComparison(op, loosen(left), loosen(right)));
   return makeBool(foldComparison(op, left, right));
 }
 
@@ -458,6 +578,8 @@ Value Evaluator::applySubscript(const Value &container, const Value &index) {
     return makeTensor(getBuilder().reshape(*tensor, getIndexedShape(*tensor, index)));
   if (container.is<Record>())
     return callWith(getAttribute(container, "__getitem__"), index);
+  if (std::optional<Value> item = callSpecial(container, "__getitem__", index))
+    return *item;
   return foldSubscript(container, index);
 }
 

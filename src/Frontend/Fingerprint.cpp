@@ -13,7 +13,12 @@ public:
   Fingerprinter(Evaluator &evaluator, std::string &text) : evaluator(evaluator), os(text) {}
 
   void addValue(const Value &value) {
-    if (auto *function = value.as<Function>())
+    auto *function = value.as<Function>();
+    // A decorator counts as the function under it.
+    if (const Value *inner =
+            function ? function->attributes.find(makeString("__wrapped__")) : nullptr)
+      function = inner->as<Function>();
+    if (function)
       addFunction(*function);
     else if (auto *type = value.as<Class>(); type && type->members)
       addBody(type->members->getSource().body, type->members->getSource().outer);

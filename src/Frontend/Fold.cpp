@@ -79,6 +79,8 @@ static Value foldFloats(Operator op, double a, double b) {
   case Operator::Pow:
     if (a == 0 && b < 0)
       divideByZero();
+    if (std::isfinite(a) && std::isfinite(b) && !std::isfinite(std::pow(a, b)))
+      throwError(Error::Kind::NeedsHost, "this cannot be evaluated at compile time");
     return makeFloat(std::pow(a, b));
   case Operator::Div:
   case Operator::FloorDiv:
@@ -90,11 +92,32 @@ static Value foldFloats(Operator op, double a, double b) {
     double remainder = std::fmod(a, b);
     if (remainder != 0 && (remainder < 0) != (b < 0))
       remainder += b;
-    return makeFloat(op == Operator::Mod ? remainder : std::round((a - remainder) / b));
+    if (op == Operator::Mod)
+      return makeFloat(remainder == 0 ? std::copysign(0.0, b) : remainder);
+    return makeFloat(std::copysign(std::round((a - remainder) / b), a / b));
   }
   default:
     return {};
   }
+}
+
+/// Rounds once, however large the integers are.
+static double divideExactly(const Integer &a, const Integer &b) {
+  unsigned shift = b.getBitWidth() + 64;
+  unsigned width = a.getBitWidth() + shift + 2;
+  Integer quotient, remainder;
+  Integer::udivrem(a.sext(width).abs().shl(shift), b.sext(width).abs(), quotient, remainder);
+  llvm::APFloat result(llvm::APFloat::IEEEquad());
+  // Below the bits that count, one more tells a tie from what lies just above it.
+  unsigned dropped = std::max(quotient.getActiveBits(), 64U) - 64;
+  bool isInexact = !remainder.isZero() || quotient.countr_zero() < dropped;
+  result.convertFromAPInt(quotient.lshr(dropped) | (isInexact ? 1 : 0), /*IsSigned=*/false,
+                          llvm::APFloat::rmNearestTiesToEven);
+  result = scalbn(result, static_cast<int>(dropped) - static_cast<int>(shift),
+                  llvm::APFloat::rmNearestTiesToEven);
+  bool losesInfo = false;
+  result.convert(llvm::APFloat::IEEEdouble(), llvm::APFloat::rmNearestTiesToEven, &losesInfo);
+  return a.isNegative() == b.isNegative() ? result.convertToDouble() : -result.convertToDouble();
 }
 
 static Value foldNumbers(Operator op, const Value &left, const Value &right) {
@@ -105,6 +128,8 @@ static Value foldNumbers(Operator op, const Value &left, const Value &right) {
       return makeBool(isTrue(result));
     if (!result.isNone())
       return result;
+    if (op == Operator::Div && isTrue(right))
+      return makeFloat(divideExactly(*asInteger(left), *asInteger(right)));
   }
   return foldFloats(op, *asDouble(left), *asDouble(right));
 }
@@ -120,11 +145,35 @@ static Container repeat(const Container &items, int64_t count) {
   return result;
 }
 
+static bool contains(const Value &container, const Value &item);
+
+static bool isSet(const Value &value) {
+  return value.is<DictView>() ||
+         (value.is<Sequence>() && value.as<Sequence>()->kind == Sequence::Kind::Set);
+}
+
+static Value foldSets(Operator op, const Value &left, const Value &right) {
+  if (!isSet(right) || (op != Operator::Sub && (op < Operator::BitAnd || op > Operator::BitXor)))
+    return {};
+  Values items;
+  for (const Value &item : iterateInAnyOrder(left))
+    if (op == Operator::BitOr || contains(right, item) == (op == Operator::BitAnd))
+      items.push_back(item);
+  for (const Value &item : iterateInAnyOrder(right))
+    if ((op == Operator::BitOr || op == Operator::BitXor) && !contains(left, item))
+      items.push_back(item);
+  Value result = makeSet(items);
+  result.as<Sequence>()->isFrozen = left.is<Sequence>() && left.as<Sequence>()->isFrozen;
+  return result;
+}
+
 static Value foldContainers(Operator op, const Value &left, const Value &right) {
   auto *text = left.as<std::string>();
   auto *sequence = left.as<Sequence>();
-  if (sequence && sequence->kind == Sequence::Kind::Set)
-    return {};
+  if (isSet(left))
+    return foldSets(op, left, right);
+  requireOrder(left);
+  requireOrder(right);
   if (op == Operator::Add && text && right.is<std::string>())
     return makeString(*text + *right.as<std::string>());
   if (op == Operator::Add && sequence && right.is<Sequence>()) {
@@ -184,14 +233,33 @@ static std::partial_ordering order(Operator op, const Value &left, const Value &
     return isTrue(*isLess) ? std::partial_ordering::less : !areEqual(left, right) <=> false;
   if (auto a = asInteger(left), b = asInteger(right); a && b)
     return llvm::APSInt::compareValues(llvm::APSInt(*a, false), llvm::APSInt(*b, false)) <=> 0;
-  if (isNumber(left) && isNumber(right))
-    return *asDouble(left) <=> *asDouble(right);
+  if (isNumber(left) && isNumber(right)) {
+    std::partial_ordering rough = *asDouble(left) <=> *asDouble(right);
+    if (rough != 0 || left.hasTypeOf(right) || !std::isfinite(*asDouble(left)))
+      return rough;
+    // The integer may have been rounded.
+    constexpr unsigned bitsOfLargestDouble = 1025;
+    Value whole =
+        makeInteger(llvm::APIntOps::RoundDoubleToAPInt(*asDouble(left), bitsOfLargestDouble));
+    return left.is<double>() ? order(op, whole, right) : order(op, left, whole);
+  }
+  if (std::optional<Value> isLess = callSpecial(left, "__lt__", right)) {
+    if (isTrue(*isLess))
+      return std::partial_ordering::less;
+    if (op == Operator::Lt)
+      return std::partial_ordering::unordered;
+  }
+  if (isSet(left) && isSet(right)) {
+    bool hasOwn = isTrue(foldSets(Operator::Sub, left, right));
+    bool lacks = isTrue(foldSets(Operator::Sub, right, left));
+    return hasOwn && lacks ? std::partial_ordering::unordered : hasOwn <=> lacks;
+  }
   if (left.is<std::string>() && right.is<std::string>())
     return *left.as<std::string>() <=> *right.as<std::string>();
   if (!left.is<Sequence>() || !right.is<Sequence>())
     rejectOperands(op, left, right);
-  const Values &a = left.as<Sequence>()->items;
-  const Values &b = right.as<Sequence>()->items;
+  Values a = iterate(left);
+  Values b = iterate(right);
   for (auto [x, y] : llvm::zip(a, b))
     if (!areEqual(x, y))
       return order(op, x, y);
@@ -199,15 +267,22 @@ static std::partial_ordering order(Operator op, const Value &left, const Value &
 }
 
 static bool contains(const Value &container, const Value &item) {
+  if (std::optional<Value> answer = callSpecial(container, "__contains__", item))
+    return isTrue(*answer);
   if (auto *text = container.as<std::string>())
     spendItems(text->size());
   if (container.is<std::string>() && item.is<std::string>())
     return StringRef(*container.as<std::string>()).contains(*item.as<std::string>());
   if (auto *dict = container.as<Dict>())
     return dict->find(item);
-  return llvm::any_of(iterate(container), [&](const Value &other) {
-    return foldComparison(Operator::Eq, item, other);
-  });
+  Value iterator = makeIterator(container);
+  while (std::optional<Value> other = advance(iterator)) {
+    rejectUnknown(*other);
+    if ((other->getAddress() == item.getAddress() && !item.is<Tensor>()) ||
+        foldComparison(Operator::Eq, item, *other))
+      return true;
+  }
+  return false;
 }
 
 bool foldComparison(Operator op, const Value &left, const Value &right) {
@@ -215,8 +290,10 @@ bool foldComparison(Operator op, const Value &left, const Value &right) {
     return isTrue(*result);
   switch (op) {
   case Operator::Eq:
+    rejectUnknown(left);
+    rejectUnknown(right);
     if (isNumber(left) && isNumber(right))
-      return order(op, left, right) == 0;
+      return areEqual(left, right);
     if (left.isNone() || right.isNone())
       return left.isNone() && right.isNone();
     for (const Value &side : {left, right}) {
@@ -281,8 +358,11 @@ Value foldSubscript(const Value &container, const Value &index) {
   }
   auto *text = container.as<std::string>();
   auto *sequence = container.as<Sequence>();
-  if (!text && !sequence)
+  if (container.is<Range>() && !index.is<Slice>())
+    return foldSubscript(makeTuple(iterate(container)), index);
+  if ((!text && !sequence) || isSet(container))
     fail("{} cannot be indexed", describe(container));
+  text ? requireAscii(*text) : requireOrder(container);
   if (auto *slice = index.as<Slice>())
     return text ? makeString(takeSlice(*text, *slice))
                 : Value::of(Sequence{sequence->kind, takeSlice(sequence->items, *slice)});
@@ -301,7 +381,12 @@ std::string formatValue(const Value &value, StringRef specification) {
   // fmt reads the same language as Python, but would pad to any width.
   if (!llvm::Regex("[0-9]{4}|[{}]").match(specification)) {
     std::string pattern = fmt::format("{{:{}}}", specification);
-    std::optional<int64_t> integer = value.is<Integer>() ? asInt64(value) : std::nullopt;
+    std::optional<int64_t> integer = asInt64(value);
+    bool hasType = llvm::isAlpha(specification.back());
+    // Without a type, Python's `g` differs from fmt's, and so does its default for a padded zero.
+    if ((value.is<Integer>() && !integer) || specification.contains('#') ||
+        (value.is<double>() && !hasType) || (!isNumber(value) && !llvm::isASCII(toString(value))))
+      throwError(Error::Kind::NeedsHost, "this cannot be evaluated at compile time");
     try {
       if (integer && !StringRef("efgEFG").contains(specification.back()))
         return fmt::format(fmt::runtime(pattern), *integer);
@@ -313,38 +398,6 @@ std::string formatValue(const Value &value, StringRef specification) {
     }
   }
   fail("the format `{}` does not apply to {}", specification, describe(value));
-}
-
-static Values iterateRange(const Range &range) {
-  Value step = makeInteger(getIndex(range.step));
-  Value start = makeInteger(getIndex(range.start));
-  Value distance = foldBinary(Operator::Sub, start, makeInteger(getIndex(range.stop)));
-  Value trips = foldUnary(Operator::Minus, foldBinary(Operator::FloorDiv, distance, step));
-  uint64_t count = trips.as<Integer>()->isNegative() ? 0 : trips.as<Integer>()->getLimitedValue();
-  spendItems(llvm::SaturatingMultiply<uint64_t>(count, 4));
-  Values items;
-  for (uint64_t i = 0; i < count; ++i)
-    items.push_back(makeInteger(static_cast<int64_t>(*asInt64(start) + (i * *asInt64(step)))));
-  return items;
-}
-
-Values iterate(const Value &value) {
-  if (value.is<Sequence>())
-    return getParts(value);
-  if (auto *range = value.as<Range>())
-    return iterateRange(*range);
-  Values items;
-  if (auto *dict = value.as<Dict>()) {
-    spendItems(dict->getItems().size());
-    llvm::append_range(items, llvm::make_first_range(dict->getItems()));
-  } else if (auto *text = value.as<std::string>()) {
-    spendOperations(text->size());
-    for (char c : *text)
-      items.push_back(makeString(std::string(1, c)));
-  } else {
-    fail("expected a tuple or another sequence, but this is {}", describe(value));
-  }
-  return items;
 }
 
 } // namespace tritonc::frontend

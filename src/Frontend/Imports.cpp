@@ -4,6 +4,7 @@
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace tritonc::frontend {
 
@@ -15,15 +16,23 @@ Namespace &Evaluator::createNamespace(Namespace::Source source) {
 }
 
 Namespace &Evaluator::getNestedNamespace(const ast::Stmt &definition, Namespace &outer) {
-  Namespace *&space = nestedNamespaces[&definition];
+  // A class gets its namespace when it is defined.
   bool isClass = definition.kind == ast::Stmt::Kind::Class;
-  if (!space)
-    space = &createNamespace({.kind = isClass ? Namespace::Kind::Class : Namespace::Kind::Function,
+  if (isClass)
+    outer.run(definition, definition.name);
+  Namespace *space = nestedNamespaces.lookup(&definition);
+  if (!space) {
+    space = &createNamespace({.kind = Namespace::Kind::Function,
                               .name = definition.name.str(),
                               .body = definition.body,
-                              .outer = outer.getScope(),
+                              .outer = outer.getSource().kind == Namespace::Kind::Class
+                                           ? outer.getSource().outer
+                                           : outer.getScope(),
                               .parameters = definition.parameters,
                               .isUserCode = true});
+    nestedNamespaces[&definition] = space;
+    space->execute();
+  }
   return *space;
 }
 
@@ -41,18 +50,55 @@ Namespace &Evaluator::loadFile(const SourceFile &file, std::string name, std::st
   if (!tree.errors.empty())
     source.syntaxError = tree.errors[0];
   Namespace &module = createNamespace(std::move(source));
+  if (!isPrelude(&file))
+    modules["=" + name] = &module;
   module.define("__name__", makeString(std::move(name)));
   return module;
 }
 
-Namespace &Evaluator::getMainModule() {
-  Namespace *&main = modules["__main__"];
-  if (!main) {
-    StringRef file = library.getMain().getPath();
-    main = &loadFile(library.getMain(), path::stem(file).str(), "");
-    modules[getCanonicalPath(file)] = main;
+/// The name under which Python knows a folder, going by the packages around it.
+static std::string getPackageName(StringRef directory) {
+  StringRef outer = path::parent_path(directory);
+  bool isNested = path::has_parent_path(outer) && fs::exists(outer + "/__init__.py");
+  return (isNested ? getPackageName(outer) + "." : "") + path::filename(directory).str();
+}
+
+/// As in Python, the packages around a module run before it does.
+void Evaluator::runModule(Namespace &module, StringRef file) {
+  StringRef directory = path::parent_path(file);
+  if (path::filename(file) == "__init__.py") {
+    // Of PyTorch, only the helpers of generated kernels are worth reading.
+    if (getPackageName(directory).starts_with("torch.") || path::filename(directory) == "torch")
+      return;
+    directory = path::parent_path(directory);
   }
-  return *main;
+  if (path::has_parent_path(directory) && fs::exists(directory + "/__init__.py"))
+    loadModule(path::parent_path(directory), path::filename(directory), getPackageName(directory));
+  module.execute();
+}
+
+Namespace &Evaluator::getMainModule() {
+  if (Namespace *main = modules.lookup("__main__"))
+    return *main;
+  std::string file = getCanonicalPath(library.getMain().getPath());
+  bool isPackage = path::filename(file) == "__init__.py";
+  Namespace &main = loadFile(library.getMain(), path::stem(library.getMain().getPath()).str(),
+                             isPackage ? path::parent_path(file).str() : "");
+  modules["__main__"] = modules[file] = &main;
+  attempt(main.getScope(), {}, [&] { return runModule(main, file), Value(); });
+  main.execute();
+  return main;
+}
+
+Namespace *Evaluator::findLoadedModule(StringRef name) {
+  return modules.lookup(("=" + name).str());
+}
+
+Namespace &Evaluator::getCallersModule() {
+  for (const Frame *each = frame; each; each = each->caller)
+    if (Namespace *module = getModule(*each->scope); module && module->getSource().isUserCode)
+      return *module;
+  return getMainModule();
 }
 
 Namespace *Evaluator::findLibraryModule(StringRef name) {
@@ -83,15 +129,25 @@ Namespace *Evaluator::loadModule(StringRef directory, StringRef name, std::strin
     std::string file = (stem + suffix).str();
     if (suffix.empty() ? !fs::is_directory(file) : !fs::is_regular_file(file))
       continue;
-    Namespace *&module = modules[getCanonicalPath(file)];
-    if (module)
-      return module;
+    std::string canonical = getCanonicalPath(file);
+    Namespace *&module = modules[canonical];
     if (suffix.empty())
-      return module = &createNamespace({.name = qualifiedName, .directory = file});
+      return module ? module
+                    : module = &createNamespace({.name = qualifiedName, .directory = file});
+    if (isPeeking)
+      return module;
+    if (module) {
+      // The main file waits for its packages, which may import it.
+      if (module == modules.lookup("__main__"))
+        module->execute();
+      return module;
+    }
     llvm::Expected<const SourceFile *> text = library.getSources().load(file);
     if (!text)
       fail("{}", llvm::toString(text.takeError()));
-    return module = &loadFile(**text, qualifiedName, suffix[0] == '/' ? stem.str().str() : "");
+    module = &loadFile(**text, qualifiedName, suffix[0] == '/' ? stem.str().str() : "");
+    runModule(*module, canonical);
+    return module;
   }
   return nullptr;
 }
@@ -99,6 +155,10 @@ Namespace *Evaluator::loadModule(StringRef directory, StringRef name, std::strin
 std::optional<Value> Evaluator::findSubmodule(Namespace &package, StringRef name) {
   StringRef directory = package.getSource().directory;
   std::string qualified = (package.getName() + "." + name).str();
+  if (Namespace *loaded = findLoadedModule(qualified);
+      loaded && !directory.empty() && findLoadedModule(package.getName()) == &package &&
+      loaded != modules.lookup("__main__"))
+    return Value::of(loaded);
   Namespace *module = directory.empty() ? nullptr : loadModule(directory, name, qualified);
   return module ? std::optional(Value::of(module)) : std::nullopt;
 }
@@ -108,15 +168,30 @@ static std::string getDirectory(SourceRange range) {
   return directory.empty() ? "." : directory.str();
 }
 
+/// The modules of Python's library that have no stand-in, but are commonly imported.
+static bool isStandard(StringRef name) {
+  return llvm::is_contained(
+      llvm::split(
+          "__future__ argparse array ast asyncio atexit base64 bisect concurrent ctypes "
+          "datetime decimal fractions gc glob hashlib heapq io json multiprocessing numbers "
+          "pathlib pickle platform pprint queue random re shutil signal socket statistics "
+          "string subprocess tempfile textwrap threading time traceback unittest uuid weakref",
+          ' '),
+      name);
+}
+
 std::optional<Value> Evaluator::findOnDisk(StringRef name, SourceRange from) {
   std::vector<std::string> roots = library.getRoots();
-  if (!isPrelude(from.file))
-    roots.push_back(getDirectory(from));
   // A package is known by its name, however many of its folders lack an `__init__.py`.
   std::string importer = isPrelude(from.file) ? "" : getCanonicalPath(getDirectory(from));
   for (StringRef outer = importer; path::has_parent_path(outer); outer = path::parent_path(outer))
     if (path::filename(outer) == name)
       roots.push_back(path::parent_path(outer).str());
+  // Only a script sees the files beside it. One in a package may be run as such.
+  if (!importer.empty() && path::stem(from.file->getPath()) != name && !isStandard(name) &&
+      (!fs::exists(importer + "/__init__.py") ||
+       importer == getCanonicalPath(library.getLastResort())))
+    roots.push_back(importer);
   // As in Python, a plain folder counts only if nothing better has the name.
   std::optional<Value> folder;
   for (const std::string &root : roots) {
@@ -138,6 +213,9 @@ Value Evaluator::importTopLevel(StringRef name, SourceRange from) {
       return *standIn;
   if (std::optional<Value> module = findOnDisk(name, from))
     return *module;
+  if (isStandard(name))
+    return Value::of(
+        &createNamespace({.kind = Namespace::Kind::PartialModule, .name = name.str()}));
   throwError(Error::Kind::NeedsHost,
              fmt::format("cannot find the module `{}`; if it holds kernel code, name the directory "
                          "that it is in with `-I`, or else set what it gives with `-D`",
@@ -148,8 +226,10 @@ Value Evaluator::importMember(const Value &module, StringRef name) {
   try {
     return getAttribute(module, name);
   } catch (Error &error) {
-    if (error.exceptionName == "AttributeError")
-      error.exceptionName = "ModuleNotFoundError";
+    if (error.exceptionName == "AttributeError") {
+      error.exceptionName = "ImportError";
+      error.exception = nullptr;
+    }
     throw;
   }
 }
@@ -170,7 +250,7 @@ Value Evaluator::importModule(StringRef dotted, SourceRange from) {
     for (size_t i = 1; i < dots; ++i)
       directory = path::parent_path(directory).str();
     StringRef name = path::filename(directory);
-    Namespace *package = loadModule(path::parent_path(directory), name, name.str());
+    Namespace *package = loadModule(path::parent_path(directory), name, getPackageName(directory));
     if (!package)
       raise("ImportError", fmt::format("`{}` leads out of the file system", dotted));
     module = Value::of(package);
@@ -179,7 +259,21 @@ Value Evaluator::importModule(StringRef dotted, SourceRange from) {
     // A package may reuse the name of a submodule for what it imports from there.
     auto *package = module.as<Namespace *>();
     std::optional<Value> submodule = package ? findSubmodule(**package, part) : std::nullopt;
-    module = submodule ? *submodule : importMember(module, part);
+    try {
+      module = submodule ? *submodule : importMember(module, part);
+    } catch (Error &error) {
+      if (error.exceptionName == "ImportError")
+        error.exceptionName = "ModuleNotFoundError";
+      throw;
+    }
+  }
+  if (auto *space = module.as<Namespace *>(); space && (*space)->failure && !isPrelude(from.file)) {
+    if (probing)
+      throw Error(*(*space)->failure);
+    if (Namespace *importer = getModule(*frame->scope); importer && !importer->failure)
+      importer->failure = Error{.kind = Error::Kind::NeedsHost,
+                                .diagnostic = (*space)->failure->diagnostic,
+                                .isLocated = true};
   }
   return module;
 }
@@ -198,17 +292,80 @@ Value Evaluator::import(const ast::Stmt &stmt, const ast::ImportName &item) {
   }
 }
 
-std::optional<Value> Evaluator::findDefine(StringRef name) {
-  for (const auto &[key, text] : llvm::reverse(library.getOptions().defines)) {
-    if (key != name)
-      continue;
-    const ast::Expr *expr = library.parseSnippet(text);
-    if (!expr)
-      return makeString(text);
-    Value value = attempt(std::make_shared<Scope>(), {}, [&] { return evaluate(*expr); });
-    return value.is<Error>() ? makeString(text) : value;
+Value Evaluator::peekImport(const ast::Stmt &stmt, const ast::ImportName &item) {
+  llvm::SaveAndRestore peeking(isPeeking, true);
+  llvm::SaveAndRestore notProbing(probing, false);
+  return attempt(std::make_shared<Scope>(), item.range, [&] {
+    if (stmt.kind == ast::Stmt::Kind::Import)
+      return import(stmt, item);
+    Value module = importModule(stmt.name, stmt.range);
+    auto *space = module.as<Namespace *>();
+    std::optional<Value> member = space ? (*space)->find(item.name) : std::nullopt;
+    return (member || !space ? member : findSubmodule(**space, item.name)).value_or(Value());
+  });
+}
+
+void Evaluator::importAll(const ast::Stmt &stmt) {
+  Value module = importModule(stmt.name, stmt.range);
+  if (!module.is<Namespace *>())
+    throwError(Error::Kind::NeedsHost,
+               fmt::format("`{}` is host code, which is not run", stmt.name));
+  Namespace &space = **module.as<Namespace *>();
+  std::optional<Value> listed = space.find("__all__");
+  Values names = listed && !listed->is<Error>() ? iterateInAnyOrder(*listed) : Values();
+  for (StringRef name :
+       listed && !listed->is<Error>() ? std::vector<StringRef>() : space.getNames())
+    if (!name.starts_with("_"))
+      names.push_back(makeString(name.str()));
+  Namespace *here = frame->scope->space;
+  if (!here)
+    throwError(Error::Kind::NeedsHost, "this statement cannot be run at compile time");
+  for (const Value &each : names) {
+    std::string name = toString(each);
+    std::optional<Value> value = findAttribute(module, name);
+    // With an unknown `__all__`, a name that is here already may stay as it is.
+    if (listed && listed->is<Error>() && here->getBinding(name).value && value &&
+        !areIdentical(*here->getBinding(name).value, *value))
+      value = listed;
+    if (value)
+      here->bind(name, {value, space.getBinding(name).doubt});
   }
-  return std::nullopt;
+  if (space.getSource().kind == Namespace::Kind::PartialModule || (!listed && space.getWildcard()))
+    here->bind("*",
+               {Value::of(makeError(Error::Kind::NeedsHost,
+                                    fmt::format("`{}` is host code, which is not run", stmt.name),
+                                    stmt.range))});
+}
+
+void Evaluator::executeImport(const ast::Stmt &stmt, const ast::ImportName &item) {
+  if (item.name == "*")
+    return importAll(stmt);
+  // `import a.b` runs `a.b`, although it binds only `a`.
+  if (stmt.kind == ast::Stmt::Kind::Import && item.alias.empty() && item.name.contains('.')) {
+    auto load = [&] { return importModule(item.name, stmt.range); };
+    probing ? load() : attempt(frame->scope, item.range, load);
+  }
+  // A name that is unknown in its module is still there to be imported.
+  if (stmt.kind == ast::Stmt::Kind::ImportFrom && !isPrelude(stmt.range.file)) {
+    Value module =
+        attempt(frame->scope, item.range, [&] { return importModule(stmt.name, stmt.range); });
+    auto *space = module.as<Namespace *>();
+    std::optional<Value> member =
+        space && !isBuiltIn(module) ? (*space)->find(item.name) : std::nullopt;
+    bool hasUsual = getLibraryModule("builtins").find(("_" + item.name).str()).has_value();
+    if (member && !(member->is<Error>() && (hasUsual || (*space)->getBinding(item.name).doubt)))
+      return setVariable(getBoundName(stmt, item), *member);
+  }
+  setVariable(getBoundName(stmt, item), import(stmt, item));
+}
+
+std::optional<Value> Evaluator::findDefine(StringRef name) {
+  std::optional<StringRef> text = library.useDefine(name);
+  const ast::Expr *expr = text ? library.parseSnippet(*text) : nullptr;
+  if (!expr)
+    return text ? std::optional(makeString(text->str())) : std::nullopt;
+  Value value = attempt(std::make_shared<Scope>(), {}, [&] { return evaluate(*expr); });
+  return value.is<Error>() ? makeString(text->str()) : value;
 }
 
 } // namespace tritonc::frontend

@@ -120,6 +120,7 @@ std::optional<Instance> Program::instantiate(const Kernel &kernel, llvm::ArrayRe
     builder.create<mlir::func::ReturnOp>();
     if (!own.hasErrors())
       verify(*instance.module);
+    impl->hasCompiled |= !own.hasErrors();
   });
   diagnostics.append(own);
   return own.hasErrors() ? std::nullopt : std::optional(std::move(instance));

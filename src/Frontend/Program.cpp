@@ -55,7 +55,8 @@ static bool isJit(const Value &value) {
 Value frontend::resolve(Evaluator &evaluator, const Definition &definition) {
   Namespace &space = getEnclosingNamespace(evaluator, definition);
   Value bound = space.find(definition.name).value_or(Value());
-  if (isJit(bound) && bound.as<Function>()->body.data() == definition.stmt->body.data())
+  if (!definition.stmt ||
+      (isJit(bound) && bound.as<Function>()->body.data() == definition.stmt->body.data()))
     return bound;
   return space.run(*definition.stmt, definition.stmt->name).value_or(Value());
 }
@@ -140,7 +141,12 @@ Value Program::Impl::getFunction(Evaluator &evaluator, const Kernel &kernel) {
     if (isJit(bound))
       return bound;
   }
-  return resolve(evaluator, definition);
+  Value function = resolve(evaluator, definition);
+  rejectUnknown(function);
+  // Another target may make something else of the name.
+  if (!isJit(function))
+    fail("{} cannot be called", describe(function));
+  return function;
 }
 
 static Value evaluateInDefinition(Evaluator &evaluator, const Function &function,
@@ -306,9 +312,35 @@ static std::vector<Definition> removeRivals(Evaluator &evaluator, ArrayRef<Defin
   return kept;
 }
 
+/// Adds the kernels that the module imports or gets from a call. They are compiled only by name.
+static void addOtherKernels(Evaluator &evaluator, std::vector<Kernel> &kernels,
+                            std::vector<Definition> &definitions) {
+  llvm::StringSet<> taken;
+  for (auto [kernel, definition] : llvm::zip(kernels, definitions)) {
+    taken.insert(kernel.name);
+    taken.insert(definition.enclosing.empty() ? definition.name : "");
+  }
+  Namespace &module = evaluator.getMainModule();
+  for (StringRef name : module.getBoundNames()) {
+    Value value = module.find(name).value_or(Value());
+    if (taken.contains(name) || !isJit(value) || isBuiltIn(value))
+      continue;
+    resetBudget();
+    definitions.push_back({name.str(), {}, nullptr});
+    kernels.push_back(describeKernel(evaluator, definitions.back()));
+    kernels.back().isHelper = true;
+  }
+}
+
 Program::Program(std::unique_ptr<Impl> impl) : impl(std::move(impl)) {}
 
 Program::~Program() {
+  // Only now is it known that no kernel and no config asks for a name.
+  if (impl->hasCompiled)
+    for (const std::string &name : impl->library.getUnusedDefines())
+      impl->diagnostics->warning(
+          {}, fmt::format("`-D {}` is not used: no module has or needs that name{}", name,
+                          didYouMean(name, impl->evaluators.at("").getMainModule().getNames())));
   // Values are freed recursively too.
   runOnLargeStack([&] { impl.reset(); });
 }
@@ -346,7 +378,9 @@ std::unique_ptr<Program> Program::open(const SourceFile &file, const ProgramOpti
     for (auto [kernel, definition] : llvm::zip(state.kernels, state.definitions))
       if (counts[kernel.name] > 1)
         kernel.name = qualify(definition, "_");
+    addOtherKernels(evaluator, state.kernels, state.definitions);
   });
+  state.diagnostics = &diagnostics;
   return succeeded ? std::move(program) : nullptr;
 }
 

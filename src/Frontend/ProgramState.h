@@ -14,6 +14,7 @@ struct Definition {
   std::string name;
   /// The functions and classes around it, outermost first.
   std::vector<const ast::Stmt *> enclosing;
+  /// Null for one that the module imports or gets from a call.
   const ast::Stmt *stmt;
   /// The file defines the name more than once.
   bool hasRivals = false;
@@ -65,6 +66,9 @@ struct Program::Impl {
   std::vector<Kernel> kernels;
   /// One for each kernel.
   std::vector<frontend::Definition> definitions;
+  /// Those that the program was opened with.
+  DiagnosticEngine *diagnostics = nullptr;
+  bool hasCompiled = false;
 };
 
 } // namespace tritonc

@@ -55,6 +55,8 @@ Value frontend::toValue(Evaluator &evaluator, const Constant &constant) {
 }
 
 static Constant convert(const Value &value) {
+  rejectUnknown(value);
+  requireOrder(value);
   if (value.isNone())
     return {};
   if (auto *boolean = value.as<bool>())

@@ -10,9 +10,9 @@ namespace tritonc::frontend {
 using llvm::StringRef;
 
 // The files in Prelude/.
-extern const std::string_view blocksSource, builtinsSource, dotSource, hostSource, inductorSource,
-    languageSource, raggedSource, randomSource, reductionsSource, semanticSource, standardSource,
-    tritonSource;
+extern const std::string_view classesSource, methodsSource, blocksSource, builtinsSource, dotSource,
+    hostSource, inductorSource, languageSource, raggedSource, randomSource, reductionsSource,
+    semanticSource, standardSource, tritonSource;
 
 static constexpr llvm::StringLiteral preludePath = "<prelude>";
 
@@ -25,7 +25,10 @@ SourceLibrary::SourceLibrary(const SourceFile &main, ProgramOptions programOptio
   (void)llvm::sys::fs::make_absolute(directory);
   llvm::sys::path::remove_dots(directory, /*remove_dot_dot=*/true);
   llvm::sys::path::remove_filename(directory);
-  roots.emplace_back(directory);
+  if (llvm::sys::fs::exists(directory + "/__init__.py"))
+    lastResort = directory.str();
+  else
+    roots.emplace_back(directory);
   // A folder without `__init__.py` can be part of a package too, so look past a few.
   constexpr int maxGap = 2;
   StringRef top = directory;
@@ -41,6 +44,23 @@ SourceLibrary::SourceLibrary(const SourceFile &main, ProgramOptions programOptio
   llvm::append_range(roots, options.importRoots);
 }
 
+std::optional<StringRef> SourceLibrary::useDefine(StringRef name) {
+  for (const auto &[key, text] : llvm::reverse(options.defines))
+    if (key == name) {
+      usedDefines.insert(name);
+      return text;
+    }
+  return std::nullopt;
+}
+
+std::vector<std::string> SourceLibrary::getUnusedDefines() const {
+  std::vector<std::string> names;
+  for (const std::string &name : llvm::make_first_range(options.defines))
+    if (!usedDefines.contains(name) && !llvm::is_contained(names, name))
+      names.push_back(name);
+  return names;
+}
+
 const SourceLibrary::Tree &SourceLibrary::parse(const SourceFile &file) {
   auto [entry, isNew] = trees.try_emplace(&file);
   if (isNew) {
@@ -53,10 +73,11 @@ const SourceLibrary::Tree &SourceLibrary::parse(const SourceFile &file) {
 
 const SourceFile *SourceLibrary::findPrelude(StringRef module) {
   const std::pair<StringRef, std::string_view> files[] = {
-      {"builtins", builtinsSource},      {"triton", tritonSource},  {"_blocks", blocksSource},
-      {"_language", languageSource},     {"_dot", dotSource},       {"_host", hostSource},
-      {"_inductor", inductorSource},     {"_random", randomSource}, {"_standard", standardSource},
-      {"_reductions", reductionsSource}, {"_ragged", raggedSource}, {"_semantic", semanticSource}};
+      {"_classes", classesSource}, {"_methods", methodsSource},   {"builtins", builtinsSource},
+      {"triton", tritonSource},    {"_blocks", blocksSource},     {"_language", languageSource},
+      {"_dot", dotSource},         {"_host", hostSource},         {"_inductor", inductorSource},
+      {"_random", randomSource},   {"_standard", standardSource}, {"_reductions", reductionsSource},
+      {"_ragged", raggedSource},   {"_semantic", semanticSource}};
   const SourceFile *&file = prelude[module];
   for (auto [name, text] : files)
     if (!file && name == module)

@@ -4,6 +4,8 @@
 #include "tritonc/Frontend/Frontend.h"
 #include "tritonc/Syntax/AST.h"
 
+#include "llvm/ADT/StringSet.h"
+
 #include <deque>
 
 namespace tritonc::frontend {
@@ -36,12 +38,19 @@ public:
   const ast::Expr *parseSnippet(llvm::StringRef text);
   /// Whether a file parsed so far may give a class of its own a member of this name.
   bool declaresMember(llvm::StringRef name) const;
+  /// The text that `-D` gives a name. Asking counts as a use.
+  std::optional<llvm::StringRef> useDefine(llvm::StringRef name);
+  std::vector<std::string> getUnusedDefines() const;
+  /// The main file's directory if it is a package, where Python would not look.
+  llvm::StringRef getLastResort() const { return lastResort; }
 
 private:
   const SourceFile &main;
   ProgramOptions options;
   SourceManager &sources;
   std::vector<std::string> roots;
+  std::string lastResort;
+  llvm::StringSet<> usedDefines;
   ast::Arena arena;
   std::map<const SourceFile *, Tree> trees;
   std::deque<SourceFile> ownFiles;

@@ -2,6 +2,8 @@
 
 #include "Evaluator.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace tritonc::frontend {
 
 using ExprKind = ast::Expr::Kind;
@@ -30,17 +32,25 @@ void checkAllowedInKernel(const ast::Stmt &stmt) {
     failAt(stmt.range, "`else` after a loop is valid Python, but a kernel cannot use it");
 }
 
-static bool catches(const ast::Expr &type, StringRef exceptionName) {
-  if (type.kind == ExprKind::Tuple)
-    return llvm::any_of(type.operands, [&](auto *each) { return catches(*each, exceptionName); });
-  return type.text == exceptionName || type.text == "Exception" || type.text == "BaseException" ||
-         (type.text == "ImportError" && exceptionName == "ModuleNotFoundError");
-}
-
-const ast::Stmt *findHandler(const ast::Stmt &stmt, StringRef exceptionName) {
-  for (const ast::Stmt *clause : stmt.clauses)
-    if (clause->operands.empty() || catches((*clause)[0], exceptionName))
-      return clause;
+const ast::Stmt *Evaluator::enterHandler(const ast::Stmt &stmt, const Error &error) {
+  if (error.exceptionName.empty())
+    return nullptr;
+  std::optional<Value> type = error.exception
+                                  ? getClass(*error.exception)
+                                  : getLibraryModule("builtins").find(error.exceptionName);
+  for (const ast::Stmt *clause : type ? stmt.clauses : ast::Block()) {
+    Value caught = clause->operands.empty() ? *type : evaluate((*clause)[0]);
+    Values types = caught.is<Sequence>() ? iterate(caught) : Values{caught};
+    if (llvm::none_of(types, [&](const Value &each) { return isSubclass(*type, each); }))
+      continue;
+    // The words of Python's own exceptions are not tritonc's.
+    if (!clause->name.empty())
+      setVariable(clause->name, error.exception ? *error.exception
+                                                : Value::of(Error{.kind = Error::Kind::NeedsHost,
+                                                                  .diagnostic = error.diagnostic,
+                                                                  .isLocated = error.isLocated}));
+    return clause;
+  }
   return nullptr;
 }
 
@@ -59,9 +69,11 @@ Flow Evaluator::execute(const ast::Stmt &stmt) {
     executeExpression(stmt[0]);
     break;
   case Kind::Assign:
-  case Kind::AugAssign:
   case Kind::AnnAssign:
     executeAssignment(stmt);
+    break;
+  case Kind::AugAssign:
+    executeAugmented(stmt);
     break;
   case Kind::Return:
     if (frame->runtimeLoopDepth)
@@ -69,8 +81,22 @@ Flow Evaluator::execute(const ast::Stmt &stmt) {
     frame->result = stmt.operands.empty() ? Value() : evaluate(stmt[0]);
     return Flow::Return;
   case Kind::Pass:
-  case Kind::Delete:
     break;
+  case Kind::Delete:
+    for (const ast::Expr *target : stmt.operands)
+      executeDelete(*target);
+    break;
+  case Kind::Global:
+  case Kind::Nonlocal:
+    for (const ast::Expr *name : stmt.operands) {
+      (stmt.kind == Kind::Global ? frame->scope->globals : frame->scope->nonlocals)
+          .push_back(name->text);
+      if (Namespace *module = getModule(*frame->scope))
+        module->noteGlobal(*name);
+    }
+    break;
+  case Kind::With:
+    return executeWith(stmt, stmt.operands);
   case Kind::Break:
     return Flow::Break;
   case Kind::Continue:
@@ -83,7 +109,7 @@ Flow Evaluator::execute(const ast::Stmt &stmt) {
   case Kind::Import:
   case Kind::ImportFrom:
     for (const ast::ImportName &item : stmt.imports)
-      setVariable(getBoundName(stmt, item), import(stmt, item));
+      executeImport(stmt, item);
     break;
   case Kind::If:
     return executeIf(stmt);
@@ -140,13 +166,28 @@ Flow Evaluator::executeBlock(ast::Block block, bool endsFunction) {
   return endsFunction ? Flow::Return : Flow::Next;
 }
 
+/// Host functions log and warn, which has no bearing on their results.
+bool Evaluator::skipLogging(const ast::Expr &call) {
+  static constexpr StringRef loggers[] = {"warn",      "warning", "warning_once", "info",
+                                          "info_once", "debug",   "debug_once",   "error"};
+  auto isDotted = [](const ast::Expr *expr) {
+    while (expr->kind == ExprKind::Attribute)
+      expr = &(*expr)[0];
+    return expr->kind == ExprKind::Name;
+  };
+  if (!llvm::is_contained(loggers, getFinalName(call)) || !isDotted(&call[0]))
+    return false;
+  Value callee = attempt(frame->scope, call.range, [&] { return evaluate(call[0]); });
+  if (callee.is<Error>())
+    effects.assumeRun(call, frame->scope, *callee.as<Error>());
+  return callee.is<Error>();
+}
+
 void Evaluator::executeExpression(const ast::Expr &expr) {
   if (expr.kind == ExprKind::String)
     return;
   bool isCall = expr.kind == ExprKind::Call;
-  // Host functions log and warn, which has no bearing on their results.
-  static constexpr StringRef loggers[] = {"warn", "warning", "warning_once", "info", "debug"};
-  if (isCall && !frame->isJit && llvm::is_contained(loggers, getFinalName(expr)))
+  if (isCall && !frame->isJit && skipLogging(expr))
     return;
   Value value = evaluate(expr);
   if (!isCall || !frame->isJit)
@@ -185,7 +226,47 @@ void Evaluator::setVariable(StringRef name, Value value, bool keepsConstants) {
   // A kernel's variables are run-time values unless they are annotated `tl.constexpr`.
   if (frame->isJit && !keepsConstants)
     value = materialize(value);
-  frame->scope->variables[name] = std::move(value);
+  bindVariable(*frame->scope, name, std::move(value));
+}
+
+void Evaluator::bindVariable(Scope &scope, StringRef name, std::optional<Value> value) {
+  Namespace *space = scope.space && scope.space->getSource().isUserCode ? scope.space : nullptr;
+  Scope *owner = &scope;
+  if (llvm::is_contained(scope.globals, name)) {
+    space = getModule(scope);
+  } else if (llvm::is_contained(scope.nonlocals, name)) {
+    std::shared_ptr<Scope> outer = scope.parent;
+    while (outer && !outer->variables.contains(name) && !outer->space)
+      outer = outer->parent;
+    if (!outer || (outer->space && outer->space->getSource().kind == Namespace::Kind::Module))
+      throwError(Error::Kind::NeedsHost, "this statement cannot be run at compile time");
+    journal.willBind(outer, name);
+    effects.noteChange(outer.get(), name);
+    owner = outer.get();
+    space = outer->space;
+  }
+  if (space)
+    space->bind(name, {value});
+  else if (value)
+    owner->variables[name] = *value;
+  else
+    owner->variables.erase(name);
+  // The later members of an enumeration may be computed from this one.
+  if (space && space->getSource().kind == Namespace::Kind::Class && value && !value->is<Error>())
+    callSpecial(space->getSource().outer->variables["__class__"], "__adopt__",
+                {makeString(name.str()), *value});
+}
+
+void Evaluator::executeDelete(const ast::Expr &target) {
+  if (target.kind == ExprKind::Name) {
+    if (!findName(target.text))
+      failUndefined(target.text);
+    return bindVariable(*frame->scope, target.text, std::nullopt);
+  }
+  if (target.kind == ExprKind::Attribute || target.kind == ExprKind::Subscript)
+    return assignPart(target, std::nullopt);
+  for (const ast::Expr *part : target.operands)
+    executeDelete(*part);
 }
 
 void Evaluator::assignUnpacked(const ast::Expr &target, const Value &value, bool keepsConstants) {
@@ -195,7 +276,7 @@ void Evaluator::assignUnpacked(const ast::Expr &target, const Value &value, bool
   if (star != targets.end() && items.size() + 1 >= targets.size()) {
     auto first = items.begin() + (star - targets.begin());
     auto last = items.end() - (targets.end() - star - 1);
-    Value rest = makeTuple({first, last});
+    Value rest = isPlainPython() ? makeList({first, last}) : makeTuple({first, last});
     items.insert(items.erase(first, last), rest);
   }
   if (items.size() != targets.size())
@@ -211,31 +292,81 @@ void Evaluator::checkStorable(const Value &value) {
     fail("a run-time value cannot be added to a list, a dict or an object; build a new one");
 }
 
-/// Assigns to an attribute or an item.
-void Evaluator::assignPart(const ast::Expr &target, const Value &value) {
+/// The positions that a slice picks among `size` items.
+static Values getPositions(const Value &slice, size_t size) {
+  Range all{.start = makeInteger(0),
+            .stop = makeInteger(static_cast<int64_t>(size)),
+            .step = makeInteger(1)};
+  return iterate(foldSubscript(makeTuple(iterate(Value::of(all))), slice));
+}
+
+static void setSlice(Values &items, const Value &index, const std::optional<Values> &added) {
+  const Slice &slice = *index.as<Slice>();
+  Values positions = getPositions(index, items.size());
+  if (added && (slice.step.isNone() || asInt64(slice.step) == 1)) {
+    size_t first = getPositions(Value::of(Slice{{}, slice.start, {}}), items.size()).size();
+    auto start = items.begin() + static_cast<ptrdiff_t>(slice.start.isNone() ? 0 : first);
+    items.insert(items.erase(start, start + static_cast<ptrdiff_t>(positions.size())),
+                 added->begin(), added->end());
+  } else if (added) {
+    if (added->size() != positions.size())
+      raise("ValueError",
+            fmt::format("cannot unpack {} values into {} names", added->size(), positions.size()));
+    for (auto [position, item] : llvm::zip(positions, *added))
+      items[*asInt64(position)] = item;
+  } else {
+    llvm::sort(positions, [](auto &a, auto &b) { return asInt64(a) > asInt64(b); });
+    for (const Value &position : positions) {
+      spendItems(items.size() / 8);
+      items.erase(items.begin() + *asInt64(position));
+    }
+  }
+}
+
+void Evaluator::setItem(const Value &object, const Value &index, std::optional<Value> value) {
+  if (object.is<Tensor>())
+    fail("a kernel cannot assign to part of a tensor; use `tl.where`, or `tl.store` for memory");
+  checkStorable(value.value_or(Value()));
+  if (value ? callSpecial(object, "__setitem__", {index, *value})
+            : callSpecial(object, "__delitem__", index))
+    return;
+  if (auto *dict = object.as<Dict>()) {
+    willChange(object);
+    if (value)
+      return dict->set(index, *value);
+    foldSubscript(object, index);
+    dict->erase(index);
+    return;
+  }
+  auto *list = object.as<Sequence>();
+  if (!list || list->kind != Sequence::Kind::List)
+    fail("cannot assign to an item of {}", describe(object));
+  requireOrder(object);
+  if (index.is<Slice>()) {
+    std::optional<Values> added = value ? std::optional(iterate(*value)) : std::nullopt;
+    willChange(object);
+    return setSlice(list->items, index, added);
+  }
+  foldSubscript(object, index);
+  willChange(object);
+  int64_t position = *asInt64(index);
+  auto item = position < 0 ? list->items.end() + position : list->items.begin() + position;
+  spendItems(value ? 0 : (list->items.end() - item) / 8);
+  if (value)
+    *item = *value;
+  else
+    list->items.erase(item);
+}
+
+/// Assigns to an attribute or an item, or deletes it.
+void Evaluator::assignPart(const ast::Expr &target, std::optional<Value> value) {
   Value object = evaluate(target[0]);
   Value index = target.kind == ExprKind::Subscript ? evaluate(target[1]) : Value();
   frame->position = target.range;
-  auto *record = object.as<Record>();
-  if (record && target.kind == ExprKind::Attribute && (!record->isComplete || !frame->isInKernel)) {
-    if (!record->find(target.text))
-      record->fields.emplace_back(target.text, Value());
-    *record->find(target.text) = value;
-    return;
-  }
-  if (object.is<Tensor>() && target.kind == ExprKind::Subscript)
-    fail("a kernel cannot assign to part of a tensor; use `tl.where`, or `tl.store` for memory");
   if (target.kind == ExprKind::Attribute)
-    fail("cannot assign to an attribute of {}", describe(object));
-  checkStorable(value);
-  if (auto *dict = object.as<Dict>())
-    return dict->set(index, value);
-  auto *list = object.as<Sequence>();
-  if (!list || list->kind != Sequence::Kind::List || index.is<Slice>())
-    fail("cannot assign to an item of {}", describe(object));
-  foldSubscript(object, index);
-  int64_t position = *asInt64(index);
-  list->items[position < 0 ? position + list->items.size() : position] = value;
+    setAttribute(object, target.text, std::move(value));
+  else
+    setItem(object, index, std::move(value));
 }
 
 void Evaluator::assign(const ast::Expr &target, const Value &value, bool keepsConstants) {
@@ -249,13 +380,27 @@ void Evaluator::assign(const ast::Expr &target, const Value &value, bool keepsCo
     failAt(target.range, "cannot assign to this");
 }
 
+void Evaluator::executeAugmented(const ast::Stmt &stmt) {
+  const ast::Expr &target = stmt[0];
+  bool isItem = target.kind == ExprKind::Subscript;
+  bool isPart = isItem || target.kind == ExprKind::Attribute;
+  Value object = isPart ? evaluate(target[0]) : Value();
+  Value index = isItem ? evaluate(target[1]) : Value();
+  frame->position = target.range;
+  Value left = !isPart  ? evaluate(target)
+               : isItem ? unwrap(applySubscript(object, index))
+                        : getAttribute(object, target.text);
+  Value right = evaluate(stmt[1]);
+  frame->position = stmt.range;
+  Value result =
+      isPlainPython() ? applyInPlace(stmt.op, left, right) : applyBinary(stmt.op, left, right);
+  if (!isPart)
+    return assign(target, result, /*keepsConstants=*/false);
+  frame->position = target.range;
+  isItem ? setItem(object, index, result) : setAttribute(object, target.text, result);
+}
+
 void Evaluator::executeAssignment(const ast::Stmt &stmt) {
-  if (stmt.kind == Kind::AugAssign) {
-    Value left = evaluate(stmt[0]);
-    Value right = evaluate(stmt[1]);
-    frame->position = stmt.range;
-    return assign(stmt[0], applyBinary(stmt.op, left, right), /*keepsConstants=*/false);
-  }
   bool isAnnotated = stmt.kind == Kind::AnnAssign;
   bool isConstexpr = isAnnotated && frame->isJit && isConstexprAnnotation(stmt[1]);
   if (!stmt.operands.back()) {
@@ -283,13 +428,23 @@ void Evaluator::executeAssert(const ast::Stmt &stmt) {
 }
 
 void Evaluator::executeRaise(const ast::Stmt &stmt) {
+  if (stmt.operands.empty() && frame->handled)
+    throw Error(*frame->handled);
   if (stmt.operands.empty())
     throwError(Error::Kind::NeedsHost, "an exception is raised again here");
   const ast::Expr &exception = stmt[0];
   StringRef name = getFinalName(exception);
   std::string message;
-  if (exception.kind == ExprKind::Call && exception.operands.size() > 1 &&
-      exception[1].kind != ExprKind::Keyword)
+  Value object;
+  if (isPlainPython()) {
+    object = evaluate(exception);
+    object = object.is<Class>() ? call(object, {}) : object;
+    name = getClass(object).isNone() ? "TypeError" : StringRef(getClass(object).as<Class>()->name);
+    Value text = attempt(frame->scope, stmt.range,
+                         [&] { return makeString(getText(object, /*isRepr=*/false)); });
+    message = text.is<Error>() ? "" : toString(text);
+  } else if (exception.kind == ExprKind::Call && exception.operands.size() > 1 &&
+             exception[1].kind != ExprKind::Keyword)
     message = toString(evaluate(exception[1]));
   frame->position = stmt.range;
   if (!isPrelude(stmt.range.file))
@@ -297,11 +452,15 @@ void Evaluator::executeRaise(const ast::Stmt &stmt) {
                           message);
   if (frame->isJit)
     throwError(Error::Kind::Fatal, message);
-  raise(name, message);
+  Error error = makeError(Error::Kind::Invalid, message);
+  error.exceptionName = name.str();
+  if (object.is<Record>())
+    error.exception = std::make_shared<Value>(object);
+  throw error;
 }
 
 Flow Evaluator::executeIf(const ast::Stmt &stmt) {
-  Value condition = evaluate(stmt[0]);
+  Value condition = evaluateCondition(stmt[0]);
   frame->position = stmt[0].range;
   if (!condition.is<Tensor>())
     return executeBlock(isTrue(condition) ? stmt.body : stmt.orElse);
@@ -319,12 +478,14 @@ Flow Evaluator::executeFor(const ast::Stmt &stmt) {
   }
   if (iterable.is<Tensor>())
     fail("a kernel cannot loop over the elements of a tensor; loop over a `range`");
-  Values items = iterate(iterable);
-  spendOperations(items.size());
+  // Triton unrolls the whole loop, so one that is too long fails at once.
+  Value iterator = makeIterator(frame->isJit ? makeTuple(iterate(iterable)) : iterable);
+  requireOrder(iterator);
   Flow flow = Flow::Next;
-  for (const Value &item : items) {
+  while (std::optional<Value> item = advance(iterator)) {
+    spendOperations(1);
     auto runBody = [&] {
-      assign(stmt[0], item, /*keepsConstants=*/true);
+      assign(stmt[0], *item, /*keepsConstants=*/true);
       return executeBlock(stmt.body);
     };
     flow = flow == Flow::MaybeReturn ? emitUnlessReturned(runBody) : runBody();
@@ -350,21 +511,64 @@ Flow Evaluator::executeWhile(const ast::Stmt &stmt) {
 }
 
 Flow Evaluator::executeTry(const ast::Stmt &stmt) {
+  auto runClauses = [&] {
+    Flow flow = Flow::Next;
+    try {
+      llvm::SaveAndRestore isProbing(probing, probing || !stmt.clauses.empty());
+      flow = executeBlock(stmt.body);
+    } catch (Error &error) {
+      const ast::Stmt *handler = enterHandler(stmt, error);
+      if (!handler)
+        throw;
+      llvm::SaveAndRestore<const Error *> handling(frame->handled, &error);
+      flow = executeBlock(handler->body);
+      if (!handler->name.empty())
+        bindVariable(*frame->scope, handler->name, std::nullopt);
+      return flow;
+    }
+    return flow == Flow::Next ? executeBlock(stmt.orElse) : flow;
+  };
   Flow flow = Flow::Next;
-  const ast::Stmt *handler = nullptr;
   try {
-    flow = executeBlock(stmt.body);
+    flow = runClauses();
   } catch (Error &error) {
-    handler = error.exceptionName.empty() ? nullptr : findHandler(stmt, error.exceptionName);
-    if (!handler)
+    locate(error);
+    if (error.exceptionName.empty() || (flow = executeBlock(stmt.finally)) == Flow::Next)
       throw;
-    if (!handler->name.empty())
-      setVariable(handler->name, makeString(error.diagnostic.message));
+    return flow;
   }
-  if (handler || flow == Flow::Next)
-    flow = executeBlock(handler ? handler->body : stmt.orElse);
   Flow last = executeBlock(stmt.finally);
   return last == Flow::Next ? flow : last;
+}
+
+/// `items` are the managers that have not been entered yet, each with its target.
+Flow Evaluator::executeWith(const ast::Stmt &stmt, ast::Exprs items) {
+  if (items.empty())
+    return executeBlock(stmt.body);
+  Value manager = evaluate(*items[0]);
+  frame->position = stmt.range;
+  std::optional<Value> entered = callSpecial(manager, "__enter__");
+  if (!entered)
+    throwError(Error::Kind::NeedsHost, "this statement cannot be run at compile time");
+  if (items[1])
+    assign(*items[1], *entered, /*keepsConstants=*/true);
+  Flow flow = Flow::Next;
+  try {
+    llvm::SaveAndRestore isProbing(probing, true);
+    flow = executeWith(stmt, items.drop_front(2));
+  } catch (Error &error) {
+    locate(error);
+    std::optional<Value> type = error.exception
+                                    ? getClass(*error.exception)
+                                    : getLibraryModule("builtins").find(error.exceptionName);
+    Value unknown = Value::of(Error{Error::Kind::NeedsHost, error.diagnostic, {}, true});
+    if (!type || !isTrue(callWith(getAttribute(manager, "__exit__"),
+                                  {*type, error.exception ? *error.exception : unknown, unknown})))
+      throw;
+    return Flow::Next;
+  }
+  callWith(getAttribute(manager, "__exit__"), {Value(), Value(), Value()});
+  return flow;
 }
 
 } // namespace tritonc::frontend

@@ -10,6 +10,8 @@
 
 #include <fmt/ranges.h>
 
+#include <atomic>
+
 namespace tritonc::frontend {
 
 Error makeError(Error::Kind kind, std::string message, SourceRange range) {
@@ -22,6 +24,24 @@ void throwError(Error::Kind kind, std::string message, SourceRange range) {
 
 void raise(StringRef exceptionName, std::string message) {
   throw Error{Error::Kind::Invalid, {Severity::Error, {}, std::move(message)}, exceptionName.str()};
+}
+
+uint64_t tick() {
+  static std::atomic<uint64_t> clock = 1;
+  return clock.fetch_add(1, std::memory_order_relaxed);
+}
+
+void rejectUnknown(const Value &value) {
+  if (auto *cause = value.as<Error>()) {
+    Error error = *cause;
+    error.exceptionName.clear();
+    throw error;
+  }
+}
+
+void requireAscii(StringRef text) {
+  if (!llvm::isASCII(text))
+    throwError(Error::Kind::NeedsHost, "this needs a string of ASCII characters at compile time");
 }
 
 namespace {
@@ -52,13 +72,55 @@ std::string Tensor::getTypeName() const {
 }
 
 /// A text that equal keys share.
-static std::string getKey(const Value &key) {
-  if (auto *number = key.as<double>(); number && std::abs(*number) < 0x1p63)
+static std::string getKey(const Value &key, Walk &walk) {
+  rejectUnknown(key);
+  auto getPart = [&](const Value &part) {
+    return walk.descend([&] { return getKey(part, walk); });
+  };
+  if (const EnumMember *member = key.getMember(); member && member->isPlain)
+    return fmt::format("{}.{}", member->type.getAddress(), getPart(member->value));
+  if (auto *number = key.as<double>(); number && std::isfinite(*number))
     if (*number == std::trunc(*number))
-      return std::to_string(static_cast<int64_t>(*number));
-  std::string text = key.is<bool>() ? std::to_string(*key.as<bool>()) : toRepr(key);
+      return *number == 0 ? "0" : fmt::format("{:.0f}", *number);
+  if (auto *sequence = key.as<Sequence>()) {
+    auto parts = llvm::map_to_vector(sequence->items, getPart);
+    if (sequence->kind == Sequence::Kind::Set)
+      llvm::sort(parts);
+    return (sequence->kind == Sequence::Kind::Set ? "{" : "(") + llvm::join(parts, ",") + ")";
+  }
+  if (key.is<Record>() && findInClass(getClass(key), "__eq__")) {
+    std::optional<Value> fields = callSpecial(key, "_compared");
+    if (!fields)
+      throwError(Error::Kind::NeedsHost, "this cannot be evaluated at compile time");
+    return fmt::format("{}{}", getClass(key).getAddress(), getPart(*fields));
+  }
+  if (auto *text = key.as<std::string>())
+    return spendItems(2 + text->size()), fmt::format("{}'{}", text->size(), *text);
+  bool isData = key.isNone() || isNumber(key) || key.is<DType>() || key.is<BlockType>() ||
+                key.is<Builtin>() || key.is<Namespace *>() || key.is<LaunchValue>();
+  std::string text = key.is<bool>() ? std::to_string(*key.as<bool>())
+                     : isData       ? toRepr(key)
+                                    : fmt::format("{}", key.getAddress());
   spendItems(2 + text.size());
   return text;
+}
+
+static std::string getKey(const Value &key) {
+  Walk walk;
+  return getKey(key, walk);
+}
+
+bool Dict::erase(const Value &key) {
+  auto position = positions.find(getKey(key));
+  if (position == positions.end())
+    return false;
+  size_t index = position->second;
+  positions.erase(position);
+  items.erase(items.begin() + static_cast<ptrdiff_t>(index));
+  spendItems(items.size());
+  for (auto &entry : positions)
+    entry.second -= entry.second > index;
+  return true;
 }
 
 const Value *Dict::find(const Value &key) const {
@@ -111,6 +173,13 @@ Value makeString(std::string text) {
   return Value::of(std::move(text));
 }
 
+Value makeSet(const Values &items) {
+  Dict unique;
+  for (const Value &item : items)
+    unique.set(item, {});
+  return Value::of(Sequence{Sequence::Kind::Set, iterate(Value::of(std::move(unique)))});
+}
+
 Value makeShape(ArrayRef<int64_t> shape) {
   Values sides;
   for (int64_t side : shape)
@@ -151,6 +220,10 @@ bool isNumber(const Value &value) {
 bool isTrue(const Value &value) {
   if (auto *launch = value.as<LaunchValue>())
     return isTrueAtLaunch(*launch);
+  rejectUnknown(value);
+  for (StringRef method : {"__bool__", "__len__"})
+    if (std::optional<Value> answer = callSpecial(value, method))
+      return isTrue(*answer);
   if (value.is<Tensor>()) {
     if (std::optional<int64_t> literal = asInt64(value))
       return *literal != 0;
@@ -164,8 +237,8 @@ bool isTrue(const Value &value) {
     return !sequence->items.empty();
   if (auto *dict = value.as<Dict>())
     return !dict->getItems().empty();
-  if (value.is<Range>())
-    return !iterate(value).empty();
+  if (value.is<Range>() || value.is<DictView>())
+    return advance(makeIterator(value)).has_value();
   return !value.isNone();
 }
 
@@ -185,16 +258,57 @@ static bool areEqualLeaves(const Value &a, const Value &b) {
   return a.getAddress() == b.getAddress();
 }
 
+/// Python's `==`, where it is not a matter of comparing part by part.
+static std::optional<bool> compareObjects(const Value &a, const Value &b) {
+  for (auto [self, other] : {std::pair(&a, &b), std::pair(&b, &a)})
+    if (std::optional<Value> answer = callSpecial(*self, "__eq__", *other))
+      if (!answer->is<Class>())
+        return isTrue(*answer);
+  const EnumMember *first = a.getMember();
+  const EnumMember *second = b.getMember();
+  if ((first && first->isPlain) || (second && second->isPlain))
+    return a.getAddress() == b.getAddress();
+  if (auto *record = a.as<Record>()) {
+    // The prelude's classes are compared by their fields.
+    Namespace *members = record->type.as<Class>()->members;
+    bool isPlain = members && (members->getSource().isUserCode || members->getName() == "object");
+    return isPlain ? std::optional(a.getAddress() == b.getAddress()) : std::nullopt;
+  }
+  auto isSet = [](const Value &value) {
+    return value.is<DictView>() ||
+           (value.is<Sequence>() && value.as<Sequence>()->kind == Sequence::Kind::Set);
+  };
+  if (isSet(a) || isSet(b))
+    return isSet(a) && isSet(b) &&
+           getKey(makeSet(iterateInAnyOrder(a))) == getKey(makeSet(iterateInAnyOrder(b)));
+  if (a.is<Range>() && b.is<Range>())
+    return areEqual(makeTuple(iterate(a)), makeTuple(iterate(b)));
+  if (a.is<BoundMethod>() || a.is<Slice>())
+    if (a.hasTypeOf(b))
+      throwError(Error::Kind::NeedsHost, "this cannot be evaluated at compile time");
+  if (!a.is<Sequence>() || !b.is<Sequence>())
+    return std::nullopt;
+  requireOrder(a);
+  requireOrder(b);
+  return a.as<Sequence>()->kind == b.as<Sequence>()->kind ? std::nullopt : std::optional(false);
+}
+
 static bool compare(const Value &a, const Value &b, bool isStrict, Walk &walk) {
   auto compareParts = [&](const Value &x, const Value &y) {
     return walk.descend([&] { return compare(x, y, isStrict, walk); });
   };
   if (auto same = compareAtLaunch(isStrict ? ast::Operator::Is : ast::Operator::Eq, a, b))
     return isTrue(*same);
+  if (!isStrict) {
+    rejectUnknown(a);
+    rejectUnknown(b);
+    if (std::optional<bool> answer = compareObjects(a, b))
+      return *answer;
+  }
   if (isStrict && a.is<double>() && b.is<double>())
     return std::bit_cast<uint64_t>(*a.as<double>()) == std::bit_cast<uint64_t>(*b.as<double>());
   if (isNumber(a) && isNumber(b) && (!isStrict || a.hasTypeOf(b)))
-    return foldComparison(ast::Operator::Eq, a, b);
+    return foldComparison(ast::Operator::Le, a, b) && foldComparison(ast::Operator::Ge, a, b);
   if (!a.hasTypeOf(b))
     return false;
   if (auto *dict = a.as<Dict>())
@@ -218,6 +332,23 @@ bool areEqual(const Value &a, const Value &b) {
 bool areIdentical(const Value &a, const Value &b) {
   Walk walk;
   return compare(a, b, /*isStrict=*/true, walk);
+}
+
+bool areInterchangeable(const Value &a, const Value &b) {
+  if (a.getAddress() == b.getAddress())
+    return true;
+  if (a.is<Error>() || b.is<Error>())
+    return false;
+  // `rsqrt` from libdevice or from `tl.math`, by the version of Triton.
+  if (a.is<Builtin>() && b.is<Builtin>())
+    return a.as<Builtin>()->name == b.as<Builtin>()->name;
+  auto *x = a.as<Sequence>();
+  auto *y = b.as<Sequence>();
+  if (x || y)
+    return x && y && x->kind == Sequence::Kind::Tuple && y->kind == x->kind &&
+           x->type.getAddress() == y->type.getAddress() &&
+           std::ranges::equal(x->items, y->items, areInterchangeable);
+  return !a.is<Dict>() && !a.is<Record>() && !a.getMember() && !b.getMember() && areIdentical(a, b);
 }
 
 static std::string quote(StringRef text) {
@@ -311,11 +442,54 @@ std::string toString(const Value &value) {
   return value.is<std::string>() ? *value.as<std::string>() : toRepr(value);
 }
 
+static std::string printExactly(const Value &value, Walk &walk) {
+  if (value.is<LaunchValue>())
+    return toRepr(value);
+  if (std::optional<Value> text = callSpecial(value, "__repr__"))
+    return toString(*text);
+  auto *sequence = value.as<Sequence>();
+  auto *text = value.as<std::string>();
+  if (value.isNone() || isNumber(value) || (text && llvm::all_of(*text, llvm::isPrint)))
+    return toRepr(value);
+  if (auto *dtype = value.as<DType>())
+    return "triton.language." + dtype->getPythonName();
+  auto print = [&](const Value &part) {
+    std::string printed = walk.descend([&] { return printExactly(part, walk); });
+    spendCharacters(printed.size());
+    return printed;
+  };
+  SmallVector<std::string> parts;
+  if (auto *dict = value.as<Dict>()) {
+    for (const auto &[key, item] : dict->getItems())
+      parts.push_back(print(key) + ": " + print(item));
+    return "{" + llvm::join(parts, ", ") + "}";
+  }
+  rejectUnknown(value);
+  if (!sequence || sequence->kind == Sequence::Kind::Set)
+    throwError(Error::Kind::NeedsHost,
+               fmt::format("only the host knows the text of {}", describe(value)));
+  parts = llvm::map_to_vector(iterate(value), print);
+  if (sequence->kind == Sequence::Kind::List)
+    return "[" + llvm::join(parts, ", ") + "]";
+  return "(" + llvm::join(parts, ", ") + (parts.size() == 1 ? ",)" : ")");
+}
+
+std::string toExactText(const Value &value, bool isRepr) {
+  if (std::optional<Value> text = isRepr ? std::nullopt : callSpecial(value, "__str__"))
+    return toString(*text);
+  if (!isRepr && (value.is<std::string>() || value.is<DType>()))
+    return toString(value);
+  Walk walk;
+  return printExactly(value, walk);
+}
+
 std::string describe(ArrayRef<int64_t> shape) {
   return fmt::format("[{}]", fmt::join(shape, ", "));
 }
 
 std::string describe(const Value &value) {
+  // It is the wrong kind of value only because it is not known.
+  rejectUnknown(value);
   if (auto *tensor = value.as<Tensor>())
     return "a run-time " + tensor->getTypeName();
   if (auto *sequence = value.as<Sequence>())
@@ -337,6 +511,8 @@ std::string describe(const Value &value) {
     return "a range";
   if (value.is<Slice>())
     return "a slice";
+  if (value.is<Iterator>() || value.is<DictView>())
+    return "an iterator";
   if (value.is<BoundMethod>())
     return "a method that has not been called";
   constexpr size_t maxShown = 60;

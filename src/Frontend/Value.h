@@ -24,6 +24,11 @@ using Shape = SmallVector<int64_t, 4>;
 class Call;
 class Namespace;
 
+struct EnumMember;
+
+/// A time that is later than all that were given before.
+uint64_t tick();
+
 /// A shared reference to an object of any type, as in Python. It starts as None. The types are
 /// bool, Integer, double, std::string, DType, Error, `Namespace *` (a module) and the structs
 /// below.
@@ -34,29 +39,58 @@ public:
   template <typename T>
   static Value of(T contents) {
     Value value;
-    value.type = &tag<T>;
-    value.object = std::make_shared<T>(std::move(contents));
+    value.object = std::make_shared<Box<T>>(std::move(contents));
     return value;
   }
 
   template <typename T>
   bool is() const {
-    return type == &tag<T>;
+    return getTag() == &tag<T>;
   }
   template <typename T>
   T *as() const {
-    return is<T>() ? static_cast<T *>(object.get()) : nullptr;
+    if constexpr (std::is_same_v<T, Error>)
+      if (object && object->doubt)
+        return object->doubt.get();
+    return is<T>() ? &static_cast<Box<T> *>(object.get())->contents : nullptr;
   }
-  bool isNone() const { return !type; }
-  bool hasTypeOf(const Value &other) const { return type == other.type; }
+  bool isNone() const { return !object; }
+  bool hasTypeOf(const Value &other) const { return getTag() == other.getTag(); }
   const void *getAddress() const { return object.get(); }
+
+  /// Makes the object an Error for all who refer to it, or with null what it was before.
+  void setDoubt(std::shared_ptr<Error> doubt) const { object->doubt = std::move(doubt); }
+  uint64_t getBirth() const { return object->birth; }
+  /// Makes it a cache, whose changes need not be tracked.
+  void setAgeless() const { object->birth = UINT64_MAX; }
+  bool isAgeless() const { return object->birth == UINT64_MAX; }
+  /// A member of an enumeration is a copy of its value, with this mark.
+  const EnumMember *getMember() const { return object ? object->member.get() : nullptr; }
+  void setMember(std::shared_ptr<EnumMember> member) const { object->member = std::move(member); }
 
 private:
   template <typename T>
   static inline char tag = 0;
 
-  const char *type = nullptr;
-  std::shared_ptr<void> object;
+  struct Object {
+    const char *type;
+    uint64_t birth = tick();
+    std::shared_ptr<Error> doubt = {};
+    std::shared_ptr<EnumMember> member = {};
+  };
+  template <typename T>
+  struct Box : Object {
+    explicit Box(T contents) : Object{&tag<T>}, contents(std::move(contents)) {}
+    T contents;
+  };
+
+  const char *getTag() const {
+    if (!object)
+      return nullptr;
+    return object->doubt ? &tag<Error> : object->type;
+  }
+
+  std::shared_ptr<Object> object;
 };
 
 using Values = std::vector<Value>;
@@ -89,17 +123,38 @@ struct Sequence {
   Values items;
   /// The Class of a named tuple.
   Value type = {};
+  /// It was made by running over a set, so only CPython knows its order.
+  bool isUnordered = false;
+  /// A `frozenset`.
+  bool isFrozen = false;
 };
 
 class Dict {
 public:
   const Value *find(const Value &key) const;
   void set(const Value &key, Value value);
+  /// Returns whether the key was there.
+  bool erase(const Value &key);
   ArrayRef<std::pair<Value, Value>> getItems() const { return items; }
 
 private:
   std::vector<std::pair<Value, Value>> items;
   llvm::StringMap<size_t> positions;
+};
+
+/// What `keys()`, `values()` and `items()` give. It follows the changes of its dict.
+struct DictView {
+  enum class Kind : uint8_t { Keys, Items, Contents };
+  Kind kind;
+  Value dict;
+};
+
+struct Iterator {
+  /// Gives nothing at the end.
+  std::function<std::optional<Value>()> next;
+  /// What running it may read, call or hand out.
+  Values sources;
+  bool isUnordered = false;
 };
 
 struct Slice {
@@ -120,16 +175,20 @@ struct Scope {
   std::shared_ptr<Scope> parent = {};
   /// Whether the parent belongs to the same call.
   bool isNested = false;
-  /// Searched after `variables`, as it stands before the statement at the offset `before`.
+  /// Searched after `variables`. The statements of a user's module or class bind their names there.
   Namespace *space = nullptr;
-  uint32_t before = UINT32_MAX;
+  /// The names that are declared `global` and `nonlocal`.
+  SmallVector<StringRef, 0> globals = {}, nonlocals = {};
+  /// What a definition's defaults, annotations and decorator arguments were when it ran.
+  std::vector<std::pair<const ast::Expr *, Value>> evaluated = {};
+  uint64_t birth = tick();
 
   /// Finds a variable of the same call.
   const Value *findLocal(StringRef name) const;
 };
 
 struct Function {
-  enum class Kind : uint8_t { Plain, Jit, ClassMethod, Property };
+  enum class Kind : uint8_t { Plain, Jit, ClassMethod, Property, CachedProperty };
   struct Decorator {
     const ast::Expr *expr;
     std::shared_ptr<Scope> scope;
@@ -138,6 +197,7 @@ struct Function {
   Kind kind = Kind::Plain;
   /// A method that takes no `self`.
   bool isStatic = false;
+  bool isAsync = false;
   StringRef name;
   SourceRange range;
   ArrayRef<ast::Parameter> parameters;
@@ -147,8 +207,9 @@ struct Function {
   std::shared_ptr<Scope> closure = {};
   /// Where its default values and annotations are evaluated.
   std::shared_ptr<Scope> definition = {};
-  /// Outermost first. They are not run: `autotune` and `heuristics` are read on demand.
+  /// Those of a jit function, outermost first. `autotune` and `heuristics` are read on demand.
   std::vector<Decorator> decorators = {};
+  Dict attributes = {};
 };
 
 /// A function written in C++.
@@ -166,6 +227,12 @@ struct BoundMethod {
   Value function;
 };
 
+/// What `super()` gives.
+struct Super {
+  Value after;
+  Value self;
+};
+
 struct Class {
   struct Field {
     std::string name;
@@ -175,6 +242,7 @@ struct Class {
 
   std::string name;
   Namespace *members = nullptr;
+  /// All the classes that it derives from, in the order in which they are searched.
   Values bases = {};
   /// The annotated names, which a class without `__init__` takes as arguments.
   std::vector<Field> fields = {};
@@ -193,6 +261,14 @@ struct Record {
   Value *find(StringRef name);
 };
 
+struct EnumMember {
+  Value type;
+  Value name;
+  Value value;
+  /// Unlike the member of an IntEnum, it does not equal its value.
+  bool isPlain = false;
+};
+
 Value makeBool(bool value);
 Value makeInteger(int64_t value);
 /// Fails beyond `maxIntegerBits`.
@@ -201,6 +277,8 @@ Value makeFloat(double value);
 Value makeString(std::string text);
 Value makeTuple(Values items);
 Value makeList(Values items);
+/// Drops the items that equal an earlier one.
+Value makeSet(const Values &items);
 Value makeShape(ArrayRef<int64_t> shape);
 Value makeTensor(Tensor tensor);
 
@@ -218,9 +296,18 @@ bool areEqual(const Value &a, const Value &b);
 /// Whether either can stand in for the other: unlike with `==`, 1 and 1.0 differ.
 bool areIdentical(const Value &a, const Value &b);
 
-/// Python's `repr` and `str`.
+/// The same for a name's value, where two equal lists differ in who sees them change.
+bool areInterchangeable(const Value &a, const Value &b);
+/// Throws `value` if it is an Error, as a part of a container may be.
+void rejectUnknown(const Value &value);
+/// Strings are kept as bytes, so only these can be counted, cut or changed in case.
+void requireAscii(StringRef text);
+
+/// Python's `repr` and `str` of plain data, and a stable text for everything else.
 std::string toRepr(const Value &value);
 std::string toString(const Value &value);
+/// Python's `repr` or `str` of anything. Fails where the text is the host's secret.
+std::string toExactText(const Value &value, bool isRepr);
 /// For messages: "a string", "a run-time fp32[64]", "the constant 3".
 std::string describe(const Value &value);
 std::string describe(ArrayRef<int64_t> shape);
@@ -240,8 +327,32 @@ bool foldComparison(ast::Operator op, const Value &left, const Value &right);
 Value foldSubscript(const Value &container, const Value &index);
 /// Python's `format(value, specification)`.
 std::string formatValue(const Value &value, StringRef specification);
+
+//===--- Iteration.cpp ----------------------------------------------------===//
+
 /// The elements of anything that a compile-time loop can run over.
 Values iterate(const Value &value);
+/// The same for a use that does not depend on their order, so that a set will do.
+Values iterateInAnyOrder(const Value &value);
+/// Whether only CPython knows the order of the elements.
+bool isUnordered(const Value &value);
+/// Python's `iter`. Whoever takes elements from the result checks whether their order is known.
+Value makeIterator(const Value &value);
+/// An Iterator for an instance of a class with `__next__`.
+Value wrapIterator(const Value &object);
+std::optional<Value> advance(const Value &iterator);
+void requireOrder(const Value &value);
+
+//===--- Classes.cpp ------------------------------------------------------===//
+
+/// The Class of an instance, of a named tuple or of an enumeration's member, or None.
+Value getClass(const Value &value);
+bool isSubclass(const Value &type, const Value &base);
+/// Finds a name in a class or its bases, as it is stored there.
+std::optional<Value> findInClass(const Value &type, StringRef name);
+/// Calls a method such as `__len__`, if the object's class has it.
+std::optional<Value> callSpecial(const Value &object, StringRef name,
+                                 ArrayRef<Value> arguments = {});
 
 } // namespace tritonc::frontend
 

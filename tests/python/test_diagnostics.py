@@ -69,7 +69,7 @@ LARGE_CASES = [
         ("1" + " + 1" * 6000, "more operators than the limit of 5000"),
         ("if n: pass\n" + "elif n: pass\n" * 3000, "more branches than the limit of 2000"),
         ("#" * 2**24 + "\n$ RUN", "larger than the limit of 16 MiB"),
-        ("X = 0\n" + "X += 1\n" * 30000 + "---\nX", "too long a chain of definitions"),
+        ("X = ()\nfor _ in range(50000): X = (x for x in X)\n---\ntuple(X)", "too long a chain of definitions"),
         ("".join(f"unknown{i}\n" for i in range(30)) + "$ RUN -g 1 -s '*fp32, i32'", "too many errors"),
         (f"$ RUN -s {'(' * 300}{')' * 300}", "tuples nest deeper than the limit of 200 levels"),
         ('% "grid": ' + "[" * 300, "nesting exceeds the limit of 200 levels"),

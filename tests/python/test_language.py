@@ -337,7 +337,7 @@ def test_packed_inline_assembly_and_external_functions(launch: Launch) -> None:
 
 
 MODULES = {
-    "environment": "import os\nN = 1 if os.environ.get('HOME') or 'PATH' in os.environ else 3",
+    "environment": "import os\nN = 1 if os.environ.get('TRITONC_A') or 'TRITONC_B' in os.environ else 3",
     "version": "from packaging.version import parse\nif parse(triton.__version__) >= parse('3.2'):\n N = 3",
     "failed import": "try:\n from triton.language import nothing\n N = 1\nexcept ImportError:\n N = 3",
     "failed attribute": "try:\n tl.nothing\nexcept KeyError:\n N = 1\nexcept AttributeError:\n N = 3",

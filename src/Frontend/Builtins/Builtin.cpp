@@ -12,6 +12,7 @@ ArrayRef<BuiltinTable> getBuiltinTables() {
       {"_tl", "tl.", getTypeBuiltins()},
       {"_libdevice", "libdevice.", getLibdeviceBuiltins()},
       {"_python", "", getPythonBuiltins()},
+      {"_objects", "", getObjectBuiltins()},
       {"_math", "math.", getHostMathBuiltins()},
       {"_dict", "dict.", getDictMethods()},
       {"_dtype", "dtype.", getTypeMethods()},

@@ -69,6 +69,7 @@ ArrayRef<Builtin> getIntegerMethods();
 ArrayRef<Builtin> getLibdeviceBuiltins();
 ArrayRef<Builtin> getListMethods();
 ArrayRef<Builtin> getMemoryBuiltins();
+ArrayRef<Builtin> getObjectBuiltins();
 ArrayRef<Builtin> getPythonBuiltins();
 ArrayRef<Builtin> getReductionBuiltins();
 ArrayRef<Builtin> getShapeBuiltins();

@@ -15,10 +15,15 @@ static Value hasAffix(Call &call) {
 
 static Values splitText(Call &call, StringRef separator, int64_t limit) {
   SmallVector<StringRef> pieces;
-  if (separator.empty())
-    llvm::SplitString(call.string("self"), pieces);
-  else
+  if (separator.empty()) {
+    requireAscii(call.string("self"));
+    for (StringRef rest = call.string("self").ltrim(); !rest.empty(); rest = rest.ltrim()) {
+      pieces.push_back(limit-- == 0 ? rest : rest.take_until(llvm::isSpace));
+      rest = rest.drop_front(pieces.back().size());
+    }
+  } else {
     call.string("self").split(pieces, separator, std::clamp<int64_t>(limit, -1, INT32_MAX));
+  }
   spendOperations(pieces.size());
   Values texts;
   for (StringRef piece : pieces)
@@ -29,6 +34,7 @@ static Values splitText(Call &call, StringRef separator, int64_t limit) {
 static Value joinTexts(StringRef separator, const Values &pieces) {
   std::string text;
   for (auto [index, piece] : llvm::enumerate(pieces)) {
+    rejectUnknown(piece);
     std::string added = (index ? separator.str() : "") + toString(piece);
     spendCharacters(added.size());
     text += added;
@@ -54,31 +60,49 @@ static Value format(Call &call) {
     }
     auto [field, tail] = rest.drop_front().split('}');
     auto [name, specification] = field.split(':');
+    if (field.find_first_of("{[!") != StringRef::npos || name.contains('.'))
+      throwError(Error::Kind::NeedsHost, "this cannot be evaluated at compile time");
     int64_t index = next++;
     Value value = name.empty() || !name.getAsInteger(10, index)
                       ? foldSubscript(call["values"], makeInteger(index))
                       : foldSubscript(call["named"], makeString(name.str()));
-    pieces.push_back(makeString(formatValue(value, specification)));
+    pieces.push_back(makeString(call.evaluator.format(value, specification)));
     rest = tail;
   }
   return joinTexts("", pieces);
+}
+
+static Value changeCase(Call &call) {
+  StringRef text = call.string("self");
+  requireAscii(text);
+  return makeString(call.name == "lower" ? text.lower() : text.upper());
+}
+
+static Value strip(Call &call) {
+  StringRef text = call.string("self");
+  StringRef characters = call.has("chars") ? call.string("chars") : " \t\n\v\f\r";
+  requireAscii(call.has("chars") ? characters : text);
+  text = call.name == "rstrip" ? text : text.ltrim(characters);
+  return makeString((call.name == "lstrip" ? text : text.rtrim(characters)).str());
 }
 
 ArrayRef<Builtin> getStringMethods() {
   static constexpr Builtin table[] = {
       {"startswith", "self, affix", hasAffix},
       {"endswith", "self, affix", hasAffix},
-      {"lower", "self", [](Call &call) { return makeString(call.string("self").lower()); }},
-      {"upper", "self", [](Call &call) { return makeString(call.string("self").upper()); }},
-      {"strip", "self, chars=' \\t\\n\\r'",
-       [](Call &call) { return makeString(call.string("self").trim(call.string("chars")).str()); }},
+      {"lower", "self", changeCase},
+      {"upper", "self", changeCase},
+      {"strip", "self, chars=None", strip},
+      {"lstrip", "self, chars=None", strip},
+      {"rstrip", "self, chars=None", strip},
       {"isdigit", "self",
        [](Call &call) {
          return makeBool(call.flag("self") && llvm::all_of(call.string("self"), llvm::isDigit));
        }},
-      {"split", "self, sep='', maxsplit=-1",
+      {"split", "self, sep=None, maxsplit=-1",
        [](Call &call) {
-         return makeList(splitText(call, call.string("sep"), call.integer("maxsplit")));
+         return makeList(
+             splitText(call, call.has("sep") ? call.string("sep") : "", call.integer("maxsplit")));
        }},
       {"join", "self, items",
        [](Call &call) { return joinTexts(call.string("self"), call.items("items")); }},
@@ -94,6 +118,7 @@ static Value extend(Call &call) {
   Sequence &list = *call["self"].as<Sequence>();
   if (list.kind != Sequence::Kind::List)
     call.reject("self", "a list");
+  call.evaluator.willChange(call["self"]);
   llvm::append_range(list.items, added);
   return {};
 }
@@ -116,16 +141,15 @@ ArrayRef<Builtin> getListMethods() {
 }
 
 static Value listEntries(Call &call) {
-  Values result;
-  for (const auto &[key, value] : call["self"].as<Dict>()->getItems())
-    result.push_back(call.name == "items"  ? makeTuple({key, value})
-                     : call.name == "keys" ? key
-                                           : value);
-  spendOperations(result.size());
-  return makeList(std::move(result));
+  using Kind = DictView::Kind;
+  Kind kind = call.name == "items"  ? Kind::Items
+              : call.name == "keys" ? Kind::Keys
+                                    : Kind::Contents;
+  return Value::of(DictView{kind, call["self"]});
 }
 
 static Value get(Call &call) {
+  rejectUnknown(call["self"]);
   const Value *value = call["self"].as<Dict>()->find(call["key"]);
   return value ? *value : call["default"];
 }
@@ -134,8 +158,7 @@ static Value update(Call &call) {
   Value toDict = *call.evaluator.getLibraryModule("_python").find("dict");
   for (const Value &source : {call.evaluator.callWith(toDict, call["items"]), call["named"]})
     for (const auto &[key, value] : source.as<Dict>()->getItems()) {
-      call.evaluator.checkStorable(value);
-      call["self"].as<Dict>()->set(key, value);
+      call.evaluator.setItem(call["self"], key, value);
     }
   return {};
 }

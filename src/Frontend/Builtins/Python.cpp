@@ -8,6 +8,8 @@ namespace tritonc::frontend {
 
 static Value toInteger(Call &call) {
   const Value &x = call["x"];
+  if (std::optional<Value> result = callSpecial(x, "__int__"))
+    return *result;
   if (x.is<Tensor>() && !asInt64(x))
     call.reject("x", "known at compile time; convert a tensor with `.to(tl.int32)`");
   if (std::optional<int64_t> small = asInt64(x))
@@ -19,26 +21,46 @@ static Value toInteger(Call &call) {
     return makeInteger(llvm::APIntOps::RoundDoubleToAPInt(*number, bitsOfLargestDouble));
   }
   if (x.is<Integer>())
-    return x;
+    return makeInteger(*x.as<Integer>());
   int64_t base = call.integer("base");
-  int64_t value = 0;
-  if (base < 0 || base == 1 || base > 36 || call.string("x").trim().getAsInteger(base, value))
+  requireAscii(call.string("x"));
+  StringRef text = call.string("x").trim();
+  bool isNegative = text.consume_front("-");
+  if (!isNegative)
+    text.consume_front("+");
+  for (auto [prefix, radix] : {std::pair("0x", 16), {"0o", 8}, {"0b", 2}})
+    if ((base == 0 || base == radix) && text.consume_front_insensitive(prefix))
+      base = radix;
+  std::string digits = text.take_front(maxIntegerBits + 2).str();
+  llvm::erase(digits, '_');
+  Integer value;
+  if (base < 0 || base == 1 || base > 36 || text.starts_with("_") || text.ends_with("_") ||
+      text.contains("__") || StringRef(digits).getAsInteger(base ? base : 10, value))
     raise("ValueError", describe(x) + " is not an integer");
-  return makeInteger(value);
+  value = value.zext(value.getBitWidth() + 1);
+  return makeInteger(isNegative ? -value : value);
 }
 
 static Value toFloat(Call &call) {
+  if (std::optional<Value> result = callSpecial(call["x"], "__float__"))
+    return *result;
   if (call["x"].is<Tensor>())
     return makeTensor(call.builder().cast(call.tensor("x"), DType::Fp32));
   if (!call["x"].is<std::string>())
     return makeFloat(call.real("x"));
   double value = 0;
-  if (call.string("x").trim().empty() || !llvm::to_float(call.string("x").trim(), value))
+  std::string text = call.string("x").trim().lower();
+  llvm::erase(text, '_');
+  if (text.empty() || StringRef(text).contains('x') || !llvm::to_float(text, value))
     raise("ValueError", describe(call["x"]) + " is not a number");
   return makeFloat(value);
 }
 
 static Value getLength(Call &call) {
+  if (std::optional<Value> result = callSpecial(call["x"], "__len__"))
+    return *result;
+  if (auto *dict = call["x"].as<Dict>())
+    return makeInteger(static_cast<int64_t>(dict->getItems().size()));
   if (auto *sequence = call["x"].as<Sequence>())
     return makeInteger(static_cast<int64_t>(sequence->items.size()));
   return makeInteger(static_cast<int64_t>(call.items("x").size()));
@@ -47,10 +69,15 @@ static Value getLength(Call &call) {
 static Value toDict(Call &call) {
   Value result = call["items"];
   if (!result.is<Dict>()) {
-    result = Value::of(Dict());
-    for (const Value &pair : call.items("items"))
+    Value items = std::exchange(result, Value::of(Dict()));
+    std::optional<Value> keys = callSpecial(items, "keys");
+    for (const Value &entry : keys ? iterate(*keys) : call.items("items")) {
+      Value pair =
+          keys ? makeTuple({entry, callSpecial(items, "__getitem__", entry).value_or(Value())})
+               : makeTuple(iterate(entry));
       result.as<Dict>()->set(foldSubscript(pair, makeInteger(0)),
                              foldSubscript(pair, makeInteger(1)));
+    }
   }
   return call.evaluator.applyBinary(ast::Operator::BitOr, result, call["keywords"]);
 }
@@ -62,15 +89,26 @@ static Value makeSlice(Call &call) {
   return Value::of(Slice{call["first"], others[0], others.size() > 1 ? others[1] : Value()});
 }
 
-static Value toSet(Call &call) {
-  Dict unique;
-  for (const Value &item : call.items("items"))
-    unique.set(item, {});
-  return Value::of(Sequence{Sequence::Kind::Set, iterate(Value::of(std::move(unique)))});
+static Value toSequence(Call &call) {
+  bool hasNoOrder = isUnordered(call["items"]);
+  Values items = hasNoOrder ? iterateInAnyOrder(call["items"]) : call.items("items");
+  bool isSet = call.name.ends_with("set");
+  Value result = isSet ? makeSet(items) : call.name == "list" ? makeList(items) : makeTuple(items);
+  result.as<Sequence>()->isUnordered = hasNoOrder && !isSet;
+  result.as<Sequence>()->isFrozen = call.name == "frozenset";
+  return result;
 }
 
 /// The name of the builtin that is the value's type, if there is one.
 static StringRef getTypeName(const Value &value) {
+  if (value.getMember() && value.getMember()->isPlain)
+    return {};
+  if (value.is<Record>() && findInClass(getClass(value), "_is_dict"))
+    return "dict";
+  if (value.is<Sequence>() && value.as<Sequence>()->isFrozen)
+    return "frozenset";
+  if (value.is<Range>())
+    return "range";
   if (auto *sequence = value.as<Sequence>())
     return std::array{"tuple", "list", "set"}[static_cast<int>(sequence->kind)];
   if (auto *dtype = value.as<DType>())
@@ -86,27 +124,15 @@ static StringRef getTypeName(const Value &value) {
   return {};
 }
 
-static Value getClass(const Value &value) {
-  if (auto *record = value.as<Record>())
-    return record->type;
-  return value.is<Sequence>() ? value.as<Sequence>()->type : Value();
-}
-
-static bool isSubclass(const Value &type, const Value &base) {
-  spendOperations(1);
-  return type.is<Class>() && (areIdentical(type, base) ||
-                              llvm::any_of(type.as<Class>()->bases, [&](const Value &parent) {
-                                return isSubclass(parent, base);
-                              }));
-}
-
 static bool isInstance(Call &call, const Value &value, const Value &type) {
   if (type.is<Class>())
-    return isSubclass(getClass(value), type);
+    return type.as<Class>()->name == "object" || isSubclass(getClass(value), type);
   if (!type.is<Builtin>())
     call.reject("type", "a type or a tuple of types");
   StringRef wanted = type.as<Builtin>()->name;
   StringRef actual = getTypeName(value);
+  if (wanted == "type")
+    return value.is<Class>();
   if (wanted == "constexpr")
     return !value.is<Tensor>() && !value.is<Sequence>() && !value.is<Record>();
   if (wanted == "tuple_type")
@@ -130,22 +156,21 @@ static Value getType(Call &call) {
   call.reject("object", "a number, a string, a container or a tensor");
 }
 
-static bool hasAttribute(Call &call) {
-  auto *module = call["object"].as<Namespace *>();
-  // Only the host knows what a partial module lacks, and getAttribute says so.
-  if (module && (*module)->getSource().kind == Namespace::Kind::PartialModule)
-    call.evaluator.getAttribute(call["object"], call.string("name"));
-  return call.evaluator.findAttribute(call["object"], call.string("name")).has_value();
+static Value hasAttribute(Call &call) {
+  return makeBool(call.evaluator.probeAttribute(call["object"], call.string("name")).has_value());
 }
 
 static Value getAttribute(Call &call) {
-  if (Values fallback = call.items("default"); !fallback.empty() && !hasAttribute(call))
-    return fallback[0];
-  return call.evaluator.getAttribute(call["object"], call.string("name"));
+  Values fallback = call.items("default");
+  if (fallback.empty())
+    return call.evaluator.getAttribute(call["object"], call.string("name"));
+  return call.evaluator.probeAttribute(call["object"], call.string("name")).value_or(fallback[0]);
 }
 
 static Value makeNamedTuple(Call &call) {
-  Class type{.name = call.string("typename").str(), .isNamedTuple = true};
+  Class type{.name = call.string("typename").str(),
+             .bases = {*call.evaluator.getLibraryModule("_classes").find("NamedTuple")},
+             .isNamedTuple = true};
   SmallVector<StringRef> words;
   if (call["field_names"].is<std::string>())
     llvm::SplitString(call.string("field_names"), words, ", ");
@@ -174,11 +199,17 @@ static Value replaceFields(Call &call) {
 static Value sort(Call &call) {
   // A list's sort is stable, and stays in bounds even if NaN spoils the order.
   std::list<std::pair<Value, Value>> keyed;
-  for (const Value &item : call.items("items"))
+  // With a key, the order of equal items shows.
+  for (const Value &item : call.has("key") || !isUnordered(call["items"])
+                               ? call.items("items")
+                               : iterateInAnyOrder(call["items"]))
     keyed.emplace_back(call.has("key") ? call.evaluator.callWith(call["key"], item) : item, item);
   spendOperations(keyed.size());
-  auto op = call.flag("reverse") ? ast::Operator::Gt : ast::Operator::Lt;
-  keyed.sort([&](auto &a, auto &b) { return foldComparison(op, a.first, b.first); });
+  bool isReversed = call.flag("reverse");
+  keyed.sort([&](auto &a, auto &b) {
+    return foldComparison(ast::Operator::Lt, (isReversed ? b : a).first,
+                          (isReversed ? a : b).first);
+  });
   auto items = llvm::make_second_range(keyed);
   return makeList({items.begin(), items.end()});
 }
@@ -195,6 +226,8 @@ static Value listNames(Call &call) {
   auto *module = call["object"].as<Namespace *>();
   if (!module)
     call.reject("object", "a module");
+  if ((*module)->getSource().isUserCode || (*module)->getSource().kind != Namespace::Kind::Module)
+    throwError(Error::Kind::NeedsHost, "this cannot be evaluated at compile time");
   Values names;
   for (StringRef name : (*module)->getNames())
     names.push_back(makeString(name.str()));
@@ -210,13 +243,17 @@ ArrayRef<Builtin> getPythonBuiltins() {
       {"bool", "x=False", [](Call &call) { return makeBool(call.flag("x")); }},
       {"int", "x=0, base=10", toInteger},
       {"float", "x=0.0", toFloat},
-      {"str", "x=''", [](Call &call) { return makeString(toString(call["x"])); }},
-      {"repr", "x", [](Call &call) { return makeString(toRepr(call["x"])); }},
+      {"str", "x=''",
+       [](Call &call) { return makeString(call.evaluator.getText(call["x"], false)); }},
+      {"repr", "x", [](Call &call) { return makeString(call.evaluator.getText(call["x"], true)); }},
       {"format", "x, spec=''",
-       [](Call &call) { return makeString(formatValue(call["x"], call.string("spec"))); }},
-      {"tuple", "items=()", [](Call &call) { return makeTuple(call.items("items")); }},
-      {"list", "items=()", [](Call &call) { return makeList(call.items("items")); }},
-      {"set", "items=()", toSet},
+       [](Call &call) {
+         return makeString(call.evaluator.format(call["x"], call.string("spec")));
+       }},
+      {"tuple", "items=()", toSequence},
+      {"list", "items=()", toSequence},
+      {"set", "items=()", toSequence},
+      {"frozenset", "items=()", toSequence},
       {"dict", "items=(), /, **keywords", toDict},
       {"slice", "first, /, *others", makeSlice},
       // Triton passes over the keywords that `tl.range` would take.
@@ -227,7 +264,7 @@ ArrayRef<Builtin> getPythonBuiltins() {
       {"isinstance", "object, type", isInstance},
       {"type", "object", getType},
       {"dir", "object", listNames},
-      {"hasattr", "object, name", [](Call &call) { return makeBool(hasAttribute(call)); }},
+      {"hasattr", "object, name", hasAttribute},
       {"getattr", "object, name, *default", getAttribute},
       {"_namedtuple", "typename, field_names", makeNamedTuple},
       {"_replace", "instance, /, **changes", replaceFields},

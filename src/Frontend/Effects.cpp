@@ -1,0 +1,681 @@
+#include "Effects.h"
+
+#include "Evaluator.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace tritonc::frontend {
+
+using ExprKind = ast::Expr::Kind;
+using StmtKind = ast::Stmt::Kind;
+
+Namespace *getModule(const Scope &scope) {
+  for (const Scope *each = &scope; each; each = each->parent.get())
+    if (each->space && each->space->getSource().kind == Namespace::Kind::Module)
+      return each->space;
+  return nullptr;
+}
+
+bool isBuiltIn(const Value &value) {
+  if (auto *module = value.as<Namespace *>())
+    return !(*module)->getSource().isUserCode && (*module)->getSource().directory.empty();
+  if (auto *function = value.as<Function>())
+    return isPrelude(function->range.file) && function->closure && function->closure->space;
+  if (auto *type = value.as<Class>())
+    return !type->members || !type->members->getSource().isUserCode;
+  return value.is<Builtin>();
+}
+
+static bool isJit(const Value &value) {
+  return value.is<Function>() && value.as<Function>()->kind == Function::Kind::Jit;
+}
+
+/// `os.environ` keeps each variable as a name, so that the others stay known when one is not.
+static Namespace *getVariables(const Value &value) {
+  Value *variables = value.is<Record>() ? value.as<Record>()->find("_environment") : nullptr;
+  return variables && variables->is<Namespace *>() ? *variables->as<Namespace *>() : nullptr;
+}
+
+/// The key of a dict, as far as the source spells it out.
+static std::optional<Value> readKey(const ast::Expr *key) {
+  if (key && key->kind == ExprKind::String)
+    return Value::of(key->text.str());
+  int64_t number = 0;
+  if (key && key->kind == ExprKind::Int && !key->text.getAsInteger(10, number))
+    return makeInteger(number);
+  return std::nullopt;
+}
+
+//===--- Entry points -----------------------------------------------------===//
+
+void Effects::start(SourceRange where, const Error &cause, llvm::function_ref<void()> body) {
+  doubt = std::make_shared<Error>(
+      makeError(Error::Kind::NeedsHost,
+                "this may change the value, and cannot be run at compile time", where));
+  doubt->isLocated = true;
+  doubt->diagnostic.addNote(cause.diagnostic.range, cause.diagnostic.message);
+  // The walk visits each function once, so it needs no budget, and must not stop halfway.
+  NoBudget unlimited;
+  body();
+  for (const Site &each : std::exchange(stale, {}))
+    each.use ? visit(each.expr, *each.use, each.where) : visitTarget(each.expr, each.where);
+  while (!queue.empty()) {
+    auto [value, use] = std::move(queue.back());
+    queue.pop_back();
+    expose(value, use);
+  }
+  seen.clear();
+}
+
+void Effects::assumeRun(const ast::Stmt &stmt, std::shared_ptr<Scope> scope, const Error &cause) {
+  start(stmt.range, cause, [&] { visit(stmt, std::make_shared<Context>(Context{scope})); });
+}
+
+void Effects::assumeRun(const ast::Expr &expr, std::shared_ptr<Scope> scope, const Error &cause) {
+  start(expr.range, cause,
+        [&] { visit(&expr, Use::Any, std::make_shared<Context>(Context{scope})); });
+}
+
+void Effects::giveAway(ArrayRef<Value> values, SourceRange where, const Error &cause) {
+  start(where, cause, [&] {
+    for (const Value &value : values)
+      queue.emplace_back(value, Use::Any);
+  });
+}
+
+void Effects::forgetNames(Namespace &space, SourceRange where, const Error &cause) {
+  start(where, cause, [&] { forgetNames(space); });
+}
+
+void Effects::watch(const void *owner, StringRef name) {
+  if (!site)
+    return;
+  std::vector<Site> &sites = watchers[{owner, name}];
+  if (sites.empty() || sites.back().expr != site->expr)
+    sites.push_back(*site);
+}
+
+void Effects::noteChange(const void *owner, StringRef name) {
+  auto entry = watchers.find({owner, name});
+  if (entry == watchers.end())
+    return;
+  llvm::append_range(stale, entry->second);
+  watchers.erase(entry);
+}
+
+void Effects::clear() {
+  exposedFunctions.clear();
+  classChangers.clear();
+  watchers.clear();
+  stale.clear();
+}
+
+//===--- The walk over code -----------------------------------------------===//
+
+static void findDeclared(ast::Block block, llvm::SmallVectorImpl<StringRef> &names) {
+  for (const ast::Stmt *stmt : block) {
+    if (stmt->kind == StmtKind::Global || stmt->kind == StmtKind::Nonlocal)
+      for (const ast::Expr *name : stmt->operands)
+        names.push_back(name->text);
+    for (ast::Block nested : isDefinition(*stmt) ? SmallVector<ast::Block>() : getBlocks(*stmt))
+      findDeclared(nested, names);
+  }
+}
+
+void Effects::visitBody(ArrayRef<ast::Parameter> parameters, ast::Block body,
+                        const ast::Expr *result, Context context) {
+  for (const ast::Parameter &parameter : parameters)
+    context.locals[parameter.name] = {};
+  SmallVector<StringRef> declared;
+  findDeclared(body, declared);
+  for (const ast::Stmt *stmt : body)
+    forEachBoundName(*stmt, [&](StringRef name) {
+      if (!llvm::is_contained(declared, name))
+        context.locals[name] = {};
+    });
+  Where where = std::make_shared<Context>(std::move(context));
+  for (const ast::Stmt *stmt : body)
+    visit(*stmt, where);
+  visit(result, Use::Any, where);
+}
+
+void Effects::visit(const ast::Stmt &stmt, const Where &where) {
+  SmallVector<const ast::Expr *> targets = getTargets(stmt);
+  // A declared name counts as assigned, whichever statement binds it.
+  if (stmt.kind == StmtKind::Global || stmt.kind == StmtKind::Nonlocal) {
+    for (const ast::Expr *name : stmt.operands) {
+      if (stmt.kind == StmtKind::Global)
+        where->locals.erase(name->text);
+      llvm::SaveAndRestore current(site, where->function ? Site{name, {}, where} : site);
+      forgetVariable(name->text, where);
+    }
+    return;
+  }
+  for (const ast::Expr *target : targets)
+    visitTarget(target, where);
+  for (const ast::ImportName &item : stmt.imports)
+    where->locals[getBoundName(stmt, item)].push_back(evaluator.peekImport(stmt, item));
+  Use use = stmt.kind == StmtKind::For || stmt.kind == StmtKind::Class ? Use::Parts : Use::Any;
+  if (llvm::is_contained({StmtKind::If, StmtKind::While, StmtKind::Assert, StmtKind::Expr},
+                         stmt.kind))
+    use = Use::Read;
+  for (auto [index, operand] : llvm::enumerate(stmt.operands)) {
+    bool isAnnotation = stmt.kind == StmtKind::AnnAssign && index == 1;
+    if (!isAnnotation &&
+        (stmt.kind == StmtKind::AugAssign || !llvm::is_contained(targets, operand)))
+      visit(operand, use, where);
+  }
+  for (const ast::Expr *decorator : stmt.decorators)
+    visit(decorator, Use::Parts, where);
+  for (const ast::Parameter &parameter : stmt.parameters)
+    visit(parameter.defaultValue, Use::Any, where);
+  auto isTritons = [](const ast::Expr *each) { return each->range.getText() == "triton.jit"; };
+  if (stmt.kind == StmtKind::Function && llvm::none_of(stmt.decorators, isTritons))
+    visitBody(stmt.parameters, stmt.body, nullptr, *where);
+  if (stmt.kind != StmtKind::Function)
+    for (ast::Block block : getBlocks(stmt))
+      for (const ast::Stmt *nested : block)
+        visit(*nested, where);
+}
+
+static void declare(const ast::Expr &target, llvm::StringMap<Values> &locals) {
+  if (target.kind == ExprKind::Name)
+    locals[target.text] = {};
+  else if (target.kind != ExprKind::Attribute && target.kind != ExprKind::Subscript)
+    for (const ast::Expr *part : target.operands)
+      declare(*part, locals);
+}
+
+void Effects::visitComprehension(const ast::Expr &expr, Use use, const Where &where) {
+  Where inner = where;
+  for (const ast::Expr *clause : expr.operands.drop_front()) {
+    visit(&(*clause)[1], Use::Parts, inner);
+    inner = std::make_shared<Context>(*inner);
+    declare((*clause)[0], inner->locals);
+    for (const ast::Expr *condition : clause->operands.drop_front(2))
+      visit(condition, Use::Read, inner);
+  }
+  visit(&expr[0], use, inner);
+}
+
+void Effects::visit(const ast::Expr *expr, Use use, const Where &where) {
+  if (!expr)
+    return;
+  Use inner = use == Use::Read ? Use::Read : Use::Any;
+  switch (expr->kind) {
+  case ExprKind::Name:
+  case ExprKind::Attribute:
+  case ExprKind::Subscript: {
+    llvm::SaveAndRestore current(site, where->function ? std::optional(Site{expr, use, where})
+                                                       : std::nullopt);
+    for (const Value &value : resolve(*expr, where)) {
+      if (use == Use::Parts && (value.is<Sequence>() || value.is<Dict>()))
+        watch(value.getAddress());
+      queue.emplace_back(value, use);
+    }
+    return;
+  }
+  case ExprKind::Call:
+    return visitCall(*expr, where);
+  case ExprKind::ListComp:
+  case ExprKind::SetComp:
+  case ExprKind::DictComp:
+  case ExprKind::Generator:
+    return visitComprehension(*expr, inner, where);
+  case ExprKind::Lambda:
+    for (const ast::Parameter &parameter : expr->parameters)
+      visit(parameter.defaultValue, Use::Any, where);
+    return visitBody(expr->parameters, {}, &(*expr)[0], *where);
+  case ExprKind::IfElse:
+    visit(&(*expr)[0], Use::Read, where);
+    visit(&(*expr)[1], use, where);
+    return visit(&(*expr)[2], use, where);
+  case ExprKind::Boolean:
+    inner = use;
+    break;
+  case ExprKind::Compare:
+  case ExprKind::Unary:
+  case ExprKind::FString:
+  case ExprKind::Formatted:
+  case ExprKind::Slice:
+    inner = Use::Read;
+    break;
+  case ExprKind::Binary:
+  case ExprKind::Starred:
+    inner = std::min(inner, Use::Parts);
+    break;
+  case ExprKind::Keyword:
+    inner = expr->text.empty() ? std::min(use, Use::Parts) : use;
+    break;
+  case ExprKind::Named:
+  case ExprKind::Yield:
+    inner = Use::Any;
+    break;
+  default:
+    break;
+  }
+  for (auto [index, operand] : llvm::enumerate(expr->operands)) {
+    bool isSpread = expr->kind == ExprKind::Dict && index % 2 && !expr->operands[index - 1];
+    visit(operand, isSpread ? std::min(inner, Use::Parts) : inner, where);
+  }
+}
+
+/// The calls that reach names or attributes without spelling them. Returns whether that is all.
+bool Effects::visitReflection(const ast::Expr &call, StringRef callee, const Where &where) {
+  size_t count = call.operands.size() - 1;
+  bool seesModule = llvm::is_contained({"globals", "exec", "eval"}, callee) ||
+                    (count == 0 && !where->function && (callee == "vars" || callee == "locals"));
+  if (Namespace *module = getModule(*where->scope); module && seesModule)
+    forgetNames(*module);
+  if (count < 2 || call[2].kind != ExprKind::String ||
+      !llvm::is_contained({"getattr", "setattr", "delattr"}, callee))
+    return false;
+  for (const Value &owner : resolve(call[1], where)) {
+    if (callee != "getattr")
+      forgetAttribute(owner, call[2].text);
+    for (const Value &member : resolveAttribute(owner, call[2].text))
+      queue.emplace_back(member, Use::Any);
+  }
+  for (const ast::Expr *argument : call.operands.drop_front(3))
+    visit(argument, Use::Any, where);
+  return true;
+}
+
+void Effects::visitCall(const ast::Expr &call, const Where &where) {
+  static constexpr StringRef readers[] = {"len",    "isinstance", "issubclass", "bool",  "str",
+                                          "repr",   "int",        "float",      "print", "hasattr",
+                                          "format", "callable",   "any",        "all",   "range"};
+  static constexpr StringRef copiers[] = {
+      "list",      "tuple",    "set",    "frozenset", "dict",    "sorted", "sum",  "zip",     "map",
+      "enumerate", "reversed", "filter", "getattr",   "product", "prod",   "copy", "deepcopy"};
+  // Of logging, PyTorch and NumPy, and of strings.
+  static constexpr StringRef hostReaders[] = {
+      "debug",      "info",   "warning",   "warn",  "error", "warning_once", "info_once",
+      "debug_once", "tensor", "as_tensor", "array", "zeros", "ones",         "empty",
+      "full",       "rand",   "randn",     "join",  "format"};
+  StringRef name = getFinalName(call);
+  llvm::SaveAndRestore current(site, where->function ? std::optional(Site{&call, Use::Any, where})
+                                                     : std::nullopt);
+  bool isMethod = call[0].kind == ExprKind::Attribute;
+  Values owners = isMethod ? resolve(call[0][0], where) : Values();
+  if (owners.size() == 1 && getVariables(owners[0]) && (name == "setdefault" || name == "pop"))
+    forgetItem(std::exchange(owners, {})[0], call.operands.size() > 1 ? &call[1] : nullptr);
+  Values callees = isMethod ? Values() : resolve(call[0], where);
+  for (const Value &owner : owners)
+    llvm::append_range(callees, resolveAttribute(owner, name));
+  for (const Value &callee : callees)
+    queue.emplace_back(callee, Use::Parts);
+
+  bool isOwn = callees.size() == 1 &&
+               (isBuiltIn(callees[0]) || name == "exec" || name == "eval" || name == "locals");
+  if (name == "setattr" || name == "delattr")
+    classChangers.insert(where->function);
+  if (isOwn && visitReflection(call, name, where))
+    return;
+  if (Namespace *module = getModule(*where->scope);
+      module && (name == "_getframe" || name == "currentframe") && !where->function)
+    forgetNames(*module);
+  bool isHosts = isMethod && llvm::all_of(callees, [](const Value &callee) {
+                   return callee.is<Error>() || isBuiltIn(callee);
+                 });
+  Use use = Use::Any;
+  if ((isOwn && llvm::is_contained(readers, name)) ||
+      (isHosts && llvm::is_contained(hostReaders, name)))
+    use = Use::Read;
+  else if (isOwn && (llvm::is_contained(copiers, name) ||
+                     ((name == "min" || name == "max") && call.operands.size() == 2)))
+    use = Use::Parts;
+  for (const ast::Expr *argument : call.operands.drop_front()) {
+    bool isNamed = argument->kind == ExprKind::Keyword && !argument->text.empty();
+    visit(argument, isNamed && use == Use::Parts ? Use::Any : use, where);
+  }
+}
+
+void Effects::visitTarget(const ast::Expr *target, const Where &where) {
+  if (!target)
+    return;
+  llvm::SaveAndRestore current(site, where->function ? std::optional(Site{target, {}, where})
+                                                     : std::nullopt);
+  if (target->kind == ExprKind::Name) {
+    if (where->function)
+      forgetVariable(target->text, where);
+    return;
+  }
+  if (target->kind != ExprKind::Attribute && target->kind != ExprKind::Subscript) {
+    for (const ast::Expr *part : target->operands)
+      visitTarget(part, where);
+    return;
+  }
+  const ast::Expr &object = (*target)[0];
+  StringRef text = object.range.getText();
+  if (target->kind == ExprKind::Subscript)
+    visit(&(*target)[1], Use::Any, where);
+  else if (text == "cls" || text.contains("__class__") || text.starts_with("type(") ||
+           (text == where->self && text != "self"))
+    classChangers.insert(where->function);
+  // `globals()["N"] = ...` changes one name.
+  if (Namespace *module = getModule(*where->scope);
+      module && text == "globals()" && (*target).operands.back()->kind == ExprKind::String)
+    return forgetName(*module, (*target)[1].text);
+  for (const Value &owner : resolve(object, where)) {
+    if (target->kind == ExprKind::Attribute)
+      forgetAttribute(owner, target->text);
+    else
+      forgetItem(owner, &(*target)[1]);
+  }
+}
+
+//===--- From expressions to values ---------------------------------------===//
+
+Values Effects::resolveName(StringRef name, const Where &where) {
+  if (auto local = where->locals.find(name); local != where->locals.end())
+    return local->second;
+  for (const Scope *scope = where->scope.get(); scope; scope = scope->parent.get()) {
+    if (const auto *entry = scope->variables.find(name); entry != scope->variables.end()) {
+      watch(scope, name);
+      return {entry->second};
+    }
+    if (!scope->space)
+      continue;
+    watch(scope->space, name);
+    if (std::optional<Value> value = scope->space->getBinding(name).value)
+      return {*value};
+  }
+  std::optional<Value> value = evaluator.getLibraryModule("builtins").find(name);
+  return value ? Values{*value} : Values();
+}
+
+Values Effects::resolveAttribute(const Value &owner, StringRef name) {
+  static constexpr StringRef readers[] = {"get",   "keys",  "values", "items",   "copy",
+                                          "index", "count", "union",  "issubset"};
+  auto lend = [&](Use use) {
+    queue.emplace_back(owner, use);
+    return Values();
+  };
+  if (name == "__dict__" || name == "__class__")
+    return lend(Use::Any);
+  if (auto *module = owner.as<Namespace *>()) {
+    watch(*module, name);
+    if (isBuiltIn(owner))
+      return {(*module)->find(name).value_or(Value::of(*doubt))};
+    if (std::optional<Value> member = (*module)->getBinding(name).value)
+      return {*member};
+    if (Namespace *inner = evaluator.findLoadedModule(((*module)->getName() + "." + name).str()))
+      return {Value::of(inner)};
+    queue.emplace_back((*module)->getBinding("__getattr__").value.value_or(Value()), Use::Parts);
+    return {};
+  }
+  if (auto *type = owner.as<Class>()) {
+    watch(type->members, name);
+    std::optional<Value> member = findInClass(owner, name);
+    if (member && member->is<Function>() && !member->as<Function>()->isStatic)
+      lend(Use::Parts);
+    return member ? Values{*member} : Values();
+  }
+  if (auto *record = owner.as<Record>(); record && !getVariables(owner)) {
+    watch(owner.getAddress());
+    const Value *field = record->find(name);
+    if (field)
+      return {*field};
+    return lend(isBuiltIn(record->type) && name == "all_kwargs" ? Use::Parts : Use::Any);
+  }
+  if (auto *function = owner.as<Function>()) {
+    if (Namespace *module = getModule(*function->closure); module && name == "__globals__")
+      forgetNames(*module);
+    return name == "__name__" ? Values() : lend(Use::Any);
+  }
+  if (owner.is<Sequence>() || owner.is<Dict>())
+    watch(owner.getAddress());
+  return lend(llvm::is_contained(readers, name) ? Use::Parts : Use::Any);
+}
+
+Values Effects::resolveItem(const ast::Expr &expr, const Where &where) {
+  visit(&expr[1], Use::Read, where);
+  std::optional<Value> key = readKey(&expr[1]);
+  if (expr[0].range.getText() == "sys.modules") {
+    Namespace *module = expr[1].text == "__name__" ? getModule(*where->scope)
+                                                   : evaluator.findLoadedModule(expr[1].text);
+    return module ? Values{Value::of(module)} : Values();
+  }
+  Values items;
+  for (const Value &owner : resolve(expr[0], where)) {
+    if (owner.is<Sequence>() || owner.is<Dict>())
+      watch(owner.getAddress());
+    if (auto *dict = owner.as<Dict>(); dict && key) {
+      if (const Value *item = dict->find(*key))
+        items.push_back(*item);
+    } else if (dict) {
+      llvm::append_range(items, llvm::make_second_range(dict->getItems()));
+    } else if (owner.is<Sequence>() && expr[1].kind != ExprKind::Slice) {
+      llvm::append_range(items, owner.as<Sequence>()->items);
+    } else {
+      queue.emplace_back(owner, owner.is<Class>() ? Use::Read : Use::Parts);
+    }
+  }
+  return items;
+}
+
+Values Effects::resolve(const ast::Expr &expr, const Where &where) {
+  if (expr.kind == ExprKind::Name)
+    return resolveName(expr.text, where);
+  if (expr.kind == ExprKind::Subscript)
+    return resolveItem(expr, where);
+  Values values;
+  if (expr.kind != ExprKind::Attribute) {
+    visit(&expr, Use::Any, where);
+    return values;
+  }
+  for (const Value &owner : resolve(expr[0], where))
+    llvm::append_range(values, resolveAttribute(owner, expr.text));
+  return values;
+}
+
+//===--- The walk over values ---------------------------------------------===//
+
+/// Whether using an instance as an operand may run the user's code.
+static bool hasOperators(const Value &type) {
+  Values types = type.as<Class>()->bases;
+  types.push_back(type);
+  return llvm::any_of(types, [](const Value &each) {
+    if (isBuiltIn(each))
+      return false;
+    Namespace &members = *each.as<Class>()->members;
+    return llvm::any_of(members.getBoundNames(), [&](StringRef name) {
+      auto *method = members.getBinding(name).value->as<Function>();
+      return name.starts_with("__") && !name.ends_with("init__") && method &&
+             !isPrelude(method->range.file);
+    });
+  });
+}
+
+void Effects::expose(const Value &value, Use use) {
+  if (value.isNone() || value.is<Error>() ||
+      !seen.try_emplace({value.getAddress(), static_cast<int>(use)}, value).second)
+    return;
+  auto exposeAll = [&](const auto &parts) {
+    for (const Value &part : parts)
+      queue.emplace_back(part, use == Use::Read ? Use::Read : Use::Any);
+  };
+  bool isLost = use == Use::Any && !value.isAgeless();
+  if (auto *sequence = value.as<Sequence>()) {
+    if (use != Use::Read) {
+      exposeAll(sequence->items);
+      queue.emplace_back(sequence->type, Use::Parts);
+    }
+    if (isLost && sequence->kind != Sequence::Kind::Tuple && !sequence->isFrozen)
+      forget(value);
+  } else if (auto *dict = value.as<Dict>(); dict && use != Use::Read) {
+    exposeAll(llvm::make_first_range(dict->getItems()));
+    exposeAll(llvm::make_second_range(dict->getItems()));
+    if (isLost)
+      forget(value);
+  } else if (getVariables(value)) {
+    if (isLost)
+      forgetItem(value, nullptr);
+  } else if (auto *record = value.as<Record>()) {
+    if (hasOperators(record->type))
+      use = Use::Any;
+    if (use == Use::Read)
+      return;
+    exposeAll(llvm::make_second_range(record->fields));
+    queue.emplace_back(record->type, Use::Parts);
+    if (use == Use::Any && !findInClass(record->type, "_is_frozen"))
+      forget(value);
+  } else if (auto *iterator = value.as<Iterator>()) {
+    for (const Value &source : iterator->sources)
+      queue.emplace_back(source, Use::Parts);
+    forget(value);
+  } else if (use == Use::Read) {
+    return;
+  } else if (auto *view = value.as<DictView>()) {
+    queue.emplace_back(view->dict, Use::Parts);
+  } else if (auto *method = value.as<BoundMethod>()) {
+    queue.emplace_back(method->self, method->self.is<Class>() ? Use::Parts : Use::Any);
+    queue.emplace_back(method->function, Use::Parts);
+  } else if (auto *proxy = value.as<Super>()) {
+    queue.emplace_back(proxy->self, Use::Any);
+  } else if (value.is<Function>()) {
+    exposeFunction(value);
+  } else if (value.is<Class>()) {
+    exposeClass(value, use);
+  } else if (auto *module = value.as<Namespace *>(); module && !isBuiltIn(value)) {
+    exposeModule(**module, use);
+  }
+}
+
+void Effects::exposeFunction(const Value &value) {
+  const Function &function = *value.as<Function>();
+  if (isJit(value) || isBuiltIn(value))
+    return;
+  for (const Value &attribute : llvm::make_second_range(function.attributes.getItems()))
+    queue.emplace_back(attribute, Use::Any);
+  if (!exposedFunctions.try_emplace(value.getAddress(), value).second)
+    return;
+  if (isPrelude(function.range.file)) {
+    // As `functools.partial` makes: it holds what it was given.
+    for (const Scope *scope = function.closure.get(); scope && !scope->space;
+         scope = scope->parent.get())
+      for (const Value &held : llvm::make_second_range(scope->variables))
+        queue.emplace_back(held, held.is<Class>() ? Use::Parts : Use::Any);
+    return;
+  }
+  for (const Value &fallback : llvm::make_second_range(function.definition->evaluated))
+    queue.emplace_back(fallback, Use::Any);
+  visitBody(function.parameters, function.body, function.expression,
+            {.scope = function.closure,
+             .function = value.getAddress(),
+             .self = function.parameters.empty() ? "" : function.parameters[0].name});
+}
+
+void Effects::exposeClass(const Value &type, Use use) {
+  Values types = type.as<Class>()->bases;
+  types.push_back(type);
+  llvm::erase_if(types, isBuiltIn);
+  for (const Value &each : types) {
+    Namespace &members = *each.as<Class>()->members;
+    for (StringRef name : members.getBoundNames()) {
+      Value member = *members.getBinding(name).value;
+      if (member.is<Function>())
+        exposeFunction(member);
+      else if (name != "_members_" && name != "_dataclass_fields")
+        queue.emplace_back(member, member.is<Class>() ? use : Use::Any);
+      if (classChangers.contains(member.getAddress()))
+        use = Use::Any;
+    }
+  }
+  if (use != Use::Any || findInClass(type, "_members_"))
+    return;
+  for (const Value &each : types) {
+    Namespace &members = *each.as<Class>()->members;
+    for (StringRef name : members.getBoundNames())
+      if (Value member = *members.getBinding(name).value;
+          !member.is<Function>() && !member.is<Class>() && !name.starts_with("__") &&
+          name != "_is_frozen" && name != "_dataclass_fields")
+        forgetName(members, name);
+    forgetName(members, "*");
+  }
+}
+
+void Effects::exposeModule(Namespace &module, Use use) {
+  if (use == Use::Any)
+    return forgetNames(module);
+  for (StringRef name : module.getBoundNames())
+    if (Value member = *module.getBinding(name).value; !member.is<Namespace *>())
+      queue.emplace_back(member, member.is<Class>() ? Use::Parts : Use::Any);
+}
+
+//===--- Forgetting -------------------------------------------------------===//
+
+void Effects::forget(const Value &object) {
+  evaluator.getJournal().willChange(object);
+  object.setDoubt(doubt);
+}
+
+void Effects::forgetName(Namespace &space, StringRef name) {
+  std::optional<Value> earlier = space.getBinding(name).value;
+  if (!earlier || !earlier->is<Error>()) {
+    // It may still be there, and be changed through a name that no longer leads to it.
+    if (earlier && !earlier->is<Namespace *>())
+      queue.emplace_back(*earlier, earlier->is<Class>() ? Use::Parts : Use::Any);
+    space.bind(name, {Value::of(*doubt), doubt});
+  }
+}
+
+void Effects::forgetNames(Namespace &space) {
+  // Without Triton's own names and the kernels, nothing would be left to compile.
+  for (StringRef name : space.getBoundNames())
+    if (Value value = *space.getBinding(name).value;
+        !isBuiltIn(value) && !isJit(value) && !value.is<Namespace *>() && name != "__name__")
+      forgetName(space, name);
+  forgetName(space, "*");
+}
+
+void Effects::forgetVariable(StringRef name, const Where &where) {
+  if (where->locals.contains(name))
+    return;
+  for (std::shared_ptr<Scope> scope = where->scope; scope; scope = scope->parent) {
+    if (auto *entry = scope->variables.find(name); entry != scope->variables.end()) {
+      evaluator.getJournal().willBind(scope, name);
+      queue.emplace_back(std::exchange(entry->second, Value::of(*doubt)), Use::Any);
+      return watch(scope.get(), name);
+    }
+    if (scope->space && (scope->space->getBinding(name).value || !scope->parent)) {
+      forgetName(*scope->space, name);
+      return watch(scope->space, name);
+    }
+  }
+}
+
+void Effects::forgetAttribute(const Value &owner, StringRef name) {
+  Namespace *space = owner.is<Namespace *>() ? *owner.as<Namespace *>() : nullptr;
+  if (auto *type = owner.as<Class>())
+    space = type->members;
+  auto *record = owner.as<Record>();
+  if (space) {
+    forgetName(*space, name);
+    watch(space, name);
+  } else if (auto *function = owner.as<Function>()) {
+    exposeFunction(owner);
+    evaluator.getJournal().willChange(owner);
+    function->attributes.set(Value::of(name.str()), Value::of(*doubt));
+  } else if (record && record->find(name) && !hasOperators(record->type)) {
+    evaluator.getJournal().willChange(owner);
+    queue.emplace_back(std::exchange(*record->find(name), Value::of(*doubt)), Use::Any);
+    watch(owner.getAddress());
+  } else {
+    queue.emplace_back(owner, Use::Any);
+  }
+}
+
+void Effects::forgetItem(const Value &owner, const ast::Expr *key) {
+  std::optional<Value> known = readKey(key);
+  if (Namespace *variables = getVariables(owner)) {
+    if (!known)
+      return forgetNames(*variables);
+    forgetName(*variables, key->text);
+    return watch(variables, key->text);
+  }
+  queue.emplace_back(owner, Use::Any);
+}
+
+} // namespace tritonc::frontend

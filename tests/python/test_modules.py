@@ -1,0 +1,193 @@
+"""Module-level code means what it means in CPython, or tritonc asks for `-D`."""
+
+from __future__ import annotations
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from random_modules import HOST, compare
+from support import PRELUDE, Tritonc, run
+
+RUN = ["run", "k.py", "-d", "interpreter", "-g", "1"]
+
+# Each line is a module that sets V, with | between its lines.
+KNOWN = """
+A = [1]; B = A; B += [2]; V = A
+A = (1,); B = A; B += (2,); V = A, B
+N = 1|def f(n=N): return n|N = 2|V = f(), f(N)
+N = 1|del N|try:| V = N|except NameError:| V = 2
+V = [f() for f in [lambda: i for i in range(3)]]
+z = zip([1, 2], [3, 4]); V = list(z), list(z)
+D = {}; keys = D.keys(); D['a'] = 1; V = len(keys), list(keys), 'a' in keys
+L = [1, 2, 3, 4]|for x in L: L.remove(x)|V = L
+V = [1] == (1,), {1, 20} == {20, 1}, [] is [], {(1,): 2}[(1.0,)], 2**53 + 1 == 2.0**53, 10**30 / 7
+V = [y := 5, [y := y + x for x in (1, 2)], y]
+V = sorted({'b', 'a'}), list({4, 2}), sum({10, 20}), min([3, 1, 2], key=lambda x: -x), round(250, -2)
+V = '%d-%s' % (1, 'a'), 'a b  c'.split(None, 1), 'a.b.c'.rpartition('.'), int('1_0'), int('-0x1f', 16), hex(255)
+class A: n = 1|class B(A): pass|class C(A): n = 2|class D(B, C): pass|V = D.n
+class C:| n: int = 1|c = C(); C.n = 5; V = c.n, c == C()
+class C:| def __len__(self): return 0| def __getattr__(self, name): return name|V = bool(C()), C().x
+class C:| def __setattr__(self, name, value): object.__setattr__(self, name, 2 * value)|c = C(); c.n = 2; V = c.n
+class B:| seen = []| def __init_subclass__(cls): B.seen.append(cls.__name__)|class C(B): pass|V = B.seen
+def tag(cls):| cls.n = 2| return cls|@tag|class C: n = 1|V = C.n
+R = {}|def add(f):| R[f.__name__] = f| return f|@add|def one(): return 1|V = list(R)
+def f(): f.calls += 1|f.calls = 0; f(); f(); V = f.calls
+L = []|def info(x): L.append(x)|info(1); V = L
+class Mine(ValueError): pass|try:| raise Mine(3)|except KeyError: V = 1|except ValueError as e: V = e.args
+L = []|def f():| try: return 1 // 0| finally: L.append(1)|try: f()|except ArithmeticError: V = L
+import contextlib|V = 1|with contextlib.suppress(KeyError):| V = 2| {}[0]| V = 3
+from dataclasses import *|@dataclass(frozen=True)|class C:| a: int| b: int = field(default=2)|\
+V = replace(C(1), b=3), C(1) == C(1), asdict(C(0))
+import enum|class E(enum.Enum): A = 0; B = enum.auto(); C = 0|\
+V = E.A == 0, bool(E.A), E.C.name, len(E), E(1), str(E['B'])
+import enum|class E(str, enum.Enum): A = 'x'|V = E.A == 'x', [e.value for e in E], isinstance(E.A, E)
+import enum|class F(enum.Flag): A = enum.auto(); B = enum.auto()|V = F.A in F.B, (~F.A).value, F.A == 1
+from typing import NamedTuple|class T(NamedTuple):| a: int| b: int = 2|V = T(1)._replace(a=3), T._fields
+import collections|D = collections.defaultdict(list); D['a'].append(1); D['b']; V = dict(D)
+import types|S = types.SimpleNamespace(a=1); vars(S)['a'] = 2; V = S.a
+import itertools|V = list(itertools.islice(itertools.cycle('ab'), 1, 4)), list(itertools.accumulate([1, 2, 3]))
+import os|os.environ['TRITONC_A'] = '2'; V = os.getenv('TRITONC_A'), os.environ.get('TRITONC_B', '3')
+import shared, patch|V = shared.N, shared.get()
+from shared import *|V = N, 'hidden' in globals()
+try:| import refuses| V = 1|except ImportError: V = 2
+import host|L = [1]; print(host.seven, len(L), L[0]); V = L
+import host|L = [1]|if host.yes: M = L|else: M = L|M.append(2); V = L
+import host|L = [1]|def f():| host.log.info('%s', L)| return len(L)|V = f()
+"""
+
+# Each depends on the module `host`, which tritonc does not see, or on something else that only CPython knows.
+UNKNOWN = """
+V = [1]; host.poke(V)
+V = [1]; B = V if host.yes else []; B.append(2)
+V = host.seven or True
+V = 1|def f():| global V| V = host.seven|host.call(f)
+V = 1|exec('V = 2')
+V = 1|globals()[host.same('V')] = 2
+V = 1|match 2:| case V: pass
+V = 1|try:| host.fail()| V = 2|except ValueError: pass
+seven = 1|from host import *|V = seven
+if host.no: N = 1|V = 'N' in globals()
+@host.same|def f(): return 1|V = f()
+try: from host import same|except ImportError:| def same(x): return 0|V = same(1)
+try:| import needs_host| V = 1|except ImportError: V = 2
+class C(metaclass=host.same(type)): n = 1|V = C.n
+import os|os.environ['TRITONC_A'] = str(host.seven); V = os.getenv('TRITONC_A')
+import os|if host.yes: os.environ['TRITONC_A'] = '1'|V = os.getenv('TRITONC_A')
+V = list({'a', 'b', 'c'})
+V = len('\u00e9')
+V = hasattr('', 'title')
+"""
+
+
+def write_files(code: str) -> None:
+    Path("shared.py").write_text("__all__ = ['N']\nN = hidden = 1\ndef get(): return N\n")
+    Path("patch.py").write_text("import shared\nshared.N = 2\n")
+    Path("refuses.py").write_text("raise ImportError('no')\n")
+    Path("needs_host.py").write_text("import host\n")
+    Path("site").mkdir()
+    Path("site/host.py").write_text(HOST + "import logging\nlog = logging.getLogger()\n")
+    Path("case.py").write_text(code.replace("|", "\n") + "\nTEXT = repr(V)\n")
+    Path("k.py").write_text("from case import TEXT\n@triton.jit\ndef k():\n    tl.static_print(TEXT)\n")
+
+
+def run_cpython() -> str:
+    return run(sys.executable, "-Bc", "import sys; sys.path += ['site']; import case; print(case.TEXT)").splitlines()[
+        -1
+    ]
+
+
+@pytest.mark.parametrize("code", KNOWN.strip().splitlines())
+def test_the_value_is_cpythons(tritonc: Tritonc, code: str) -> None:
+    write_files(code)
+    assert re.findall("note: (.*)", tritonc(*RUN)) == [run_cpython()]
+
+
+@pytest.mark.parametrize("code", UNKNOWN.strip().splitlines())
+def test_an_unknown_value_is_asked_for(tritonc: Tritonc, code: str) -> None:
+    write_files("import host|" + code)
+    run_cpython()
+    assert "`-D TEXT=VALUE`" in tritonc(*RUN, status=1)
+    assert "note: 5" in tritonc(*RUN, "-DV=5")
+
+
+def test_random_modules(executable: Path) -> None:
+    counts, faults = compare(executable, range(240))
+    assert not faults, faults[0]
+    assert counts["right among host code"] > counts["unknown among host code"] > 0
+
+
+def write_kernel(before: str, value: str, path: str = "k.py") -> None:
+    Path(path).write_text(f"{PRELUDE}{before}\n@triton.jit\ndef k():\n    tl.static_print({value})\n")
+
+
+def test_a_variable_that_is_set_is_not_passed_over(tritonc: Tritonc, monkeypatch: pytest.MonkeyPatch) -> None:
+    write_kernel("import os\nHOME = os.getenv('PATH')\nN = int(os.environ.get('TRITONC_N', '1'))", "N")
+    assert "note: 1" in tritonc("k.py", "-t", "cpu")
+    monkeypatch.setenv("TRITONC_N", "2")
+    assert "the environment variable `TRITONC_N` is set" in tritonc("k.py", "-t", "cpu", status=1)
+    assert "note: 3" in tritonc(*RUN, "-DTRITONC_N=3")
+    assert "note: 4" in tritonc(*RUN, "-DN=4")
+
+
+def test_each_compile_finds_the_module_as_it_was_imported(tritonc: Tritonc) -> None:
+    code = "L = []\n@triton.constexpr_function\ndef count():\n    L.append(0)\n    return len(L)\n"
+    write_kernel(code + "@triton.jit\ndef j():\n    tl.static_print(count())", "count(), count()")
+    assert re.findall("note: (.*)", tritonc("k.py", "-t", "cpu")) == ["1", "1 2"]
+
+
+def test_a_decorators_arguments_are_those_at_the_definition(tritonc: Tritonc) -> None:
+    Path("k.py").write_text(f"""{PRELUDE}SIZES, SCALE = [4], 2
+@triton.autotune([triton.Config({{"N": size}}) for size in SIZES], [])
+@triton.heuristics({{"M": lambda args: math.ceil(args["N"] / 3)}})
+@triton.jit
+def k(N: tl.constexpr, M: tl.constexpr, S: tl.constexpr = SCALE):
+    tl.static_print(N, M, S, SCALE)
+SIZES[0], SCALE = 8, 3
+import math
+""")
+    assert "note: 4 2 2 3" in tritonc(*RUN)
+
+
+def test_a_costly_statement_does_not_stop_the_others(tritonc: Tritonc) -> None:
+    write_kernel("N = 3\nX = [0] * 10**9", "N")
+    assert "note: 3" in tritonc(*RUN)
+
+
+def test_a_sibling_does_not_shadow_an_absolute_import(tritonc: Tritonc) -> None:
+    for folder in ("package", "library/tools"):
+        Path(folder).mkdir(parents=True)
+        Path(folder, "__init__.py").touch()
+        Path(folder, "sizes.py").write_text("N = 1\n")
+    Path("library/sizes.py").write_text("N = 2\n")
+    Path("library/tools/inner.py").write_text("from sizes import N\nfrom own import M\n")
+    Path("library/tools/own.py").write_text("M = 1\n")
+    command = ["run", "package/k.py", "-I", "library", *RUN[2:]]
+    write_kernel("import sizes\nfrom tools import inner", "sizes.N, inner.N", "package/k.py")
+    assert "note: 2 2" in tritonc(*command)
+    write_kernel("from tools.inner import M", "M", "package/k.py")
+    assert "cannot find the module `own`" in tritonc(*command, status=1)
+
+
+def test_a_package_runs_before_its_modules(tritonc: Tritonc) -> None:
+    Path("package").mkdir()
+    Path("package/__init__.py").write_text("from . import sizes\nsizes.N = 2\nfrom .k import k\n")
+    Path("package/sizes.py").write_text("N = 1\n")
+    write_kernel("from .sizes import N", "N", "package/k.py")
+    assert "note: 2" in tritonc("run", "package/k.py", *RUN[2:])
+
+
+def test_imported_and_generated_kernels_can_be_named(tritonc: Tritonc) -> None:
+    write_kernel(
+        "N = 3\ndef make(n):\n    @triton.jit\n    def j():\n        tl.static_print(n)\n    return j", "N", "lib.py"
+    )
+    Path("k.py").write_text("from lib import k as renamed, make\nN = 1\nmade = make(4)\n")
+    assert "note: 3" in tritonc(*RUN, "-n", "renamed")
+    assert "note: 4" in tritonc(*RUN, "-n", "made")
+
+
+def test_only_an_unused_define_is_named(tritonc: Tritonc) -> None:
+    write_kernel("BLOCK = 1", "FREE")
+    output = tritonc(*RUN, "-DBLOCK=2", "-DFREE=3", "-DBLCOK=4")
+    assert re.findall("warning: `-D (\\w+)` is not used.*`(\\w+)`", output) == [("BLCOK", "BLOCK")]
