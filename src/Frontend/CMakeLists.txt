@@ -3,7 +3,7 @@ tritonc_component(TritoncFrontend PCH mlir
     Evaluator.cpp Expressions.cpp Fingerprint.cpp Fold.cpp Imports.cpp Instantiate.cpp Namespace.cpp Program.cpp Signature.cpp
     Effects.cpp Generators.cpp Iteration.cpp Journal.cpp ModuleCode.cpp Builtins/Objects.cpp
     SourceLibrary.cpp Statements.cpp TileBuilder.cpp TileOperators.cpp Value.cpp
-    LaunchTracer.cpp LaunchValue.cpp Paths.cpp
+    LaunchTracer.cpp LaunchValue.cpp Paths.cpp TracePruning.cpp TraceSizes.cpp Tracing.cpp
     Builtins/Builtin.cpp Builtins/Debug.cpp Builtins/Elementwise.cpp Builtins/Libdevice.cpp
     Builtins/Memory.cpp Builtins/Methods.cpp Builtins/Python.cpp Builtins/Reductions.cpp
     Builtins/Shapes.cpp Builtins/Types.cpp

@@ -89,8 +89,18 @@ Value frontend::readPruning(Evaluator &evaluator, const Value &function) {
       prune = *found;
   };
   for (const Decorator &decorator : function.as<Function>()->decorators) {
+    if (!findConfigs(decorator))
+      continue;
+    // Libraries pass the options that depend on Triton's version as `**options`.
+    for (const ast::Expr *argument : decorator.expr->operands)
+      if (argument->kind == ExprKind::Keyword && argument->text.empty())
+        if (Value more = evaluator.attempt(decorator.scope, argument->range,
+                                           [&] { return evaluator.evaluate((*argument)[0]); });
+            more.is<Dict>())
+          if (const Value *found = more.as<Dict>()->find(makeString("prune_configs_by")))
+            take(*found);
     const ast::Expr *options = findArgument(*decorator.expr, "prune_configs_by", 2);
-    if (!findConfigs(decorator) || !options)
+    if (!options)
       continue;
     if (options->kind != ExprKind::Dict || llvm::is_contained(options->operands, nullptr)) {
       readArgument(evaluator, decorator, options, take);

@@ -67,6 +67,15 @@ def test_an_untuned_launch_takes_the_first_config_allowed(tritonc: Tritonc, prun
     assert len(json.loads(Path("k.manifest.json").read_text())["functions"][0]["cases"]) == 3
 
 
+def test_pruning_may_be_passed_in_a_dict_and_read_an_outer_heuristic(tritonc: Tritonc) -> None:
+    source = ROW_SUM.replace("prune_configs_by={{", "**dict(prune_configs_by={{").replace("1}})\n", "1}}))\n")
+    source = source.replace("torch.guess", "None").format(
+        prune='lambda cs, args, WIDE, **kw: [c for c in cs if c.kwargs["BLOCK"] > 64 * WIDE]'
+    )
+    write_project('@triton.heuristics({"WIDE": lambda a: a["n"] > 16})' + source, {"k": {"grid": 1}})
+    assert blocks(CpuLibrary(tritonc), [16, 17]) == [16, 256]
+
+
 def test_pruning_holds_for_run_and_for_a_forced_or_a_fixed_config(tritonc: Tritonc) -> None:
     write_row_sum()
     np.save("x.npy", ONES)

@@ -79,19 +79,20 @@ def in_python(expression: str, names: dict[str, Any]) -> int | None:
 @pytest.mark.parametrize("seed", range(int(os.environ.get("LAUNCH_PYTHON_SEEDS", "1"))))
 def test_generated_expressions(tritonc: Tritonc, seed: int) -> None:
     rng = random.Random(seed)
-    pairs = [
-        (
-            generate(rng, "B", 3) if number % 2 else f"{generate(rng, 'I', 2)} % 3",
-            f"{generate(rng, 'I', 3 if number % 2 else 2, is_grid=True)} & 15 | 16",
-        )
-        for number in range(40)
-    ]
+    names = {"math": math, "cdiv": lambda a, b: (a + b - 1) // b, "next_power_of_2": next_power_of_2}
+    exec(HELPERS.replace("from triton", "#"), names)
+    pairs: list[tuple[str, str]] = []
+    while len(pairs) < 40:
+        depth = rng.choice([2, 3])
+        heuristic = generate(rng, "B", 3) if depth == 3 else f"{generate(rng, 'I', 2)} % 3"
+        grid = f"{generate(rng, 'I', depth, is_grid=True)} & 15 | 16"
+        # One that always divides by zero is an error of the build.
+        if all(in_python(text, names | {"m": 100, "n": 63, "x": 7.25}) is not None for text in (heuristic, grid)):
+            pairs.append((heuristic, grid))
     kernels = [KERNEL.format(number=number, heuristic=heuristic) for number, (heuristic, _) in enumerate(pairs)]
     write_project(HELPERS + "".join(kernels), {f"k{number}": {"grid": grid} for number, (_, grid) in enumerate(pairs)})
     call = CpuLibrary(tritonc, optimization="-O1")
 
-    names = {"math": math, "cdiv": lambda a, b: (a + b - 1) // b, "next_power_of_2": next_power_of_2}
-    exec(HELPERS.replace("from triton", "#"), names)
     out = np.zeros(2, np.int32)
     for number, (heuristic, grid) in enumerate(pairs):
         for _ in range(100):
@@ -115,6 +116,7 @@ def test_generated_expressions(tritonc: Tritonc, seed: int) -> None:
         ("10 + math.floor(n / 4)", 8),
         ("10 + floored(n)", 11),
         ("10 + 5 // (n + 7)", 10),
+        ("[0, 5, 6, 0, 7][next_power_of_2(n & 3)]", 5),
         ("cdiv(n + 7, 64) or 3", 3),
     ],
 )
