@@ -277,15 +277,15 @@ def test_heuristics_set_launch_options_and_win_over_configs(tritonc: Tritonc) ->
 def k(out: "*i32", n: tl.int32, BLOCK: tl.constexpr):
     tl.store(out + tl.arange(0, BLOCK), n)
 """
-    write_project(source, {"k": {"grid": 1, "problems": []}})
+    write_project(source, {"k": {"grid": 1}})
 
     def build(*flags: str) -> list[tuple[int, int, int]]:
         assert tritonc("k.py", "--target=sm_80", "--tune=never", *flags) == ""
         cases = json.loads(Path("k.manifest.json").read_text())["functions"][0]["cases"]
         return [(case["constants"]["BLOCK"], case["num_warps"], case["num_stages"]) for case in cases]
 
-    assert build() == [(32, 2, 3), (64, 4, 5)]
-    assert "maxnreg=40" in Path("k.h").read_text()
+    assert build("--emit=ptx") == [(32, 2, 3), (64, 4, 5)]
+    assert {".maxnreg 40" in path.read_text() for path in Path().glob("*.ptx")} == {True}
     assert build("--num-warps=8") == [(32, 8, 9), (64, 8, 9)]
 
 
