@@ -94,3 +94,8 @@ SAME(tritonc::cudaAttributes.cacheBytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
 #endif
 
 TRITONC_GPU_DRIVER_API(SAME_DEVICE_CALL)
+
+// Fill.h looks these up by itself.
+SAME_DEVICE_CALL(halves, cuMemsetD16Async, hipMemsetD16Async,
+                 (uint64_t, unsigned short, size_t, void *))
+SAME_DEVICE_CALL(words, cuMemsetD32Async, hipMemsetD32Async, (uint64_t, unsigned, size_t, void *))
