@@ -110,7 +110,7 @@ void TuningSpace::findPreHooks() {
     readDecorator(attempt);
   // Only the text can tell whether a list that needs a device has hooks that write to memory.
   if (llvm::StringRef text = function.kernel->range.file->getText();
-      isWanted && text.contains("pre_hook") && llvm::Regex("\\.[a-z]+_\\(").match(text) &&
+      isWanted && text.contains("pre_hook") && llvm::Regex("\\.(zero|fill|copy)_\\(").match(text) &&
       attempt.hasErrors())
     reportWithAdvice(attempt, llvm::Twine("its configs may have a `pre_hook`; ") + preHookAdvice,
                      diagnostics);
