@@ -34,6 +34,8 @@ std::optional<Value> Evaluator::findTensorAttribute(const Value &object, StringR
     return findMember(*getLibraryModule("_standard").find("_Operators"), name, object);
   auto *tensor = object.as<Tensor>();
   Shape shape(tensor ? tensor->getShape() : ArrayRef<int64_t>());
+  if (name == "type" && !tensor)
+    return callWith(*getLibraryModule("_standard").find("constexpr_type"), object);
   if (name == "dtype" || name == "type") {
     DType dtype = tensor ? tensor->dtype : getNaturalType(object);
     return name == "dtype" || shape.empty() ? Value::of(dtype) : Value::of(BlockType{dtype, shape});

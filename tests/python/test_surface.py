@@ -43,6 +43,18 @@ def test_rarer_names(tritonc: Tritonc) -> None:
     assert launch_on(tritonc, "interpreter")(body, ints(1), before=before, x=np.full(4, 7, np.int32)) == 255
 
 
+def test_the_type_of_a_constant(tritonc: Tritonc) -> None:
+    body = """
+        N: tl.constexpr = 5
+        tl.static_assert(isinstance(N.type, tl.constexpr_type) and not isinstance(n.type, tl.constexpr_type))
+        tl.static_assert(N.type == tl.constexpr_type(5) and N.type != tl.constexpr_type(6))
+        tl.static_assert((N, 0.5).type == tl.constexpr_type((5, 0.5)))
+        tl.static_assert(n.type == N.type and N.type.is_int())
+        tl.store(out, (n * 1.5).to(N.type) * 2)
+    """
+    assert launch_on(tritonc, "interpreter")(body, ints(1), n=3) == 8
+
+
 @pytest.mark.parametrize("target", ["gfx942", "gfx1100", "gfx1201"])
 def test_the_registers_of_amd_chips(tritonc: Tritonc, target: str) -> None:
     write_kernel('out: "*i64"', "tl.store(out, tl.extra.hip.memrealtime() + tl.extra.hip.smid())")

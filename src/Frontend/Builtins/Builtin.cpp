@@ -92,6 +92,10 @@ DType Call::dtype(StringRef parameter) const {
   const Value &value = (*this)[parameter];
   if (auto *block = value.as<BlockType>())
     return block->element;
+  if (auto *record = value.as<Record>(); record &&
+                                         record->type.as<Class>()->name == "constexpr_type" &&
+                                         isNumber(*record->find("value")))
+    return getNaturalType(*record->find("value"));
   if (!value.is<DType>())
     reject(parameter, "a type such as `tl.float32`");
   return *value.as<DType>();

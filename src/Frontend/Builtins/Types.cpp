@@ -176,7 +176,6 @@ ArrayRef<Builtin> getTypeBuiltins() {
        [](Call &call) { return makeTuple(call.items("types")); }},
       {"tensor", "*args", rejectConstruction},
       {"const", "*args", rejectConstruction},
-      {"constexpr_type", "*args", rejectConstruction},
   };
   return table;
 }
