@@ -75,6 +75,20 @@ def test_any_object_with_an_address_is_a_pointer(tritonc: Tritonc) -> None:
     assert "first 23.0" in capture(tritonc, "--replace", program=PROGRAM.partition("shift[")[0] + window + launch)
 
 
+def test_arguments_that_overlap_still_do_on_a_device(tritonc: Tritonc) -> None:
+    program = """
+@triton.jit
+def relay(late, early):
+    tl.store(early + 2, 7)
+    tl.store(late + 1, tl.load(late) + 1)
+
+x = torch.zeros(5, dtype=torch.int32)
+relay[1,](x[3:], x[1:])
+print(x.tolist())
+"""
+    assert "[0, 0, 0, 7, 8]" in capture(tritonc, "--replace", "--device=interpreter", program=program)
+
+
 def test_replacing_never_falls_back(tritonc: Tritonc) -> None:
     assert "last 107.0" in capture(tritonc, "--replace", "--flags=-DOFFSET=9")
     assert "CaptureError" in capture(tritonc, "--replace", extra="(lambda: 0)()", status=1)

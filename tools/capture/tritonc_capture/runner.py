@@ -139,18 +139,31 @@ class Runner:
             folder = Path(name)
             options = [f"--device={device}", "--grid=" + ",".join(map(str, launch.grid))]
             options += [f"--arg={a.name}={a.value}" for a in launch.arguments if not a.is_pointer]
-            before = {a.name: _flat_bits(a.value).cpu().numpy().copy() for a in launch.tensors}
-            for tensor in launch.tensors:
+            owners, aliases = _share_storages(launch.tensors)
+            options += [f"--arg={alias}" for alias in aliases]
+            for tensor in owners:
                 file = folder / f"{tensor.name}.npy"
-                numpy.save(file, before[tensor.name].view(_numpy_type(tensor)))
+                numpy.save(file, _flat_bits(tensor.value).cpu().numpy().view(_numpy_type(tensor)))
                 options += [f"--arg={tensor.name}=@{file}", f"--save={tensor.name}={file}"]
             self._invoke(launch, folder, ["run"], options)
-            # Each argument had its own copy. Writing back only changes keeps overlapping ones apart.
-            for tensor in launch.tensors:
-                after = numpy.load(folder / f"{tensor.name}.npy").view(before[tensor.name].dtype)
-                changed = after != before[tensor.name]
-                bits = _flat_bits(tensor.value)
-                bits[torch.from_numpy(changed).to(bits.device)] = torch.from_numpy(after[changed]).to(bits.device)
+            for tensor in owners:
+                after = numpy.load(folder / f"{tensor.name}.npy").view(f"i{tensor.value.element_size()}")
+                _flat_bits(tensor.value).copy_(torch.from_numpy(after))
+
+
+def _share_storages(tensors: Sequence[Argument]) -> tuple[list[Argument], list[str]]:
+    """The tensors that get an array, which is the lowest of each storage, and `NAME=OWNER+N` for the others."""
+    owners: dict[object, Argument] = {}
+    aliases = []
+    for tensor in sorted(tensors, key=lambda each: (each.value.data_ptr(), each.value.element_size())):
+        storage = tensor.value.untyped_storage().data_ptr() if extent(tensor.value) else tensor.name
+        owner = owners.setdefault(storage, tensor)
+        elements, rest = divmod(tensor.value.data_ptr() - owner.value.data_ptr(), owner.value.element_size())
+        if rest:
+            raise CaptureError(f"`{tensor.name}` starts inside an element of `{owner.name}`; --device cannot pass it")
+        if owner is not tensor:
+            aliases.append(f"{tensor.name}={owner.name}+{elements}")
+    return list(owners.values()), aliases
 
 
 def _add_defines(launch: Launch, errors: str, defines: dict[str, str]) -> bool:
