@@ -230,13 +230,17 @@ private:
 
 CheckSummary Program::check(DiagnosticEngine &diagnostics) {
   CheckSummary summary;
-  impl->run(nullptr, diagnostics, {}, [&](Evaluator &evaluator) {
+  std::scoped_lock lock(impl->mutex);
+  std::optional<Evaluator> own(std::in_place, impl->library, std::nullopt);
+  own->deferImports();
+  runTask(*own, diagnostics, {}, [&](Evaluator &evaluator) {
     Checker checker(evaluator, diagnostics);
     for (const Definition &definition : findDefinitions(evaluator)) {
       ++summary.kernels;
       summary.withErrors += checker.hasErrors(resolve(evaluator, definition));
     }
   });
+  runOnLargeStack([&] { own.reset(); });
   return summary;
 }
 

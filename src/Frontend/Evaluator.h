@@ -84,6 +84,11 @@ public:
 
   /// Runs the statements of a user's module, class or host function, as far as they can be run.
   void runBody(Namespace &space);
+  /// From now on, a module is run only once a name is needed from it. That is much faster in a
+  /// large package, but misses what one module does to another: it serves to find names, not
+  /// values.
+  void deferImports() { defersImports = true; }
+  void runDeferredImport(Namespace &space, const DeferredImport &import);
   bool isImporting() const { return importDepth > 0; }
   /// Whether the running code is prepared for a name to be missing, as in `try` and `hasattr`.
   bool isProbing() const { return probing; }
@@ -318,6 +323,7 @@ private:
   unsigned importDepth = 0;
   uint64_t spentByModules = 0;
   bool probing = false;
+  bool defersImports = false;
   /// No further file is loaded.
   bool isPeeking = false;
 };

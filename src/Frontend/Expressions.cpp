@@ -412,6 +412,7 @@ std::optional<Value> Evaluator::callOperatorMethod(Operator op, const Value &lef
   } methods[] = {{Operator::Add, "__add__", "__radd__"},
                  {Operator::Sub, "__sub__", "__rsub__"},
                  {Operator::Mul, "__mul__", "__rmul__"},
+                 {Operator::MatMul, "__matmul__", "__rmatmul__"},
                  {Operator::Div, "__truediv__", "__rtruediv__"},
                  {Operator::FloorDiv, "__floordiv__", "__rfloordiv__"},
                  {Operator::Mod, "__mod__", "__rmod__"},

@@ -300,7 +300,10 @@ Value Evaluator::peekImport(const ast::Stmt &stmt, const ast::ImportName &item) 
       return import(stmt, item);
     Value module = importModule(stmt.name, stmt.range);
     auto *space = module.as<Namespace *>();
-    std::optional<Value> member = space ? (*space)->find(item.name) : std::nullopt;
+    std::optional<Value> member;
+    if (space)
+      member =
+          isBuiltIn(module) ? (*space)->find(item.name) : (*space)->getBinding(item.name).value;
     return (member || !space ? member : findSubmodule(**space, item.name)).value_or(Value());
   });
 }

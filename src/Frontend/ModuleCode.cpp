@@ -48,6 +48,18 @@ public:
       run(*stmt);
   }
 
+  void runImport(const ast::Stmt &stmt, const ast::ImportName &item) {
+    std::optional<Error> error = tryTo(item.range, [&] { evaluator.executeImport(stmt, item); });
+    if (!error)
+      return;
+    noteFailure(*error);
+    error->isOfImport = true;
+    if (item.name == "*")
+      evaluator.effects.forgetNames(space, stmt.range, *error);
+    else
+      bind(getBoundName(stmt, item), Value::of(keep(*error)));
+  }
+
 private:
   using Branch = std::function<void()>;
 
@@ -120,7 +132,8 @@ private:
 
   void bind(StringRef name, Value value) { evaluator.bindVariable(*scope, name, std::move(value)); }
 
-  void giveUp(const ast::Stmt &stmt, const Error &cause) {
+  /// `mayRaise` if the program goes on after the statement raises an exception.
+  void giveUp(const ast::Stmt &stmt, const Error &cause, bool mayRaise = false) {
     evaluator.effects.assumeRun(stmt, scope, cause);
     Error error = keep(cause);
     bool isAlias = stmt.kind == StmtKind::Assign && stmt.operands.back()->height <= 3 &&
@@ -131,7 +144,7 @@ private:
     Values earlier;
     auto forget = [&](StringRef name) {
       // A compound statement may as well leave the name alone.
-      bool isCertain = isDefinition(stmt) || getBlocks(stmt).empty();
+      bool isCertain = !mayRaise && !isCaught && (isDefinition(stmt) || getBlocks(stmt).empty());
       if (Value value = space.getBinding(name).value.value_or(Value());
           !isCertain && !value.is<Namespace *>())
         earlier.push_back(value);
@@ -163,16 +176,15 @@ private:
   }
 
   void runImport(const ast::Stmt &stmt) {
+    bool mayDefer = evaluator.defersImports && stmt.kind == StmtKind::ImportFrom && !isUndecided &&
+                    space.getSource().kind == Namespace::Kind::Module &&
+                    stmt.name.split('.').first != "triton";
     for (const ast::ImportName &item : stmt.imports) {
-      std::optional<Error> error = tryTo(item.range, [&] { evaluator.executeImport(stmt, item); });
-      if (!error)
-        continue;
-      noteFailure(*error);
-      error->isOfImport = true;
-      if (item.name == "*")
-        evaluator.effects.forgetNames(space, stmt.range, *error);
+      StringRef name = getBoundName(stmt, item);
+      if (mayDefer && name != "*" && !space.getBinding(name).value)
+        bind(name, Value::of(DeferredImport{&stmt, &item}));
       else
-        bind(getBoundName(stmt, item), Value::of(keep(*error)));
+        runImport(stmt, item);
     }
   }
 
@@ -227,7 +239,7 @@ private:
   void runUndecidedTry(const ast::Stmt &stmt, ast::Block rest, const Error &doubt) {
     bool isImport = !rest[0]->imports.empty();
     if (!isImport)
-      giveUp(*rest[0], doubt);
+      giveUp(*rest[0], doubt, /*mayRaise=*/true);
     std::vector<Branch> branches = {[&] {
       {
         llvm::SaveAndRestore caught(isCaught, true);
@@ -242,11 +254,16 @@ private:
       }
       branches.emplace_back([&, clause] {
         // Any of the later statements may be the one that raises.
+        Values earlier;
         for (const ast::Stmt *step : rest)
           forEachBoundName(*step, [&](StringRef name) {
-            if (std::optional<Value> value = space.getBinding(name).value; value && !isCode(*value))
-              bind(name, Value::of(toDoubt(doubt)));
+            std::optional<Value> value = space.getBinding(name).value;
+            if (!value || isCode(*value))
+              return;
+            earlier.push_back(*value);
+            bind(name, Value::of(toDoubt(doubt)));
           });
+        evaluator.effects.giveAway(earlier, stmt.range, doubt);
         if (!clause->name.empty())
           bind(clause->name, Value::of(toDoubt(doubt)));
         run(clause->body);
@@ -272,6 +289,8 @@ private:
     }
     Values lost;
     for (auto &[name, bindings] : outcomes) {
+      if (evaluator.defersImports)
+        name.first->find(name.second);
       if (bindings.size() < branches.size())
         bindings.push_back(name.first->getBinding(name.second));
       name.first->bind(name.second, merge(name, bindings, doubt, lost));
@@ -350,6 +369,12 @@ private:
   /// In the body of a `try`.
   bool isCaught = false;
 };
+
+void Evaluator::runDeferredImport(Namespace &space, const DeferredImport &import) {
+  llvm::SaveAndRestore notProbing(probing, false);
+  llvm::SaveAndRestore notPeeking(isPeeking, false);
+  journal.runForGood([&] { ModuleRunner(*this, space).runImport(*import.stmt, *import.item); });
+}
 
 void Evaluator::runBody(Namespace &space) {
   const Namespace::Source &source = space.getSource();

@@ -165,7 +165,9 @@ std::optional<Value> Namespace::find(StringRef name) {
                                idle->second[0]->range));
   if (!isKnown)
     return std::nullopt;
-  const Binding &binding = entry->second;
+  Binding &binding = entry->second;
+  if (binding.value && binding.value->is<DeferredImport>())
+    evaluator.runDeferredImport(*this, *std::exchange(binding, {}).value->as<DeferredImport>());
   // Code that is not prepared for a missing name can only go on if it is there.
   bool isInDoubt = binding.doubt && (evaluator.isProbing() || source.kind != Kind::Module);
   return isInDoubt ? Value::of(*binding.doubt) : binding.value;

@@ -20,6 +20,12 @@ bool isDefinition(const ast::Stmt &stmt);
 /// The expressions that a statement assigns to or deletes. Some may be null.
 SmallVector<const ast::Expr *> getTargets(const ast::Stmt &stmt);
 
+/// What a name is bound to until it is needed, after `Evaluator::deferImports`.
+struct DeferredImport {
+  const ast::Stmt *stmt;
+  const ast::ImportName *item;
+};
+
 /// The names of a module, of a class, or of a host function that has a kernel in it.
 ///
 /// A user's statements run in order (ModuleCode.cpp), and a name whose value only the host knows is

@@ -24,10 +24,15 @@ Evaluator &Program::Impl::getEvaluator(const InstanceOptions *target) {
 
 bool Program::Impl::run(const InstanceOptions *target, DiagnosticEngine &diagnostics,
                         SourceRange range, llvm::function_ref<void(Evaluator &)> task) {
+  findKernels();
   std::scoped_lock lock(mutex);
+  return runTask(getEvaluator(target), diagnostics, range, task);
+}
+
+bool frontend::runTask(Evaluator &evaluator, DiagnosticEngine &diagnostics, SourceRange range,
+                       llvm::function_ref<void(Evaluator &)> task) {
   bool succeeded = true;
   runOnLargeStack([&] {
-    Evaluator &evaluator = getEvaluator(target);
     evaluator.begin(diagnostics);
     Value outcome = evaluator.attempt(evaluator.getMainModule().getScope(), range, [&] {
       task(evaluator);
@@ -364,29 +369,39 @@ std::unique_ptr<Program> Program::open(const SourceFile &file, const ProgramOpti
     diagnostics.report(error);
   if (!tree.errors.empty())
     return nullptr;
-  bool succeeded = state.run(nullptr, diagnostics, {}, [&](Evaluator &evaluator) {
-    state.definitions = removeRivals(evaluator, findDefinitions(evaluator));
-    std::vector<bool> isHelper = findHelpers(state.definitions);
-    for (const Definition &definition : state.definitions) {
-      resetBudget();
-      state.kernels.push_back(describeKernel(evaluator, definition));
-      state.kernels.back().isHelper = isHelper[state.kernels.size() - 1];
-    }
-    llvm::StringMap<unsigned> counts;
-    for (const Kernel &kernel : state.kernels)
-      ++counts[kernel.name];
-    for (auto [kernel, definition] : llvm::zip(state.kernels, state.definitions))
-      if (counts[kernel.name] > 1)
-        kernel.name = qualify(definition, "_");
-    addOtherKernels(evaluator, state.kernels, state.definitions);
-  });
   state.diagnostics = &diagnostics;
-  return succeeded ? std::move(program) : nullptr;
+  return program;
 }
 
-llvm::ArrayRef<Kernel> Program::getKernels() const { return impl->kernels; }
+void Program::Impl::findKernels() {
+  std::scoped_lock lock(mutex);
+  if (std::exchange(hasKernels, true))
+    return;
+  runTask(getEvaluator(nullptr), *diagnostics, {}, [&](Evaluator &evaluator) {
+    definitions = removeRivals(evaluator, findDefinitions(evaluator));
+    std::vector<bool> isHelper = findHelpers(definitions);
+    for (const Definition &definition : definitions) {
+      resetBudget();
+      kernels.push_back(describeKernel(evaluator, definition));
+      kernels.back().isHelper = isHelper[kernels.size() - 1];
+    }
+    llvm::StringMap<unsigned> counts;
+    for (const Kernel &kernel : kernels)
+      ++counts[kernel.name];
+    for (auto [kernel, definition] : llvm::zip(kernels, definitions))
+      if (counts[kernel.name] > 1)
+        kernel.name = qualify(definition, "_");
+    addOtherKernels(evaluator, kernels, definitions);
+  });
+}
+
+llvm::ArrayRef<Kernel> Program::getKernels() const {
+  impl->findKernels();
+  return impl->kernels;
+}
 
 const Kernel *Program::findKernel(llvm::StringRef name) const {
+  impl->findKernels();
   for (auto [kernel, definition] : llvm::zip(impl->kernels, impl->definitions))
     if (kernel.name == name || (name.contains('.') && qualify(definition, ".") == name))
       return &kernel;

@@ -46,6 +46,9 @@ std::optional<ArgumentType> parseArgumentType(StringRef text);
 /// The evaluator recurses as deep as the source nests, which needs more than a thread's usual
 /// stack.
 void runOnLargeStack(llvm::function_ref<void()> body);
+/// Runs a task in the main module's scope. Reports its failure, and returns false.
+bool runTask(Evaluator &evaluator, DiagnosticEngine &diagnostics, SourceRange range,
+             llvm::function_ref<void(Evaluator &)> task);
 
 } // namespace frontend
 
@@ -56,11 +59,13 @@ struct Program::Impl {
   /// Runs one task at a time, in the main module's scope. Reports its failure, and returns false.
   bool run(const InstanceOptions *target, DiagnosticEngine &diagnostics, SourceRange range,
            llvm::function_ref<void(frontend::Evaluator &)> task);
+  /// Runs the modules and fills `kernels`, the first time.
+  void findKernels();
   frontend::Evaluator &getEvaluator(const InstanceOptions *target);
   /// Fails if the host decides which of several definitions the kernel is.
   frontend::Value getFunction(frontend::Evaluator &evaluator, const Kernel &kernel);
 
-  std::mutex mutex;
+  std::recursive_mutex mutex;
   frontend::SourceLibrary library;
   std::map<std::string, frontend::Evaluator> evaluators;
   std::vector<Kernel> kernels;
@@ -68,6 +73,7 @@ struct Program::Impl {
   std::vector<frontend::Definition> definitions;
   /// Those that the program was opened with.
   DiagnosticEngine *diagnostics = nullptr;
+  bool hasKernels = false;
   bool hasCompiled = false;
 };
 

@@ -62,6 +62,8 @@ UNKNOWN = """
 V = [1]; host.poke(V)
 V = [1]; B = V if host.yes else []; B.append(2)
 V = host.seven or True
+V = B = [1]|try: B = host.fail()|except ValueError: pass|B.append(2)
+V = B = [1]|try: host.fail(); B = []|except ValueError: pass|B.append(2)
 V = 1|def f():| global V| V = host.seven|host.call(f)
 V = 1|exec('V = 2')
 V = 1|globals()[host.same('V')] = 2
