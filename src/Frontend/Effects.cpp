@@ -76,6 +76,18 @@ void Effects::assumeRun(const ast::Expr &expr, std::shared_ptr<Scope> scope, con
         [&] { visit(&expr, Use::Any, std::make_shared<Context>(Context{scope})); });
 }
 
+Values Effects::assumePicked(const ast::Expr &expr, std::shared_ptr<Scope> scope,
+                             const Error &cause) {
+  Values picked;
+  start(expr.range, cause, [&] {
+    Where where = std::make_shared<Context>(Context{scope});
+    visit(&expr[0], Use::Read, where);
+    for (const ast::Expr *arm : expr.operands.drop_front())
+      llvm::append_range(picked, resolve(*arm, where));
+  });
+  return picked;
+}
+
 void Effects::giveAway(ArrayRef<Value> values, SourceRange where, const Error &cause) {
   start(where, cause, [&] {
     for (const Value &value : values)
@@ -456,6 +468,16 @@ Values Effects::resolveItem(const ast::Expr &expr, const Where &where) {
 }
 
 Values Effects::resolve(const ast::Expr &expr, const Where &where) {
+  Values values = resolveDirectly(expr, where);
+  llvm::SmallPtrSet<const void *, 4> expanded;
+  for (size_t i = 0; i < values.size(); ++i)
+    if (auto *unknown = values[i].as<Error>();
+        unknown && unknown->aliases && expanded.insert(unknown->aliases.get()).second)
+      llvm::append_range(values, *unknown->aliases);
+  return values;
+}
+
+Values Effects::resolveDirectly(const ast::Expr &expr, const Where &where) {
   if (expr.kind == ExprKind::Name)
     return resolveName(expr.text, where);
   if (expr.kind == ExprKind::Subscript)
@@ -489,7 +511,7 @@ static bool hasOperators(const Value &type) {
 }
 
 void Effects::expose(const Value &value, Use use) {
-  if (value.isNone() || value.is<Error>() ||
+  if (value.isNone() ||
       !seen.try_emplace({value.getAddress(), static_cast<int>(use)}, value).second)
     return;
   auto exposeAll = [&](const auto &parts) {
@@ -497,7 +519,10 @@ void Effects::expose(const Value &value, Use use) {
       queue.emplace_back(part, use == Use::Read ? Use::Read : Use::Any);
   };
   bool isLost = use == Use::Any && !value.isAgeless();
-  if (auto *sequence = value.as<Sequence>()) {
+  if (auto *unknown = value.as<Error>()) {
+    for (const Value &alias : unknown->aliases ? ArrayRef(*unknown->aliases) : ArrayRef<Value>())
+      queue.emplace_back(alias, use);
+  } else if (auto *sequence = value.as<Sequence>()) {
     if (use != Use::Read) {
       exposeAll(sequence->items);
       queue.emplace_back(sequence->type, Use::Parts);
@@ -613,7 +638,7 @@ void Effects::forget(const Value &object) {
 
 void Effects::forgetName(Namespace &space, StringRef name) {
   std::optional<Value> earlier = space.getBinding(name).value;
-  if (!earlier || !earlier->is<Error>()) {
+  if (!earlier || !earlier->is<Error>() || earlier->as<Error>()->aliases) {
     // It may still be there, and be changed through a name that no longer leads to it.
     if (earlier && !earlier->is<Namespace *>())
       queue.emplace_back(*earlier, earlier->is<Class>() ? Use::Parts : Use::Any);
@@ -625,7 +650,8 @@ void Effects::forgetNames(Namespace &space) {
   // Without Triton's own names and the kernels, nothing would be left to compile.
   for (StringRef name : space.getBoundNames())
     if (Value value = *space.getBinding(name).value;
-        !isBuiltIn(value) && !isJit(value) && !value.is<Namespace *>() && name != "__name__")
+        !isBuiltIn(value) && !isJit(value) && !value.is<Namespace *>() &&
+        !value.is<DeferredImport>() && name != "__name__")
       forgetName(space, name);
   forgetName(space, "*");
 }

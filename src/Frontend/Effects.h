@@ -27,6 +27,9 @@ public:
   /// Forgets what a statement or an expression may change, apart from the names that it binds.
   void assumeRun(const ast::Stmt &stmt, std::shared_ptr<Scope> scope, const Error &cause);
   void assumeRun(const ast::Expr &expr, std::shared_ptr<Scope> scope, const Error &cause);
+  /// The same for `a if condition else b`. Gives the named objects that it may pick, which stay
+  /// known.
+  Values assumePicked(const ast::Expr &expr, std::shared_ptr<Scope> scope, const Error &cause);
   /// Forgets what may be changed by one who has these values.
   void giveAway(ArrayRef<Value> values, SourceRange where, const Error &cause);
   /// Forgets the values that unknown code could rebind in a module or a class.
@@ -74,6 +77,7 @@ private:
                  Context context);
   /// The known values that a name, an attribute or an item may have.
   Values resolve(const ast::Expr &expr, const Where &where);
+  Values resolveDirectly(const ast::Expr &expr, const Where &where);
   Values resolveName(StringRef name, const Where &where);
   Values resolveAttribute(const Value &owner, StringRef name);
   Values resolveItem(const ast::Expr &expr, const Where &where);

@@ -46,6 +46,8 @@ struct Error {
   bool isOfImport = false;
   /// The exception itself, if the program made it.
   std::shared_ptr<const Value> exception = {};
+  /// The name may stand for one of these objects, so what changes through it may change them.
+  std::shared_ptr<const std::vector<Value>> aliases = {};
   /// The name stands for one of these functions, and host code decides which.
   std::shared_ptr<const std::vector<Value>> rivals = {};
 };

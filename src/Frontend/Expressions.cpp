@@ -379,12 +379,12 @@ Value Evaluator::evaluateIfElse(const ast::Expr &expr) {
     locate(error);
     if (error.kind != Error::Kind::NeedsHost || !isImporting() || probing)
       throw;
-    effects.assumeRun(expr, frame->scope, error);
+    effects.assumePicked(expr, frame->scope, error);
     Value first = attempt(frame->scope, expr.range, [&] { return evaluate(expr[1]); });
     Value second = attempt(frame->scope, expr.range, [&] { return evaluate(expr[2]); });
     if (first.is<Error>() || !areInterchangeable(first, second))
       throw;
-    effects.assumeRun(expr, frame->scope, error);
+    effects.assumePicked(expr, frame->scope, error);
     return first;
   }
   if (!condition.is<Tensor>())

@@ -134,8 +134,14 @@ private:
 
   /// `mayRaise` if the program goes on after the statement raises an exception.
   void giveUp(const ast::Stmt &stmt, const Error &cause, bool mayRaise = false) {
-    evaluator.effects.assumeRun(stmt, scope, cause);
     Error error = keep(cause);
+    error.aliases = nullptr;
+    if (stmt.kind == StmtKind::Assign && stmt.operands.size() == 2 &&
+        stmt[0].kind == ast::Expr::Kind::Name && stmt[1].kind == ast::Expr::Kind::IfElse)
+      error.aliases =
+          std::make_shared<Values>(evaluator.effects.assumePicked(stmt[1], scope, cause));
+    else
+      evaluator.effects.assumeRun(stmt, scope, cause);
     bool isAlias = stmt.kind == StmtKind::Assign && stmt.operands.back()->height <= 3 &&
                    stmt.operands.back()->kind != ast::Expr::Kind::Call;
     if (!isAlias && stmt.kind != StmtKind::Function)
@@ -287,16 +293,13 @@ private:
         outcomes[name].push_back(std::move(binding));
       forgetChanges(trial, where, doubt, /*isCertain=*/branches.size() == 1);
     }
-    Values lost;
     for (auto &[name, bindings] : outcomes) {
       if (evaluator.defersImports)
         name.first->find(name.second);
       if (bindings.size() < branches.size())
         bindings.push_back(name.first->getBinding(name.second));
-      name.first->bind(name.second, merge(name, bindings, doubt, lost));
+      name.first->bind(name.second, merge(name, bindings, doubt));
     }
-    if (!lost.empty())
-      evaluator.effects.giveAway(lost, where, doubt);
   }
 
   void forgetChanges(const Journal::Trial &trial, SourceRange where, const Error &doubt,
@@ -319,8 +322,8 @@ private:
       evaluator.effects.giveAway(changed, where, doubt);
   }
 
-  /// What a name is after one of several branches. Adds to `lost` what it no longer leads to.
-  Binding merge(Journal::Name name, ArrayRef<Binding> bindings, const Error &doubt, Values &lost) {
+  /// What a name is after one of several branches.
+  Binding merge(Journal::Name name, ArrayRef<Binding> bindings, const Error &doubt) {
     Values candidates;
     bool mayBeUnbound = false;
     for (const Binding &binding : bindings) {
@@ -354,8 +357,8 @@ private:
         rivals.push_back(candidate);
       else
         areFunctions &= candidate.isNone();
-      lost.push_back(candidate);
     }
+    error.aliases = std::make_shared<Values>(candidates);
     if (areFunctions && !rivals.empty())
       error.rivals = std::make_shared<Values>(std::move(rivals));
     return {Value::of(error), mayBeUnbound ? std::make_shared<Error>(error) : nullptr};

@@ -52,6 +52,7 @@ import os|os.environ['TRITONC_A'] = '2'; V = os.getenv('TRITONC_A'), os.environ.
 import shared, patch|V = shared.N, shared.get()
 from shared import *|V = N, 'hidden' in globals()
 try:| import refuses| V = 1|except ImportError: V = 2
+import host|L = [1]; M = L if host.yes else []; print(len(M)); V = L
 import host|L = [1]; print(host.seven, len(L), L[0]); V = L
 import host|L = [1]|if host.yes: M = L|else: M = L|M.append(2); V = L
 import host|L = [1]|def f():| host.log.info('%s', L)| return len(L)|V = f()
