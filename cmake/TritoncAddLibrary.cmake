@@ -4,7 +4,7 @@
 #                     [OPTIONS <flag>...])
 #
 # A library of the kernels in Triton source files. What links it can include STEM.h for each source.
-# The target <name>-tune sweeps their configs, and is the only one that writes beside the sources.
+# The target <name>-tune sweeps their configs, and is the only one that writes into the source tree.
 
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.22...3.25)
@@ -64,8 +64,13 @@ endfunction()
 # those that do into `list_file`, and makes the build configure again when they change.
 function(_tritonc_watch_companions source list_file)
   cmake_path(REMOVE_EXTENSION source LAST_ONLY)
-  string(REGEX REPLACE "([[*?])" "[\\1]" source "${source}")
-  file(GLOB companions CONFIGURE_DEPENDS "${source}.json" "${source}.tuned.json")
+  set(files "${source}.json" "${source}.tuned.json")
+  if(IS_ABSOLUTE "${arg_CONFIG}")
+    cmake_path(REPLACE_FILENAME arg_CONFIG "${stem}.tuned.json" OUTPUT_VARIABLE tuned)
+    list(APPEND files "${tuned}")
+  endif()
+  list(TRANSFORM files REPLACE "([[*?])" "[\\1]")
+  file(GLOB companions CONFIGURE_DEPENDS ${files})
   file(CONFIGURE OUTPUT "${list_file}" CONTENT "@companions@\n" @ONLY)
 endfunction()
 
@@ -113,8 +118,6 @@ function(tritonc_add_library name)
   list(LENGTH arg_SOURCES source_count)
   if(source_count EQUAL 0)
     message(FATAL_ERROR "${call}: SOURCES is required")
-  elseif(arg_CONFIG AND source_count GREATER 1)
-    message(FATAL_ERROR "${call}: CONFIG is for a library of one source")
   elseif(arg_STATIC AND arg_SHARED)
     message(FATAL_ERROR "${call}: a library is either STATIC or SHARED")
   endif()
@@ -159,15 +162,16 @@ function(tritonc_add_library name)
   if(arg_SHARED)
     set_target_properties(${name} PROPERTIES ${language}_VISIBILITY_PRESET default)
   endif()
+  # A host function may take a root or a logarithm.
+  target_link_libraries(${name} PUBLIC -lm)
   if("cpu" IN_LIST arg_TARGETS)
     _tritonc_use_openmp(${name} ${language})
   endif()
 
   set(tune_options ${arg_OPTIONS})
   list(FILTER tune_options EXCLUDE REGEX "^--(report|emit=)")
-  if(arg_TARGETS STREQUAL "cpu")
-    list(APPEND tune_options --device=cpu)
-  endif()
+  list(JOIN arg_TARGETS "," targets)
+  list(APPEND tune_options "--attached=${targets}")
   set(tune_commands "")
   set(stems "")
   foreach(source IN LISTS arg_SOURCES)

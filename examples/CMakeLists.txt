@@ -36,13 +36,16 @@ function(add_example name)
   endforeach()
 endfunction()
 
-foreach(name conv2d dropout layernorm matmul softmax vector_add)
+foreach(name conv2d dropout layernorm matmul rms_norm softmax vector_add)
   tritonc_add_library(${name}_kernels SOURCES ${name}/${name}.tri)
   add_example(${name} ${name}_kernels)
 endforeach()
 
 tritonc_add_library(attention_kernels SOURCES attention/attention_forward.tri)
 add_example(attention attention_kernels)
+
+tritonc_add_library(model_kernels SOURCES torch_compile/output_code.tri)
+add_example(torch_compile model_kernels)
 
 tritonc_add_library(transformer_kernels SOURCES
   transformer/rmsnorm_residual.tri transformer/rope.tri transformer/swap_axes.tri

@@ -74,9 +74,12 @@ void runAsGraph(int times, const std::function<void()> &work) {
   call("cuGraphDestroy", "hipGraphDestroy", graph);
 }
 
+/// As on a GPU, and as a workspace needs.
+constexpr std::align_val_t alignment{256};
+
 Buffer::Buffer(const void *contents, size_t bytes) : bytes(bytes) {
   if (!driver) {
-    address = std::memcpy(operator new(bytes), contents, bytes);
+    address = std::memcpy(operator new(bytes, alignment), contents, bytes);
     return;
   }
   call("cuMemAlloc_v2", "hipMalloc", &address, bytes);
@@ -87,7 +90,7 @@ Buffer::~Buffer() {
   if (driver)
     call("cuMemFree_v2", "hipFree", address);
   else
-    operator delete(address);
+    operator delete(address, alignment);
 }
 
 void Buffer::copyTo(void *host) const {

@@ -1,6 +1,7 @@
 // `tritonc bench`: times the entry point that a stub would launch for each problem.
 
 #include "DeviceWorker.h"
+#include "HostTune.h"
 #include "Measurement.h"
 #include "Sweep.h"
 #include "Terminal.h"
@@ -186,7 +187,10 @@ bool bench(Session &session, const TuneOptions &options, const BenchFiles &files
   std::optional<std::vector<Workload>> workloads = findWorkloads(session, options, diagnostics);
   if (!workloads)
     return false;
-  const DeviceInfo &device = workloads->front().device;
+  auto attached = findDevice(options, diagnostics);
+  if (!attached)
+    return false;
+  const DeviceInfo &device = attached->first;
   std::vector<FunctionMeasurements> functions;
   for (Workload &workload : *workloads) {
     std::optional<FunctionMeasurements> results = measure(workload, diagnostics);
@@ -194,6 +198,11 @@ bool bench(Session &session, const TuneOptions &options, const BenchFiles &files
       return false;
     print(*options.output, device, functions.emplace_back(std::move(*results)));
   }
+  auto ofHost = benchHostFunctions(session, options, diagnostics);
+  if (!ofHost)
+    return false;
+  for (FunctionMeasurements &results : *ofHost)
+    print(*options.output, device, functions.emplace_back(std::move(results)));
   OutputFiles output;
   if (!files.json.empty())
     output.add(files.json, toJson(device, functions), [](llvm::StringRef earlier) {

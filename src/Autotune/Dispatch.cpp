@@ -58,8 +58,7 @@ struct Stored {
 std::optional<Stored> readStored(Session &session, const FunctionSpec &function,
                                  const CodeGenerator &target, llvm::ArrayRef<Problem> problems,
                                  const TuneOptions &options, DiagnosticEngine &diagnostics) {
-  std::optional<TunedFile> file =
-      TunedFile::read(getTunedPath(session, options), session.sources, diagnostics);
+  std::optional<TunedFile> file = readTunedFile(session, options, diagnostics);
   if (!file)
     return std::nullopt;
   TunedEntry wanted = describeFunction(session, function);
@@ -336,13 +335,9 @@ bool sweepIfAttached(Session &session, const FunctionSpec &function, const CodeG
                      const std::vector<Problem> &problems, TuneMode mode, TuneOptions options,
                      DiagnosticEngine &diagnostics) {
   options.device = target.isSimulated ? target.name : getName(target.backend);
-  llvm::Expected<DeviceInfo> device = probeDevice(options);
-  if (device && device->target == target.name)
+  if (std::optional<DeviceInfo> device = findAttached(target, mode, options, diagnostics))
     return sweepAndStore({session, function, target, *device, problems, options},
                          /*keepsFresh=*/mode == TuneMode::Auto, options.budgetSeconds, diagnostics);
-  std::string why = device ? "the device is " + device->target : llvm::toString(device.takeError());
-  if (mode == TuneMode::Always)
-    diagnostics.error("cannot tune for " + target.name + ": " + why);
   return mode != TuneMode::Always;
 }
 

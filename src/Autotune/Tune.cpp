@@ -2,6 +2,7 @@
 
 #include "Tune.h"
 
+#include "HostTune.h"
 #include "Sweep.h"
 #include "Terminal.h"
 
@@ -106,7 +107,9 @@ private:
 std::string getTunedPath(const Session &session, const TuneOptions &options) {
   if (!options.tunedFile.empty())
     return options.tunedFile;
-  llvm::SmallString<128> path(session.options.source);
+  llvm::SmallString<128> path(llvm::sys::path::parent_path(
+      session.configPath.empty() ? session.options.source : session.configPath));
+  llvm::sys::path::append(path, llvm::sys::path::filename(session.options.source));
   std::string part =
       options.shards > 1 ? fmt::format("{}-of-{}.", options.shard, options.shards) : "";
   llvm::sys::path::replace_extension(path, "tuned." + part + "json");
@@ -136,6 +139,45 @@ TunedEntry describeFunction(Session &session, const FunctionSpec &function) {
   return {function.entry->name.getText().str(), "", "", hash.str().substr(0, 16)};
 }
 
+std::optional<TunedFile> readTunedFile(Session &session, const TuneOptions &options,
+                                       DiagnosticEngine &diagnostics) {
+  std::optional<TunedFile> file =
+      TunedFile::read(getTunedPath(session, options), session.sources, diagnostics);
+  if (!file || !options.tunedFile.empty())
+    return file;
+  llvm::SmallString<128> beside(session.options.source);
+  llvm::sys::path::replace_extension(beside, "tuned.json");
+  std::optional<TunedFile> further = TunedFile::read(beside, session.sources, diagnostics);
+  if (!further)
+    return std::nullopt;
+  for (const TunedEntry &entry : further->entries)
+    if (!file->findPeer(entry))
+      file->put(entry);
+  return file;
+}
+
+std::optional<std::pair<DeviceInfo, const CodeGenerator *>>
+findDevice(const TuneOptions &options, DiagnosticEngine &diagnostics) {
+  llvm::Expected<DeviceInfo> device = probeDevice(options);
+  if (const CodeGenerator *generator = device ? findGenerator(device->target) : nullptr)
+    return std::pair(*device, generator);
+  diagnostics.error(
+      device ? fmt::format("tritonc has no target for {} ({})", device->name, device->target)
+             : llvm::toString(device.takeError()));
+  return std::nullopt;
+}
+
+std::optional<DeviceInfo> findAttached(const CodeGenerator &target, TuneMode mode,
+                                       const TuneOptions &options, DiagnosticEngine &diagnostics) {
+  llvm::Expected<DeviceInfo> device = probeDevice(options);
+  if (device && device->target == target.name)
+    return *device;
+  std::string why = device ? "the device is " + device->target : llvm::toString(device.takeError());
+  if (mode == TuneMode::Always)
+    diagnostics.error("cannot tune for " + target.name + ": " + why);
+  return std::nullopt;
+}
+
 std::optional<std::vector<Workload>> findWorkloads(Session &session, const TuneOptions &options,
                                                    DiagnosticEngine &diagnostics) {
   std::vector<std::pair<const FunctionSpec *, std::vector<Problem>>> found;
@@ -146,23 +188,22 @@ std::optional<std::vector<Workload>> findWorkloads(Session &session, const TuneO
     if (!problems->empty())
       found.emplace_back(&function, std::move(*problems));
   }
-  if (found.empty()) {
-    diagnostics.error(session.functions.front().range, "there is nothing to run: give `" +
-                                                           session.functions.front().name +
-                                                           "` some `problems` in the config file");
+  if (found.empty() && !hasHostProblems(session)) {
+    auto complain = [&](const auto &function) {
+      diagnostics.error(function.range, "there is nothing to run: give `" + function.name +
+                                            "` some `problems` in the config file");
+    };
+    session.functions.empty() ? complain(session.hostEntries.front())
+                              : complain(session.functions.front());
     return std::nullopt;
   }
-  llvm::Expected<DeviceInfo> device = probeDevice(options);
-  const CodeGenerator *generator = device ? findGenerator(device->target) : nullptr;
-  if (!generator) {
-    diagnostics.error(
-        device ? fmt::format("tritonc has no target for {} ({})", device->name, device->target)
-               : llvm::toString(device.takeError()));
+  auto device = findDevice(options, diagnostics);
+  if (!device)
     return std::nullopt;
-  }
   std::vector<Workload> workloads;
   for (auto &[function, problems] : found)
-    workloads.push_back({session, *function, *generator, *device, std::move(problems), options});
+    workloads.push_back(
+        {session, *function, *device->second, device->first, std::move(problems), options});
   return workloads;
 }
 
@@ -224,10 +265,37 @@ bool tune(Session &session, const TuneOptions &options, DiagnosticEngine &diagno
     std::optional<double> share;
     if (options.budgetSeconds)
       share = (*options.budgetSeconds - age.seconds()) /
-              static_cast<double>(workloads->size() - number);
+              static_cast<double>(workloads->size() + session.hostEntries.size() - number);
     succeeded &= sweepAndStore(workload, /*keepsFresh=*/false, share, diagnostics);
   }
-  return succeeded;
+  TuneOptions rest = options;
+  if (rest.budgetSeconds)
+    *rest.budgetSeconds -= age.seconds();
+  return tuneHostFunctions(session, rest, diagnostics) && succeeded;
+}
+
+bool tuneAttached(Session &session, const TuneOptions &options, llvm::ArrayRef<std::string> targets,
+                  DiagnosticEngine &diagnostics) {
+  auto hasProblems = [&](const FunctionSpec &function) {
+    std::optional<std::vector<Problem>> problems = readProblems(session, function, diagnostics);
+    return !problems || !problems->empty();
+  };
+  if (llvm::none_of(session.functions, hasProblems) && !hasHostProblems(session))
+    return true;
+  if (diagnostics.hasErrors())
+    return false;
+  std::vector<TuneOptions> sweeps;
+  for (const CodeGenerator *target : llvm::map_range(targets, findGenerator)) {
+    TuneOptions each = options;
+    each.device = target && target->name == "cpu" ? "cpu" : options.device;
+    if (target && findAttached(*target, TuneMode::Auto, each, diagnostics))
+      sweeps.push_back(each);
+  }
+  if (sweeps.empty())
+    diagnostics.error("no device here is one of " + llvm::join(targets, ", "));
+  return !sweeps.empty() && llvm::all_of(sweeps, [&](const TuneOptions &each) {
+    return tune(session, each, diagnostics);
+  });
 }
 
 bool merge(llvm::ArrayRef<std::string> inputs, llvm::StringRef tunedFile, SourceManager &sources,

@@ -9,6 +9,18 @@ namespace tritonc::autotune {
 /// Where the session's results are stored.
 std::string getTunedPath(const Session &session, const TuneOptions &options);
 
+/// Those results, with any further ones that lie beside the source.
+std::optional<TunedFile> readTunedFile(Session &session, const TuneOptions &options,
+                                       DiagnosticEngine &diagnostics);
+
+/// The device that the options name, and its code generator.
+std::optional<std::pair<DeviceInfo, const CodeGenerator *>>
+findDevice(const TuneOptions &options, DiagnosticEngine &diagnostics);
+
+/// The same if it is of this target. That it is not is an error only for `TuneMode::Always`.
+std::optional<DeviceInfo> findAttached(const CodeGenerator &target, TuneMode mode,
+                                       const TuneOptions &options, DiagnosticEngine &diagnostics);
+
 /// An entry with no results yet. Its hash covers all that results depend on, but for the problems.
 TunedEntry describeFunction(Session &session, const FunctionSpec &function);
 

@@ -44,15 +44,18 @@ FunctionPlan describe(const FunctionSpec &function, size_t targetCount) {
 class PlanBuilder {
 public:
   PlanBuilder(const Session &session, llvm::ArrayRef<const CodeGenerator *> targets,
-              DiagnosticEngine &diagnostics)
-      : session(session), targets(targets), diagnostics(diagnostics) {
+              llvm::ArrayRef<PrebuiltKernel> prebuilt, DiagnosticEngine &diagnostics)
+      : session(session), targets(targets), prebuilt(prebuilt), diagnostics(diagnostics) {
+    llvm::append_range(functions, llvm::make_pointer_range(session.functions));
+    for (const PrebuiltKernel &kernel : prebuilt)
+      functions.push_back(&kernel.function);
     build.plan.source = llvm::sys::path::filename(session.options.source);
     for (const CodeGenerator *target : targets) {
       build.plan.targets.push_back({target->name, target->backend, false, "", ""});
-      build.targets.emplace_back().kernels.resize(session.functions.size());
+      build.targets.emplace_back().kernels.resize(functions.size());
     }
-    for (const FunctionSpec &function : session.functions)
-      build.plan.functions.push_back(describe(function, targets.size()));
+    for (const FunctionSpec *function : functions)
+      build.plan.functions.push_back(describe(*function, targets.size()));
   }
 
   std::optional<Build> run(CasePlanner planCases, llvm::ArrayRef<std::string> stages) {
@@ -68,10 +71,15 @@ public:
 
     parallelFor(tasks.size(), [&](size_t index) {
       Task &task = tasks[index];
-      task.kernel = session.compile({session.functions[task.function], task.specialization,
+      task.kernel = session.compile({*functions[task.function], task.specialization,
                                      *targets[task.target], task.symbol, stages},
                                     task.diagnostics);
     });
+    for (auto [number, kernel] : llvm::enumerate(prebuilt)) {
+      addTasks(session.functions.size() + number, kernel.target,
+               PlannedCase{kernel.specialization});
+      tasks.back().kernel = kernel.compiled;
+    }
     for (Task &task : tasks)
       collect(task);
     if (!diagnostics.hasErrors())
@@ -88,7 +96,7 @@ private:
   }
 
   void addTasks(size_t function, size_t target, llvm::ArrayRef<PlannedCase> cases) {
-    const std::string &name = session.functions[function].name;
+    const std::string &name = functions[function]->name;
     for (auto [number, planned] : llvm::enumerate(cases)) {
       const Specialization &specialization = planned.specialization;
       Task &task = tasks.emplace_back();
@@ -112,7 +120,7 @@ private:
       return diagnostics.append(task.diagnostics);
     if (specialization.onFailure == OnFailure::Skip)
       return;
-    const FunctionSpec &function = session.functions[task.function];
+    const FunctionSpec &function = *functions[task.function];
     Diagnostic warning{Severity::Warning, function.range,
                        fmt::format("`{}` with {} does not compile where {}, and is left out there",
                                    function.name, specialization.configName,
@@ -148,9 +156,9 @@ private:
     for (const CompiledEntry &compiled : task.kernel->entries) {
       launch.entries.push_back(compiled.entry);
       if (!symbols.emplace(task.target, compiled.entry.symbol).second)
-        diagnostics.error(session.functions[task.function].range,
-                          "two entry points would be named `" + compiled.entry.symbol +
-                              "`; rename this function");
+        diagnostics.error(functions[task.function]->range, "two entry points would be named `" +
+                                                               compiled.entry.symbol +
+                                                               "`; rename this function");
     }
     std::vector<CaseStep> steps(specialization.fills.begin(), specialization.fills.end());
     steps.emplace_back(std::move(launch));
@@ -181,7 +189,9 @@ private:
 
   const Session &session;
   llvm::ArrayRef<const CodeGenerator *> targets;
+  llvm::ArrayRef<PrebuiltKernel> prebuilt;
   DiagnosticEngine &diagnostics;
+  std::vector<const FunctionSpec *> functions;
   Build build;
   std::deque<Task> tasks;
   std::set<std::pair<size_t, std::string>> symbols;
@@ -191,8 +201,9 @@ private:
 
 std::optional<Build> buildPlan(const Session &session,
                                llvm::ArrayRef<const CodeGenerator *> targets, CasePlanner planCases,
-                               llvm::ArrayRef<std::string> stages, DiagnosticEngine &diagnostics) {
-  return PlanBuilder(session, targets, diagnostics).run(planCases, stages);
+                               llvm::ArrayRef<std::string> stages, DiagnosticEngine &diagnostics,
+                               llvm::ArrayRef<PrebuiltKernel> prebuilt) {
+  return PlanBuilder(session, targets, prebuilt, diagnostics).run(planCases, stages);
 }
 
 } // namespace tritonc

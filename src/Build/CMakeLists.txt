@@ -1,5 +1,5 @@
 tritonc_component(TritoncBuild PCH mlir
-  SOURCES BuildPlan.cpp Cache.cpp CpuGenerator.cpp GpuGenerator.cpp OutputFiles.cpp Parallel.cpp
+  SOURCES BuildPlan.cpp Cache.cpp CpuGenerator.cpp GpuGenerator.cpp HostBuild.cpp OutputFiles.cpp Parallel.cpp
     Serialization.cpp Session.cpp Targets.cpp TileGenerator.cpp TimeReport.cpp
     WrittenArguments.cpp
   LINKS

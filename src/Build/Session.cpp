@@ -22,6 +22,21 @@ std::string printWithLocations(mlir::ModuleOp module) {
   return text;
 }
 
+/// Whether an entry is for this source. One that is loses its `source`, which has done its job.
+bool takeSource(Json &entry, llvm::StringRef config, llvm::StringRef source,
+                DiagnosticEngine &diagnostics) {
+  const Json *named = entry.find("source");
+  if (!named || !named->expect(Json::Kind::String, "`source`", diagnostics))
+    return true;
+  llvm::SmallString<256> path(named->getString());
+  llvm::sys::path::make_absolute(llvm::sys::path::parent_path(config), path);
+  if (!llvm::sys::fs::exists(path))
+    diagnostics.error(named->range, "there is no file " + path +
+                                        "; a source's path starts at the config file's folder");
+  std::erase_if(entry.children, [](const Json &member) { return member.getKey() == "source"; });
+  return llvm::sys::fs::equivalent(path, source);
+}
+
 } // namespace
 
 std::unique_ptr<Session> Session::open(const SessionOptions &options, SourceManager &sources,
@@ -30,7 +45,8 @@ std::unique_ptr<Session> Session::open(const SessionOptions &options, SourceMana
   session->program = times.measure("parse", [&] {
     return Program::open(options.source, options.program, sources, diagnostics);
   });
-  if (!session->program || !session->readConfig(diagnostics))
+  std::optional<Json> config = session->program ? session->readConfig(diagnostics) : std::nullopt;
+  if (!config)
     return nullptr;
 
   KernelFlags flags = options.kernel;
@@ -40,6 +56,14 @@ std::unique_ptr<Session> Session::open(const SessionOptions &options, SourceMana
     flags.signature = wholeFile(*sources.add("<--signature>", *options.signature));
   if (options.grid)
     flags.grid = wholeFile(*sources.add("<--grid>", *options.grid));
+  session->hostEntries = takeHostEntries(*session->program, *config, flags, sources, diagnostics);
+  std::optional<std::vector<ConfigEntry>> entries = readEntries(*config, diagnostics);
+  if (!entries || diagnostics.hasErrors())
+    return nullptr;
+  session->entries = std::move(*entries);
+  flags.hasHostFunctions = !session->hostEntries.empty();
+  if (flags.hasHostFunctions && !flags.kernelName.empty())
+    return session;
   auto functions = resolveFunctions(*session->program, session->entries, flags, diagnostics);
   if (!functions)
     return nullptr;
@@ -47,7 +71,7 @@ std::unique_ptr<Session> Session::open(const SessionOptions &options, SourceMana
   return session;
 }
 
-bool Session::readConfig(DiagnosticEngine &diagnostics) {
+std::optional<Json> Session::readConfig(DiagnosticEngine &diagnostics) {
   llvm::SmallString<128> beside(options.source);
   llvm::sys::path::replace_extension(beside, "json");
   if (options.config.empty() && !options.signature && llvm::sys::fs::exists(beside))
@@ -55,17 +79,20 @@ bool Session::readConfig(DiagnosticEngine &diagnostics) {
   else if (options.config != "none")
     configPath = options.config;
   if (configPath.empty())
-    return true;
+    return Json{.kind = Json::Kind::Object};
 
   llvm::Expected<const SourceFile *> file = sources.load(configPath);
   if (!file) {
     diagnostics.error(llvm::toString(file.takeError()));
-    return false;
+    return std::nullopt;
   }
-  std::optional<std::vector<ConfigEntry>> parsed = parseConfig(**file, sources, diagnostics);
-  if (parsed)
-    entries = std::move(*parsed);
-  return parsed.has_value();
+  std::optional<Json> config = parseJson(**file, sources, diagnostics);
+  if (!config || !config->expect(Json::Kind::Object, "a config file", diagnostics))
+    return std::nullopt;
+  std::erase_if(config->children, [&](Json &entry) {
+    return !takeSource(entry, configPath, options.source, diagnostics);
+  });
+  return config;
 }
 
 llvm::Expected<ContentHash> Session::hashToolchain(const CodeGenerator &generator) const {
@@ -89,15 +116,17 @@ llvm::Expected<CompiledKernel> Session::generate(mlir::ModuleOp module, const Ke
                             .stages = job.stages,
                             .pick = job.pick,
                             .times = &times};
+  request.options.fpFusion &= job.mayFuse;
   if (!cache.isEnabled() || job.pick)
     return job.generator.generate(module, request);
 
   llvm::Expected<ContentHash> hash = hashToolchain(job.generator);
   if (!hash)
     return hash.takeError();
-  hash->add(fmt::format("kernel {} {} {} {} {} {}", job.symbol, request.config.str(),
-                        request.launch.cooperative, request.launch.startsEarly(),
-                        request.launch.dependent.has_value(), job.stages));
+  hash->add(fmt::format("kernel {} {} {} {} {} {} {}", job.symbol, job.mayFuse,
+                        request.config.str(), request.launch.cooperative,
+                        request.launch.startsEarly(), request.launch.dependent.has_value(),
+                        job.stages));
   std::string key = hash->add(printWithLocations(module)).str();
   if (std::optional<std::string> bytes = cache.load(key))
     return deserializeKernel(*bytes);

@@ -227,14 +227,11 @@ std::optional<Constant> parseConstant(const Json &value, DiagnosticEngine &diagn
   return std::nullopt;
 }
 
-std::optional<std::vector<ConfigEntry>> parseConfig(const SourceFile &file, SourceManager &sources,
+std::optional<std::vector<ConfigEntry>> readEntries(const Json &config,
                                                     DiagnosticEngine &diagnostics) {
   unsigned errorsBefore = diagnostics.getErrorCount();
-  std::optional<Json> document = parseJson(file, sources, diagnostics);
-  if (!document || !document->expect(Kind::Object, "a config file", diagnostics))
-    return std::nullopt;
   std::vector<ConfigEntry> entries;
-  for (const Json &member : document->children)
+  for (const Json &member : config.children)
     if (member.getKey() != "$schema" &&
         member.expect(Kind::Object, "the entry of `" + member.getKey() + "`", diagnostics))
       entries.push_back(EntryReader(member, diagnostics).read());

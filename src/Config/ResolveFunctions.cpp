@@ -372,15 +372,17 @@ public:
   }
 
   /// Every kernel that has a signature. If none has, all of them, so that each says what it lacks.
-  std::vector<Selection> selectAll(bool hasSignatureFlag) {
+  std::vector<Selection> selectAll(const KernelFlags &flags) {
     for (const ConfigEntry &entry : entries)
       add(entry.kernel.getText(), entry.kernel, &entry);
     std::vector<Selection> untyped;
     for (const Kernel &kernel : program.getKernels()) {
       auto isSame = [&](const Selection &other) { return other.kernel == &kernel; };
       if (!kernel.isHelper && llvm::none_of(selected, isSame))
-        (isAnnotated(kernel) || hasSignatureFlag ? selected : untyped).push_back({&kernel});
+        (isAnnotated(kernel) || flags.signature ? selected : untyped).push_back({&kernel});
     }
+    if (flags.hasHostFunctions)
+      return selected;
     if (selected.empty() && !diagnostics.hasErrors())
       return untyped;
     if (entries.empty())
@@ -418,10 +420,9 @@ std::optional<std::vector<FunctionSpec>> resolveFunctions(Program &program,
                                                           const KernelFlags &flags,
                                                           DiagnosticEngine &diagnostics) {
   Selector selector(program, entries, diagnostics);
-  std::vector<Selection> selected = flags.kernelName.empty()
-                                        ? selector.selectAll(flags.signature.has_value())
-                                        : selector.selectNamed(flags.kernelName);
-  if (selected.empty() && !diagnostics.hasErrors())
+  std::vector<Selection> selected =
+      flags.kernelName.empty() ? selector.selectAll(flags) : selector.selectNamed(flags.kernelName);
+  if (selected.empty() && !flags.hasHostFunctions && !diagnostics.hasErrors())
     diagnostics.error("the source has no @triton.jit kernel");
   if (selected.size() > 1 && (flags.signature || !flags.outName.empty())) {
     std::vector<llvm::StringRef> names;

@@ -118,7 +118,8 @@ void addSourceOptions(CLI::App &app, ProgramOptions &program) {
 void addKernelOptions(CLI::App &app, SessionOptions &session) {
   KernelFlags &kernel = session.kernel;
   Section section(app, "Kernel");
-  section.text("-n,--kernel-name", "NAME", kernel.kernelName, "Pick one kernel or config entry");
+  section.text("-n,--kernel-name", "NAME", kernel.kernelName,
+               "Pick one kernel, host function or config entry");
   section.text("--out-name", "NAME", kernel.outName, "Its C function's name; also -on");
   section.text("--prefix", "TEXT", kernel.prefix, "Goes before each C function's name");
   section.text("-s,--signature", "LIST", session.signature,
@@ -280,6 +281,16 @@ void addBatchOptions(CLI::App &app, Options &options) {
 
 void addCheckOptions(CLI::App &app, Options &options) {
   app.add_option("FILE", options.files, "Triton sources")->type_name("")->required();
+  Section section(app, "Host functions");
+  section.option("-t,--target", "LIST",
+                 "Evaluate the host functions for these, and not the kernels",
+                 [&](llvm::StringRef list) {
+                   for (llvm::StringRef name : llvm::split(list, ','))
+                     options.compile.targets.push_back(takeTarget(name));
+                 });
+  section.text("-n,--kernel-name", "NAME", options.session.kernel.kernelName, "Pick one of them");
+  section.text("--config", "FILE", options.session.config,
+               "The config file, or `none` (default: STEM.json)");
   addSourceOptions(app, options.session.program);
   // They have no effect here, but a script may pass them to every command.
   addCompilerOptions(app, options);
@@ -292,6 +303,11 @@ void addTuneOptions(CLI::App &app, Options &options) {
   autotune::TuneOptions &tune = options.tune;
   Section section(app, "Sweep");
   addDeviceOption(section, tune.device, timedDeviceHelp);
+  section.option("--attached", "LIST", "Tune on each device here that is one of these targets",
+                 [&options](llvm::StringRef list) {
+                   for (llvm::StringRef target : llvm::split(list, ','))
+                     options.attached.push_back(target.str());
+                 });
   addSweepOptions(section, tune);
   section.flag("--exhaustive", tune.exhaustive, "Time every candidate as a finalist");
   section.option("--shard", "I/N", "Sweep one part of N, counted from 0 or from 1",

@@ -5,6 +5,7 @@
 #include "Options.h"
 
 #include "NVIDIA/Portability.h"
+#include "tritonc/Autotune/HostRunner.h"
 #include "tritonc/Build/OutputFiles.h"
 #include "tritonc/Build/Targets.h"
 #include "tritonc/HeaderGen/HeaderGen.h"
@@ -41,7 +42,19 @@ public:
     auto plan = [&](const FunctionSpec &function, const CodeGenerator &target) {
       return planCases(invocation, session, function, target);
     };
-    std::optional<Build> build = buildPlan(session, targets, plan, options.stages, diagnostics);
+    auto tune = [&](const HostEntry &entry, const HostSignature &signature,
+                    const CodeGenerator &target) {
+      return autotune::readHostTuning(session, entry, signature, target,
+                                      invocation.options.tuneMode, invocation.options.tune,
+                                      diagnostics);
+    };
+    std::optional<HostBuild> host =
+        buildHostFunctions(session, targets, tune, options.stages, diagnostics);
+    if (!host)
+      return false;
+    hostFunctions = std::move(host->functions);
+    std::optional<Build> build =
+        buildPlan(session, targets, plan, options.stages, diagnostics, host->kernels);
     if (!build || !checkClashes(build->plan) ||
         !invocation.succeeded(
             session.times.measure("packaging", [&] { return addImages(*build); })))
@@ -58,13 +71,16 @@ public:
 
 private:
   bool checkNames() {
-    for (const FunctionSpec &function : session.functions)
+    auto check = [&](const auto &function) {
       if (std::string why = whyNameIsTaken(function.name); !why.empty())
         diagnostics.error(
             function.range,
             fmt::format("`{}` cannot name a C function: it is {}; give it a prefix with "
                         "--prefix (PREFIX in CMake), or another name with --out-name",
                         function.name, why));
+    };
+    llvm::for_each(session.functions, check);
+    llvm::for_each(session.hostEntries, check);
     if (options.split && path::filename(prefix).find_first_of("\"\n") != llvm::StringRef::npos)
       diagnostics.error("C cannot include a file named " + prefix +
                         ".h; change it with --out-path");
@@ -73,13 +89,18 @@ private:
 
   bool checkClashes(const LaunchPlan &plan) {
     std::map<std::string, std::string> owners;
-    for (auto [function, spec] : llvm::zip(plan.functions, session.functions))
+    auto claim = [&](const auto &function, const auto &spec) {
       for (const std::string &name : listDeclaredNames(plan, function))
         if (auto [owner, isNew] = owners.try_emplace(name, function.name); !isNew)
           diagnostics.error(spec.range,
                             fmt::format("`{}` and `{}` both need the C name `{}`; rename "
                                         "one in the config file",
                                         owner->second, function.name, name));
+    };
+    for (auto [function, spec] : llvm::zip(plan.functions, session.functions))
+      claim(function, spec);
+    for (auto [function, entry] : llvm::zip(hostFunctions, session.hostEntries))
+      claim(function, entry);
     return !diagnostics.hasErrors();
   }
 
@@ -132,14 +153,15 @@ private:
   }
 
   void addCode(const LaunchPlan &plan) {
-    GeneratedCode code = session.times.measure(
-        "header", [&] { return generateCode(plan, path::filename(prefix), options.split); });
+    GeneratedCode code = session.times.measure("header", [&] {
+      return generateCode(plan, hostFunctions, path::filename(prefix), options.split);
+    });
     files.add(prefix + ".h", std::move(code.header), isGeneratedHeader);
     if (options.split)
       files.add(prefix + ".c", std::move(code.source), isGeneratedSource);
     else
       files.retire(prefix + ".c", isGeneratedSource);
-    files.add(prefix + ".manifest.json", generateManifest(plan), isManifest);
+    files.add(prefix + ".manifest.json", generateManifest(plan, hostFunctions), isManifest);
   }
 
   void addStages(const Build &build) {
@@ -177,6 +199,7 @@ private:
   Session &session;
   std::string prefix;
   std::vector<const CodeGenerator *> targets;
+  std::vector<HostPlan> hostFunctions;
   OutputFiles files;
 };
 

@@ -41,6 +41,7 @@ struct Options {
   autotune::TuneMode tuneMode = autotune::TuneMode::Auto;
   /// Its `device` and `jobs` serve every command.
   autotune::TuneOptions tune;
+  std::vector<std::string> attached;
   autotune::BenchFiles bench;
   /// For the commands that take several.
   std::vector<std::string> files;

@@ -178,12 +178,16 @@ bool run(Invocation &invocation) {
   std::unique_ptr<Session> session = invocation.openSession();
   if (!session)
     return false;
-  if (session->functions.size() > 1) {
-    auto names = llvm::map_range(session->functions, [](const FunctionSpec &f) { return f.name; });
+  std::vector<std::string> names;
+  llvm::append_range(names, llvm::map_range(session->functions, std::mem_fn(&FunctionSpec::name)));
+  llvm::append_range(names, llvm::map_range(session->hostEntries, std::mem_fn(&HostEntry::name)));
+  if (names.size() > 1) {
     invocation.diagnostics.error("`run` launches one kernel; pick one of " +
                                  llvm::join(names, ", ") + " with --kernel-name");
     return false;
   }
+  if (session->functions.empty())
+    return runHostFunction(invocation, *session, *device, *generator);
   return Launcher(invocation, *session, *device, *generator).run();
 }
 

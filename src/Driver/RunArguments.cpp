@@ -6,9 +6,7 @@
 #include <fmt/format.h>
 
 namespace tritonc::driver {
-namespace {
 
-/// A number, a truth value or None as Python or JSON writes it, a type, or else a string.
 Constant parseValue(llvm::StringRef text) {
   int64_t integer = 0;
   uint64_t large = 0;
@@ -28,8 +26,6 @@ Constant parseValue(llvm::StringRef text) {
     return {*type};
   return {text.trim('\'').str()};
 }
-
-} // namespace
 
 const StubParameter *RunArguments::findParameter(llvm::StringRef name) const {
   auto found = llvm::find_if(function.stub, [&](const StubParameter &p) { return p.name == name; });

@@ -7,6 +7,13 @@
 
 namespace tritonc::driver {
 
+/// A number, a truth value or None as Python or JSON writes it, a type, or else a string.
+Constant parseValue(llvm::StringRef text);
+
+/// Calls the session's one host function with the `--arg`, and writes the `--save`.
+bool runHostFunction(Invocation &invocation, Session &session, Device &device,
+                     const CodeGenerator &generator);
+
 /// The `--arg` and `--save` of one launch, with their arrays on the device.
 class RunArguments {
 public:

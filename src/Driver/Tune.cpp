@@ -5,8 +5,11 @@
 namespace tritonc::driver {
 
 bool tune(Invocation &invocation) {
+  const Options &options = invocation.options;
   std::unique_ptr<Session> session = invocation.openSession();
-  return session && autotune::tune(*session, invocation.options.tune, invocation.diagnostics);
+  if (session && !options.attached.empty())
+    return autotune::tuneAttached(*session, options.tune, options.attached, invocation.diagnostics);
+  return session && autotune::tune(*session, options.tune, invocation.diagnostics);
 }
 
 bool bench(Invocation &invocation) {

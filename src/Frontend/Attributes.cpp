@@ -72,6 +72,20 @@ static StringRef getMethodTable(const Value &object) {
   return object.is<Integer>() || object.is<bool>() ? "_int" : "";
 }
 
+/// In a host function, a type is a `torch.dtype` too, and a tuple a `torch.Size`.
+static std::optional<Value> findTorchAttribute(Evaluator &evaluator, const Value &object,
+                                               StringRef name) {
+  if (auto *type = object.as<DType>()) {
+    if (name == "itemsize")
+      return makeInteger(type->getByteWidth());
+    if (name == "is_floating_point" || name == "is_complex")
+      return makeBool(type->isFloat() && name == "is_floating_point");
+  }
+  if (object.is<Sequence>() && name == "numel")
+    return Value::of(BoundMethod{object, *evaluator.getLibraryModule("_tensor").find("product")});
+  return std::nullopt;
+}
+
 std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef name) {
   if (auto *module = object.as<Namespace *>()) {
     std::optional<Value> member = (*module)->find(name);
@@ -91,6 +105,11 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
   if (auto *function = object.as<Function>()) {
     if (const Value *attribute = function->attributes.find(Value::of(name.str())))
       return *attribute;
+    if (name == "arg_names" && function->kind == Function::Kind::Jit)
+      return callWith(*getLibraryModule("_trace").find("_parameters"), object);
+    if (llvm::is_contained({"run", "best_config", "configs"}, name))
+      if (std::optional<Value> launcher = findLauncher(object))
+        return findAttribute(*launcher, name);
     if (function->kind == Function::Kind::Property && name == "setter")
       return Value::of(BoundMethod{object, *getLibraryModule("_objects").find("_with_setter")});
   }
@@ -113,6 +132,12 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
   // `tl.constexpr(x)` is just `x`, and so is the function under a decorator.
   if (name == "value" ? !object.is<Tensor>() : name == "fn" && object.is<Function>())
     return object;
+  if (auto *slice = object.as<Slice>();
+      slice && llvm::is_contained({"start", "stop", "step"}, name))
+    return name == "start" ? slice->start : name == "stop" ? slice->stop : slice->step;
+  if (forHost && !frame->isInKernel)
+    if (std::optional<Value> member = findTorchAttribute(*this, object, name))
+      return member;
   if (std::optional<Value> property = findTypeProperty(object, name))
     return property;
   // A number has a tensor's members, as a parameter may be bound to a constant or left to run time.

@@ -4,11 +4,16 @@ tritonc_component(TritoncFrontend PCH mlir
     Effects.cpp Generators.cpp Iteration.cpp Journal.cpp ModuleCode.cpp Builtins/Objects.cpp
     SourceLibrary.cpp Statements.cpp TileBuilder.cpp TileOperators.cpp Value.cpp
     LaunchTracer.cpp LaunchValue.cpp Paths.cpp TracePruning.cpp TraceSizes.cpp Tracing.cpp
+    Host/CompiledGraph.cpp Host/ConstexprUses.cpp Host/Facts.cpp Host/FindFunction.cpp Host/HostPath.cpp
+    Host/HostTracer.cpp Host/Launch.cpp Host/Polynomial.cpp Host/Workspace.cpp
     Builtins/Builtin.cpp Builtins/Debug.cpp Builtins/Elementwise.cpp Builtins/Libdevice.cpp
     Builtins/Memory.cpp Builtins/Methods.cpp Builtins/Python.cpp Builtins/Reductions.cpp
-    Builtins/Shapes.cpp Builtins/Types.cpp
+    Builtins/Shapes.cpp Builtins/Trace.cpp Builtins/Types.cpp
   LINKS TritoncDiagnostics TritoncPlan TritoncSyntax TritoncTileIR)
 
 foreach(name blocks builtins classes dot host inductor language methods ragged random reductions semantic standard triton)
   tritonc_embed(TritoncFrontend Prelude/${name}.tri tritonc::frontend::${name}Source)
+endforeach()
+foreach(name calls compiled kernels launch operations platform tensor torch)
+  tritonc_embed(TritoncFrontend Prelude/Host/${name}.tri tritonc::frontend::${name}Source)
 endforeach()

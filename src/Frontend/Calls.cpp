@@ -298,8 +298,10 @@ Value Evaluator::decorateKernel(const ast::Stmt &stmt, Function function) {
                             [&] { return callWith(evaluate(*decorator), result); });
     if (auto *error = outcome.as<Error>())
       effects.assumeRun(*decorator, frame->scope, *error);
-    else if (outcome.is<Function>() && outcome.as<Function>()->kind == Function::Kind::Jit)
-      result = outcome;
+    if (!outcome.is<Function>() || outcome.as<Function>()->kind != Function::Kind::Jit)
+      continue;
+    result.as<Function>()->decorators[0].returnsKernel = true;
+    result = outcome;
   }
   return result;
 }

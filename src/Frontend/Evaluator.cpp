@@ -10,8 +10,8 @@ namespace tritonc::frontend {
 static constexpr unsigned maxRecursion = 40'000;
 static constexpr unsigned maxErrorsPerKernel = 20;
 
-Evaluator::Evaluator(SourceLibrary &library, std::optional<InstanceOptions> target)
-    : library(library), target(std::move(target)) {
+Evaluator::Evaluator(SourceLibrary &library, std::optional<InstanceOptions> target, bool isForHost)
+    : library(library), target(std::move(target)), forHost(isForHost) {
   journal.begin();
 }
 
@@ -169,6 +169,8 @@ Diagnostic Evaluator::diagnose(Severity severity, const llvm::Twine &message) {
   locate(error);
   return error.diagnostic;
 }
+
+SourceRange Evaluator::getPosition() { return diagnose(Severity::Note, "").range; }
 
 void Evaluator::warn(const llvm::Twine &message) {
   diagnostics->report(diagnose(Severity::Warning, message));

@@ -45,7 +45,8 @@ enum class Flow : uint8_t {
 class Evaluator {
 public:
   /// Modules may ask what the target is, so each target needs its own evaluator.
-  Evaluator(SourceLibrary &library, std::optional<InstanceOptions> target);
+  /// One for host functions has PyTorch's tensors, and answers questions about the device.
+  Evaluator(SourceLibrary &library, std::optional<InstanceOptions> target, bool isForHost = false);
   ~Evaluator();
 
   //===--- Evaluator.cpp --------------------------------------------------===//
@@ -65,6 +66,9 @@ public:
   TileBuilder &getBuilder();
   const InstanceOptions &getOptions();
   const std::optional<InstanceOptions> &getTarget() const { return target; }
+  bool isForHost() const { return forHost; }
+  /// Where the innermost code of the user's is.
+  SourceRange getPosition();
   /// Whether the innermost function of the user's is a `@triton.jit` one.
   bool isCalledByKernel() const;
   /// Whether a kernel is being compiled, as opposed to a module or a heuristic being run.
@@ -111,6 +115,10 @@ public:
   Value peekImport(const ast::Stmt &stmt, const ast::ImportName &item);
   /// The module of the innermost code of the user's.
   Namespace &getCallersModule();
+  /// Runs a text as a module, once.
+  Namespace &loadText(StringRef name, StringRef text);
+  /// A name under which any code finds a value that is no plain data.
+  std::string nameConstant(const Value &value);
   /// The value that `-D` gives a name.
   std::optional<Value> findDefine(StringRef name);
 
@@ -240,6 +248,8 @@ private:
   Value evaluateIfElse(const ast::Expr &expr);
   Value applyUnary(ast::Operator op, const Value &operand);
   Value applyInPlace(ast::Operator op, const Value &left, const Value &right);
+  /// The object that launches a jit function from a host function; else nothing.
+  std::optional<Value> findLauncher(const Value &kernel);
   Value applySubscript(const Value &container, const Value &index);
   Value combineConditions(ast::Operator op, const Value &left, const Value &right);
   std::optional<Value> callOperatorMethod(ast::Operator op, const Value &left, const Value &right);
@@ -303,6 +313,8 @@ private:
 
   SourceLibrary &library;
   std::optional<InstanceOptions> target;
+  bool forHost;
+  Values namedConstants;
   std::deque<Namespace> namespaces;
   Journal journal{*this};
   Effects effects{*this};

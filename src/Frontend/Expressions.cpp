@@ -574,9 +574,18 @@ static Shape getIndexedShape(const Tensor &tensor, const Value &index) {
   return shape;
 }
 
+std::optional<Value> Evaluator::findLauncher(const Value &kernel) {
+  auto *function = kernel.as<Function>();
+  if (!forHost || frame->isInKernel || !function || function->kind != Function::Kind::Jit)
+    return std::nullopt;
+  return callWith(*getLibraryModule("_launch").find("as_launcher"), kernel);
+}
+
 Value Evaluator::applySubscript(const Value &container, const Value &index) {
   if (auto *tensor = container.as<Tensor>())
     return makeTensor(getBuilder().reshape(*tensor, getIndexedShape(*tensor, index)));
+  if (std::optional<Value> launcher = findLauncher(container))
+    return applySubscript(*launcher, index);
   if (container.is<Record>())
     return callWith(getAttribute(container, "__getitem__"), index);
   if (std::optional<Value> item = callSpecial(container, "__getitem__", index))

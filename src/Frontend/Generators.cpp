@@ -133,6 +133,13 @@ private:
     return std::nullopt;
   }
 
+  /// A `with` that only selects a device or a mode, and so has nothing to undo at its end.
+  bool isDeviceGuard(const ast::Stmt &stmt) {
+    return evaluator.isForHost() && stmt.operands.size() == 2 && !stmt.operands[1] &&
+           areIdentical(getClass(evaluator.evaluate(stmt[0])),
+                        *evaluator.getLibraryModule("_platform").find("Nothing"));
+  }
+
   std::optional<Value> step(const ast::Stmt &stmt) {
     evaluator.frame->position = stmt.range;
     if (!yields(&stmt)) {
@@ -143,6 +150,8 @@ private:
       levels.push_back({.loop = &stmt});
     } else if (stmt.kind == StmtKind::For) {
       levels.push_back({.loop = &stmt, .iterator = startLoop(stmt[1])});
+    } else if (stmt.kind == StmtKind::With && isDeviceGuard(stmt)) {
+      levels.push_back({stmt.body});
     } else if (stmt.kind != StmtKind::Expr || stmt[0].kind != ExprKind::Yield) {
       throwError(Error::Kind::NeedsHost, "this statement cannot be run at compile time");
     } else if (delegates(stmt[0])) {

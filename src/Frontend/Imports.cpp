@@ -75,6 +75,40 @@ void Evaluator::runModule(Namespace &module, StringRef file) {
   if (path::has_parent_path(directory) && fs::exists(directory + "/__init__.py"))
     loadModule(path::parent_path(directory), path::filename(directory), getPackageName(directory));
   module.execute();
+  if (!forHost)
+    return;
+  Value overrides =
+      callWith(*getLibraryModule("_platform").find("find_overrides"), makeString(file.str()));
+  for (const auto &[name, value] : overrides.as<Dict>()->getItems())
+    module.define(*name.as<std::string>(), value);
+}
+
+Namespace &Evaluator::loadText(StringRef name, StringRef text) {
+  Namespace *&module = modules[("text:" + text).str()];
+  if (!module) {
+    std::string path = fmt::format("<{} in {}>", name, path::filename(library.getMain().getPath()));
+    module = &loadFile(*library.getSources().add(path, text), name.str(), "");
+    if (const std::optional<Diagnostic> &error = module->getSource().syntaxError)
+      throw Error{.diagnostic = *error, .isLocated = true};
+    module->define("__file__", makeString(path));
+    module->execute();
+  }
+  return *module;
+}
+
+std::string Evaluator::nameConstant(const Value &value) {
+  size_t number = llvm::find_if(namedConstants,
+                                [&](const Value &known) { return areIdentical(known, value); }) -
+                  namedConstants.begin();
+  auto *function = value.as<Function>();
+  std::string name = fmt::format("{}__{}", function ? function->name : "constant", number);
+  // `builtins` hides the names that start with an underscore.
+  name = StringRef(name).ltrim('_').str();
+  if (number == namedConstants.size()) {
+    namedConstants.push_back(value);
+    getLibraryModule("builtins").define(name, value);
+  }
+  return name;
 }
 
 Namespace &Evaluator::getMainModule() {
@@ -208,6 +242,10 @@ Value Evaluator::importTopLevel(StringRef name, SourceRange from) {
   if (isPrelude(from.file) || name == "triton" || name == "builtins")
     if (Namespace *module = findLibraryModule(name))
       return Value::of(module);
+  if (forHost && !isPrelude(from.file))
+    if (std::optional<Value> own =
+            findAttribute(*getLibraryModule("_platform").find("modules"), name))
+      return *own;
   if (std::optional<Value> standIn = getLibraryModule("_host").find(name))
     if (standIn->is<Namespace *>() && !name.starts_with("_"))
       return *standIn;
@@ -242,7 +280,7 @@ Value Evaluator::importModule(StringRef dotted, SourceRange from) {
   if (dots == 0) {
     module = importTopLevel(parts.front(), from);
     // Of PyTorch, only the code for generated kernels is worth reading.
-    if (dotted.starts_with("torch._inductor.runtime"))
+    if (dotted.starts_with("torch._inductor.runtime") && !forHost)
       module = findOnDisk("torch", from).value_or(module);
     parts.erase(parts.begin());
   } else {

@@ -102,16 +102,20 @@ std::optional<Instance> Program::instantiate(const Kernel &kernel, llvm::ArrayRe
   context.loadDialect<tile::TileDialect>();
   DiagnosticEngine own;
   Instance instance;
-  impl->run(&requested, own, kernel.range, [&](Evaluator &evaluator) {
-    Value callee = impl->getFunction(evaluator, kernel);
+  const Impl::Launched *launched = impl->findLaunched(kernel);
+  auto task = [&](Evaluator &evaluator) {
+    Value callee = launched ? launched->function : impl->getFunction(evaluator, kernel);
     const Function &function = *callee.as<Function>();
-    checkBindings(kernel, function, bindings);
+    // A host function passes a constant at run time where the kernel only computes with it.
+    if (!launched)
+      checkBindings(kernel, function, bindings);
     for (auto [parameter, binding] : llvm::zip(kernel.parameters, bindings))
       if (const auto *type = std::get_if<ArgumentType>(&binding))
         llvm::append_range(instance.parameters, expandParameter({parameter.name, *type}));
 
     InstanceOptions options = requested;
-    options.debug |= isTrue(getJitOption(evaluator, function, "debug"));
+    options.debug |=
+        isTrue(getJitOption(evaluator, function, "debug")) || (launched && launched->debug);
     TileBuilder builder(context, [&] { return evaluator.getLocation(context); });
     evaluator.begin(own, &options, &builder);
     Values runtime =
@@ -121,7 +125,8 @@ std::optional<Instance> Program::instantiate(const Kernel &kernel, llvm::ArrayRe
     if (!own.hasErrors())
       verify(*instance.module);
     impl->hasCompiled |= !own.hasErrors();
-  });
+  };
+  impl->run(&requested, own, kernel.range, task, /*isForHost=*/launched != nullptr);
   diagnostics.append(own);
   return own.hasErrors() ? std::nullopt : std::optional(std::move(instance));
 }

@@ -27,10 +27,8 @@ LaunchContext &getContext() {
 
 bool decide(const HostExpr &condition) { return getContext().decide(condition); }
 
-/// Takes a path on which Python raises an exception, except in a grid.
 void raiseIf(const HostExpr &condition, StringRef name, const char *message) {
-  if (getContext().isTotal ? condition == 1 : decide(condition))
-    raise(name, message);
+  getContext().raiseIf(condition, name, message);
 }
 
 /// Shared operands count each time, as they do in the stub's text.
@@ -57,15 +55,6 @@ bool isOfKind(const Value &value, Kind kind) {
 bool isBool(const Value &value) { return value.is<bool>() || isOfKind(value, Kind::Bool); }
 
 HostExpr bitsOf(double number) { return std::bit_cast<int64_t>(number); }
-
-std::optional<HostExpr> asHostFloat(const Value &value) {
-  if (isOfKind(value, Kind::Float))
-    return value.as<LaunchValue>()->expr;
-  if (std::optional<double> number = asDouble(value))
-    return bitsOf(*number);
-  std::optional<HostExpr> integer = asHostInteger(value);
-  return integer ? std::optional(HostExpr::make(Op::FloatOfInteger, {*integer})) : std::nullopt;
-}
 
 HostExpr negateFloat(const HostExpr &x) { return HostExpr::make(Op::FloatMul, {x, bitsOf(-1)}); }
 
@@ -106,7 +95,22 @@ std::optional<HostExpr> applyToFloats(Operator op, const HostExpr &a, const Host
   return direct.contains(op) ? std::optional(HostExpr::make(direct.at(op), {a, b})) : std::nullopt;
 }
 
+std::optional<Value> callLibrary(StringRef name, ArrayRef<Value> arguments) {
+  std::vector<HostExpr> operands;
+  for (const Value &argument : arguments)
+    if (std::optional<HostExpr> real = asHostFloat(argument))
+      operands.push_back(*real);
+  std::optional<HostExpr> result =
+      operands.size() == arguments.size() ? getContext().callLibrary(name, operands) : std::nullopt;
+  return result ? std::optional(wrap(Kind::Float, *result)) : std::nullopt;
+}
+
 Value raiseToPower(const Value &base, const Value &exponent) {
+  if (!asHostInteger(exponent) || (!asHostInteger(base) && exponent.is<LaunchValue>()) ||
+      (!exponent.is<LaunchValue>() && asInt64(exponent) < 0) ||
+      (!asHostInteger(base) && asInt64(exponent) > 2))
+    if (std::optional<Value> power = callLibrary("pow", {base, exponent}))
+      return *power;
   if (exponent.is<LaunchValue>()) {
     std::optional<HostExpr> b = asHostInteger(base), count = asHostInteger(exponent);
     int64_t radix = b ? b->asConstant().value_or(0) : 0;
@@ -188,6 +192,12 @@ std::optional<Value> callOnOne(StringRef name, const Value &argument) {
   if (name == "float")
     if (std::optional<HostExpr> real = asHostFloat(argument))
       return wrap(Kind::Float, *real);
+  if (name == "exp" || name == "_log" ||
+      ((name == "sqrt" || name == "log2") && !asHostInteger(argument)))
+    if (std::optional<Value> result = callLibrary(name.ltrim('_'), argument))
+      return result;
+  if (name == "abs" && asHostInteger(argument))
+    return wrap(Kind::Integer, maximum(*asHostInteger(argument), 0 - *asHostInteger(argument)));
   if (!llvm::is_contained({"next_power_of_2", "log2", "sqrt", "isqrt"}, name))
     return std::nullopt;
   std::optional<HostExpr> n = asHostInteger(argument);
@@ -220,6 +230,27 @@ std::optional<Value> callOnIntegers(StringRef name, const Arguments &arguments) 
   for (const HostExpr &operand : llvm::drop_begin(operands))
     result = name == "min" ? minimum(result, operand) : maximum(result, operand);
   return wrap(Kind::Integer, result);
+}
+
+/// Only the number of trips makes a case. The bounds stay open.
+std::optional<Value> listRange(const Arguments &arguments) {
+  std::vector<HostExpr> bounds;
+  for (const Argument &argument : arguments)
+    if (std::optional<HostExpr> integer = asHostInteger(argument.value))
+      bounds.push_back(*integer);
+  if (bounds.size() != arguments.size() || bounds.size() > 3)
+    return std::nullopt;
+  if (bounds.size() == 1)
+    bounds.insert(bounds.begin(), 0);
+  bounds.resize(3, 1);
+  raiseIf(equal(bounds[2], 0), "ValueError", "the step of a range cannot be zero");
+  int64_t trips = *getContext().pin(
+      maximum(HostExpr::make(Op::CeilDiv, {bounds[1] - bounds[0], bounds[2]}), 0));
+  spendOperations(trips);
+  Values items;
+  for (int64_t trip = 0; trip < trips; ++trip)
+    items.push_back(wrap(Kind::Integer, bounds[0] + bounds[2] * trip));
+  return makeTuple(std::move(items));
 }
 
 /// Another value of the same Python type. A tensor is of none of the built-in types.
@@ -270,6 +301,33 @@ LaunchContext::LaunchContext() { current = this; }
 
 LaunchContext::~LaunchContext() { current = nullptr; }
 
+LaunchContext *LaunchContext::getCurrent() { return current; }
+
+void LaunchContext::raiseIf(const HostExpr &condition, StringRef exception, const char *message) {
+  if (isTotal ? condition == 1 : decide(condition))
+    raise(exception, message);
+}
+
+Value makeLaunchNumber(Kind kind, const HostExpr &expr) { return wrap(kind, expr); }
+
+std::optional<HostExpr> asHostFloat(const Value &value) {
+  if (isOfKind(value, Kind::Float))
+    return value.as<LaunchValue>()->expr;
+  if (isOfKind(value, Kind::Log2) || isOfKind(value, Kind::SquareRoot))
+    return getContext().callLibrary(
+        isOfKind(value, Kind::Log2) ? "log2" : "sqrt",
+        {HostExpr::make(Op::FloatOfInteger, {value.as<LaunchValue>()->expr})});
+  if (std::optional<double> number = asDouble(value))
+    return bitsOf(*number);
+  std::optional<HostExpr> integer = asHostInteger(value);
+  return integer ? std::optional(HostExpr::make(Op::FloatOfInteger, {*integer})) : std::nullopt;
+}
+
+std::string printAtLaunch(const Value &value) {
+  std::optional<std::string> text = getContext().print(*value.as<LaunchValue>());
+  return text ? *text : toRepr(concretize(value));
+}
+
 Value makeLaunchValue(const StubParameter &parameter) {
   DType type = parameter.type.type;
   HostExpr expr = HostExpr::argument(parameter.slot);
@@ -302,6 +360,9 @@ Value concretize(const Value &value) {
     return value;
   if (launch->kind == Kind::Bool)
     return makeBool(decide(launch->expr));
+  if (launch->kind == Kind::Log2 || launch->kind == Kind::SquareRoot)
+    if (std::optional<HostExpr> real = asHostFloat(value))
+      return concretize(wrap(Kind::Float, *real));
   if (launch->kind == Kind::Integer || launch->kind == Kind::Float)
     if (std::optional<int64_t> pinned = getContext().pin(launch->expr))
       return wrap(launch->kind, *pinned);
@@ -395,6 +456,8 @@ std::optional<Value> callAtLaunch(Evaluator &evaluator, const Value &callee,
     replaced[0].value = makeSample(*first);
     return evaluator.call(callee, std::move(replaced));
   }
+  if (name == "range" && getContext().isOfHostFunction())
+    return listRange(arguments);
   return arguments.size() == 1 ? callOnOne(name, arguments[0].value)
                                : callOnIntegers(name, arguments);
 }

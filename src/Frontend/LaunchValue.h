@@ -46,6 +46,19 @@ public:
   /// The form in which a new value is kept.
   virtual HostExpr normalize(const HostExpr &expr) { return expr; }
 
+  /// Takes a path on which Python raises an exception, except in a grid.
+  virtual void raiseIf(const HostExpr &condition, StringRef exception, const char *message);
+  /// A function of the C library on floats, if the stub may call it.
+  virtual std::optional<HostExpr> callLibrary(StringRef name, std::vector<HostExpr> operands) {
+    return std::nullopt;
+  }
+  /// A text that may stand in for a value's own.
+  virtual std::optional<std::string> print(const LaunchValue &value) { return std::nullopt; }
+  virtual bool isOfHostFunction() const { return false; }
+
+  /// Null outside launch code.
+  static LaunchContext *getCurrent();
+
   /// A division by zero gives 0, as in a grid, and raises nothing.
   bool isTotal = false;
   /// The number of elements behind a pointer, by slot, where the config file gives it.
@@ -55,11 +68,16 @@ public:
 };
 
 Value makeLaunchValue(const StubParameter &parameter);
+/// A plain number if the expression has only one value.
+Value makeLaunchNumber(LaunchValue::Kind kind, const HostExpr &expr);
+/// Any number as a float.
+std::optional<HostExpr> asHostFloat(const Value &value);
 /// An integer or a truth value, whether or not a launch is needed to know it.
 std::optional<HostExpr> asHostInteger(const Value &value);
 /// Takes a path for each value that a LaunchValue can have. Any other value is left as it is.
 Value concretize(const Value &value);
 std::string describe(const LaunchValue &value);
+std::string printAtLaunch(const Value &value);
 
 /// Python's operators, where an operand is a LaunchValue.
 bool isTrueAtLaunch(const LaunchValue &value);

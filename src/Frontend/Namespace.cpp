@@ -159,7 +159,9 @@ std::optional<Value> Namespace::find(StringRef name) {
   if (source.isUserCode && source.kind == Kind::Module && (isKnown || idle != idleGlobals.end()))
     if (std::optional<Value> value = evaluator.findDefine(name))
       return value;
-  if (idle != idleGlobals.end() && !idle->second.empty() && !evaluator.isImporting())
+  // Beside a host function, no other code of the host's runs.
+  if (idle != idleGlobals.end() && !idle->second.empty() && !evaluator.isImporting() &&
+      !evaluator.isForHost())
     return Value::of(makeError(Error::Kind::NeedsHost,
                                fmt::format("a host function may change `{}`", name),
                                idle->second[0]->range));

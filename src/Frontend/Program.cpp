@@ -15,18 +15,21 @@ void frontend::runOnLargeStack(llvm::function_ref<void()> body) {
   llvm::thread(std::optional(stackBytes), body).join();
 }
 
-Evaluator &Program::Impl::getEvaluator(const InstanceOptions *target) {
-  std::string key =
-      target ? fmt::format("{}:{}:{}", target->backend, target->arch, target->warpSize) : "";
-  return evaluators.try_emplace(key, library, target ? std::optional(*target) : std::nullopt)
+Evaluator &Program::Impl::getEvaluator(const InstanceOptions *target, bool isForHost) {
+  std::string key = target ? fmt::format("{}:{}:{}:{}", target->backend, target->arch,
+                                         target->warpSize, isForHost)
+                           : "";
+  return evaluators
+      .try_emplace(key, library, target ? std::optional(*target) : std::nullopt, isForHost)
       .first->second;
 }
 
 bool Program::Impl::run(const InstanceOptions *target, DiagnosticEngine &diagnostics,
-                        SourceRange range, llvm::function_ref<void(Evaluator &)> task) {
+                        SourceRange range, llvm::function_ref<void(Evaluator &)> task,
+                        bool isForHost) {
   findKernels();
   std::scoped_lock lock(mutex);
-  return runTask(getEvaluator(target), diagnostics, range, task);
+  return runTask(getEvaluator(target, isForHost), diagnostics, range, task);
 }
 
 bool frontend::runTask(Evaluator &evaluator, DiagnosticEngine &diagnostics, SourceRange range,
@@ -129,6 +132,13 @@ std::vector<Definition> frontend::findDefinitions(Evaluator &evaluator) {
   return std::move(finder.found);
 }
 
+const Program::Impl::Launched *Program::Impl::findLaunched(const Kernel &kernel) {
+  std::scoped_lock lock(mutex);
+  auto found =
+      llvm::find_if(launched, [&](const Launched &each) { return &each.kernel == &kernel; });
+  return found == launched.end() ? nullptr : &*found;
+}
+
 Value Program::Impl::getFunction(Evaluator &evaluator, const Kernel &kernel) {
   const Definition &definition = definitions[&kernel - kernels.data()];
   if (definition.hasRivals) {
@@ -206,11 +216,10 @@ static KernelParameter describeParameter(Evaluator &evaluator, const Function &f
   return result;
 }
 
-static Kernel describeKernel(Evaluator &evaluator, const Definition &definition) {
-  Value value = resolve(evaluator, definition);
+Kernel frontend::describeKernel(Evaluator &evaluator, const Value &value) {
   const Function &function = *value.as<Function>();
   Kernel kernel;
-  kernel.name = definition.name;
+  kernel.name = function.name;
   kernel.range = function.range;
   if (!function.body.empty())
     if (const ast::Stmt &first = *function.body[0];
@@ -224,6 +233,12 @@ static Kernel describeKernel(Evaluator &evaluator, const Definition &definition)
         for (auto [index, parameter] : llvm::enumerate(kernel.parameters))
           parameter.doNotSpecialize |=
               toString(entry) == parameter.name || asInt64(entry) == static_cast<int64_t>(index);
+  return kernel;
+}
+
+static Kernel describeKernel(Evaluator &evaluator, const Definition &definition) {
+  Kernel kernel = describeKernel(evaluator, resolve(evaluator, definition));
+  kernel.name = definition.name;
   return kernel;
 }
 

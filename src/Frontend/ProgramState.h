@@ -25,6 +25,8 @@ std::vector<Definition> findDefinitions(Evaluator &evaluator);
 /// The Function that a `def` makes, with what later statements decorate it with.
 Value resolve(Evaluator &evaluator, const Definition &definition);
 
+Kernel describeKernel(Evaluator &evaluator, const Value &function);
+
 Value toValue(Evaluator &evaluator, const Constant &constant);
 Constant toConstant(const Value &value);
 /// A tuple, named as `type` is, with a value for each of its items.
@@ -56,14 +58,24 @@ struct Program::Impl {
   Impl(const SourceFile &file, const ProgramOptions &options, SourceManager &sources)
       : library(file, options, sources) {}
 
+  /// A kernel that a host function launches.
+  struct Launched {
+    Kernel kernel;
+    frontend::Value function;
+    const frontend::Evaluator *evaluator;
+    bool debug;
+  };
+
   /// Runs one task at a time, in the main module's scope. Reports its failure, and returns false.
   bool run(const InstanceOptions *target, DiagnosticEngine &diagnostics, SourceRange range,
-           llvm::function_ref<void(frontend::Evaluator &)> task);
+           llvm::function_ref<void(frontend::Evaluator &)> task, bool isForHost = false);
   /// Runs the modules and fills `kernels`, the first time.
   void findKernels();
-  frontend::Evaluator &getEvaluator(const InstanceOptions *target);
+  frontend::Evaluator &getEvaluator(const InstanceOptions *target, bool isForHost = false);
   /// Fails if the host decides which of several definitions the kernel is.
   frontend::Value getFunction(frontend::Evaluator &evaluator, const Kernel &kernel);
+  /// Null for a kernel of `kernels`.
+  const Launched *findLaunched(const Kernel &kernel);
 
   std::recursive_mutex mutex;
   frontend::SourceLibrary library;
@@ -71,6 +83,7 @@ struct Program::Impl {
   std::vector<Kernel> kernels;
   /// One for each kernel.
   std::vector<frontend::Definition> definitions;
+  std::deque<Launched> launched;
   /// Those that the program was opened with.
   DiagnosticEngine *diagnostics = nullptr;
   bool hasKernels = false;

@@ -13,6 +13,8 @@ using llvm::StringRef;
 extern const std::string_view classesSource, methodsSource, blocksSource, builtinsSource, dotSource,
     hostSource, inductorSource, languageSource, raggedSource, randomSource, reductionsSource,
     semanticSource, standardSource, tritonSource;
+extern const std::string_view callsSource, compiledSource, kernelsSource, launchSource,
+    operationsSource, platformSource, tensorSource, torchSource;
 
 static constexpr llvm::StringLiteral preludePath = "<prelude>";
 
@@ -72,12 +74,28 @@ const SourceLibrary::Tree &SourceLibrary::parse(const SourceFile &file) {
 }
 
 const SourceFile *SourceLibrary::findPrelude(StringRef module) {
-  const std::pair<StringRef, std::string_view> files[] = {
-      {"_classes", classesSource}, {"_methods", methodsSource},   {"builtins", builtinsSource},
-      {"triton", tritonSource},    {"_blocks", blocksSource},     {"_language", languageSource},
-      {"_dot", dotSource},         {"_host", hostSource},         {"_inductor", inductorSource},
-      {"_random", randomSource},   {"_standard", standardSource}, {"_reductions", reductionsSource},
-      {"_ragged", raggedSource},   {"_semantic", semanticSource}};
+  const std::pair<StringRef, std::string_view> files[] = {{"_classes", classesSource},
+                                                          {"_methods", methodsSource},
+                                                          {"builtins", builtinsSource},
+                                                          {"triton", tritonSource},
+                                                          {"_blocks", blocksSource},
+                                                          {"_language", languageSource},
+                                                          {"_dot", dotSource},
+                                                          {"_host", hostSource},
+                                                          {"_inductor", inductorSource},
+                                                          {"_random", randomSource},
+                                                          {"_standard", standardSource},
+                                                          {"_reductions", reductionsSource},
+                                                          {"_ragged", raggedSource},
+                                                          {"_semantic", semanticSource},
+                                                          {"_calls", callsSource},
+                                                          {"_compiled", compiledSource},
+                                                          {"_kernels", kernelsSource},
+                                                          {"_launch", launchSource},
+                                                          {"_operations", operationsSource},
+                                                          {"_platform", platformSource},
+                                                          {"_tensor", tensorSource},
+                                                          {"_torch", torchSource}};
   const SourceFile *&file = prelude[module];
   for (auto [name, text] : files)
     if (!file && name == module)

@@ -393,7 +393,7 @@ static std::string printLeaf(const Value &value) {
   if (auto *module = value.as<Namespace *>())
     return (*module)->getName().str();
   if (value.is<LaunchValue>())
-    return printLeaf(concretize(value));
+    return printAtLaunch(value);
   return "<object>";
 }
 
@@ -475,6 +475,11 @@ static std::string printExactly(const Value &value, Walk &walk) {
 }
 
 std::string toExactText(const Value &value, bool isRepr) {
+  // A host function's types are PyTorch's.
+  if (Evaluator *evaluator = Evaluator::getCurrent();
+      value.is<DType>() && evaluator && evaluator->isForHost())
+    return toString(
+        evaluator->callWith(*evaluator->getLibraryModule("_platform").find("name_dtype"), value));
   if (std::optional<Value> text = isRepr ? std::nullopt : callSpecial(value, "__str__"))
     return toString(*text);
   if (!isRepr && (value.is<std::string>() || value.is<DType>()))

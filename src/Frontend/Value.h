@@ -192,6 +192,8 @@ struct Function {
   struct Decorator {
     const ast::Expr *expr;
     std::shared_ptr<Scope> scope;
+    /// It has run, and given back a jit function, so it has no part in a launch.
+    bool returnsKernel = false;
   };
 
   Kind kind = Kind::Plain;

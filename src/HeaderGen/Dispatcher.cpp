@@ -31,23 +31,6 @@ std::string compareWithListed(const CParameter &slot, const Constant &value) {
   return fmt::format("{} == {}", slot.name, printAsC(*value.getIf<int64_t>(), {}));
 }
 
-/// The value of the parameter's slot, as in `HostValues::arguments`.
-std::string widen(const CParameter &slot) {
-  const StubParameter &parameter = *slot.source;
-  DType type = parameter.type.type;
-  if (parameter.scratchBytes)
-    return "0";
-  if (!parameter.listed.empty()) {
-    std::string index;
-    for (auto [number, value] : llvm::enumerate(parameter.listed))
-      index += fmt::format("{} ? {} : ", compareWithListed(slot, value), number);
-    return index + "-1";
-  }
-  if (type.isFloat())
-    return fmt::format("trc_{}({})", type.str(), slot.name);
-  return (type.isPointer() ? "(intptr_t)" : type == DType::UInt64 ? "(int64_t)" : "") + slot.name;
-}
-
 class DispatcherWriter {
 public:
   DispatcherWriter(CodeWriter &out, const Stub &stub) : out(out), stub(stub) {
@@ -99,6 +82,8 @@ public:
       writeWorkspace();
     out.line("switch (trc_begin(&launch, &{}_function, backend, stream)) {{", stub.prefix);
     for (auto [image, target, cases] : llvm::enumerate(stub.plan.targets, stub.function.cases)) {
+      if (cases.empty())
+        continue;
       out.line("case {}: /* {} */", image, target.name);
       for (const LaunchCase &launchCase : cases)
         writeCase(launchCase, target.backend);
@@ -277,6 +262,22 @@ private:
 };
 
 } // namespace
+
+std::string widen(const CParameter &slot) {
+  const StubParameter &parameter = *slot.source;
+  DType type = parameter.type.type;
+  if (parameter.scratchBytes)
+    return "0";
+  if (!parameter.listed.empty()) {
+    std::string index;
+    for (auto [number, value] : llvm::enumerate(parameter.listed))
+      index += fmt::format("{} ? {} : ", compareWithListed(slot, value), number);
+    return index + "-1";
+  }
+  if (type.isFloat())
+    return fmt::format("trc_{}({})", type.str(), slot.name);
+  return (type.isPointer() ? "(intptr_t)" : type == DType::UInt64 ? "(int64_t)" : "") + slot.name;
+}
 
 void writeDispatcher(CodeWriter &out, const Stub &stub, llvm::StringRef id) {
   DispatcherWriter writer(out, stub);

@@ -3,7 +3,7 @@
 
 #include "tritonc/HeaderGen/HeaderGen.h"
 
-#include "Stub.h"
+#include "HostStub.h"
 
 #include "tritonc/Plan/PlanJson.h"
 
@@ -120,7 +120,11 @@ void print(const Json &json, std::string &text, size_t indent) {
 
 } // namespace
 
-std::string generateManifest(const LaunchPlan &plan) {
+nlohmann::ordered_json headergen::toManifestJson(const Constant &constant) {
+  return toJson(constant);
+}
+
+std::string generateManifest(const LaunchPlan &plan, llvm::ArrayRef<HostPlan> hostFunctions) {
   Json targets = Json::array(), functions = Json::array();
   for (const TargetPlan &target : plan.targets)
     targets.push_back({{"name", target.name},
@@ -129,13 +133,15 @@ std::string generateManifest(const LaunchPlan &plan) {
                        {"runs_on_later_devices", target.isPortable}});
   for (const FunctionPlan &function : plan.functions)
     functions.push_back(toJson(function, plan));
+  Json manifest = {{"format_version", getFormatVersion(plan)},
+                   {"tritonc_version", TRITONC_VERSION},
+                   {"source", plan.source},
+                   {"targets", targets},
+                   {"functions", functions}};
+  for (const HostPlan &function : hostFunctions)
+    manifest["host_functions"].push_back(toManifestJson(headergen::HostStub(plan, function, "")));
   std::string text;
-  print({{"format_version", getFormatVersion(plan)},
-         {"tritonc_version", TRITONC_VERSION},
-         {"source", plan.source},
-         {"targets", targets},
-         {"functions", functions}},
-        text, 0);
+  print(manifest, text, 0);
   return text + "\n";
 }
 

@@ -94,31 +94,11 @@ std::string describeConstants(const FunctionPlan &function) {
   return text.empty() ? text : "\nConstants:\n" + text;
 }
 
-/// As Python's `inspect.cleandoc`.
-std::string dedent(llvm::StringRef docstring) {
-  auto [first, rest] = docstring.split('\n');
-  size_t margin = llvm::StringRef::npos;
-  for (llvm::StringRef line : llvm::split(rest, '\n'))
-    margin = std::min(margin, line.find_first_not_of(" \t\r"));
-  std::string text = first.trim().str();
-  for (llvm::StringRef line : llvm::split(rest, '\n'))
-    text += "\n" + line.substr(margin).str();
-  return llvm::StringRef(text).trim().str();
-}
-
 std::vector<std::string> concat(std::vector<std::string> first,
                                 llvm::ArrayRef<std::string> second) {
   llvm::append_range(first, second);
   return first;
 }
-
-/// One of the four functions that exist for each back end.
-struct Operation {
-  const char *suffix;
-  std::vector<std::string> parameters;
-  std::vector<std::string> arguments;
-  const char *comment;
-};
 
 std::vector<Operation> listOperations(const Stub &stub) {
   std::vector<Operation> operations;
@@ -141,31 +121,12 @@ std::vector<Operation> listOperations(const Stub &stub) {
   return operations;
 }
 
-PublicFunction bindToBackend(const Stub &stub, const Operation &operation, const std::string &name,
-                             const std::string &kind) {
-  llvm::StringRef suffix = operation.suffix;
-  auto body = [&stub, suffix, kind](CodeWriter &out) {
-    if (suffix.ends_with("load"))
-      return out.line("return trc{}(&{}_function, {});", suffix.str(), stub.prefix, kind);
-    if (!suffix.empty())
-      out.line("const uint32_t grid[3] = {{gx, gy, gz}};");
-    out.list("return " + stub.prefix + "_launch(",
-             concat({kind, "stream", suffix.empty() ? "NULL" : "grid"}, stub.names), ");");
-  };
-  return {"tritonc_status", name + operation.suffix, operation.parameters, body};
-}
-
-PublicFunction bindToMacro(const Stub &stub, const Operation &operation) {
-  auto body = [name = stub.function.name, operation](CodeWriter &out) {
+PublicFunction bindToMacro(const std::string &name, const Operation &operation) {
+  auto body = [name, operation](CodeWriter &out) {
     out.list(fmt::format("return TRITONC_CHOSEN({}, {})(", name, operation.suffix),
              operation.arguments, ");");
   };
-  return {"tritonc_status",
-          stub.function.name + operation.suffix,
-          operation.parameters,
-          body,
-          "",
-          true};
+  return {"tritonc_status", name + operation.suffix, operation.parameters, body, "", true};
 }
 
 PublicFunction makeSizeQuery(const Stub &stub) {
@@ -259,30 +220,51 @@ Stub::Stub(const LaunchPlan &plan, const FunctionPlan &function, llvm::StringRef
 }
 
 std::vector<PublicFunction> listPublicFunctions(const Stub &stub) {
+  auto writeBody = [&stub](CodeWriter &out, const Operation &operation, const std::string &kind) {
+    llvm::StringRef suffix = operation.suffix;
+    if (suffix.ends_with("load"))
+      return out.line("return trc{}(&{}_function, {});", suffix.str(), stub.prefix, kind);
+    if (!suffix.empty())
+      out.line("const uint32_t grid[3] = {{gx, gy, gz}};");
+    out.list("return " + stub.prefix + "_launch(",
+             concat({kind, "stream", suffix.empty() ? "NULL" : "grid"}, stub.names), ");");
+  };
+  std::vector<PublicFunction> others;
+  if (stub.function.hasWorkspace)
+    others.push_back(makeSizeQuery(stub));
+  if (stub.function.isTunable)
+    addConfigFunctions(stub, others);
+  return bindOperations(stub.plan, stub.function.name, listOperations(stub), writeBody, others);
+}
+
+std::vector<PublicFunction> bindOperations(const LaunchPlan &plan, const std::string &name,
+                                           llvm::ArrayRef<Operation> operations,
+                                           const OperationWriter &writeBody,
+                                           llvm::ArrayRef<PublicFunction> others) {
   std::set<Backend> backends;
-  for (const TargetPlan &target : stub.plan.targets)
+  for (const TargetPlan &target : plan.targets)
     backends.insert(target.backend);
-  const std::string &name = stub.function.name;
-  std::vector<Operation> operations = listOperations(stub);
+  auto bindToBackend = [&](const Operation &operation, const std::string &stem,
+                           const std::string &kind) {
+    return PublicFunction{"tritonc_status", stem + operation.suffix, operation.parameters,
+                          [=](CodeWriter &out) { writeBody(out, operation, kind); }};
+  };
 
   std::vector<PublicFunction> functions;
   for (const Operation &operation : operations) {
-    functions.push_back(backends.size() > 1 ? bindToMacro(stub, operation)
-                                            : bindToBackend(stub, operation, name,
-                                                            getLauncherKind(*backends.begin())));
+    functions.push_back(backends.size() > 1
+                            ? bindToMacro(name, operation)
+                            : bindToBackend(operation, name, getLauncherKind(*backends.begin())));
     functions.back().comment = operation.comment;
   }
-  if (stub.function.hasWorkspace)
-    functions.push_back(makeSizeQuery(stub));
-  if (stub.function.isTunable)
-    addConfigFunctions(stub, functions);
+  llvm::append_range(functions, others);
   if (backends.size() == 1)
     return functions;
 
   auto addBackend = [&](const std::string &label, const std::string &kind,
                         const std::string &where) {
     for (const Operation &operation : operations)
-      functions.push_back(bindToBackend(stub, operation, name + "_" + label, kind));
+      functions.push_back(bindToBackend(operation, name + "_" + label, kind));
     functions[functions.size() - operations.size()].comment =
         fmt::format("On {}, as when TRITONC_BACKEND is `{}`.", where, label);
   };
@@ -291,6 +273,17 @@ std::vector<PublicFunction> listPublicFunctions(const Stub &stub) {
     addBackend(getName(backend), getLauncherKind(backend),
                backend == Backend::Cpu ? "the CPU" : llvm::StringRef(getName(backend)).upper());
   return functions;
+}
+
+std::string dedent(llvm::StringRef docstring) {
+  auto [first, rest] = docstring.split('\n');
+  size_t margin = llvm::StringRef::npos;
+  for (llvm::StringRef line : llvm::split(rest, '\n'))
+    margin = std::min(margin, line.find_first_not_of(" \t\r"));
+  std::string text = first.trim().str();
+  for (llvm::StringRef line : llvm::split(rest, '\n'))
+    text += "\n" + line.substr(margin).str();
+  return llvm::StringRef(text).trim().str();
 }
 
 std::string describe(const Stub &stub) {

@@ -37,6 +37,9 @@ struct Stub {
 /// The C type in which a parameter is passed.
 std::string getCType(const StubParameter &parameter);
 
+/// The value of the parameter's slot, as in `HostValues::arguments`.
+std::string widen(const CParameter &slot);
+
 /// The name of a back end's number in the launcher, as in "TRC_CUDA".
 std::string getLauncherKind(Backend backend);
 
@@ -59,7 +62,27 @@ struct PublicFunction {
   bool isAlwaysInline = false;
 };
 
+/// One of the functions that exist for each back end.
+struct Operation {
+  const char *suffix;
+  std::vector<std::string> parameters;
+  std::vector<std::string> arguments;
+  const char *comment;
+};
+
+/// Writes an operation's statements, given the launcher's name for a back end.
+using OperationWriter = std::function<void(CodeWriter &, const Operation &, const std::string &)>;
+
+/// The operations under their plain names, then `others`, then those of each back end.
+std::vector<PublicFunction> bindOperations(const LaunchPlan &plan, const std::string &name,
+                                           llvm::ArrayRef<Operation> operations,
+                                           const OperationWriter &writeBody,
+                                           llvm::ArrayRef<PublicFunction> others);
+
 std::vector<PublicFunction> listPublicFunctions(const Stub &stub);
+
+/// As Python's `inspect.cleandoc`.
+std::string dedent(llvm::StringRef docstring);
 
 /// The comment above the function's prototypes: docstring, parameters and constraints.
 std::string describe(const Stub &stub);

@@ -1,1 +1,1 @@
-tritonc_component(TritoncPlan SOURCES HostExpr.cpp HostFacts.cpp PlanJson.cpp)
+tritonc_component(TritoncPlan SOURCES HostExpr.cpp HostFacts.cpp HostPlan.cpp PlanJson.cpp)

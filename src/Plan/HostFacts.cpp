@@ -2,6 +2,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 namespace tritonc {
 namespace {
@@ -159,21 +160,27 @@ void HostFacts::assume(const HostExpr &condition, bool truth) {
     bound(condition, {0, 0});
 }
 
+Range HostFacts::apply(Kind kind, llvm::ArrayRef<Range> operands) {
+  if (llvm::all_of(operands, [](Range each) { return each.min == each.max; })) {
+    auto points = llvm::map_range(operands, [](Range each) { return HostExpr(each.min); });
+    int64_t value = HostExpr::make(kind, {points.begin(), points.end()}).value();
+    return {value, value};
+  }
+  std::optional<bool> first = toTruth(operands[0]);
+  if (kind == Kind::Not)
+    return spanCorners(Kind::Less, fromTruth(first), {1, 1});
+  if (kind == Kind::And || kind == Kind::Or)
+    return spanCorners(kind, fromTruth(first), fromTruth(toTruth(operands[1])));
+  if (kind == Kind::Select)
+    return first ? operands[*first ? 1 : 2] : join(operands[1], operands[2]);
+  return operands.size() == 1 ? spanUnary(kind, operands[0])
+                              : spanBinary(kind, operands[0], operands[1]);
+}
+
 Range HostFacts::deriveRange(const HostExpr &expr) const {
-  const std::vector<HostExpr> &operands = expr.operands();
-  if (operands.empty())
-    return {};
-  if (isLogical(expr))
-    return spanCorners(expr.kind() == Kind::Not ? Kind::Less : expr.kind(),
-                       fromTruth(findTruth(operands[0])),
-                       operands.size() == 1 ? Range{1, 1} : fromTruth(findTruth(operands[1])));
-  if (operands.size() == 1)
-    return spanUnary(expr.kind(), getRange(operands[0]));
-  if (operands.size() == 2)
-    return spanBinary(expr.kind(), getRange(operands[0]), getRange(operands[1]));
-  if (std::optional<bool> truth = findTruth(operands[0]))
-    return getRange(operands[*truth ? 1 : 2]);
-  return join(getRange(operands[1]), getRange(operands[2]));
+  auto ranges =
+      llvm::map_to_vector<3>(expr.operands(), [&](const HostExpr &e) { return getRange(e); });
+  return ranges.empty() ? Range() : apply(expr.kind(), ranges);
 }
 
 Range HostFacts::getRange(const HostExpr &expr) const {

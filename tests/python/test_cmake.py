@@ -180,3 +180,35 @@ def test_bash_completion(tritonc: Tritonc, line: str, expected: str) -> None:
     assert run("bash", "-c", script, ROOT / "tools/tritonc/completion.bash", tritonc.path, *line.split()).split() == [
         expected
     ]
+
+
+def test_vendored_sources_share_a_config_and_stay_as_they_came(tritonc: Tritonc) -> None:
+    write_project("tritonc_add_library(kernels SOURCES lib/a.py lib/b.py CONFIG all.json TARGETS cpu gfx90a)")
+    wrapper = """
+@triton.autotune([triton.Config({}, num_warps=warps) for warps in (1, 2)], key=[])
+@triton.jit
+def put(out):
+    tl.store(out, 3)
+def forward(x):
+    put[(1,)](x)
+"""
+    (SOURCE / "lib/a.py").write_text(PRELUDE + wrapper)
+    (SOURCE / "lib/b.py").write_text("def forward(n):\n    return 2 * n\n")
+    (SOURCE / "all.json").write_text("""{
+        "fill": {"source": "lib/a.py", "function": "forward", "signature": "tensor<i32[]>", "problems": [{}]},
+        "twice": {"source": "lib/b.py", "function": "forward", "signature": "i32"}}""")
+    (SOURCE / "main.c").write_text("""
+        #include "a.h"
+        #include "b.h"
+        int main(void) {
+          int32_t value = 0;
+          int64_t result = 0;
+          tritonc_tensor x = {&value, {0, 0}, 0, {TRITONC_INT, 32, 1}, 0, 0, 0};
+          return fill_cpu(0, &x, 0, 0) || twice_cpu(0, value, &result, 0, 0) ? 99 : (int)result;
+        }""")
+    vendored = sorted((SOURCE / "lib").iterdir())
+    configure(tritonc, "-GNinja")
+    assert "not tuned for cpu" in build_and_run(6)
+    run("cmake", "--build", "build", "--target", "kernels-tune")
+    assert (SOURCE / "a.tuned.json").exists() and sorted((SOURCE / "lib").iterdir()) == vendored
+    assert "not tuned for cpu" not in build_and_run(6)

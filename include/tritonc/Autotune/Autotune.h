@@ -18,7 +18,7 @@ using DeviceOpener =
 struct TuneOptions {
   /// As `--device` names it. Empty for the first GPU that is attached.
   std::string device;
-  /// Empty for STEM.tuned.json beside the source.
+  /// Empty for STEM.tuned.json beside the config file.
   std::string tunedFile;
   /// Where the file has several devices of one target: part of the name of the one to build for.
   std::string tunedFor;
@@ -49,6 +49,11 @@ std::optional<std::vector<PlannedCase>> planCases(Session &session, const Functi
 
 /// `tritonc tune`: sweeps each function that has problems, and stores the winners.
 bool tune(Session &session, const TuneOptions &options, DiagnosticEngine &diagnostics);
+
+/// `tritonc tune --attached`: tunes on each device of this machine that is one of `targets`. A
+/// source without problems is passed over.
+bool tuneAttached(Session &session, const TuneOptions &options, llvm::ArrayRef<std::string> targets,
+                  DiagnosticEngine &diagnostics);
 
 /// `tritonc merge`: adds the files of shards, or of other devices, to `tunedFile`.
 bool merge(llvm::ArrayRef<std::string> inputs, llvm::StringRef tunedFile, SourceManager &sources,

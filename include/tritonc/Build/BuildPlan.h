@@ -28,10 +28,20 @@ struct Build {
   std::vector<TargetBuild> targets;
 };
 
-/// Compiles every function of the session for every target, in parallel. `stages` is `--emit`.
+/// A kernel that is compiled already, as a function with one case on one target.
+struct PrebuiltKernel {
+  FunctionSpec function;
+  Specialization specialization;
+  size_t target = 0;
+  CompiledKernel compiled;
+};
+
+/// Compiles every function of the session for every target, in parallel. `stages` is `--emit`. The
+/// `prebuilt` ones follow them in the plan.
 std::optional<Build> buildPlan(const Session &session,
                                llvm::ArrayRef<const CodeGenerator *> targets, CasePlanner planCases,
-                               llvm::ArrayRef<std::string> stages, DiagnosticEngine &diagnostics);
+                               llvm::ArrayRef<std::string> stages, DiagnosticEngine &diagnostics,
+                               llvm::ArrayRef<PrebuiltKernel> prebuilt = {});
 
 } // namespace tritonc
 

@@ -4,6 +4,7 @@
 #include "tritonc/Build/Cache.h"
 #include "tritonc/Build/CodeGenerator.h"
 #include "tritonc/Build/TimeReport.h"
+#include "tritonc/Config/HostEntry.h"
 
 namespace tritonc {
 
@@ -33,6 +34,8 @@ struct KernelJob {
   std::string symbol;
   std::vector<std::string> stages = {};
   decltype(GenerationRequest::pick) pick = {};
+  /// False overrides `--fp-fusion`.
+  bool mayFuse = true;
 };
 
 /// A source file, its config and the functions that they define, with the means to compile them.
@@ -56,13 +59,14 @@ public:
   std::string configPath;
   std::vector<ConfigEntry> entries;
   std::vector<FunctionSpec> functions;
+  std::vector<HostEntry> hostEntries;
 
 private:
   Session(const SessionOptions &options, SourceManager &sources, TimeReport &times)
       : options(options), sources(sources), times(times),
         cache(options.cacheFolder, options.cacheMebibytes << 20) {}
 
-  bool readConfig(DiagnosticEngine &diagnostics);
+  std::optional<Json> readConfig(DiagnosticEngine &diagnostics);
   llvm::Expected<ContentHash> hashToolchain(const CodeGenerator &generator) const;
   llvm::Expected<CompiledKernel> generate(mlir::ModuleOp module, const KernelJob &job,
                                           const DiagnosticEngine &diagnostics) const;

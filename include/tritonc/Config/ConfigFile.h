@@ -59,7 +59,8 @@ struct ConfigEntry {
   Json json;
 };
 
-std::optional<std::vector<ConfigEntry>> parseConfig(const SourceFile &file, SourceManager &sources,
+/// Reads the members of a config file's object, which must all be kernels'.
+std::optional<std::vector<ConfigEntry>> readEntries(const Json &config,
                                                     DiagnosticEngine &diagnostics);
 
 /// The constant that a JSON value stands for. A list is a tuple, "tl.float16" is a type, and

@@ -24,6 +24,8 @@ struct KernelFlags {
   LaunchFlags launch;
   /// The caller does the work of `early_config_prune` and of each `pre_hook`.
   bool skipsHooks = false;
+  /// The command builds host functions, so kernels with no signature are there for those.
+  bool hasHostFunctions = false;
   /// The compiler's choices, which a config may set too, with the values of each.
   std::map<std::string, std::vector<int>> knownChoices;
   /// What the config list of a `@triton.autotune` sees as the current target. It may be slow.

@@ -126,6 +126,8 @@ struct InstanceOptions {
   /// What `tl.extra.cuda.num_warps()` and `num_threads()` answer.
   unsigned numWarps = 4;
   unsigned warpSize = 32;
+  /// What a host function is told of a block's shared memory.
+  unsigned sharedBytes = 0;
   /// Keep `assert` and `tl.device_assert`, as `@triton.jit(debug=True)` does.
   bool debug = false;
 };
@@ -208,6 +210,7 @@ public:
   void printSyntaxTree(llvm::raw_ostream &os) const;
 
 private:
+  friend class HostTracer;
   friend class LaunchTracer;
   struct Impl;
   explicit Program(std::unique_ptr<Impl> impl);

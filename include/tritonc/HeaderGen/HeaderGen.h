@@ -7,22 +7,27 @@
 
 namespace tritonc {
 
+struct HostPlan;
+
 struct GeneratedCode {
   std::string header;
   /// Empty unless the code was split.
   std::string source;
 };
 
-/// `stem` names the files, without a folder. With `split`, the header only declares.
-GeneratedCode generateCode(const LaunchPlan &plan, llvm::StringRef stem, bool split);
+/// `stem` names the files, without a folder. With `split`, the header only declares. The
+/// functions of the plan that host functions launch are not declared.
+GeneratedCode generateCode(const LaunchPlan &plan, llvm::ArrayRef<HostPlan> hostFunctions,
+                           llvm::StringRef stem, bool split);
 
-std::string generateManifest(const LaunchPlan &plan);
+std::string generateManifest(const LaunchPlan &plan, llvm::ArrayRef<HostPlan> hostFunctions);
 
 /// Why a C function cannot have this name, as in "a C keyword"; empty if it can.
 std::string whyNameIsTaken(llvm::StringRef name);
 
 /// Every name that the header declares for a function.
 std::vector<std::string> listDeclaredNames(const LaunchPlan &plan, const FunctionPlan &function);
+std::vector<std::string> listDeclaredNames(const LaunchPlan &plan, const HostPlan &function);
 
 } // namespace tritonc
 

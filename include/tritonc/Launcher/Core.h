@@ -169,7 +169,7 @@ TRITONC_INLINE tritonc_status trc_load_device(const trc_launch *launch, trc_load
     return status;
   }
   ++module->users;
-  bool has_entry = false;
+  bool has_entry = !function->entry_count;
   for (int i = 0; !status && i < function->entry_count; ++i) {
     const trc_entry *entry = &function->entries[i];
     if (entry->image != image || entry->shared_bytes > loaded->shared_bytes)

@@ -14,6 +14,13 @@
 #define TRITONC_ERROR_OUT_OF_MEMORY (-12)
 #define TRITONC_ERROR_ASSERTION (-13)
 #define TRITONC_ERROR_SHARED_MEMORY (-14)
+#define TRITONC_ERROR_NULL (-15)
+#define TRITONC_ERROR_DTYPE (-16)
+#define TRITONC_ERROR_RANK (-17)
+#define TRITONC_ERROR_SHAPE (-18)
+#define TRITONC_ERROR_STRIDE (-19)
+#define TRITONC_ERROR_DEVICE (-20)
+#define TRITONC_ERROR_RAISED (-21)
 #define TRITONC_HIP_ERROR_BASE 100000
 
 #ifndef TRITONC_STATUS_H
@@ -65,12 +72,19 @@ TRITONC_STATUS_LINKAGE const char *tritonc_status_string(tritonc_status status) 
       "the kernel was not built for this value of a constant",
       "the kernel was not built for these sizes: no value of a constant or no config allows them",
       "the kernel was not built with this config for this device",
-      "the workspace is null, too small, or not aligned to 16 bytes",
+      "the workspace is null, too small, or misaligned",
       "out of host memory",
       "an assertion in the kernel failed",
-      "the device has too little shared memory for the kernel's tiles"};
+      "the device has too little shared memory for the kernel's tiles",
+      "a tensor, its shape or its data is null",
+      "a tensor has the wrong dtype",
+      "a tensor has the wrong number of dimensions",
+      "a tensor has the wrong size",
+      "a tensor has the wrong strides",
+      "a tensor is on the wrong device",
+      "the function rejects its arguments: its Python would raise an exception"};
   const char *text = NULL;
-  if (status < TRITONC_ERROR_SHARED_MEMORY)
+  if (status < TRITONC_ERROR_RAISED)
     return "unknown status";
   if (status <= 0)
     return own[-status];

@@ -3,6 +3,8 @@
 
 #include "tritonc/Plan/HostExpr.h"
 
+#include "llvm/ADT/ArrayRef.h"
+
 #include <set>
 
 namespace tritonc {
@@ -20,6 +22,9 @@ public:
     int64_t min = INT64_MIN;
     int64_t max = INT64_MAX;
   };
+
+  /// The range of an operator's result.
+  static Range apply(HostExpr::Kind kind, llvm::ArrayRef<Range> operands);
 
   void bound(const HostExpr &expr, Range range);
   void assume(const HostExpr &condition, bool truth = true);

@@ -13,6 +13,7 @@ ArrayRef<BuiltinTable> getBuiltinTables() {
       {"_libdevice", "libdevice.", getLibdeviceBuiltins()},
       {"_python", "", getPythonBuiltins()},
       {"_objects", "", getObjectBuiltins()},
+      {"_trace", "", getTraceBuiltins()},
       {"_math", "math.", getHostMathBuiltins()},
       {"_dict", "dict.", getDictMethods()},
       {"_dtype", "dtype.", getTypeMethods()},

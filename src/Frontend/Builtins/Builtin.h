@@ -74,6 +74,7 @@ ArrayRef<Builtin> getPythonBuiltins();
 ArrayRef<Builtin> getReductionBuiltins();
 ArrayRef<Builtin> getShapeBuiltins();
 ArrayRef<Builtin> getStringMethods();
+ArrayRef<Builtin> getTraceBuiltins();
 ArrayRef<Builtin> getTypeBuiltins();
 ArrayRef<Builtin> getTypeMethods();
 
