@@ -155,3 +155,24 @@ print(out.tolist())
 def test_an_integer_past_64_bits_is_refused(tritonc: Tritonc) -> None:
     program = PROGRAM.replace("50, 2.0", "2**64, 2.0")
     assert "does not fit in 64 bits" in capture(tritonc, "--replace", program=program, status=1)
+
+
+def test_a_called_function_gives_a_config_that_compiles(tritonc: Tritonc) -> None:
+    program = """
+@triton.jit
+def double(x, y, n, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    tl.store(y + i, 2 * tl.load(x + i, i < n), i < n)
+
+def doubled(x):
+    y = torch.empty_like(x)
+    double[(1,)](x, y, len(x), triton.next_power_of_2(len(x)))
+    return y
+
+if __name__ == "__main__":
+    doubled(torch.ones(3))
+    doubled(torch.ones(8))
+"""
+    capture(tritonc, "--function", "doubled", "-o", "configs", program=program)
+    assert '"max": 8' in Path("configs/doubled.json").read_text()
+    assert "doubled: 5 cases" in tritonc("check", "program.py", "--config=configs/doubled.json", "--target=sm_90")

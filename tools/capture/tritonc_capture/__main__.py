@@ -19,6 +19,9 @@ _MODES = {
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tritonc_capture", description=__doc__, allow_abbrev=False)
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="where the config files go")
+    parser.add_argument(
+        "--function", action="append", default=[], metavar="NAME", help="also write a config for this host function"
+    )
     mode = parser.add_mutually_exclusive_group()
     for name, meaning in _MODES.items():
         mode.add_argument(f"--{name}", dest="mode", action="store_const", const=name, help=meaning)
@@ -36,6 +39,8 @@ def _parse_arguments() -> argparse.Namespace:
         parser.error(f"cannot find `{options.script[0]}`")
     if not (options.output or options.mode):
         parser.error("give -o, --check, --time or --replace")
+    if options.function and not options.output:
+        parser.error("--function needs -o")
     if options.mode == "time" and options.device:
         parser.error("--time needs the generated header, so it cannot go with --device")
     if options.mode and not shutil.which(options.tritonc):
@@ -62,6 +67,7 @@ def main() -> object:
     options = _parse_arguments()
     # These import PyTorch, which `--help` does not need.
     from . import hooks
+    from .host import HostCapture
     from .runner import Runner
     from .session import Session
 
@@ -70,12 +76,16 @@ def main() -> object:
     mode = options.mode or "capture"
     session = Session(Runner(executable, options.device, shlex.split(options.flags)), mode, options.tolerance)
     hooks.install(session, options.first_config)
+    host = HostCapture(options.function)
+    if output:
+        host.install()
     try:
         status = _run_program(options)
     finally:
         if output:
             session.write_configs(output)
-        is_well = session.report()
+        is_complete = not output or host.write(output)
+        is_well = session.report() and is_complete
     return status or (0 if is_well else 1)
 
 
