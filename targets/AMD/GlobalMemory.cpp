@@ -48,12 +48,12 @@ Primitives::Values Primitives::bufferOperands(const GlobalAccess &access) {
   uint32_t flags = chip.isRdna() ? 0x31027000 : 0x27000;
   llvm::Value *resource = builder.CreateIntrinsic(
       llvm::Intrinsic::amdgcn_make_buffer_rsrc,
-      {builder.getPtrTy(kResourceAddressSpace), access.near->base->getType()},
-      {access.near->base, builder.getInt16(0), builder.getInt64(kOutOfRange - 1),
+      {builder.getPtrTy(kResourceAddressSpace), access.buffer->base->getType()},
+      {access.buffer->base, builder.getInt16(0), builder.getInt64(kOutOfRange - 1),
        builder.getInt32(flags)});
   llvm::Value *offset =
-      builder.CreateSelect(access.predicate, access.near->offset, builder.getInt32(kOutOfRange));
-  return {resource, builder.CreateNUWAdd(offset, builder.getInt32(access.near->constant)),
+      builder.CreateSelect(access.predicate, access.buffer->offset, builder.getInt32(kOutOfRange));
+  return {resource, builder.CreateNUWAdd(offset, builder.getInt32(access.buffer->constant)),
           builder.getInt32(0), builder.getInt32(0)};
 }
 
@@ -70,7 +70,7 @@ static bool isStreaming(const GlobalAccess &access) {
 }
 
 static bool usesBuffer(const GlobalAccess &access) {
-  return access.near && !isVolatile(access) && !isStreaming(access);
+  return access.buffer && !isVolatile(access) && !isStreaming(access);
 }
 
 static llvm::Value *withCacheHint(llvm::Instruction *instruction, const GlobalAccess &access) {
@@ -148,14 +148,11 @@ Primitives::Values Primitives::atomicUpdate(const AtomicAccess &access, tile::At
   llvm::Value *value = packVector(builder, elements);
   return unpackVector(
       builder, onlyIf(access.predicate, llvm::Constant::getNullValue(value->getType()), [&] {
-        Update *update = builder.CreateAtomicRMW(
-            inEnumOrder[static_cast<unsigned>(kind)], access.pointer, value, alignmentOf(elements),
-            orderingOf(access.ordering), scopeOf(access.scope));
-        // Without these promises LLVM loops on a compare-and-swap. They hold for device memory.
-        if (access.scope != tile::Scope::System)
-          for (StringRef promise : {"amdgpu.no.fine.grained.memory", "amdgpu.ignore.denormal.mode"})
-            update->setMetadata(promise, llvm::MDNode::get(builder.getContext(), {}));
-        return update;
+        // LLVM loops on a compare-and-swap where the instruction would flush denormals, or do
+        // nothing in fine-grained memory.
+        return builder.CreateAtomicRMW(inEnumOrder[static_cast<unsigned>(kind)], access.pointer,
+                                       value, alignmentOf(elements), orderingOf(access.ordering),
+                                       scopeOf(access.scope));
       }));
 }
 
