@@ -9,8 +9,8 @@
 
 #include "Tune.h"
 
+#include "TileGPU/IR/Choices.h"
 #include "tritonc/Config/LaunchScopes.h"
-#include "tritonc/Driver/Pipeline.h"
 
 #include <fmt/format.h>
 
@@ -39,7 +39,7 @@ std::optional<TuningConfig> findConfig(const FunctionSpec &function, const Verdi
     return std::nullopt;
   // A decision that this compiler no longer has is left to its cost model.
   TuningConfig config = *base;
-  for (const PipelineChoice &choice : pipelineChoices())
+  for (const tilegpu::Choice &choice : tilegpu::allChoices())
     if (auto stored = verdict.choices.find(choice.name.str());
         stored != verdict.choices.end() && llvm::is_contained(choice.values, stored->second))
       config.choices.insert(*stored);

@@ -14,7 +14,7 @@
 #include "SearchModel.h"
 #include "Terminal.h"
 
-#include "tritonc/Driver/Pipeline.h"
+#include "TileGPU/IR/Choices.h"
 
 #include <fmt/format.h>
 
@@ -270,7 +270,7 @@ private:
     return Error::success();
   }
 
-  void addRefinement(const Candidate &leader, const PipelineChoice &choice, int value) {
+  void addRefinement(const Candidate &leader, const tilegpu::Choice &choice, int value) {
     Candidate changed{leader.base, leader.choices};
     changed.choices[choice.name.str()] = value;
     if (function.configs[leader.base].choices.contains(choice.name.str()) ||
@@ -289,9 +289,10 @@ private:
       // After the first round, only a changed decision that leads is worth building on.
       size_t leaders = proposedBefore ? 1 : refinedLeaders;
       for (size_t id : llvm::ArrayRef(order).take_front(leaders))
-        for (const PipelineChoice &choice : pipelineChoices())
+        for (const tilegpu::Choice &choice : tilegpu::allChoices())
           for (int value : choice.values)
-            if (choice.isTuned)
+            if (choice.taker == tilegpu::Choice::Taker::Tuner &&
+                choice.appliesTo(*workload.generator.chip))
               addRefinement(candidates[id], choice, value);
     }
     proposedBefore = true;

@@ -40,14 +40,14 @@ void nameFilesFromKernel(mlir::ModuleOp module) {
 /// Code for one chip may run on a later one with only `sharedBytes` of shared memory. This follows
 /// each variant that needs more with one that has the same guard and fits, if there is any. A
 /// launch skips the variants that do not fit its device.
-void addSmallerVariants(std::vector<GpuVariant> &variants, mlir::ModuleOp module, Chip chip,
-                        unsigned sharedBytes, const PipelineOptions &options) {
+void addSmallerVariants(std::vector<GpuVariant> &variants, mlir::ModuleOp module, const Chip &chip,
+                        unsigned sharedBytes, PipelineOptions options) {
   auto fits = [&](const GpuVariant &variant) { return variant.entry.sharedBytes <= sharedBytes; };
   if (llvm::all_of(variants, fits))
     return;
   // Tiles that are too large for a later chip are no error on the one that was asked for.
   mlir::ScopedDiagnosticHandler silence(module.getContext(), [](mlir::Diagnostic &) {});
-  chip.sharedBytes = sharedBytes;
+  options.choices["shared_bytes"] = static_cast<int>(sharedBytes);
   auto smaller = buildGpuVariants(module, chip, "smaller", options);
   if (mlir::failed(smaller)) {
     for (GpuVariant &variant : variants)
@@ -94,10 +94,10 @@ public:
 
   llvm::Expected<CompiledKernel> generate(mlir::ModuleOp module,
                                           const GenerationRequest &request) const override {
-    loadGpuDialects(*module.getContext());
     const TuningConfig &config = request.config;
     auto variants = request.times->measure("GPU passes", [&] {
-      PipelineOptions options{config.numWarps, config.numStages, config.choices};
+      PipelineOptions options{config.numWarps, config.numStages, config.choices,
+                              /*verifiesEachPass=*/isEmulated()};
       auto built = buildGpuVariants(module, *chip, request.symbol, options);
       if (mlir::succeeded(built) && backend == Backend::Cuda)
         addSmallerVariants(*built, module, *chip, nvidia::leastSharedBytes(*chip), options);

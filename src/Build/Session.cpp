@@ -1,9 +1,9 @@
 #include "tritonc/Build/Session.h"
 
 #include "Serialization.h"
+#include "TileGPU/IR/Choices.h"
 #include "WrittenArguments.h"
 #include "tritonc/Diagnostics/MLIRDiagnostics.h"
-#include "tritonc/Driver/Pipeline.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -50,8 +50,9 @@ std::unique_ptr<Session> Session::open(const SessionOptions &options, SourceMana
     return nullptr;
 
   KernelFlags flags = options.kernel;
-  for (const PipelineChoice &choice : pipelineChoices())
-    flags.knownChoices[choice.name.str()] = choice.values;
+  for (const tilegpu::Choice &choice : tilegpu::allChoices())
+    if (choice.isForUsers())
+      flags.knownChoices[choice.name.str()] = choice.allowedValues();
   if (options.signature)
     flags.signature = wholeFile(*sources.add("<--signature>", *options.signature));
   if (options.grid)

@@ -1,8 +1,8 @@
 #include "CExpressions.h"
 #include "Options.h"
 
+#include "TileGPU/IR/Choices.h"
 #include "tritonc/Build/Targets.h"
-#include "tritonc/Driver/Pipeline.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -89,22 +89,19 @@ private:
 
 void takeChoice(llvm::StringRef given, std::map<std::string, int> &choices) {
   auto [name, text] = given.split('=');
-  for (const PipelineChoice &choice : pipelineChoices()) {
-    if (choice.name != name)
-      continue;
-    int &value = choices[name.str()];
-    if (text.getAsInteger(10, value) || !llvm::is_contained(choice.values, value))
-      reject("--choice",
-             fmt::format("`{}` is one of {}", name.str(), fmt::join(choice.values, ", ")));
-    return;
-  }
-  reject("--choice", "unknown choice `" + name + "`; --list-choices shows them");
+  const tilegpu::Choice *choice = tilegpu::findChoice(name);
+  if (!choice || !choice->isForUsers())
+    reject("--choice", "unknown choice `" + name + "`; --list-choices shows them");
+  int &value = choices[name.str()];
+  if (text.getAsInteger(10, value) || !llvm::is_contained(choice->allowedValues(), value))
+    reject("--choice", fmt::format("`{}` is one of {}", name.str(), choice->describeValues(", ")));
 }
 
 [[noreturn]] void listChoices() {
-  for (const PipelineChoice &choice : pipelineChoices())
-    llvm::outs() << fmt::format("{} {} {}\n", choice.name.str(), fmt::join(choice.values, ","),
-                                choice.meaning.str());
+  for (const tilegpu::Choice &choice : tilegpu::allChoices())
+    if (choice.isForUsers())
+      llvm::outs() << fmt::format("{} {} {}\n", choice.name.str(), choice.describeValues(","),
+                                  choice.meaning.str());
   throw CLI::Success();
 }
 

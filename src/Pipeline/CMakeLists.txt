@@ -1,2 +1,2 @@
-tritonc_component(TritoncPipeline PCH mlir SOURCES Pipeline.cpp
+tritonc_component(TritoncPipeline PCH mlir SOURCES Pipeline.cpp Search.cpp Variants.cpp
   LINKS TritoncTileGPUTransforms TritoncTileTransforms)

@@ -73,11 +73,8 @@ std::vector<HostExpr> listFromJson(const Json &list, size_t first = 0);
 HostExpr exprFromJson(const Json &json) {
   if (json.is_number())
     return json.get<int64_t>();
-  if (json.is_array()) {
-    auto name = json[0].get<std::string>();
-    const auto *known = llvm::find_if(operators, [&](auto &entry) { return entry.second == name; });
-    return HostExpr::make(known->first, listFromJson(json, 1));
-  }
+  if (json.is_array())
+    return HostExpr::make(*findOperator(json[0].get<std::string>()), listFromJson(json, 1));
   auto name = json.get<std::string>();
   if (name.starts_with("$"))
     return HostExpr::argument(std::stoi(name.substr(1)));
@@ -107,15 +104,22 @@ DeviceParameter parameterFromJson(const Json &json) {
 
 } // namespace
 
+std::string_view nameOfOperator(Kind kind) {
+  return llvm::find_if(operators, [&](auto &entry) { return entry.first == kind; })->second;
+}
+
+std::optional<Kind> findOperator(std::string_view name) {
+  const auto *known = llvm::find_if(operators, [&](auto &entry) { return entry.second == name; });
+  return known == std::end(operators) ? std::nullopt : std::optional(known->first);
+}
+
 Json toJson(const HostExpr &expr, const std::vector<std::string> &names) {
   if (expr.asConstant())
     return expr.value();
   if (expr.operands().empty())
     return expr.str(names);
   Json list = listToJson(expr.operands(), names);
-  const auto *known =
-      llvm::find_if(operators, [&](auto &entry) { return entry.first == expr.kind(); });
-  list.insert(list.begin(), std::string(known->second));
+  list.insert(list.begin(), std::string(nameOfOperator(expr.kind())));
   return list;
 }
 

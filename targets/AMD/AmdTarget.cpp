@@ -66,8 +66,9 @@ public:
     Primitives primitives(builder, description);
     Scalars scalars(builder, options.fpFusion, description, ocml);
     tilegpu::ThreadEmitter emitter(builder, description, primitives, scalars);
-    emitter.on<tile::DotOp>(
-        [&](tilegpu::ThreadEmitter &, tile::DotOp op) { lowerProduct(emitter, op, description); });
+    emitter.on<tilegpu::MmaOp>([&](tilegpu::ThreadEmitter &, tilegpu::MmaOp op) {
+      lowerProduct(emitter, op, description);
+    });
     rejectPtx(emitter, kernel);
     llvm::Error emitted = emitter.emitKernel(kernel, *module, options.lineInfo);
     // A missing library is the cause of any call that then failed.

@@ -130,7 +130,10 @@ AmdChip::AmdChip(const ChipFacts &facts) : generation(facts.generation) {
   // On RDNA, what HIP counts as a multiprocessor is a pair of compute units.
   registersPerMultiprocessor = kSimds * warpSize * (isRdna() ? 1536 : 512);
   maxWarpsPerMultiprocessor = kSimds * (isRdna() ? 16 : 8);
-  hasNearAccesses = true;
+  hasBufferAddressing = assemblerTakesResidentWarps = true;
+  // Nothing was timed on these chips. The cache's size is NVIDIA's, and with 256 registers a buffer
+  // for each axis caused spills (`tools/amd-check/spills.py`).
+  tuning = {.cachedBytes = 128 * 1024, .buffersEachAxis = maxRegistersPerThread > 256};
   hasColumnLoad = generation == Generation::Cdna4;
   for (llvm::ArrayRef<MatrixUnit> list : facts.units)
     for (const MatrixUnit &unit : list)

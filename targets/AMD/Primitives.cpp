@@ -18,7 +18,8 @@ static constexpr unsigned kConstantAddressSpace = 4;
 
 void Primitives::markKernel(llvm::Function &function, func::FuncOp kernel) {
   using namespace tilegpu;
-  threads = numberOn(kernel, kThreadsAttr, numberOn(kernel, kWarpsAttr) * chip.warpSize);
+  LaunchShape launch = launchOf(kernel);
+  threads = launch.warps * chip.warpSize;
   ordersSharedOnly = kernel->hasAttr(kSharedOnlyBarriersAttr);
   function.setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
   function.addFnAttr("amdgpu-flat-work-group-size", fmt::format("{0},{0}", threads));
@@ -26,8 +27,8 @@ void Primitives::markKernel(llvm::Function &function, func::FuncOp kernel) {
   // Blocks have one axis, so the hardware need not supply the others.
   function.addFnAttr("amdgpu-no-workitem-id-y");
   function.addFnAttr("amdgpu-no-workitem-id-z");
-  if (unsigned waves = numberOn(kernel, kResidentWarpsAttr))
-    function.addFnAttr("amdgpu-waves-per-eu", std::to_string(waves));
+  if (launch.residentWarps)
+    function.addFnAttr("amdgpu-waves-per-eu", std::to_string(launch.residentWarps));
 }
 
 llvm::Value *Primitives::threadId() {
@@ -65,7 +66,7 @@ void Primitives::synchronize(ID barrier, StringRef scope) {
   fence(llvm::AtomicOrdering::Acquire);
 }
 
-void Primitives::barrier(const tilegpu::Role &) { synchronize(amdgcn_s_barrier, "workgroup"); }
+void Primitives::barrier(const tilegpu::Partition &) { synchronize(amdgcn_s_barrier, "workgroup"); }
 
 void Primitives::warpBarrier() { synchronize(amdgcn_wave_barrier, "wavefront"); }
 

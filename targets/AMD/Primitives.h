@@ -16,7 +16,7 @@ public:
   llvm::Value *blockId(unsigned axis) override;
   llvm::Value *blockCount(unsigned axis) override;
 
-  void barrier(const tilegpu::Role &role) override;
+  void barrier(const tilegpu::Partition &partition) override;
   void warpBarrier() override;
   llvm::Value *shuffle(llvm::Value *word, llvm::Value *lane) override;
   llvm::Value *shuffleXor(llvm::Value *word, unsigned laneMask) override;

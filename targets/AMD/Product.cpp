@@ -4,7 +4,6 @@
 
 #include "AMD/Product.h"
 
-#include "TileGPU/Lowering/Lowerings.h"
 #include "TileGPU/Lowering/RegisterOrder.h"
 
 using namespace mlir;
@@ -26,7 +25,7 @@ namespace {
 class Operand {
 public:
   /// Each instruction takes `count` elements from a lane.
-  Operand(ThreadEmitter &emitter, tile::DotOp op, unsigned number, unsigned count)
+  Operand(ThreadEmitter &emitter, MmaOp op, unsigned number, unsigned count)
       : layout(emitter.layoutOf(op.getOperand(number))),
         shape(tile::shapeOf(op.getOperand(number).getType())), resultShape(op.getType().getShape()),
         depthAxis(op.getSummedAxis(number)), count(count),
@@ -61,7 +60,7 @@ enum class Format : uint8_t { E4M3 = 0, E5M2 = 1, E2M1 = 4 };
 /// Calls one intrinsic, whose factors may be typed as integers. The right factor comes first.
 class MatrixCall {
 public:
-  MatrixCall(llvm::IRBuilder<> &builder, tile::DotOp op, const MatrixUnit &unit)
+  MatrixCall(llvm::IRBuilder<> &builder, MmaOp op, const MatrixUnit &unit)
       : builder(builder), isWmma(unit.intrinsic.starts_with("wmma")),
         takesScales(unit.intrinsic.starts_with("mfma.scale")), input(unit.input),
         formats{formatOf(op.getRhs()), formatOf(op.getLhs())} {
@@ -137,11 +136,9 @@ private:
 
 } // namespace
 
-void lowerProduct(ThreadEmitter &emitter, tile::DotOp op, const AmdChip &chip) {
-  if (op->hasAttr(kFmaAttr))
-    return lowerFmaDot(emitter, op);
-  const MatrixInstruction &instruction = chip.matrixInstructions[numberOn(op, kInstructionAttr)];
-  const MatrixUnit &unit = chip.unitOf(numberOn(op, kInstructionAttr));
+void lowerProduct(ThreadEmitter &emitter, MmaOp op, const AmdChip &chip) {
+  const MatrixInstruction &instruction = chip.matrixInstructions[op.getInstruction()];
+  const MatrixUnit &unit = chip.unitOf(op.getInstruction());
   Shape shape = op.getType().getShape();
   unsigned last = shape.size() - 1;
   BitMatrix columns = ownColumns(instruction.result, unit.side);

@@ -7,7 +7,7 @@
 namespace tritonc::amd {
 
 /// Lowers a dot to MFMA or WMMA instructions.
-void lowerProduct(tilegpu::ThreadEmitter &emitter, tile::DotOp op, const AmdChip &chip);
+void lowerProduct(tilegpu::ThreadEmitter &emitter, tilegpu::MmaOp op, const AmdChip &chip);
 
 } // namespace tritonc::amd
 

@@ -3,6 +3,7 @@
 #include "NVIDIA/Assembler.h"
 #include "NVIDIA/Async/Async.h"
 #include "NVIDIA/Backend.h"
+#include "NVIDIA/Chips.h"
 #include "NVIDIA/Matrix/Matrix.h"
 #include "NVIDIA/Primitives.h"
 #include "NVIDIA/Scalars.h"
@@ -12,57 +13,6 @@
 #include "llvm/IR/IntrinsicsNVPTX.h"
 
 namespace tritonc::nvidia {
-
-static constexpr unsigned kKiB = 1024;
-
-/// Adds what all chips since Ampere have, and what follows from the generation.
-static Chip withCommonFeatures(Chip chip) {
-  chip.matrixInstructions = matrixInstructions(/*hasFp8=*/computeCapability(chip) >= 89);
-  chip.hasAsyncCopy = true;
-  chip.prefetchBytes = 32;
-  return chip;
-}
-
-static std::vector<Chip> describeChips() {
-  std::vector<Chip> chips = {
-      {.name = "sm_80",
-       .sharedBytes = 163 * kKiB,
-       .maxWarpsPerMultiprocessor = 64,
-       .matrixFlopsPerCycle = 2048},
-      {.name = "sm_86",
-       .sharedBytes = 99 * kKiB,
-       .maxWarpsPerMultiprocessor = 48,
-       .matrixFlopsPerCycle = 1024},
-      {.name = "sm_89",
-       .sharedBytes = 99 * kKiB,
-       .maxWarpsPerMultiprocessor = 48,
-       .matrixFlopsPerCycle = 1024},
-      {.name = "sm_90",
-       .sharedBytes = 227 * kKiB,
-       .matrixGroupWarps = 4,
-       .hasBoxCopy = true,
-       .hasRoles = true,
-       .hasClusters = true,
-       .maxWarpsPerMultiprocessor = 64,
-       .matrixFlopsPerCycle = 4096},
-      {.name = "sm_100",
-       .sharedBytes = 227 * kKiB,
-       .maxWarpsPerMultiprocessor = 64,
-       .matrixFlopsPerCycle = 8192},
-      {.name = "sm_120",
-       .sharedBytes = 99 * kKiB,
-       .maxWarpsPerMultiprocessor = 48,
-       .matrixFlopsPerCycle = 1024},
-  };
-  llvm::transform(chips, chips.begin(), withCommonFeatures);
-  return chips;
-}
-
-unsigned computeCapability(const Chip &chip) {
-  unsigned capability = 0;
-  llvm::to_integer(chip.name.split('_').second, capability);
-  return capability;
-}
 
 static bool awaitsPreviousKernel(mlir::func::FuncOp kernel) {
   auto stopAtWait = [](tile::InlineAsmOp op) {
@@ -150,13 +100,12 @@ public:
   }
 
 private:
-  Chip description;
+  const Chip &description;
 };
 } // namespace
 
 llvm::ArrayRef<const Target *> targets() {
-  static const auto chips = describeChips();
-  static const std::vector<NvidiaTarget> owned(chips.begin(), chips.end());
+  static const std::vector<NvidiaTarget> owned(chips().begin(), chips().end());
   static const auto pointers =
       llvm::map_to_vector(owned, [](const Target &target) { return &target; });
   return pointers;

@@ -15,13 +15,14 @@ static constexpr uint32_t kAllLanes = ~0U;
 
 void Primitives::markKernel(llvm::Function &function, func::FuncOp kernel) {
   using namespace tilegpu;
-  threads = numberOn(kernel, kThreadsAttr, numberOn(kernel, kWarpsAttr) * kWarpSize);
+  LaunchShape launch = launchOf(kernel);
+  threads = launch.warps * kWarpSize;
   function.setCallingConv(llvm::CallingConv::PTX_Kernel);
   function.addFnAttr("nvvm.reqntid", std::to_string(threads));
-  if (unsigned registers = numberOn(kernel, kMaxRegistersAttr))
-    function.addFnAttr("nvvm.maxnreg", std::to_string(registers));
-  if (unsigned blocks = numberOn(kernel, kClusterAttr); blocks > 1)
-    function.addFnAttr("nvvm.cluster_dim", std::to_string(blocks) + ",1,1");
+  if (launch.registers)
+    function.addFnAttr("nvvm.maxnreg", std::to_string(launch.registers));
+  if (launch.clusterBlocks > 1)
+    function.addFnAttr("nvvm.cluster_dim", std::to_string(launch.clusterBlocks) + ",1,1");
 }
 
 void Primitives::markTensorMap(llvm::Argument &parameter) {
@@ -50,13 +51,13 @@ llvm::Value *Primitives::blockCount(unsigned axis) {
   return builder.CreateIntrinsic(ids[axis], {});
 }
 
-void Primitives::barrier(const tilegpu::Role &role) {
-  llvm::Value *id = builder.getInt32(role.barrierId);
-  if (role.barrierId == 0)
+void Primitives::barrier(const tilegpu::Partition &partition) {
+  llvm::Value *id = builder.getInt32(partition.barrierId);
+  if (partition.barrierId == 0)
     builder.CreateIntrinsic(nvvm_barrier_cta_sync_aligned_all, {id});
   else
     builder.CreateIntrinsic(nvvm_barrier_cta_sync_aligned_count,
-                            {id, builder.getInt32(role.warps * kWarpSize)});
+                            {id, builder.getInt32(partition.warps * kWarpSize)});
 }
 
 void Primitives::warpBarrier() {

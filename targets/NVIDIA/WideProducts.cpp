@@ -38,7 +38,7 @@ void WideProducts::dealOutChains(func::FuncOp kernel) {
   bool hasDot = false;
   SmallVector<tile::MulHiOp> products;
   kernel.walk([&](Operation *op) {
-    hasDot |= isa<tile::DotOp, tilegpu::GroupDotOp>(op);
+    hasDot |= tilegpu::isDot(op);
     auto product = dyn_cast<tile::MulHiOp>(op);
     if (product && isa<RankedTensorType>(product.getType()) &&
         tile::elementBits(product.getType()) == 32 && matchPattern(product.getRhs(), m_Constant()))

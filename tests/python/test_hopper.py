@@ -35,7 +35,7 @@ def flags(kernel: str, constants: str, warps: int) -> list[str]:
     return [str(KERNELS / f"{file}.tri"), "-n", kernel, "-s", f"{signature},{constants}", "-w", str(warps)]
 
 
-BOXES = ["the copy engine does this load", "the copy engine does this store", "producer role"]
+BOXES = ["TMA does this load", "TMA does this store", "on producer warps"]
 DEFERRED = "runs under the next iteration's arithmetic"
 TRAILING = "runs under the next tile's products"
 
@@ -48,11 +48,11 @@ TRAILING = "runs under the next tile's products"
         ("matmul", "False,False,128,128,64,8", 8, []),
         ("matmul_descriptor", "128,256,64,8,True", 8, [TRAILING]),
         ("matmul_fp8", "128,256,128,8", 8, ["persistent: each block", TRAILING]),
-        ("matmul_w4a16", "256,128", 8, ["take turns"]),
+        ("matmul_w4a16", "256,128", 8, ["ping-pong"]),
         ("conv2d", "128,128,64", 4, ["2 block(s)"]),
         ("conv2d", "128,256,64", 8, []),
-        ("attention_forward", "True,128,128,128", 8, [DEFERRED, "persistent: each block", "turns on the matrix unit"]),
-        ("attention_forward", "False,64,128,128", 8, [DEFERRED, "turns on the special functions"]),
+        ("attention_forward", "True,128,128,128", 8, [DEFERRED, "persistent: each block", "ping-pong on the matrix unit"]),
+        ("attention_forward", "False,64,128,128", 8, [DEFERRED, "ping-pong on the special functions"]),
         ("attention_dkdv", "True,128,64,128", 8, []),
         ("attention_dkdv", "True,64,32,64", 4, [DEFERRED]),
         ("attention_dq", "True,128,128,64", 8, [DEFERRED]),

@@ -99,7 +99,7 @@ def test_no_guess_about_a_small_access_guards_a_large_one(tritonc: Tritonc) -> N
 @pytest.mark.parametrize(("depth", "has_producer"), [("96", False), ("i32:16", True)])
 def test_a_short_loop_gets_no_producer(tritonc: Tritonc, depth: str, has_producer: bool) -> None:
     text = report(tritonc, "product", f"*fp16:16,*fp32:16,{depth},64,32")
-    assert ("run ahead on a producer role" in text) == has_producer
+    assert ("run ahead on producer warps" in text) == has_producer
 
 
 @pytest.mark.parametrize(("side", "grows"), [(32, False), (64, True)])
@@ -114,7 +114,7 @@ def test_packed_sequences_use_the_copy_engine(tritonc: Tritonc, choices: str) ->
     command += ["-s", "*fp16:16,*fp16:16,*fp16:16,*i32:16,*bf16:16,i32,fp32,32,64,64"]
     choice = [f"--choice={setting}" for setting in ("roles=1", *choices.split())]
     text = tritonc(*command, *choice, "-t", "sm_90", "--report").split("_v1")[0]
-    assert text.count("the copy engine does this") == (0 if choices == "floating=0" else 4)
+    assert text.count("TMA does this") == (0 if choices == "floating=0" else 4)
 
     generator = np.random.default_rng(0)
     for name in "qkv":

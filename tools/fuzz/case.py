@@ -11,6 +11,7 @@ import numpy as np
 from dtypes import BY_NAME, Array
 
 MARK = "#: "
+RUN_OPTIONS = ("--arg", "--variant", "--seed")
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,17 @@ class Case:
         for buffer in self.buffers:
             if not buffer.alias:
                 np.save(folder / f"{buffer.name}.npy", buffer.initial())
+
+    def compile_arguments(self) -> list[str]:
+        """For a compile: without the options that only a run takes."""
+        words = iter([*self.launch, *self.options])
+        kept = []
+        for word in words:
+            if word in RUN_OPTIONS:
+                next(words)
+            elif word.partition("=")[0] not in RUN_OPTIONS:
+                kept.append(word)
+        return kept
 
     def arguments(self, folder: Path, device: str, role: str) -> list[str]:
         """For `tritonc run`, which then saves each output beside its input as `NAME.ROLE.npy`."""

@@ -30,7 +30,8 @@ DEFAULT_MIX = (
 
 def list_choices(tritonc: str) -> dict[str, list[str]]:
     listing = subprocess.check_output([tritonc, "--list-choices"], text=True)
-    return {words[0]: words[1].split(",") for words in map(str.split, listing.splitlines())}
+    # A range is a limit that the user answers for, such as too few registers for an instruction.
+    return {name: values.split(",") for name, values, *_ in map(str.split, listing.splitlines()) if ".." not in values}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,1 @@
-tritonc_executable(tritonc-opt PCH mlir SOURCES Main.cpp
-  LINKS
-    MLIROptLib
-    TritoncTileTransforms
-)
+tritonc_executable(tritonc-opt PCH mlir SOURCES Main.cpp LINKS MLIROptLib TritoncBuild)

@@ -39,38 +39,78 @@ struct ReadBanks {
   llvm::ArrayRef<uint32_t> vectorPhase = {};
 };
 
+/// Thresholds that only a measurement can give. A chip's table says where its own come from.
+struct Tuning {
+  /// How far ahead of the running programs the cache is filled, and the same for small programs,
+  /// which end sooner.
+  unsigned prefetchMiB = 0, smallPrefetchMiB = 0;
+  /// What the caches hold for each multiprocessor.
+  unsigned cachedBytes = 0;
+  /// Whether loops with no dot gain from loading ahead in registers.
+  bool loadsEarly = false;
+  /// A grid with at most this many warps for each multiprocessor cannot hide a load's latency.
+  unsigned fewWarps = 0;
+  /// About as many instructions as a thread runs while a load comes from the cache.
+  unsigned latencyInstructions = 0;
+  /// Whether vectors in odd rows repay the branches at their ends.
+  bool widensOddRows = false;
+  /// Whether a tile that dots sum along both axes repays a buffer for each, whose addresses take
+  /// registers.
+  bool buffersEachAxis = false;
+};
+
 /// What shared code may ask about a GPU.
 struct Chip {
   llvm::StringRef name;
   unsigned warpSize = 32;
   unsigned maxWarpsPerBlock = 32;
+  /// The warps that a partition of a block comes in multiples of.
+  unsigned warpGroupSize = 4;
   /// The most shared memory that one block may use.
   unsigned sharedBytes = 0;
   ReadBanks readBanks = {};
   unsigned registersPerMultiprocessor = 65536;
   unsigned maxRegistersPerThread = 255;
+  bool assemblerTakesRegisterLimit = false;
+  bool assemblerTakesResidentWarps = false;
+
   /// Of several that suit a dot equally, the first is taken.
   llvm::ArrayRef<MatrixInstruction> matrixInstructions = {};
   /// If not 0, this many warps can multiply as a group, asynchronously, with the right operand in
   /// shared memory. Each holds the fragments of `matrixInstructions`, stacked along m.
-  unsigned matrixGroupWarps = 0;
+  unsigned mmaGroupWarps = 0;
+  /// The 16-bit multiply-adds that a multiprocessor does in the time of one special function.
+  unsigned productsPerSpecialFunction = 128;
+
   /// Accesses are faster as one base for the warp plus 32-bit offsets.
-  bool hasNearAccesses = false;
+  bool hasBufferAddressing = false;
+  /// A warp can read 8x8 matrices from shared memory, transposed or not.
+  bool hasMatrixLoad = false;
   /// A read of shared memory can transpose 16-bit elements; see `GpuPrimitives::loadColumn`.
   bool hasColumnLoad = false;
   /// Threads can copy from global to shared memory without registers.
   bool hasAsyncCopy = false;
   /// A thread can ask for this many bytes to be brought into the last cache; 0 if it cannot.
   unsigned prefetchBytes = 0;
-  /// A copy engine moves boxes described by tensor maps.
-  bool hasBoxCopy = false;
-  /// Warps of one block can trade registers and wait on barriers in shared memory.
-  bool hasRoles = false;
+  /// The tensor memory accelerator moves tiles that tensor maps describe.
+  bool hasTma = false;
+  /// Partitions of a block can wait for each other on mbarriers.
+  bool hasWarpSpecialization = false;
+  /// They can also hand registers to each other.
+  bool tradesRegisters = false;
   /// Blocks can form clusters and receive one copy together.
   bool hasClusters = false;
+
   /// For reports, or 0: the most resident warps, and a multiprocessor's dense 16-bit matrix rate.
   unsigned maxWarpsPerMultiprocessor = 0;
   unsigned matrixFlopsPerCycle = 0;
+  Tuning tuning = {};
+
+  bool hasSeveralMatrixSides() const {
+    return llvm::any_of(matrixInstructions, [&](const MatrixInstruction &instruction) {
+      return instruction.m != matrixInstructions.front().m;
+    });
+  }
 };
 
 } // namespace tritonc

@@ -1,5 +1,7 @@
 #include "TileGPU/IR/TileGPUDialect.h"
 
+#include "TileGPU/IR/Choices.h"
+
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -33,8 +35,8 @@ struct LayoutAliases : OpAsmDialectInterface {
 } // namespace
 
 void TileGPUDialect::initialize() {
-  addAttributes<LayoutAttr, AccessAttr>();
-  addTypes<BufferType, RingType, TensorMapType>();
+  addAttributes<AccessAttr, HostExprAttr, LaunchAttr, LayoutAttr, OccupancyAttr, TensorMapAttr>();
+  addTypes<MemDescType, RingType, TensorMapType>();
   addOperations<
 #define GET_OP_LIST
 #include "TileGPU/IR/TileGPUOps.cpp.inc"
@@ -42,14 +44,21 @@ void TileGPUDialect::initialize() {
   addInterfaces<LayoutAliases>();
 }
 
-unsigned BufferType::getElementBytes() const {
-  return llvm::divideCeil(tile::elementBits(getTile()), 8);
-}
-
-unsigned BufferType::getBytes() const { return getTile().getNumElements() * getElementBytes(); }
-
-BitMatrix BufferType::getOffsets() const {
-  return getLayout().offsets(getTile().getShape(), getElementBytes());
+LogicalResult TileGPUDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
+  if (attribute.getName() == kChipAttr) {
+    auto name = dyn_cast<StringAttr>(attribute.getValue());
+    if (!name || !findChip(name))
+      return op->emitOpError("names the unknown chip ") << attribute.getValue();
+  } else if (attribute.getName() == kChoicesAttr) {
+    auto given = dyn_cast<DictionaryAttr>(attribute.getValue());
+    if (!given || !llvm::all_of(given, [](NamedAttribute entry) {
+          return findChoice(entry.getName()) && isa<IntegerAttr>(entry.getValue());
+        }))
+      return op->emitOpError("needs a number for each choice, by its name in the table");
+  } else if (attribute.getName() == kLaunchAttr && !isa<LaunchAttr>(attribute.getValue())) {
+    return op->emitOpError("needs a #tilegpu.launch for its launch");
+  }
+  return success();
 }
 
 unsigned numberOn(Operation *op, StringRef name, unsigned absent) {
@@ -60,6 +69,49 @@ unsigned numberOn(Operation *op, StringRef name, unsigned absent) {
 void setNumberOn(Operation *op, StringRef name, unsigned value) {
   op->setAttr(name, Builder(op).getI32IntegerAttr(static_cast<int32_t>(value)));
 }
+
+AccessAttr accessOf(Operation *op) {
+  return TypeSwitch<Operation *, AccessAttr>(op)
+      .Case<FetchOp, PutOp, AsyncCopyOp>([](auto copy) { return copy.getAccess(); })
+      .Default([](Operation *other) { return other->getAttrOfType<AccessAttr>(kAccessAttr); });
+}
+
+template <typename Attr>
+static Attr kernelAttribute(Operation *op, StringRef name) {
+  Operation *kernel = isa<func::FuncOp>(op) ? op : op->getParentOfType<func::FuncOp>();
+  return kernel ? kernel->getAttrOfType<Attr>(name) : nullptr;
+}
+
+LaunchShape launchOf(Operation *op) {
+  auto launch = kernelAttribute<LaunchAttr>(op, kLaunchAttr);
+  if (!launch)
+    return {};
+  return {launch.getWarps(),         launch.getClusterBlocks(), launch.getRegisters(),
+          launch.getResidentWarps(), launch.getSharedBytes(),   launch.getBlocks()};
+}
+
+void updateLaunch(func::FuncOp kernel, function_ref<void(LaunchShape &)> update) {
+  LaunchShape launch = launchOf(kernel);
+  update(launch);
+  kernel->setAttr(kLaunchAttr,
+                  LaunchAttr::get(kernel.getContext(), launch.warps, launch.clusterBlocks,
+                                  launch.registers, launch.residentWarps, launch.sharedBytes,
+                                  launch.blocks));
+}
+
+const Chip *chipOf(Operation *op) {
+  auto name = kernelAttribute<StringAttr>(op, kChipAttr);
+  return name ? op->getContext()->getLoadedDialect<TileGPUDialect>()->findChip(name) : nullptr;
+}
+
+unsigned warpsOf(Operation *op) {
+  for (Region *region = op->getParentRegion(); region; region = region->getParentRegion())
+    if (auto split = dyn_cast_or_null<WarpSpecializeOp>(region->getParentOp()))
+      return split.getWarps()[region->getRegionNumber()];
+  return launchOf(op).warps;
+}
+
+bool isDot(Operation *op) { return isa_and_nonnull<tile::DotOp, MmaOp, WarpGroupMmaOp>(op); }
 
 Layout layoutOf(Type type) {
   auto tile = cast<RankedTensorType>(type);

@@ -2,7 +2,22 @@
 #define TRITONC_TILEGPU_IR_TILEGPUDIALECT_H
 
 #include "Tile/IR/TileDialect.h"
+#include "TileGPU/IR/Chip.h"
 #include "tritonc/Layout/Layout.h"
+#include "tritonc/Plan/HostExpr.h"
+
+namespace tritonc {
+
+llvm::hash_code hash_value(const HostExpr &expr); // NOLINT(readability-identifier-naming)
+
+namespace tilegpu {
+/// What an op's effects on a memory descriptor are on.
+struct SharedMemory : mlir::SideEffects::Resource::Base<SharedMemory> {
+  llvm::StringRef getName() final { return "shared memory"; }
+};
+} // namespace tilegpu
+
+} // namespace tritonc
 
 #include "TileGPU/IR/TileGPUDialect.h.inc"
 
@@ -17,39 +32,61 @@
 
 namespace tritonc::tilegpu {
 
+// The attributes of a kernel and its arguments, which TileGPUDialect.td describes.
+inline constexpr llvm::StringLiteral kChipAttr = "tilegpu.chip";
+inline constexpr llvm::StringLiteral kChoicesAttr = "tilegpu.choices";
+inline constexpr llvm::StringLiteral kLaunchAttr = "tilegpu.launch";
+inline constexpr llvm::StringLiteral kOccupancyAttr = "tilegpu.occupancy";
+inline constexpr llvm::StringLiteral kHostAttr = "tilegpu.host";
+
+/// On an op that exchanges data between warps: the byte at which its shared memory starts. The
+/// placed level is invalid without it.
+inline constexpr llvm::StringLiteral kScratchAttr = "tilegpu.scratch";
+
+// Dropping any of the following costs speed, and never changes a result.
+
 /// On a global access to a tile: its `AccessAttr`.
 inline constexpr llvm::StringLiteral kAccessAttr = "tilegpu.access";
-/// On an op that uses shared memory: where that starts, in bytes.
-inline constexpr llvm::StringLiteral kOffsetAttr = "tilegpu.offset";
-/// On a `tile.dot` that no matrix instruction fits. Each thread holds the whole rows of the left
-/// operand and the whole columns of the right one that its results need.
-inline constexpr llvm::StringLiteral kFmaAttr = "tilegpu.fma";
-/// On any other `tile.dot`: its index in `Chip::matrixInstructions`.
-inline constexpr llvm::StringLiteral kInstructionAttr = "tilegpu.instruction";
 /// On a load or store through `addptr(splat(base), offsets)`: the offsets are in [0, 2^31) bytes.
-inline constexpr llvm::StringLiteral kNearAttr = "tilegpu.near";
+inline constexpr llvm::StringLiteral kBufferAddressingAttr = "tilegpu.buffer_addressing";
 /// On a load: a second axis along which each thread should hold neighbours.
 inline constexpr llvm::StringLiteral kSecondAxisAttr = "tilegpu.second_axis";
-
-/// On the kernel: the warps that compute, which a producer role comes after.
-inline constexpr llvm::StringLiteral kWarpsAttr = "tilegpu.warps";
-/// On the kernel: all of a block's threads.
-inline constexpr llvm::StringLiteral kThreadsAttr = "tilegpu.threads";
-/// On the kernel, if limited: the registers that each thread starts with.
-inline constexpr llvm::StringLiteral kMaxRegistersAttr = "tilegpu.max_registers";
-/// On the kernel, if asked for: the warps that registers must leave room for on one scheduler.
-inline constexpr llvm::StringLiteral kResidentWarpsAttr = "tilegpu.resident_warps";
-/// On the kernel, if more than one: the blocks in a cluster.
-inline constexpr llvm::StringLiteral kClusterAttr = "tilegpu.cluster";
+/// On an elementwise op: the bits of the flat index that its result does not depend on.
+inline constexpr llvm::StringLiteral kRepeatsAttr = "tilegpu.repeats";
+/// On a comparison of integers: the bits of the flat index along which the left operand counts up
+/// without wrapping, while the right one stays the same.
+inline constexpr llvm::StringLiteral kStepsAttr = "tilegpu.steps";
 /// On the kernel, if no thread's global accesses wait for another's: barriers order shared memory
 /// only.
 inline constexpr llvm::StringLiteral kSharedOnlyBarriersAttr = "tilegpu.shared_only_barriers";
-/// On the kernel: a block's shared memory.
-inline constexpr llvm::StringLiteral kSharedBytesAttr = "tilegpu.shared_bytes";
 
 /// The value of one of the integer attributes above.
 unsigned numberOn(mlir::Operation *op, llvm::StringRef name, unsigned absent = 0);
 void setNumberOn(mlir::Operation *op, llvm::StringRef name, unsigned value);
+
+/// Null if the op has none.
+AccessAttr accessOf(mlir::Operation *op);
+
+/// A `LaunchAttr` that can be changed.
+struct LaunchShape {
+  unsigned warps = 1;
+  unsigned clusterBlocks = 1;
+  unsigned registers = 0;
+  unsigned residentWarps = 0;
+  unsigned sharedBytes = 0;
+  HostExprAttr blocks = nullptr;
+};
+
+/// Of the kernel that `op` is or lies in.
+LaunchShape launchOf(mlir::Operation *op);
+void updateLaunch(mlir::func::FuncOp kernel, llvm::function_ref<void(LaunchShape &)> update);
+/// The same; null if the kernel names no chip that is known.
+const Chip *chipOf(mlir::Operation *op);
+/// The warps that run `op` together: those of its partition, or else of the block.
+unsigned warpsOf(mlir::Operation *op);
+
+/// Whether `op`, which may be null, is a product of any kind.
+bool isDot(mlir::Operation *op);
 
 /// The layout of a tile that has one.
 Layout layoutOf(mlir::Type type);

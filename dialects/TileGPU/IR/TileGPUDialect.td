@@ -9,42 +9,138 @@ def TileGPU_Dialect : Dialect {
   let cppNamespace = "::tritonc::tilegpu";
   let summary = "Where tiles live on a GPU, and when they move";
   let description = [{
-    Adds layouts, shared memory, pipelines and barriers to the tile dialect, whose ops stay.
+    Adds layouts, shared memory, pipelines and barriers to the tile dialect, whose ops stay. A
+    kernel's function holds all that a pass needs:
+
+    | Attribute | Holds |
+    |---|---|
+    | `tilegpu.chip` | The chip's name |
+    | `tilegpu.choices` | The choices that differ from their defaults. No pass changes them |
+    | `tilegpu.launch` | The block, the cluster and the physical grid |
+    | `tilegpu.occupancy` | How blocks share a multiprocessor |
+    | `tilegpu.host`, on an argument | A hidden parameter: an integer or a tensor map that the host computes |
   }];
   let dependentDialects = ["::tritonc::tile::TileDialect"];
   let useDefaultTypePrinterParser = 1;
   let useDefaultAttributePrinterParser = 1;
+  let hasOperationAttrVerify = 1;
+  let extraClassDeclaration = [{
+    /// Lets kernels name `chip`, which must outlive the context.
+    void addChip(const Chip &chip) { chips[chip.name] = &chip; }
+    const Chip *findChip(::llvm::StringRef name) const { return chips.lookup(name); }
+
+  private:
+    ::llvm::StringMap<const Chip *> chips;
+
+  public:
+  }];
 }
 
-def TileGPU_LayoutAttr : AttrDef<TileGPU_Dialect, "Layout"> {
-  let mnemonic = "layout";
+class TileGPU_Attr<string name, string attrMnemonic> : AttrDef<TileGPU_Dialect, name> {
+  let mnemonic = attrMnemonic;
+}
+
+class Count<string default = "0"> : DefaultValuedParameter<"unsigned", default>;
+def Flag : DefaultValuedParameter<"bool", "false">;
+
+def TileGPU_LayoutAttr : TileGPU_Attr<"Layout", "layout"> {
   let summary = "a tile's encoding: the flat index bit that each lane bit and warp bit sets";
+  let description = [{
+    Each entry is a power of two that no other entry has, or 0 where threads hold copies.
+  }];
   let parameters = (ins "::mlir::DenseI32ArrayAttr":$lanes, "::mlir::DenseI32ArrayAttr":$warps);
   let assemblyFormat = "`<` `lanes` $lanes `warps` $warps `>`";
+  let genVerifyDecl = 1;
 }
 
-def TileGPU_AccessAttr : AttrDef<TileGPU_Dialect, "Access"> {
-  let mnemonic = "access";
+def TileGPU_AccessAttr : TileGPU_Attr<"Access", "access"> {
   let summary = "what the index analysis knows about a global access, whatever its layout";
   let description = [{
     Along `axis`, addresses are consecutive in runs of `contiguous` elements, runs of `aligned`
-    elements may move as one vector, and the mask is constant over runs of `maskRun`.
+    elements may move as one vector, and the mask is constant over runs of `maskRun`. If `ragged`,
+    it may instead turn from true to false once within such a run. The first `rotated` positions may
+    hold a row's end and then its start. A load or store without this attribute moves single
+    elements.
   }];
   let parameters = (ins "unsigned":$axis, "unsigned":$contiguous, "unsigned":$aligned,
-                        "unsigned":$maskRun);
+                        "unsigned":$maskRun, Flag:$ragged, Count<>:$rotated);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
-def TileGPU_BufferType : TypeDef<TileGPU_Dialect, "Buffer"> {
-  let mnemonic = "buffer";
-  let summary = "a tile in shared memory, laid out as `SharedLayout` describes";
-  let parameters = (ins "::mlir::RankedTensorType":$tile, "unsigned":$innerAxis,
-                        "unsigned":$panelBytes);
-  let assemblyFormat = "`<` $tile `,` `inner` $innerAxis `,` `panel` $panelBytes `>`";
+def TileGPU_HostExprAttr : TileGPU_Attr<"HostExpr", "host"> {
+  let summary = "an integer that the host computes at each launch";
+  let description = [{
+    A number, `arg(N)`, `grid(AXIS)`, `multiprocessors`, or an operator of the manifest with its
+    operands, as in `#tilegpu.host<eq(rem(arg(0), 16), 0)>`.
+  }];
+  let parameters = (ins "::tritonc::HostExpr":$value);
+  let hasCustomAssemblyFormat = 1;
+}
+
+def TileGPU_TensorMapAttr : TileGPU_Attr<"TensorMap", "tensor_map"> {
+  let summary = "the strided array that a tensor map describes, innermost dimension first";
+  let description = [{
+    Strides count bytes, and the innermost dimension has none. The box and the swizzle follow from
+    the ops that use the map.
+  }];
+  let parameters = (ins "unsigned":$elementBytes, "HostExprAttr":$base,
+      ArrayRefParameter<"HostExprAttr">:$extents, OptionalArrayRefParameter<"HostExprAttr">:$strides);
+  let assemblyFormat = [{
+    `<` `bytes` $elementBytes `base` $base `extents` `[` $extents `]` (`strides` `[` $strides^ `]`)? `>`
+  }];
+  let genVerifyDecl = 1;
+}
+
+def TileGPU_LaunchAttr : TileGPU_Attr<"Launch", "launch"> {
+  let summary = "the shape of a launch";
+  let description = [{
+    `warps` counts those of all partitions. `registers` limits those that a thread starts with, and
+    `residentWarps` asks that this many warps fit on one scheduler; 0 leaves either to the assembler.
+    With `blocks`, the physical grid has one axis of that size, in place of the program's grid.
+  }];
+  let parameters = (ins "unsigned":$warps, Count<"1">:$clusterBlocks, Count<>:$registers,
+      Count<>:$residentWarps, Count<>:$sharedBytes, OptionalParameter<"HostExprAttr">:$blocks);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def TileGPU_OccupancyAttr : TileGPU_Attr<"Occupancy", "occupancy"> {
+  let summary = "how a kernel with dots fills a multiprocessor; an estimate, which changes no result";
+  let description = [{
+    `blocks` run together. The computing warps probably spill if `spills`, and otherwise have
+    `spareRegisters` left. `hasRowsForMoreWarps` says that twice the warps could divide every
+    product's rows, `stopsForArithmetic` that an innermost loop computes with a product's result, and
+    `hasShortLoops` that the loops end too soon for producer warps to pay.
+  }];
+  let parameters = (ins "unsigned":$blocks, Flag:$spills, Count<>:$spareRegisters,
+      Flag:$hasRowsForMoreWarps, Flag:$stopsForArithmetic, Flag:$hasShortLoops);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def TileGPU_MemDescType : TypeDef<TileGPU_Dialect, "MemDesc"> {
+  let mnemonic = "mem";
+  let summary = "a tile in shared memory, or `slots` of them in a row";
+  let description = [{
+    Lines run along the `inner` axis, and are cut into panels of `panel` bytes, which TMA and
+    `wgmma` swizzle if they are 32 to 128 bytes wide. Without panels it is plain memory, for
+    mbarriers or to be reinterpreted.
+  }];
+  let parameters = (ins "::mlir::RankedTensorType":$tile, Count<>:$innerAxis, Count<>:$panelBytes,
+                        Count<>:$slots);
+  let assemblyFormat = [{
+    `<` $tile (`inner` $innerAxis^)? (`panel` $panelBytes^)? (`slots` $slots^)? `>`
+  }];
+  let genVerifyDecl = 1;
   let extraClassDeclaration = [{
+    /// `count` plain elements of `bits` bits, in each of `slots`.
+    static MemDescType getPlain(::mlir::MLIRContext *context, unsigned bits, int64_t count,
+                                unsigned slots);
+    /// With 0, the type of one slot.
+    MemDescType withSlots(unsigned slots) const;
     ::tritonc::SharedLayout getLayout() const { return {getInnerAxis(), getPanelBytes()}; }
     unsigned getElementBytes() const;
+    /// Of one slot.
     unsigned getBytes() const;
+    unsigned getTotalBytes() const { return std::max(getSlots(), 1U) * getBytes(); }
     /// From flat index to offset, in elements.
     ::tritonc::BitMatrix getOffsets() const;
   }];
@@ -53,13 +149,13 @@ def TileGPU_BufferType : TypeDef<TileGPU_Dialect, "Buffer"> {
 def TileGPU_RingType : TypeDef<TileGPU_Dialect, "Ring"> {
   let mnemonic = "ring";
   let summary = "a queue in shared memory, each of whose slots holds one of every member";
-  let parameters = (ins ArrayRefParameter<"::tritonc::tilegpu::BufferType">:$members);
+  let parameters = (ins ArrayRefParameter<"::tritonc::tilegpu::MemDescType">:$members);
   let assemblyFormat = "`<` $members `>`";
 }
 
 def TileGPU_TensorMapType : TypeDef<TileGPU_Dialect, "TensorMap"> {
   let mnemonic = "tensor_map";
-  let summary = "a hidden kernel parameter that describes an array to the copy engine";
+  let summary = "a hidden kernel parameter that describes an array to TMA";
 }
 
 #endif

@@ -20,7 +20,7 @@ static bool isHeldBySeveralWarps(Operation *op) {
   Type type = op->getResult(0).getType();
   if (isa<RankedTensorType>(type))
     return layoutOf(type).warps.ignoredBits();
-  return numberOn(op->getParentOfType<func::FuncOp>(), kWarpsAttr) != 1;
+  return warpsOf(op) != 1;
 }
 
 unsigned passOnScratchBytes(Operation *op) {

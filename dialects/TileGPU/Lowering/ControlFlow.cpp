@@ -1,5 +1,5 @@
 // Branches, loops, barriers and the position in the grid. Conditions and bounds are scalars, so all
-// threads of a role go the same way, except inside the region of a reduction, a scan or a map.
+// threads of a partition go the same way, except inside the region of a reduction, a scan or a map.
 
 #include "TileGPU/Lowering/Lowerings.h"
 #include "TileGPU/Lowering/RegisterOrder.h"

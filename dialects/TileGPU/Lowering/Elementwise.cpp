@@ -1,6 +1,5 @@
 // Ops that treat each element on its own: arithmetic, `tile.map` and inline assembly.
 
-#include "TileGPU/Lowering/Annotations.h"
 #include "TileGPU/Lowering/Lowerings.h"
 #include "TileGPU/Lowering/RegisterOrder.h"
 

@@ -2,7 +2,6 @@
 
 #include "TileGPU/Lowering/GlobalAccesses.h"
 
-#include "TileGPU/Lowering/Annotations.h"
 #include "TileGPU/Lowering/Lowerings.h"
 
 #include <map>
@@ -17,9 +16,9 @@ llvm::Value *conjoin(llvm::IRBuilderBase &builder, llvm::Value *a, llvm::Value *
   return b == builder.getTrue() ? a : builder.CreateAnd(a, b);
 }
 
-static AccessAttr accessOf(Operation *op) {
-  auto access = op->getAttrOfType<AccessAttr>(kAccessAttr);
-  return access ? access : AccessAttr::get(op->getContext(), 0, 1, 1, 1);
+static AccessAttr accessOrScalar(Operation *op) {
+  AccessAttr access = accessOf(op);
+  return access ? access : AccessAttr::get(op->getContext(), 0, 1, 1, 1, false, 0);
 }
 
 static AxisBits axisOf(Value pointer, AccessAttr access) {
@@ -29,7 +28,7 @@ static AxisBits axisOf(Value pointer, AccessAttr access) {
 
 GlobalVectors::GlobalVectors(ThreadEmitter &emitter, Operation *op, Value pointer, Value mask,
                              unsigned maxWidth)
-    : emitter(emitter), layout(emitter.layoutOf(pointer)), access(accessOf(op)),
+    : emitter(emitter), layout(emitter.layoutOf(pointer)), access(accessOrScalar(op)),
       axis(axisOf(pointer, access)), registerOrder(layout, bitsOf(axis.mask())),
       pointers(emitter.get(pointer)), masks(mask ? emitter.get(mask) : Registers()) {
   Type pointee = cast<tile::PointerType>(getElementTypeOrSelf(pointer)).getPointee();
@@ -37,10 +36,11 @@ GlobalVectors::GlobalVectors(ThreadEmitter &emitter, Operation *op, Value pointe
   vectorWidth = std::min({maxWidth, 16 / bytesEach, layout.runLength(axis), access.getAligned(),
                           mask ? access.getMaskRun() : maxWidth});
   auto sum = pointer.getDefiningOp<tile::AddPtrOp>();
-  if (auto bases = sum && op->hasAttr(kNearAttr) ? sum.getPointer().getDefiningOp<tile::SplatOp>()
-                                                 : nullptr) {
-    nearBase = emitter.getScalar(bases.getSource());
-    nearOffsets = emitter.get(sum.getOffset());
+  if (auto bases = sum && op->hasAttr(kBufferAddressingAttr)
+                       ? sum.getPointer().getDefiningOp<tile::SplatOp>()
+                       : nullptr) {
+    bufferBase = emitter.getScalar(bases.getSource());
+    bufferOffsets = emitter.get(sum.getOffset());
   }
 }
 
@@ -56,13 +56,13 @@ llvm::Value *GlobalVectors::pointerAt(unsigned position) const {
   return emitter.offsetBy(pointers[start], bytes);
 }
 
-std::optional<NearAddress> GlobalVectors::nearAddressAt(unsigned position) const {
-  if (!nearBase)
+std::optional<BufferAddress> GlobalVectors::bufferAddressAt(unsigned position) const {
+  if (!bufferBase)
     return std::nullopt;
   auto [start, bytes] = runAt(position);
   llvm::IRBuilder<> &builder = emitter.builder;
-  return NearAddress{nearBase, builder.CreateMul(nearOffsets[start], builder.getInt32(bytesEach)),
-                     bytes};
+  return BufferAddress{bufferBase,
+                       builder.CreateMul(bufferOffsets[start], builder.getInt32(bytesEach)), bytes};
 }
 
 llvm::Value *GlobalVectors::maskAt(unsigned position) const {
@@ -74,15 +74,14 @@ llvm::Value *GlobalVectors::maskAt(unsigned position) const {
 
 namespace {
 
-/// The vectors of an access marked `tilegpu.ragged`. Each is whole, empty, or cut: then a branch
+/// The vectors of a ragged access. Each is whole, empty, or cut: then a branch
 /// moves it one element at a time.
 class RaggedVectors {
 public:
   RaggedVectors(ThreadEmitter &emitter, Operation *op, Value pointer, Value mask,
                 const GlobalVectors &vectors)
-      : emitter(emitter), vectors(vectors), axis(axisOf(pointer, accessOf(op))),
-        rotated(numberOn(op, kRotatedAttr)),
-        pointers(vectors.order().arrange(emitter.get(pointer))),
+      : emitter(emitter), vectors(vectors), axis(axisOf(pointer, accessOrScalar(op))),
+        rotated(accessOf(op).getRotated()), pointers(vectors.order().arrange(emitter.get(pointer))),
         masks(mask ? vectors.order().arrange(emitter.get(mask))
                    : Registers(pointers.size(), emitter.builder.getTrue())) {}
 
@@ -177,7 +176,7 @@ static void lowerLoad(ThreadEmitter &emitter, tile::LoadOp op) {
                                    : Registers(order.size(), llvm::Constant::getNullValue(element));
   GlobalAccess access{
       .cache = op.getCache(), .eviction = op.getEviction(), .isVolatile = op.getIsVolatile()};
-  if (op->hasAttr(kRaggedAttr))
+  if (accessOrScalar(op).getRagged())
     return emitter.set(op, order.restore(loadRagged(emitter, op, vectors, access, others)));
 
   // Warps that saw different values would take different branches, and miss each other's barriers.
@@ -189,7 +188,7 @@ static void lowerLoad(ThreadEmitter &emitter, tile::LoadOp op) {
   for (unsigned first = 0; first < order.size(); first += vectors.width()) {
     access.pointer = vectors.pointerAt(first);
     access.predicate = conjoin(builder, reads, vectors.maskAt(first));
-    access.near = vectors.nearAddressAt(first);
+    access.buffer = vectors.bufferAddressAt(first);
     Registers otherwise = packWords(builder, ArrayRef(others).slice(first, vectors.width()));
     Registers key = otherwise;
     key.append({access.pointer, access.predicate});
@@ -227,12 +226,12 @@ static void lowerStore(ThreadEmitter &emitter, tile::StoreOp op) {
   Registers elements = vectors.order().arrange(emitter.get(op.getValue()));
   llvm::Value *isWriter = emitter.isFirstReplica(emitter.layoutOf(op.getValue()));
   GlobalAccess access{.predicate = isWriter, .cache = op.getCache(), .eviction = op.getEviction()};
-  if (op->hasAttr(kRaggedAttr))
+  if (accessOrScalar(op).getRagged())
     return storeRagged(emitter, op, vectors, access, elements);
   for (unsigned first = 0; first < elements.size(); first += vectors.width()) {
     access.pointer = vectors.pointerAt(first);
     access.predicate = conjoin(builder, isWriter, vectors.maskAt(first));
-    access.near = vectors.nearAddressAt(first);
+    access.buffer = vectors.bufferAddressAt(first);
     emitter.primitives.storeGlobal(
         access, packWords(builder, ArrayRef(elements).slice(first, vectors.width())));
   }
@@ -242,7 +241,7 @@ static void lowerPrefetch(ThreadEmitter &emitter, PrefetchOp op) {
   GlobalVectors vectors(emitter, op, op.getPointer(), op.getMask());
   Layout layout = emitter.layoutOf(op.getPointer());
   llvm::Value *asks = emitter.isFirstReplica(layout);
-  unsigned run = std::min(layout.runLength(axisOf(op.getPointer(), accessOf(op))),
+  unsigned run = std::min(layout.runLength(axisOf(op.getPointer(), accessOrScalar(op))),
                           emitter.chip.prefetchBytes / vectors.elementBytes());
   for (unsigned first = 0; first < vectors.order().size(); first += run)
     emitter.primitives.prefetchGlobal(

@@ -19,7 +19,7 @@ public:
   unsigned width() const { return vectorWidth; }
   unsigned elementBytes() const { return bytesEach; }
   llvm::Value *pointerAt(unsigned position) const;
-  std::optional<NearAddress> nearAddressAt(unsigned position) const;
+  std::optional<BufferAddress> bufferAddressAt(unsigned position) const;
   llvm::Value *maskAt(unsigned position) const;
 
 private:
@@ -32,8 +32,8 @@ private:
   AxisBits axis;
   RegisterOrder registerOrder;
   Registers pointers, masks;
-  llvm::Value *nearBase = nullptr;
-  Registers nearOffsets;
+  llvm::Value *bufferBase = nullptr;
+  Registers bufferOffsets;
   unsigned bytesEach;
   unsigned vectorWidth;
 };

@@ -11,7 +11,7 @@ inline constexpr unsigned kGlobalAddressSpace = 1;
 inline constexpr unsigned kSharedAddressSpace = 3;
 
 /// The warps that run a piece of code together.
-struct Role {
+struct Partition {
   unsigned firstWarp = 0;
   unsigned warps = 0;
   /// The hardware barrier that these warps meet at. 0 is for the whole block.
@@ -20,7 +20,7 @@ struct Role {
 
 /// An address as `base + offset + constant` bytes, where the whole warp has one `base` and the rest
 /// is an i32 that is not negative.
-struct NearAddress {
+struct BufferAddress {
   llvm::Value *base = nullptr;
   llvm::Value *offset = nullptr;
   unsigned constant = 0;
@@ -31,8 +31,8 @@ struct GlobalAccess {
   llvm::Value *pointer = nullptr;
   /// An i1; the constant true for an access that always happens.
   llvm::Value *predicate = nullptr;
-  /// `pointer` again, if the access is marked `tilegpu.near`.
-  std::optional<NearAddress> near = {};
+  /// `pointer` again, if the access is marked `tilegpu.buffer_addressing`.
+  std::optional<BufferAddress> buffer = {};
   tile::Cache cache = tile::Cache::Default;
   tile::Eviction eviction = tile::Eviction::Normal;
   bool isVolatile = false;
@@ -56,7 +56,7 @@ public:
 
   virtual ~GpuPrimitives() = default;
 
-  /// Makes `function` a kernel, with the limits that the `tilegpu.*` attributes of `kernel` state.
+  /// Makes `function` a kernel, with the limits that the launch of `kernel` states.
   virtual void markKernel(llvm::Function &function, mlir::func::FuncOp kernel) = 0;
   /// Makes a pointer parameter stand for a tensor map that is passed by value.
   virtual void markTensorMap(llvm::Argument &parameter) {}
@@ -66,8 +66,8 @@ public:
   virtual llvm::Value *blockId(unsigned axis) = 0;
   virtual llvm::Value *blockCount(unsigned axis) = 0;
 
-  /// Waits for the role's warps, and orders their shared and global accesses.
-  virtual void barrier(const Role &role) = 0;
+  /// Waits for the partition's warps, and orders their shared and global accesses.
+  virtual void barrier(const Partition &partition) = 0;
   /// The same for the lanes of one warp.
   virtual void warpBarrier() = 0;
   /// The i32 `word` of lane `lane`.

@@ -12,7 +12,7 @@ void addShapeLowerings(ThreadEmitter &emitter);
 void addElementwiseLowerings(ThreadEmitter &emitter);
 void addGlobalAccessLowerings(ThreadEmitter &emitter);
 void addAtomicLowerings(ThreadEmitter &emitter);
-void addBufferLowerings(ThreadEmitter &emitter);
+void addSharedMemoryLowerings(ThreadEmitter &emitter);
 void addConversionLowerings(ThreadEmitter &emitter);
 void addReduceLowerings(ThreadEmitter &emitter);
 void addScanLowerings(ThreadEmitter &emitter);
@@ -21,7 +21,6 @@ void addDebugLowerings(ThreadEmitter &emitter);
 
 /// Lowers any op that `ScalarEmitter` handles.
 void lowerElementwise(ThreadEmitter &emitter, mlir::Operation *op);
-/// Lowers a dot marked `tilegpu.fma`. A target's own lowering of `tile.dot` passes those on to it.
 void lowerFmaDot(ThreadEmitter &emitter, tile::DotOp op);
 
 /// Whether a load may see another program's write, so that its copies could disagree.

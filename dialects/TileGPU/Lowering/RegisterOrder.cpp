@@ -52,11 +52,13 @@ static std::optional<unsigned> wantedAxis(Value value, int &budget) {
     Operation *user = use.getOwner();
     if (auto dot = dyn_cast<tile::DotOp>(user); dot && &use != &dot.getAccumulatorMutable())
       return dot.getSummedAxis(use.getOperandNumber());
-    if (auto dot = dyn_cast<GroupDotOp>(user); dot && use.getOperandNumber() == 0)
+    if (auto dot = dyn_cast<MmaOp>(user); dot && &use != &dot.getAccumulatorMutable())
+      return dot.getSummedAxis(use.getOperandNumber());
+    if (auto dot = dyn_cast<WarpGroupMmaOp>(user); dot && use.getOperandNumber() == 0)
       return rank - 1 - dot.getLhsTransposed();
-    if (auto access = user->getAttrOfType<AccessAttr>(kAccessAttr))
+    if (auto access = accessOf(user))
       return access.getAxis();
-    if (auto share = dyn_cast<ShareOp>(user);
+    if (auto share = dyn_cast<AllocOp>(user);
         share && share.getType().getTile().getShape() == tile::shapeOf(value.getType()))
       return share.getType().getInnerAxis();
     if (auto transpose = dyn_cast<tile::TransposeOp>(user)) {

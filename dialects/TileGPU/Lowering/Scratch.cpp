@@ -6,7 +6,7 @@
 
 namespace tritonc::tilegpu {
 
-unsigned scratchBytes(mlir::Operation *op, const Chip &) {
+unsigned scratchBytes(mlir::Operation *op) {
   return llvm::TypeSwitch<mlir::Operation *, unsigned>(op)
       .Case(conversionScratchBytes)
       .Case(reduceScratchBytes)

@@ -1,8 +1,6 @@
 #ifndef TRITONC_TILEGPU_LOWERING_SCRATCH_H
 #define TRITONC_TILEGPU_LOWERING_SCRATCH_H
 
-#include "TileGPU/IR/Chip.h"
-
 namespace mlir {
 class Operation;
 } // namespace mlir
@@ -11,7 +9,7 @@ namespace tritonc::tilegpu {
 
 /// The shared memory that the lowering of `op` uses while it runs, to be aligned to 128 bytes; 0
 /// for most ops. The op writes it first and reads it last, with barriers in between but not around.
-unsigned scratchBytes(mlir::Operation *op, const Chip &chip);
+unsigned scratchBytes(mlir::Operation *op);
 
 } // namespace tritonc::tilegpu
 

@@ -104,12 +104,12 @@ Registers readShared(ThreadEmitter &emitter, const SharedTile &tile, const Layou
   return transfer.order.restore(elements);
 }
 
-/// A buffer's type gives the pattern that copy engines and matrix loads need. With neither, the
+/// A buffer's type gives the pattern that TMA and matrix loads need. With neither, the
 /// offsets can suit just its writer and its first reader.
-static BitMatrix offsetsOf(ThreadEmitter &emitter, TypedValue<BufferType> buffer) {
-  auto share = buffer.getDefiningOp<ShareOp>();
-  if (!share || emitter.primitives.hasMatrixLoad() || buffer.use_empty() ||
-      !llvm::all_of(buffer.getUsers(), llvm::IsaPred<ReadOp>))
+static BitMatrix offsetsOf(ThreadEmitter &emitter, TypedValue<MemDescType> buffer) {
+  auto share = buffer.getDefiningOp<AllocOp>();
+  if (!share || !share.getSource() || emitter.primitives.hasMatrixLoad() || buffer.use_empty() ||
+      !llvm::all_of(buffer.getUsers(), llvm::IsaPred<LocalLoadOp>))
     return buffer.getType().getOffsets();
   unsigned bytes = buffer.getType().getElementBytes();
   Value reader = buffer.user_begin()->getResult(0);
@@ -122,13 +122,23 @@ static BitMatrix offsetsOf(ThreadEmitter &emitter, TypedValue<BufferType> buffer
       (1U << written.indexBits) - 1);
 }
 
-static void lowerShare(ThreadEmitter &emitter, ShareOp op) {
-  SharedTile tile{emitter.scratchOf(op), offsetsOf(emitter, op.getResult())};
-  writeShared(emitter, tile, emitter.layoutOf(op.getSource()), emitter.get(op.getSource()));
-  emitter.setScalar(op, tile.base);
+static void lowerAlloc(ThreadEmitter &emitter, AllocOp op) {
+  if (!op.getOffset())
+    emitter.fail(op, "internal error: an `alloc` has no offset");
+  llvm::Value *base = emitter.offsetBy(emitter.sharedBase(), op.getOffset().value_or(0));
+  emitter.setScalar(op, base);
+  if (Value source = op.getSource())
+    writeShared(emitter, {base, offsetsOf(emitter, op.getResult())}, emitter.layoutOf(source),
+                emitter.get(source));
 }
 
-static void lowerRead(ThreadEmitter &emitter, ReadOp op) {
+static void lowerView(ThreadEmitter &emitter, ViewOp op) {
+  llvm::Value *bytes = emitter.builder.CreateMul(emitter.getScalar(op.getSlot()),
+                                                 emitter.builder.getInt32(op.getType().getBytes()));
+  emitter.setScalar(op, emitter.offsetBy(emitter.getScalar(op.getSource()), bytes));
+}
+
+static void lowerLocalLoad(ThreadEmitter &emitter, LocalLoadOp op) {
   SharedTile tile{emitter.getScalar(op.getSource()), offsetsOf(emitter, op.getSource())};
   Layout layout = emitter.layoutOf(op);
   RegisterOrder wanted = RegisterOrder::wantedFor(op, layout);
@@ -136,29 +146,19 @@ static void lowerRead(ThreadEmitter &emitter, ReadOp op) {
               readShared(emitter, tile, layout, emitter.registerType(op.getType()), wanted.bits()));
 }
 
-static SharedTile slotOf(ThreadEmitter &emitter, TypedValue<BufferType> shelf, Value slot) {
-  llvm::Value *bytes = emitter.builder.CreateMul(
-      emitter.getScalar(slot), emitter.builder.getInt32(shelf.getType().getBytes()));
-  return {emitter.offsetBy(emitter.getScalar(shelf), bytes), shelf.getType().getOffsets()};
-}
-
-static void lowerKeep(ThreadEmitter &emitter, KeepOp op) {
-  writeShared(emitter, slotOf(emitter, op.getShelf(), op.getSlot()),
+static void lowerLocalStore(ThreadEmitter &emitter, LocalStoreOp op) {
+  writeShared(emitter, {emitter.getScalar(op.getTarget()), op.getTarget().getType().getOffsets()},
               emitter.layoutOf(op.getValue()), emitter.get(op.getValue()));
 }
 
-static void lowerRecall(ThreadEmitter &emitter, RecallOp op) {
-  emitter.set(op, readShared(emitter, slotOf(emitter, op.getShelf(), op.getSlot()),
-                             emitter.layoutOf(op), emitter.registerType(op.getType())));
-}
-
-void addBufferLowerings(ThreadEmitter &emitter) {
-  emitter.on<ShelfOp>(
-      [](ThreadEmitter &self, ShelfOp op) { self.setScalar(op, self.scratchOf(op)); });
-  emitter.on<KeepOp>(lowerKeep);
-  emitter.on<RecallOp>(lowerRecall);
-  emitter.on<ShareOp>(lowerShare);
-  emitter.on<ReadOp>(lowerRead);
+void addSharedMemoryLowerings(ThreadEmitter &emitter) {
+  emitter.on<AllocOp>(lowerAlloc);
+  emitter.on<ViewOp>(lowerView);
+  emitter.on<ReinterpretOp>([](ThreadEmitter &self, ReinterpretOp op) {
+    self.setScalar(op, self.offsetBy(self.getScalar(op.getSource()), op.getOffset()));
+  });
+  emitter.on<LocalLoadOp>(lowerLocalLoad);
+  emitter.on<LocalStoreOp>(lowerLocalStore);
 }
 
 } // namespace tritonc::tilegpu

@@ -22,13 +22,14 @@ ThreadEmitter::ThreadEmitter(llvm::IRBuilder<> &builder, const Chip &chip,
   addElementwiseLowerings(*this);
   addGlobalAccessLowerings(*this);
   addAtomicLowerings(*this);
-  addBufferLowerings(*this);
+  addSharedMemoryLowerings(*this);
   addConversionLowerings(*this);
   addReduceLowerings(*this);
   addScanLowerings(*this);
   addLookupLowerings(*this);
   addDebugLowerings(*this);
   on<tile::DotOp>(lowerFmaDot);
+  on<RequireOp>([](ThreadEmitter &, RequireOp) {});
 }
 
 ThreadEmitter::~ThreadEmitter() = default;
@@ -59,8 +60,7 @@ llvm::Error ThreadEmitter::emitKernel(func::FuncOp kernel, llvm::Module &module,
     builder.SetCurrentDebugLocation(sourceLines->translate(kernel.getLoc()));
   }
 
-  unsigned threads = numberOn(kernel, kThreadsAttr, numberOn(kernel, kWarpsAttr) * chip.warpSize);
-  inRole({.warps = threads / chip.warpSize}, [&] { emitOps(kernel.front()); });
+  inPartition({.warps = launchOf(kernel).warps}, [&] { emitOps(kernel.front()); });
   builder.CreateRetVoid();
   if (!firstError.empty())
     return llvm::createStringError(firstError);
@@ -79,6 +79,9 @@ void ThreadEmitter::fail(Operation *op, const Twine &message) {
 Registers ThreadEmitter::get(Value value) {
   if (auto found = values.find(value); found != values.end())
     return found->second;
+  Operation *owner = value.getDefiningOp();
+  fail(owner ? owner : value.getParentBlock()->getParentOp(),
+       "internal error: a value is used that was never lowered");
   return Registers(layoutOf(value).registerCount(),
                    llvm::PoisonValue::get(registerType(value.getType())));
 }
@@ -86,7 +89,7 @@ Registers ThreadEmitter::get(Value value) {
 void ThreadEmitter::set(Value value, Registers registers) { values[value] = std::move(registers); }
 
 llvm::Type *ThreadEmitter::registerType(Type type) const {
-  if (isa<BufferType, RingType>(type))
+  if (isa<MemDescType>(type))
     return builder.getPtrTy(kSharedAddressSpace);
   if (isa<TensorMapType>(type))
     return builder.getPtrTy();
@@ -99,18 +102,18 @@ Layout ThreadEmitter::layoutOf(Value value) const {
   auto ignoring = [](unsigned count) {
     return BitMatrix(SmallVector<uint32_t>(llvm::Log2_32_Ceil(count), 0));
   };
-  return {0, ignoring(chip.warpSize), ignoring(role().warps)};
+  return {0, ignoring(chip.warpSize), ignoring(partition().warps)};
 }
 
 //===--- Threads ----------------------------------------------------------===//
 
-void ThreadEmitter::inRole(const Role &role, llvm::function_ref<void()> body) {
+void ThreadEmitter::inPartition(const Partition &partition, llvm::function_ref<void()> body) {
   llvm::SaveAndRestore outer(current);
-  current.role = role;
+  current.partition = partition;
   current.threadId = primitives.threadId();
-  if (role.firstWarp)
+  if (partition.firstWarp)
     current.threadId =
-        builder.CreateSub(current.threadId, builder.getInt32(role.firstWarp * chip.warpSize));
+        builder.CreateSub(current.threadId, builder.getInt32(partition.firstWarp * chip.warpSize));
   current.uniformWarpId = primitives.shuffle(warpId(), builder.getInt32(0));
   body();
   // The optimizer keeps every shuffle.
@@ -169,9 +172,10 @@ llvm::Value *ThreadEmitter::sharedBase() {
 }
 
 llvm::Value *ThreadEmitter::scratchOf(Operation *op) {
-  if (!op->hasAttr(kOffsetAttr))
-    fail(op, "no shared memory was allocated for `" + op->getName().getStringRef() + "`");
-  return offsetBy(sharedBase(), numberOn(op, kOffsetAttr));
+  if (!op->hasAttr(kScratchAttr))
+    fail(op, "internal error: no shared memory was allocated for `" + op->getName().getStringRef() +
+                 "`");
+  return offsetBy(sharedBase(), numberOn(op, kScratchAttr));
 }
 
 llvm::Value *ThreadEmitter::offsetBy(llvm::Value *pointer, llvm::Value *bytes) {

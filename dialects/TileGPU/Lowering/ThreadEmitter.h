@@ -16,7 +16,7 @@ class SourceLines;
 /// Writes the LLVM function that each thread of a block runs.
 ///
 /// A tile becomes the thread's elements, in the order of `Layout::registers`. A scalar is one value
-/// that every thread computes. A buffer is a pointer to shared memory.
+/// that every thread computes. A memory descriptor is a pointer to shared memory.
 ///
 /// The emitter starts out knowing the ops that mean the same on every GPU. A target adds its own
 /// with `on`, then calls `emitKernel` once.
@@ -47,28 +47,28 @@ public:
   //===--- Values ---------------------------------------------------------===//
 
   Registers get(mlir::Value value);
-  /// The only register of a scalar, a buffer or a ring.
+  /// The only register of a scalar or a memory descriptor.
   llvm::Value *getScalar(mlir::Value value) { return get(value).front(); }
   void set(mlir::Value value, Registers registers);
   void setScalar(mlir::Value value, llvm::Value *scalar) { set(value, {scalar}); }
   /// The type of each register of a value.
   llvm::Type *registerType(mlir::Type type) const;
-  /// A tile's layout. A scalar's is that of one element which all of the role's threads hold.
+  /// A tile's layout. A scalar's is that of one element which all of the partition's threads hold.
   Layout layoutOf(mlir::Value value) const;
 
   //===--- Threads --------------------------------------------------------===//
 
-  const Role &role() const { return current.role; }
-  /// Runs `body` with `role` as the current one. The caller has branched on the warp.
-  void inRole(const Role &role, llvm::function_ref<void()> body);
+  const Partition &partition() const { return current.partition; }
+  /// Runs `body` with `partition` as the current one. The caller has branched on the warp.
+  void inPartition(const Partition &partition, llvm::function_ref<void()> body);
 
-  /// Like the warp id, counted from the role's first warp.
+  /// Like the warp id, counted from the partition's first warp.
   llvm::Value *threadId() const { return current.threadId; }
   llvm::Value *laneId();
   llvm::Value *warpId();
   /// The warp id after a shuffle, from which the assembler can tell that all lanes agree on it.
   llvm::Value *uniformWarpId() const { return current.uniformWarpId; }
-  void barrier() { primitives.barrier(role()); }
+  void barrier() { primitives.barrier(partition()); }
 
   /// The image of an i32 under a linear map.
   llvm::Value *apply(const BitMatrix &map, llvm::Value *input);
@@ -109,12 +109,12 @@ public:
   Registers ifThenElse(llvm::Value *condition, llvm::function_ref<Registers()> thenBody,
                        llvm::function_ref<Registers()> elseBody);
 
-  /// Makes `emitKernel` fail. Lowering may go on: values that were never set read as poison.
+  /// Makes `emitKernel` fail. Lowering may go on, but only the first error counts.
   void fail(mlir::Operation *op, const llvm::Twine &message);
 
 private:
-  struct RoleState {
-    Role role;
+  struct PartitionState {
+    Partition partition;
     llvm::Value *threadId = nullptr;
     llvm::Value *uniformWarpId = nullptr;
   };
@@ -127,7 +127,7 @@ private:
   llvm::Function *llvmFunction = nullptr;
   llvm::GlobalVariable *sharedMemory = nullptr;
   std::unique_ptr<SourceLines> sourceLines;
-  RoleState current;
+  PartitionState current;
   std::string firstError;
 };
 

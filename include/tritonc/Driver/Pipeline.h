@@ -1,7 +1,7 @@
 #ifndef TRITONC_DRIVER_PIPELINE_H
 #define TRITONC_DRIVER_PIPELINE_H
 
-#include "TileGPU/IR/Chip.h"
+#include "TileGPU/IR/Choices.h"
 #include "tritonc/Plan/EntryPoint.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -9,24 +9,25 @@
 
 #include <map>
 
+namespace mlir {
+class OpPassManager;
+} // namespace mlir
+
 namespace tritonc {
+
+/// Adds the passes from a configured kernel to the placed level, for a `func.func`.
+void addGpuPasses(mlir::OpPassManager &passes, bool verifiesLevels);
+/// Registers each of them, and all as `tilegpu-pipeline`.
+void registerGpuPasses();
 
 struct PipelineOptions {
   unsigned numWarps = 4;
   unsigned numStages = 3;
-  /// Overrides of the cost model, by the names that `pipelineChoices` lists.
+  /// Overrides of the cost model, by their names in Choices.def.
   std::map<std::string, int> choices;
+  /// Otherwise only the finished kernel is verified.
+  bool verifiesEachPass = false;
 };
-
-/// A decision of the cost model that a user or the tuner may take instead.
-struct PipelineChoice {
-  llvm::StringRef name;
-  llvm::StringRef meaning;
-  std::vector<int> values;
-  /// False for those that only a user may take.
-  bool isTuned = true;
-};
-llvm::ArrayRef<PipelineChoice> pipelineChoices();
 
 /// One way to run a kernel, ready for `Target::lower`.
 struct GpuVariant {
@@ -36,9 +37,6 @@ struct GpuVariant {
   /// For `--report`: each fast path taken, and the reason for each one not taken.
   std::vector<std::string> notes;
 };
-
-/// Loads the dialects that the pipeline makes.
-void loadGpuDialects(mlir::MLIRContext &context);
 
 /// Turns a kernel in the tile dialect into its variants for one chip, best first, with symbols that
 /// start with `symbol`. Leaves `kernel` as it is. Errors go to the context's diagnostic handler.

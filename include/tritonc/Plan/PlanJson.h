@@ -14,6 +14,9 @@ namespace tritonc {
 nlohmann::ordered_json toJson(const HostExpr &expr, const std::vector<std::string> &names = {});
 nlohmann::ordered_json toJson(const EntryPoint &entry, const std::vector<std::string> &names = {});
 
+std::string_view nameOfOperator(HostExpr::Kind kind);
+std::optional<HostExpr::Kind> findOperator(std::string_view name);
+
 /// The inverse of `toJson` without names. The input must come from there.
 EntryPoint entryPointFromJson(const nlohmann::ordered_json &json);
 

@@ -9,8 +9,8 @@ class ThreadEmitter;
 
 namespace tritonc::nvidia {
 
-/// Lowers rings, roles and boxes to `cp.async`, mbarriers and the tensor memory accelerator.
-/// `afterSetUp` runs where the roles part, before which nothing touches global memory.
+/// Lowers asynchronous copies, mbarriers, TMA and warp specialization.
+/// `afterSetUp` runs where the partitions part, before which nothing touches global memory.
 void addAsyncLowerings(tilegpu::ThreadEmitter &emitter, std::function<void()> afterSetUp);
 
 } // namespace tritonc::nvidia

@@ -1,2 +1,3 @@
-tritonc_component(TritoncNVIDIAAsync PCH mlir SOURCES BoxCopies.cpp Roles.cpp RingSteps.cpp
+tritonc_component(TritoncNVIDIAAsync PCH mlir
+  SOURCES AsyncCopies.cpp Mbarriers.cpp Partitions.cpp Tma.cpp
   LINKS TritoncNVIDIAPtx TritoncTileGPULowering)

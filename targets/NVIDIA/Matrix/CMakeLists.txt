@@ -1,2 +1,2 @@
-tritonc_component(TritoncNVIDIAMatrix PCH mlir SOURCES Fragments.cpp GroupProduct.cpp WarpProduct.cpp
+tritonc_component(TritoncNVIDIAMatrix PCH mlir SOURCES Fragments.cpp MmaSync.cpp Wgmma.cpp
   LINKS TritoncNVIDIAPtx TritoncTileGPULowering)

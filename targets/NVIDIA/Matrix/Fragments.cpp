@@ -44,9 +44,9 @@ ArrayRef<MatrixInstruction> matrixInstructions(bool hasFp8) {
 }
 
 void addMatrixLowerings(ThreadEmitter &emitter) {
-  emitter.on<tile::DotOp>(lowerWarpProduct);
-  emitter.on<GroupDotOp>(lowerGroupProduct);
-  emitter.on<DotWaitOp>(lowerDotWait);
+  emitter.on<tilegpu::MmaOp>(lowerMmaSync);
+  emitter.on<WarpGroupMmaOp>(lowerWgmma);
+  emitter.on<MmaWaitOp>(lowerMmaWait);
 }
 
 const char *typeName(Type element, bool isSum) {
@@ -79,13 +79,14 @@ Position MatrixAxes::positionOf(uint32_t index) const {
 
 Fragments::Fragments(ThreadEmitter &emitter, Value tile, bool transposed)
     : layout(emitter.layoutOf(tile)), axes(tile::shapeOf(tile.getType()), transposed),
-      emitter(emitter), registers(emitter.get(tile)),
+      emitter(emitter), tile(tile),
       perWord(32 / tile::elementBits(tile.getType())) {
   uint32_t rows = axes.rows.coordinate(layout.registerMask());
   secondRow = rows & -rows;
 }
 
 llvm::Value *Fragments::word(Position first, bool alongRows) const {
+  Registers registers = emitter.get(tile);
   Registers elements;
   for (unsigned element = 0; element < perWord; ++element) {
     elements.push_back(registers[layout.registerOf(axes.indexOf(first))]);

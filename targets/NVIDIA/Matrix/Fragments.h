@@ -46,7 +46,7 @@ private:
   llvm::Value *word(Position first, bool alongRows) const;
 
   tilegpu::ThreadEmitter &emitter;
-  tilegpu::Registers registers;
+  mlir::Value tile;
   unsigned perWord;
   /// An instruction gives each thread two rows. They are 8 apart, unless the layout permutes rows.
   uint32_t secondRow;
@@ -55,9 +55,9 @@ private:
 /// The name of a factor's or a sum's type in an instruction.
 const char *typeName(mlir::Type element, bool isSum);
 
-void lowerWarpProduct(tilegpu::ThreadEmitter &emitter, tile::DotOp op);
-void lowerGroupProduct(tilegpu::ThreadEmitter &emitter, tilegpu::GroupDotOp op);
-void lowerDotWait(tilegpu::ThreadEmitter &emitter, tilegpu::DotWaitOp op);
+void lowerMmaSync(tilegpu::ThreadEmitter &emitter, tilegpu::MmaOp op);
+void lowerWgmma(tilegpu::ThreadEmitter &emitter, tilegpu::WarpGroupMmaOp op);
+void lowerMmaWait(tilegpu::ThreadEmitter &emitter, tilegpu::MmaWaitOp op);
 
 } // namespace tritonc::nvidia
 

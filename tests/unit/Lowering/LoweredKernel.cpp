@@ -54,11 +54,11 @@ void LoweredKernel::store(const std::string &name, const TileType &type) {
 }
 
 /// Gives each op its own scratch, so that no barrier is needed between them.
-static unsigned allocateScratch(mlir::ModuleOp module, const Chip &chip) {
+static unsigned allocateScratch(mlir::ModuleOp module) {
   unsigned used = 0;
   module.walk([&](mlir::Operation *op) {
-    if (unsigned bytes = tilegpu::scratchBytes(op, chip)) {
-      tilegpu::setNumberOn(op, tilegpu::kOffsetAttr, used);
+    if (unsigned bytes = tilegpu::scratchBytes(op)) {
+      tilegpu::setNumberOn(op, tilegpu::kScratchAttr, used);
       used += llvm::alignTo(bytes, 128);
     }
   });
@@ -69,7 +69,8 @@ std::vector<LoweredKernel::Elements> LoweredKernel::run() {
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   context.loadDialect<tilegpu::TileGPUDialect>();
   auto source = mlir::parseSourceString<mlir::ModuleOp>(
-      fmt::format("func.func @kernel({}) attributes {{tilegpu.warps = {} : i32}} {{\n{}return\n}}",
+      fmt::format("func.func @kernel({}) attributes {{tilegpu.launch = #tilegpu.launch<warps = "
+                  "{}>}} {{\n{}return\n}}",
                   fmt::join(parameters, ", "), warps, body),
       &context);
   REQUIRE(source);
@@ -78,7 +79,7 @@ std::vector<LoweredKernel::Elements> LoweredKernel::run() {
   EntryPoint entry;
   entry.symbol = "kernel";
   entry.blockThreads = warps * target.chip().warpSize;
-  entry.sharedBytes = allocateScratch(*source, target.chip());
+  entry.sharedBytes = allocateScratch(*source);
   emulator::Launch launch;
   for (auto [number, buffer] : llvm::enumerate(buffers)) {
     entry.parameters.emplace_back(ForwardedArgument{static_cast<unsigned>(number)});

@@ -1,5 +1,5 @@
 // Runs kernels as the front end gives them and again after the transforms, with every access that
-// `matchBox` accepts replaced by what a copy engine would do. The results must be the same.
+// `matchBox` accepts replaced by what TMA would do. The results must be the same.
 
 #include "Tile/Analysis/Access.h"
 #include "Tile/Analysis/BoxAccess.h"

@@ -1,0 +1,212 @@
+#include "TileGPU/Analysis/Footprints.h"
+
+#include "Tile/Analysis/SymbolicValues.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+
+using tile::Polynomial;
+using tile::Symbol;
+
+int64_t bytesOf(tile::LoadOp load) {
+  return tile::elementCount(load.getType()) * tile::pointeeBytes(load.getPointer().getType());
+}
+
+bool differsBetweenPrograms(tile::LoadOp load) {
+  Slice address(load->getParentOfType<func::FuncOp>());
+  address.add(load.getPointer());
+  return llvm::any_of(address.ops(), llvm::IsaPred<tile::ProgramIdOp>);
+}
+
+bool areAlike(Value a, scf::ForOp one, Value b, scf::ForOp other) {
+  DenseMap<std::pair<Value, Value>, bool> known;
+  known[{one.getInductionVar(), other.getInductionVar()}] =
+      one.getLowerBound() == other.getLowerBound() && one.getStep() == other.getStep();
+  auto compare = [&](auto &self, Value p, Value q) -> bool {
+    if (p == q || !p || !q)
+      return p == q;
+    if (auto found = known.find({p, q}); found != known.end())
+      return found->second;
+    Operation *x = p.getDefiningOp(), *y = q.getDefiningOp();
+    bool alike = x && y && isPointwise(x) && x->getName() == y->getName() &&
+                 p.getType() == q.getType() && x->getAttrDictionary() == y->getAttrDictionary() &&
+                 llvm::equal(x->getOperands(), y->getOperands(),
+                             [&](Value r, Value s) { return self(self, r, s); });
+    return known[{p, q}] = alike;
+  };
+  return compare(compare, a, b);
+}
+
+bool haveEqualTiles(Operation *a, Operation *b) {
+  Type first = pointerOf(a).getType(), second = pointerOf(b).getType();
+  return tile::elementCount(first) == tile::elementCount(second) &&
+         tile::pointeeBytes(first) == tile::pointeeBytes(second);
+}
+
+std::optional<HostExpr> guardDistinctArrays(Operation *a, Operation *b) {
+  SmallVector<HostExpr, 2> bases;
+  for (Operation *access : {a, b}) {
+    auto root = dyn_cast_or_null<BlockArgument>(tile::rootPointer(pointerOf(access)));
+    Slice address(access->getParentOfType<func::FuncOp>());
+    address.add(pointerOf(access));
+    // An offset that is computed from addresses can lead from one array into another.
+    if (!root || llvm::any_of(address.ops(), [](Operation *op) {
+          return isa<tile::PtrCastOp>(op) && getElementTypeOrSelf(op->getResult(0)).isInteger();
+        }))
+      return std::nullopt;
+    bases.push_back(HostExpr::argument(root.getArgNumber()));
+  }
+  return HostExpr::make(HostExpr::Kind::Not, {equal(bases[0], bases[1])});
+}
+
+/// The byte address, under the guard of `values`.
+static std::optional<Polynomial> addressOf(Operation *access, tile::SymbolicValues &values,
+                                           const tile::Lanes &lanes) {
+  std::optional<tile::Formula> address = values.formulaOf(pointerOf(access), lanes);
+  if (!address || !address->provisos.empty() ||
+      !llvm::all_of(address->fits, [&](const tile::Fit &fit) { return values.require(fit); }))
+    return std::nullopt;
+  return address->value;
+}
+
+/// The limits that a mask puts on single indices, as polynomials that are not negative.
+static std::vector<Polynomial> roomsOf(Operation *access, tile::SymbolicValues &values,
+                                       const tile::Lanes &lanes) {
+  tile::Conjunction mask = values.conjunctionOf(maskOf(access), lanes);
+  return mask.provisos.empty() ? mask.terms : std::vector<Polynomial>();
+}
+
+/// An upper bound for `offset`. A tile may hang over into the next row or array, so each index
+/// counts only as far as `rooms` allow.
+static std::optional<Polynomial> farthest(Polynomial offset, ArrayRef<Polynomial> rooms,
+                                          tile::LaunchBounds &bounds) {
+  for (const Polynomial &room : rooms) {
+    std::optional<tile::SymbolId> lane = (bounds.part(room, Symbol::Kind::Lane) * -1).asSymbol();
+    if (lane && bounds.requireNonNegative(offset.factorOf(*lane)))
+      offset += offset.factorOf(*lane) * room;
+  }
+  return bounds.bound(offset, tile::Side::Upper);
+}
+
+/// Bounds the counter by its last value. The loop's end would put an unmasked tile past its array.
+static void boundCounterTightly(scf::ForOp loop, tile::SymbolicValues &values) {
+  tile::LaunchBounds &bounds = values.bounds();
+  std::optional<int64_t> step = getConstantIntValue(loop.getStep());
+  if (loop.getUnsignedCmp() || step <= 1 || !isZeroInteger(loop.getLowerBound()))
+    return;
+  std::optional<tile::SymbolId> counter =
+      values.formulaOf(loop.getInductionVar(), {})->value.asSymbol();
+  std::optional<tile::Formula> end = values.exactFormulaOf(loop.getUpperBound(), {});
+  if (!counter || !end || !bounds.isHost(end->value))
+    return;
+  if (std::optional<Polynomial> steps = bounds.apply(HostExpr::Kind::Div, end->value - 1, *step))
+    bounds[*counter].findBound = [last = *steps * *step](tile::Side side) {
+      return side == tile::Side::Upper ? last : 0;
+    };
+}
+
+std::optional<Footprints::Span> Footprints::findSpan(Operation *access) const {
+  tile::SymbolicValues values(indices);
+  tile::LaunchBounds &bounds = values.bounds();
+  if (auto loop = access->getParentOfType<scf::ForOp>())
+    boundCounterTightly(loop, values);
+  Type type = pointerOf(access).getType();
+  tile::Lanes lanes = values.lanesOf(type);
+  std::optional<Polynomial> address = addressOf(access, values, lanes);
+  if (!address)
+    return std::nullopt;
+
+  std::optional<Polynomial> least = bounds.bound(*address, tile::Side::Lower);
+  std::optional<Polynomial> most =
+      farthest(*address + tile::pointeeBytes(type), roomsOf(access, values, lanes), bounds);
+  std::optional<HostExpr> first = least ? bounds.toHost(*least) : std::nullopt;
+  std::optional<HostExpr> end = most ? bounds.toHost(*most) : std::nullopt;
+  if (!first || !end)
+    return std::nullopt;
+  return Span{*first, *end, bounds.guard()};
+}
+
+std::optional<Footprints::Span> Footprints::spanOf(Operation *access) {
+  auto [entry, isNew] = spans.try_emplace(access);
+  if (isNew)
+    entry->second = findSpan(access);
+  return entry->second;
+}
+
+std::optional<HostExpr> Footprints::guardDisjoint(Operation *access, ArrayRef<Operation *> others) {
+  HostExpr guard = 1;
+  Value root = tile::rootPointer(pointerOf(access));
+  for (Operation *other : others) {
+    if (root == tile::rootPointer(pointerOf(other)))
+      return std::nullopt;
+    std::optional<Span> a = spanOf(access), b = spanOf(other);
+    if (!a || !b)
+      return std::nullopt;
+    HostExpr areApart = HostExpr::make(HostExpr::Kind::Or,
+                                       {lessEqual(a->end, b->first), lessEqual(b->end, a->first)});
+    guard = both(both(both(guard, a->guard), b->guard), areApart);
+  }
+  return guard;
+}
+
+/// A guard under which `a` and `b` are equal, whatever the program, the iteration and the index.
+static std::optional<HostExpr> guardEqual(const Polynomial &a, const Polynomial &b,
+                                          tile::LaunchBounds &bounds) {
+  Polynomial gap = a - b;
+  std::map<tile::Monomial, Polynomial> factors;
+  for (const auto &[monomial, coefficient] : gap.terms()) {
+    tile::Monomial varying, host;
+    for (tile::SymbolId id : monomial)
+      (bounds[id].kind == Symbol::Kind::Host ? host : varying).push_back(id);
+    factors[varying] += Polynomial(host, coefficient);
+  }
+  HostExpr guard = gap.isValid();
+  for (const Polynomial &factor : llvm::make_second_range(factors)) {
+    std::optional<HostExpr> onHost = bounds.toHost(factor);
+    guard = both(guard, onHost ? equal(*onHost, 0) : 0);
+  }
+  return guard == 0 ? std::nullopt : std::optional(guard);
+}
+
+std::optional<HostExpr> Footprints::guardUpdatesInPlace(tile::LoadOp load, Operation *write) const {
+  constexpr int64_t kLargestStep = int64_t{1} << 30;
+  auto loop = cast<scf::ForOp>(load->getParentOp());
+  Operation *beside = loop.getBody()->findAncestorOpInBlock(*write);
+  Type type = load.getPointer().getType();
+  std::optional<int64_t> step = getConstantIntValue(loop.getStep());
+  if (!beside || !load->isBeforeInBlock(beside) || pointerOf(write).getType() != type ||
+      loop.getUnsignedCmp() || !(step > 0 && step < kLargestStep))
+    return std::nullopt;
+
+  tile::SymbolicValues values(indices);
+  tile::LaunchBounds &bounds = values.bounds();
+  tile::Lanes lanes = values.lanesOf(type);
+  std::optional<Polynomial> address = addressOf(load, values, lanes);
+  std::optional<Polynomial> written = addressOf(write, values, lanes);
+  std::optional<HostExpr> isSame =
+      address && written ? guardEqual(*address, *written, bounds) : std::nullopt;
+  if (!isSame)
+    return std::nullopt;
+
+  // The next iteration's tile must start beyond all that this one writes.
+  Polynomial moving = address->termsWith([&](tile::SymbolId id) {
+    return bounds[id].kind == Symbol::Kind::Device &&
+           !loop.isDefinedOutsideOfLoop(bounds[id].value);
+  });
+  std::optional<Polynomial> rate =
+      moving.dividedBy(values.formulaOf(loop.getInductionVar(), {})->value);
+  std::vector<Polynomial> rooms = roomsOf(write, values, lanes);
+  std::erase_if(rooms, [&](auto &room) { return bounds.part(room, Symbol::Kind::Device) != 0; });
+  Polynomial offset = bounds.part(*address, Symbol::Kind::Lane);
+  std::optional<Polynomial> least = bounds.bound(offset, tile::Side::Lower);
+  std::optional<Polynomial> most = farthest(offset, rooms, bounds);
+  if (!rate || !bounds.isHost(*rate) || !least || !most ||
+      !bounds.requireNonNegative(*rate * *step + *least - *most - tile::pointeeBytes(type)))
+    return std::nullopt;
+  return both(*isSame, bounds.guard());
+}
+
+} // namespace tritonc::tilegpu

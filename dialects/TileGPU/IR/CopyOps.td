@@ -1,0 +1,84 @@
+// Asynchronous copies between global and shared memory: by each thread, or by TMA.
+
+def TileGPU_PrefetchOp : TileGPU_OrderedOp<"prefetch"> {
+  let summary = "asks for memory to be brought into the cache; it has no effect on results";
+  let arguments = (ins AnyRankedTensor:$pointer, Optional<AnyRankedTensor>:$mask);
+}
+
+def TileGPU_AsyncCopyOp : TileGPU_OrderedOp<"async_copy"> {
+  let summary = "each thread starts to copy its part of a tile, with zeros where the mask is clear";
+  let description = [{
+    The copy has landed for the thread itself after an `async_wait`, and for others after a barrier
+    or an mbarrier that follows.
+  }];
+  let arguments = (ins Writes<>:$target, AnyRankedTensor:$pointer, Optional<AnyRankedTensor>:$mask,
+                       TileGPU_AccessAttr:$access);
+  let hasVerifier = 1;
+}
+
+def TileGPU_AsyncCommitOp : TileGPU_MarkerOp<"async_commit"> {
+  let summary = "makes a group of the thread's copies since the last one, which may be empty";
+}
+
+def TileGPU_AsyncWaitOp : TileGPU_MarkerOp<"async_wait"> {
+  let summary = "waits for the thread's groups of copies, but for the last `pending`";
+  let arguments = (ins I32Attr:$pending);
+}
+
+def TileGPU_AsyncArriveOp : TileGPU_OrderedOp<"async_arrive"> {
+  let summary = "each thread arrives at an mbarrier once its copies so far have landed";
+  let arguments = (ins TileGPU_MemDescType:$barrier);
+  let hasVerifier = 1;
+}
+
+def TileGPU_ElementOp : TileGPU_Op<"element", [Pure, Terminator]> {
+  let summary = "gives the address and the mask of one element of a tile that TMA cannot move";
+  let arguments = (ins AnyType:$pointer, I1:$mask);
+}
+
+defvar tmaFormat = [{
+  operands attr-dict `:` functional-type(operands, results) (`else` $elements^)?
+}];
+
+def TileGPU_TmaLoadOp : TileGPU_OrderedOp<"tma_load", [AttrSizedOperandSegments]> {
+  let summary = "the thread starts a TMA copy, whose bytes are counted off at an mbarrier";
+  let description = [{
+    `starts` and `axes` have an entry for each dimension of the map, innermost first. `axes` gives
+    the tile axis that runs along it, or -1. `peerStarts` are those of the cluster's other block:
+    where they agree, each block copies half of the tile to both.
+
+    Where `isBox` is false, the thread moves the elements itself, and `elements` gives it the
+    address and the mask for each flat index.
+  }];
+  let arguments = (ins Writes<>:$target, TileGPU_MemDescType:$barrier, TileGPU_TensorMapType:$map,
+      Variadic<I32>:$starts, Variadic<I32>:$peerStarts, Optional<I1>:$isBox, DenseI32ArrayAttr:$axes);
+  let regions = (region MaxSizedRegion<1>:$elements);
+  let assemblyFormat = tmaFormat;
+  let hasVerifier = 1;
+}
+
+def TileGPU_TmaStoreOp : TileGPU_OrderedOp<"tma_store", [AttrSizedOperandSegments]> {
+  let summary = "stores a tile by TMA, for which each warp stages its own pieces";
+  let description = [{
+    `staging` has a slot for each warp. A warp writes one `piece` at a time to one of `depth`
+    places there, and goes on while TMA drains it. With `onlyPiece` it stores just that one; a
+    warp's pieces must go out in order. `tilegpu-shape-tma-stores` sets `staging` and `piece`. The
+    rest is as for `tma_load`.
+  }];
+  let arguments = (ins AnyRankedTensor:$value, TileGPU_TensorMapType:$map, Variadic<I32>:$starts,
+      Optional<I1>:$isBox, Arg<Optional<TileGPU_MemDescType>, "", [MemWrite<SharedMemory>]>:$staging,
+      DenseI32ArrayAttr:$axes, OptionalAttr<TypeAttrOf<TileGPU_MemDescType>>:$piece, I32Attr:$depth,
+      OptionalAttr<I32Attr>:$onlyPiece);
+  let regions = (region MaxSizedRegion<1>:$elements);
+  let assemblyFormat = tmaFormat;
+  let hasVerifier = 1;
+}
+
+def TileGPU_TmaStoreWaitOp : TileGPU_MarkerOp<"tma_store_wait"> {
+  let summary = "waits until TMA has read all that this warp has staged";
+}
+
+def TileGPU_TmaPrefetchOp : TileGPU_OrderedOp<"tma_prefetch"> {
+  let summary = "the thread asks for a tensor map to be brought into the cache";
+  let arguments = (ins TileGPU_TensorMapType:$map);
+}

@@ -1,0 +1,140 @@
+#include "TileGPU/IR/Kernel.h"
+
+#include "TileGPU/IR/Tma.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+
+static Choices choicesOf(func::FuncOp function) {
+  Choices choices(*chipOf(function));
+  if (auto given = function->getAttrOfType<DictionaryAttr>(kChoicesAttr))
+    for (NamedAttribute entry : given)
+      choices.set(entry.getName(), cast<IntegerAttr>(entry.getValue()).getInt());
+  return choices;
+}
+
+Kernel::Kernel(func::FuncOp function)
+    : function(function), chip(*chipOf(function)), choices(choicesOf(function)) {}
+
+Kernel Kernel::configure(func::FuncOp function, const Chip &chip, const Choices &choices) {
+  Builder builder(function);
+  builder.getContext()->getOrLoadDialect<TileGPUDialect>()->addChip(chip);
+  NamedAttrList departures;
+  for (auto [name, value] : choices.departures())
+    departures.append(name, builder.getI64IntegerAttr(value));
+  function->setAttr(kChipAttr, builder.getStringAttr(chip.name));
+  function->setAttr(kChoicesAttr, departures.getDictionary(builder.getContext()));
+  updateLaunch(function, [&](LaunchShape &launch) {
+    launch = {.warps = choices.warps, .residentWarps = choices.residentWarps.value_or(0)};
+  });
+  return Kernel(function);
+}
+
+void Kernel::require(StringRef choice, const HostExpr &guard) {
+  OpBuilder builder = OpBuilder::atBlockBegin(&function.front());
+  for (RequireOp earlier : function.getOps<RequireOp>())
+    builder.setInsertionPointAfter(earlier);
+  RequireOp::create(builder, function.getLoc(), choice,
+                    HostExprAttr::get(builder.getContext(), guard));
+}
+
+bool Kernel::hasGuardFor(StringRef choice) const {
+  return llvm::any_of(func::FuncOp(function).getOps<RequireOp>(),
+                      [&](RequireOp op) { return op.getChoice() == choice; });
+}
+
+static Value appendParameter(func::FuncOp function, Type type, Attribute host) {
+  unsigned index = function.getNumArguments();
+  (void)function.insertArgument(index, type, {}, function.getLoc());
+  function.setArgAttr(index, kHostAttr, host);
+  return function.getArgument(index);
+}
+
+Value Kernel::addParameter(const HostExpr &value) {
+  auto host = HostExprAttr::get(function.getContext(), value);
+  for (BlockArgument parameter : function.getArguments())
+    if (function.getArgAttr(parameter.getArgNumber(), kHostAttr) == host)
+      return parameter;
+  return appendParameter(function, IntegerType::get(function.getContext(), 32), host);
+}
+
+Value Kernel::addParameter(const TensorMap &map) {
+  MLIRContext *context = function.getContext();
+  auto wrap = [&](const HostExpr &expr) { return HostExprAttr::get(context, expr); };
+  return appendParameter(function, TensorMapType::get(context),
+                         TensorMapAttr::get(context, map.elementBytes, wrap(map.base),
+                                            llvm::map_to_vector(map.extents, wrap),
+                                            llvm::map_to_vector(map.strideBytes, wrap)));
+}
+
+bool Kernel::isHidden(BlockArgument parameter) const {
+  return func::FuncOp(function).getArgAttr(parameter.getArgNumber(), kHostAttr) != nullptr;
+}
+
+void Kernel::remark(const Twine &text) const {
+  emitRemark(UnknownLoc::get(function->getContext()), text);
+}
+
+void Kernel::remark(Operation *op, const Twine &text) const { emitRemark(op->getLoc(), text); }
+
+unsigned Kernel::stagesOf(Operation *loop) const {
+  return std::min(numberOn(loop, tile::kNumStagesAttr, choices.stages), choices.maxStages);
+}
+
+WarpSpecializeOp Kernel::warpSpecialization() const {
+  auto all = func::FuncOp(function).getOps<WarpSpecializeOp>();
+  return all.empty() ? nullptr : *all.begin();
+}
+
+OccupancyAttr Kernel::occupancy() const {
+  auto planned = function->getAttrOfType<OccupancyAttr>(kOccupancyAttr);
+  return planned ? planned
+                 : OccupancyAttr::get(function->getContext(), 1, false, 0, false, false, false);
+}
+
+static TensorMap tensorMapOf(Value parameter, TensorMapAttr array) {
+  TensorMap map{.elementBytes = array.getElementBytes(), .base = array.getBase().getValue()};
+  for (HostExprAttr extent : array.getExtents())
+    map.extents.push_back(extent.getValue());
+  for (HostExprAttr stride : array.getStrides())
+    map.strideBytes.push_back(stride.getValue());
+  auto describeBox = [&](ArrayRef<int32_t> axes, Shape sides, MemDescType memory) {
+    map.box.clear();
+    for (int32_t axis : axes)
+      map.box.push_back(axis < 0 ? 1 : sides[axis]);
+    map.swizzleBytes = memory.getLayout().isSwizzled() ? memory.getPanelBytes() : 0;
+  };
+  for (Operation *user : parameter.getUsers()) {
+    if (auto load = dyn_cast<TmaLoadOp>(user))
+      describeBox(load.getAxes(), boxOf(load), load.getTarget().getType());
+    else if (auto store = dyn_cast<TmaStoreOp>(user))
+      describeBox(store.getAxes(), store.getPiece()->getTile().getShape(), *store.getPiece());
+  }
+  return map;
+}
+
+EntryPoint extractEntryPoint(func::FuncOp kernel) {
+  LaunchShape launch = launchOf(kernel);
+  EntryPoint entry{.symbol = kernel.getName().str(),
+                   .blockThreads = launch.warps * chipOf(kernel)->warpSize,
+                   .clusterBlocks = launch.clusterBlocks,
+                   .sharedBytes = launch.sharedBytes};
+  if (launch.blocks)
+    entry.grid = {launch.blocks.getValue(), 1, 1};
+  for (RequireOp require : kernel.getOps<RequireOp>())
+    entry.guard = both(entry.guard, require.getGuard().getValue());
+  for (BlockArgument parameter : kernel.getArguments()) {
+    Attribute host = kernel.getArgAttr(parameter.getArgNumber(), kHostAttr);
+    if (auto value = dyn_cast_or_null<HostExprAttr>(host))
+      entry.parameters.emplace_back(
+          ComputedArgument{value.getValue(), tile::elementBits(parameter.getType())});
+    else if (auto array = dyn_cast_or_null<TensorMapAttr>(host))
+      entry.parameters.emplace_back(tensorMapOf(parameter, array));
+    else
+      entry.parameters.emplace_back(ForwardedArgument{parameter.getArgNumber()});
+  }
+  return entry;
+}
+
+} // namespace tritonc::tilegpu

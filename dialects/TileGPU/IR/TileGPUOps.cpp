@@ -1,0 +1,204 @@
+// The rules that one op can check by itself. Those of a whole level are in VerifyLevel.cpp.
+
+#include "TileGPU/IR/TileGPUDialect.h"
+
+#include "TileGPU/IR/Choices.h"
+
+#include <numeric>
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+
+//===--- Shared memory ----------------------------------------------------===//
+
+/// `moved` is a tile of elements, or of pointers to them.
+static LogicalResult verifyHolds(Operation *op, MemDescType memory, Type moved, bool byPointer) {
+  Type element = getElementTypeOrSelf(moved);
+  if (auto pointer = dyn_cast<tile::PointerType>(element); pointer && byPointer)
+    element = pointer.getPointee();
+  if (memory.getSlots() || !memory.getPanelBytes())
+    return op->emitOpError("needs one slot with a layout, not ") << memory;
+  if (element != memory.getTile().getElementType() ||
+      tile::elementCount(moved) != memory.getTile().getNumElements())
+    return op->emitOpError("cannot move ") << moved << " through " << memory;
+  return success();
+}
+
+LogicalResult AllocOp::verify() {
+  if (!llvm::isPowerOf2_32(getAlignment().value_or(1)))
+    return emitOpError("needs a power of two for its alignment");
+  return getSource() ? verifyHolds(*this, getType(), getSource().getType(), false) : success();
+}
+
+LogicalResult ViewOp::verify() {
+  MemDescType whole = getSource().getType();
+  if (!whole.getSlots() || getType() != whole.withSlots(0))
+    return emitOpError("must give one of several slots");
+  return success();
+}
+
+LogicalResult ReinterpretOp::verify() {
+  if (getOffset() + getType().getTotalBytes() > getSource().getType().getTotalBytes())
+    return emitOpError("reaches past the end of its source");
+  return success();
+}
+
+LogicalResult LocalLoadOp::verify() {
+  return verifyHolds(*this, getSource().getType(), getType(), false);
+}
+
+LogicalResult LocalStoreOp::verify() {
+  return verifyHolds(*this, getTarget().getType(), getValue().getType(), false);
+}
+
+//===--- Products ---------------------------------------------------------===//
+
+int64_t MmaOp::getDepth() {
+  if (getScales().empty())
+    return getLhs().getType().getShape().back();
+  return tile::DotOp::kScaledRun * tile::shapeOf(getScales()[0].getType()).back();
+}
+
+LogicalResult MmaOp::verify() {
+  if (const Chip *chip = chipOf(*this); chip && getInstruction() >= chip->matrixInstructions.size())
+    return emitOpError("names an instruction that ") << chip->name << " does not have";
+  return success();
+}
+
+LogicalResult WarpGroupMmaOp::verify() {
+  auto sidesOf = [](Type type, bool transposed) {
+    auto memory = dyn_cast<MemDescType>(type);
+    Shape shape = tile::shapeOf(memory ? memory.getTile() : type);
+    return shape.size() == 2 ? std::pair(shape[transposed], shape[!transposed])
+                             : std::pair<int64_t, int64_t>();
+  };
+  auto [rows, depth] = sidesOf(getLhs().getType(), getLhsTransposed());
+  auto [rhsDepth, columns] = sidesOf(getRhs().getType(), getRhsTransposed());
+  if (!rows || depth != rhsDepth ||
+      sidesOf(getType(), getResultTransposed()) != std::pair(rows, columns))
+    return emitOpError("shapes do not form a matrix product");
+  if (getAccumulator() && getAccumulator().getType() != getType())
+    return emitOpError("needs an accumulator of its result's type");
+  return success();
+}
+
+LogicalResult MmaWaitOp::verify() {
+  if (!llvm::equal(getInputs().getTypes(), getOutputs().getTypes()))
+    return emitOpError("must pass each input through");
+  return success();
+}
+
+//===--- Mbarriers and copies ---------------------------------------------===//
+
+template <typename Op>
+static LogicalResult verifyMbarrier(Op op) {
+  if (op.getBarrier().getType() != MemDescType::getPlain(op.getContext(), 64, 1, 0))
+    return op.emitOpError("needs an mbarrier, which is one i64 in shared memory");
+  return success();
+}
+
+LogicalResult MbarrierInitOp::verify() { return verifyMbarrier(*this); }
+LogicalResult MbarrierExpectOp::verify() { return verifyMbarrier(*this); }
+LogicalResult MbarrierArriveOp::verify() { return verifyMbarrier(*this); }
+LogicalResult MbarrierWaitOp::verify() { return verifyMbarrier(*this); }
+LogicalResult AsyncArriveOp::verify() { return verifyMbarrier(*this); }
+
+template <typename Op>
+static LogicalResult verifyTma(Op op, ValueRange peerStarts = {}) {
+  size_t rank = op.getAxes().size();
+  if (op.getStarts().size() != rank || (!peerStarts.empty() && peerStarts.size() != rank))
+    return op.emitOpError("needs a start for each of its axes");
+  Region &elements = op.getElements();
+  bool givesElements = !elements.empty() && elements.getNumArguments() == 1 &&
+                       isa<ElementOp>(elements.back().back());
+  if (static_cast<bool>(op.getIsBox()) != givesElements)
+    return op.emitOpError("needs `isBox` and a region that gives each element, or neither");
+  return success();
+}
+
+LogicalResult AsyncCopyOp::verify() {
+  return verifyHolds(*this, getTarget().getType(), getPointer().getType(), true);
+}
+
+LogicalResult TmaLoadOp::verify() {
+  if (!(*this)->getParentOfType<ElectOp>())
+    return emitOpError("must be in an `elect`, or each thread would start a copy");
+  return success(succeeded(verifyMbarrier(*this)) && succeeded(verifyTma(*this, getPeerStarts())));
+}
+
+LogicalResult TmaStoreOp::verify() {
+  if (getPiece().has_value() != static_cast<bool>(getStaging()))
+    return emitOpError("needs `piece` and `staging`, or neither");
+  return verifyTma(*this);
+}
+
+//===--- Rings ------------------------------------------------------------===//
+
+template <typename Op>
+static LogicalResult verifyMember(Op op) {
+  if (op.getMember() >= op.getRing().getType().getMembers().size())
+    return op.emitOpError("names a member that its ring does not have");
+  return success();
+}
+
+LogicalResult FetchOp::verify() {
+  return verifyHolds(*this, getType(), getPointer().getType(), true);
+}
+
+LogicalResult FetchTmaOp::verify() { return verifyTma(*this); }
+
+LogicalResult PutOp::verify() {
+  if (failed(verifyMember(*this)))
+    return failure();
+  return verifyHolds(*this, getRing().getType().getMembers()[getMember()], getPointer().getType(),
+                     true);
+}
+
+LogicalResult PutTmaOp::verify() {
+  return success(succeeded(verifyMember(*this)) && succeeded(verifyTma(*this, getPeerStarts())));
+}
+
+LogicalResult GetOp::verify() {
+  if (!llvm::equal(getMembers().getTypes(), getRing().getType().getMembers()))
+    return emitOpError("must give the members of its ring");
+  return success();
+}
+
+//===--- The launch -------------------------------------------------------===//
+
+LogicalResult RequireOp::verify() {
+  if (!isa<func::FuncOp>((*this)->getParentOp()))
+    return emitOpError("must be at the top level of a kernel");
+  if (getChoice() != kSpecializationGuard && !findChoice(getChoice()))
+    return emitOpError("names the unknown choice `") << getChoice() << "`";
+  return success();
+}
+
+LogicalResult WarpSpecializeOp::verify() {
+  if (!isa<func::FuncOp>((*this)->getParentOp()))
+    return emitOpError("must be at the top level of a kernel");
+  auto isCount = [](int32_t warps) { return warps > 0 && llvm::isPowerOf2_32(warps); };
+  if (getWarps().size() != getPartitions().size() || !llvm::all_of(getWarps(), isCount))
+    return emitOpError("needs a power of two of warps for each partition");
+  if (std::reduce(getWarps().begin(), getWarps().end(), 0U) != launchOf(*this).warps)
+    return emitOpError("must divide all of the block's warps");
+  if (!getRegisters().empty() && (getRegisters().size() != getWarps().size() ||
+                                  !isa_and_nonnull<func::ReturnOp>((*this)->getNextNode())))
+    return emitOpError("trades registers only as the kernel's last op, and for each partition");
+  return success();
+}
+
+LogicalResult ElectOp::verify() {
+  WalkResult walk = getRegion().walk([](Operation *op) {
+    bool needsOthers = isa<BarrierOp, tile::BarrierOp, MbarrierArriveOp, ElectOp>(op) ||
+                       llvm::any_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>) ||
+                       llvm::any_of(op->getOperandTypes(), llvm::IsaPred<RankedTensorType>);
+    return needsOthers ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  if (walk.wasInterrupted())
+    return emitOpError("holds an op that takes more than one thread");
+  return success();
+}
+
+} // namespace tritonc::tilegpu

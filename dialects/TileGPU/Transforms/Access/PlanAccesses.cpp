@@ -1,0 +1,326 @@
+// A load that feeds a dot in a loop becomes a fetch into shared memory, which a later pass starts
+// early:
+//
+//   %a = tile.load %p if %m        ->     %buffer = tilegpu.fetch %p, %m
+//                                         %a = tilegpu.local_load %buffer
+
+#include "Tile/Analysis/PrefixMasks.h"
+#include "Tile/Transforms/UnitStrides.h"
+#include "TileGPU/Analysis/Dependence.h"
+#include "TileGPU/Analysis/Footprints.h"
+#include "TileGPU/Transforms/Access/ElementAccess.h"
+#include "TileGPU/Transforms/Access/TmaTiles.h"
+#include "TileGPU/Transforms/KernelPass.h"
+#include "TileGPU/Transforms/Layout/LayoutRules.h"
+#include "TileGPU/Transforms/Mma/DotPlans.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+namespace {
+
+struct Fetch {
+  tile::LoadOp load;
+  std::optional<tile::BoxAccess> box;
+  /// The length of its vectors, if the mask may end within them.
+  std::optional<unsigned> raggedWidth = {};
+  HostExpr guard = 1;
+};
+
+/// The loads that run ahead in one way, with the reasons for those that do not.
+struct FetchPlan {
+  std::vector<Fetch> fetches;
+  std::vector<std::pair<Operation *, std::string>> remarks;
+};
+
+class AccessPlanner {
+public:
+  explicit AccessPlanner(Kernel &kernel)
+      : kernel(kernel), indices(kernel.function), footprints(indices) {}
+  void run();
+
+private:
+  void annotate(Operation *access);
+  void findOperandLoads();
+  bool isWorthFetching(tile::LoadOp load, bool onProducer) const;
+  bool planThreadCopies(Fetch &fetch) const;
+  FetchPlan chooseFetches(bool onProducer);
+  bool mayHaveProducer() const;
+  const char *obstacleToProducer(ArrayRef<Fetch> fetches);
+  bool gainsFromTma(tile::StoreOp store) const;
+  std::vector<std::pair<tile::StoreOp, tile::BoxAccess>> chooseTmaStores();
+  const Dependence &dependenceIn(Operation *scope);
+  void rewrite(const Fetch &fetch, bool onProducer);
+  void rewrite(tile::StoreOp store, const tile::BoxAccess &access);
+
+  Kernel &kernel;
+  tile::IndexAnalysis indices;
+  Footprints footprints;
+  std::map<Operation *, Dependence> scopes;
+  /// Loads that some dot's factor is computed from; those of matrix instructions; and those that a
+  /// group product takes as they are.
+  DenseSet<Operation *> operandLoads, matrixLoads, directLoads;
+};
+
+} // namespace
+
+void AccessPlanner::annotate(Operation *access) {
+  tile::AccessShape shape = indices.describeAccess(pointerOf(access), maskOf(access));
+  if (std::optional<unsigned> closest =
+          shape.contiguous == 1 ? tile::guessClosestAxis(pointerOf(access), indices) : std::nullopt;
+      closest && closest != shape.axis)
+    shape = {.axis = *closest};
+  auto capped = [](int64_t run) { return static_cast<unsigned>(std::min<int64_t>(run, 1 << 20)); };
+  access->setAttr(kAccessAttr,
+                  AccessAttr::get(access->getContext(), shape.axis, capped(shape.contiguous),
+                                  capped(shape.aligned), capped(shape.maskRun), /*ragged=*/false,
+                                  /*rotated=*/0));
+  auto isIndex = [&](Value source) {
+    return source.getDefiningOp<tile::LoadOp>() &&
+           tile::shapeOf(source.getType()) == tile::shapeOf(pointerOf(access).getType());
+  };
+  if (shape.contiguous == 1 && llvm::any_of(pointwiseSources(pointerOf(access)), isIndex))
+    access->setAttr(kIndexedAttr, UnitAttr::get(access->getContext()));
+}
+
+void AccessPlanner::findOperandLoads() {
+  kernel.function.walk([&](tile::DotOp dot) {
+    for (Value factor : {dot.getLhs(), dot.getRhs()}) {
+      for (Value source : pointwiseSources(factor)) {
+        operandLoads.insert(source.getDefiningOp());
+        if (instructionFor(dot, kernel.chip))
+          matrixLoads.insert(source.getDefiningOp());
+      }
+      if (auto transpose = factor.getDefiningOp<tile::TransposeOp>())
+        factor = transpose.getSource();
+      if (fitsGroups(dot, kernel))
+        directLoads.insert(factor.getDefiningOp());
+    }
+  });
+}
+
+bool AccessPlanner::isWorthFetching(tile::LoadOp load, bool onProducer) const {
+  if (!isa<RankedTensorType>(load.getType()) || tile::elementBits(load.getType()) < 8 ||
+      isa<tile::PointerType>(getElementTypeOrSelf(load.getType())))
+    return false;
+  Operation *loop = loopAround(load);
+  // With nothing else to do, a consumer would sit out the latency of a bias or a row of scales.
+  constexpr int64_t kSmallBits = 8 * 2048;
+  bool isSmall =
+      tile::elementCount(load.getType()) * tile::elementBits(load.getType()) <= kSmallBits;
+  if (!loop)
+    return onProducer && (directLoads.contains(load) || (isSmall && kernel.choices.sideLoads));
+  if (kernel.stagesOf(loop) < 2 && !onProducer)
+    return false;
+  if (onProducer && directLoads.contains(load))
+    return true;
+  if (!onProducer && (loop != load->getParentOp() || !isa<scf::ForOp>(loop)))
+    return false;
+  bool besideDot = !load->getBlock()->getOps<tile::DotOp>().empty();
+  return besideDot && (kernel.choices.sideLoads || operandLoads.contains(load));
+}
+
+/// Threads copy 4 to 16 aligned bytes at a time, and can stop short. Returns whether that will do.
+bool AccessPlanner::planThreadCopies(Fetch &fetch) const {
+  auto access = accessOf(fetch.load);
+  unsigned bytes = tile::elementBits(fetch.load.getType()) / 8;
+  unsigned width = std::min(access.getAligned(), 16 / bytes);
+  if (fetch.load.getMask() && access.getMaskRun() < width &&
+      (access.getMaskRun() * 2 < width || access.getMaskRun() * bytes < 4) &&
+      tile::isPrefix(fetch.load.getMask(), access.getAxis(), width, indices))
+    fetch.raggedWidth = width;
+  return std::min(width, fetch.raggedWidth.value_or(access.getMaskRun())) * bytes >= 4;
+}
+
+const Dependence &AccessPlanner::dependenceIn(Operation *scope) {
+  Footprints *guards = kernel.choices.passesStores ? &footprints : nullptr;
+  return scopes.try_emplace(scope, kernel, scope, guards).first->second;
+}
+
+FetchPlan AccessPlanner::chooseFetches(bool onProducer) {
+  FetchPlan plan;
+  DenseSet<Operation *> addressOps;
+  for (tile::LoadOp load : collect<tile::LoadOp>(kernel.function)) {
+    if (!isWorthFetching(load, onProducer))
+      continue;
+    const Dependence &dependence = dependenceIn(onProducer ? kernel.function : load->getParentOp());
+    Verdict verdict = dependence.judge(load);
+    if (verdict.obstacle) {
+      plan.remarks.emplace_back(load,
+                                std::string("this load cannot run ahead: ") + verdict.obstacle);
+      continue;
+    }
+    Fetch fetch{.load = load, .box = std::nullopt, .guard = verdict.guard};
+    if (onProducer && kernel.choices.tma != TmaUse::None)
+      if (llvm::Error error = findTmaTile(kernel, load, indices).moveInto(fetch.box))
+        plan.remarks.emplace_back(load, "no TMA for this load: " + toString(std::move(error)));
+    // Not worth making all of the producer's threads run.
+    if (!fetch.box && !loopAround(load) && !directLoads.contains(load))
+      continue;
+    if (!fetch.box && !planThreadCopies(fetch)) {
+      plan.remarks.emplace_back(load,
+                                "this load cannot run ahead: it has no aligned runs of 4 bytes");
+      continue;
+    }
+    plan.fetches.push_back(std::move(fetch));
+    addressOps.insert_range(dependence.addressOf(load).ops());
+  }
+  // An index is needed in registers, ahead of the rest.
+  llvm::erase_if(plan.fetches, [&](const Fetch &fetch) { return addressOps.contains(fetch.load); });
+  return plan;
+}
+
+bool AccessPlanner::gainsFromTma(tile::StoreOp store) const {
+  if (tile::elementBits(store.getValue().getType()) < 8)
+    return false;
+  // TMA's writes do not land in order, which matters to a loop that writes one place again.
+  Operation *loop = loopAround(store);
+  if (loop && !loop->isAncestor(store.getPointer().getParentBlock()->getParentOp()))
+    return false;
+  // Only a product's result gains: its layout does not coalesce, and the next product is waiting.
+  Slice value(kernel.function);
+  value.add(store.getValue());
+  return llvm::any_of(value.ops(), [&](Operation *op) {
+    auto dot = dyn_cast<tile::DotOp>(op);
+    return dot && dot.getType().getShape() == tile::shapeOf(store.getValue().getType()) &&
+           fitsGroups(dot, kernel);
+  });
+}
+
+std::vector<std::pair<tile::StoreOp, tile::BoxAccess>> AccessPlanner::chooseTmaStores() {
+  std::vector<std::pair<tile::StoreOp, tile::BoxAccess>> stores;
+  for (tile::StoreOp store : collect<tile::StoreOp>(kernel.function)) {
+    if (!gainsFromTma(store))
+      continue;
+    Verdict verdict = dependenceIn(kernel.function).judge(store);
+    if (verdict.obstacle) {
+      kernel.remark(store, Twine("no TMA for this store: ") + verdict.obstacle);
+    } else if (llvm::Expected<tile::BoxAccess> box = findTmaTile(kernel, store, indices)) {
+      box->guard = both(box->guard, verdict.guard);
+      stores.emplace_back(store, std::move(*box));
+    } else {
+      kernel.remark(store, "no TMA for this store: " + toString(box.takeError()));
+    }
+  }
+  return stores;
+}
+
+void AccessPlanner::rewrite(const Fetch &fetch, bool onProducer) {
+  tile::LoadOp load = fetch.load;
+  auto type = cast<RankedTensorType>(load.getType());
+  OpBuilder builder(load);
+  Value buffer;
+  if (fetch.box) {
+    TmaOperands box = adoptTmaTile(kernel, load, *fetch.box);
+    auto copy = FetchTmaOp::create(builder, load.getLoc(), bufferFor(type, box.axes.front()),
+                                   box.map, box.starts, box.isBox, box.axes);
+    if (box.isBox)
+      buildElementAccess(copy.getElements(), load);
+    buffer = copy;
+    kernel.remark(load, "TMA does this load");
+  } else {
+    auto access = accessOf(load);
+    buffer = FetchOp::create(builder, load.getLoc(), bufferFor(type, access.getAxis()),
+                             load.getPointer(), load.getMask(),
+                             fetch.raggedWidth ? asRagged(access, *fetch.raggedWidth) : access,
+                             onProducer);
+  }
+  Value tile = LocalLoadOp::create(builder, load.getLoc(), type, buffer);
+  if (load.getMask() && load.getOther() && !tile::isZero(load.getOther()))
+    tile = arith::SelectOp::create(builder, load.getLoc(), load.getMask(), tile, load.getOther());
+  load.replaceAllUsesWith(tile);
+  if (fetch.guard != 1)
+    kernel.require("pass_stores", fetch.guard);
+}
+
+void AccessPlanner::rewrite(tile::StoreOp store, const tile::BoxAccess &access) {
+  TmaOperands box = adoptTmaTile(kernel, store, access);
+  OpBuilder builder(store);
+  auto copy = TmaStoreOp::create(builder, store.getLoc(), store.getValue(), box.map, box.starts,
+                                 box.isBox, /*staging=*/nullptr, box.axes, /*piece=*/nullptr,
+                                 /*depth=*/1, /*onlyPiece=*/nullptr);
+  if (box.isBox)
+    buildElementAccess(copy.getElements(), store);
+  kernel.remark(store, "TMA does this store");
+  store.erase();
+}
+
+/// Each copy takes a producer's thread an address, and its registers hold only so many.
+static bool hasManyShortCopies(ArrayRef<Fetch> fetches, const Chip &chip) {
+  constexpr int64_t kMostEach = 24;
+  int64_t copies = 0;
+  for (const Fetch &fetch : fetches) {
+    auto access = accessOf(fetch.load);
+    Type type = fetch.load->getResult(0).getType();
+    if (fetch.box)
+      continue;
+    unsigned width = fetch.raggedWidth.value_or(std::min(access.getAligned(), access.getMaskRun()));
+    if (width * tile::elementBits(type) < 128)
+      copies += tile::elementCount(type) / width;
+  }
+  return copies > kMostEach * chip.warpGroupSize * chip.warpSize;
+}
+
+bool AccessPlanner::mayHaveProducer() const {
+  const Chip &chip = kernel.chip;
+  return chip.hasWarpSpecialization && kernel.choices.specializesWarps != false &&
+         !matrixLoads.empty() && kernel.choices.warps >= chip.warpGroupSize &&
+         kernel.choices.warps + chip.warpGroupSize <= chip.maxWarpsPerBlock;
+}
+
+const char *AccessPlanner::obstacleToProducer(ArrayRef<Fetch> fetches) {
+  // A loop that the producer cannot feed is better off with a pipeline of its own.
+  for (tile::LoadOp load : collect<tile::LoadOp>(kernel.function))
+    if (matrixLoads.contains(load) && isWorthFetching(load, /*onProducer=*/false) &&
+        dependenceIn(kernel.function).judge(load).obstacle &&
+        !dependenceIn(load->getParentOp()).judge(load).obstacle)
+      return "a loop's loads must wait for what comes before it";
+  if (llvm::none_of(fetches, [&](const Fetch &fetch) {
+        return loopAround(fetch.load) && matrixLoads.contains(fetch.load);
+      }))
+    return "no operand of a loop's products can run ahead";
+  return hasManyShortCopies(fetches, kernel.chip) ? "they would have too many short copies"
+                                                  : nullptr;
+}
+
+void AccessPlanner::run() {
+  kernel.function.walk([&](Operation *op) {
+    if (Value pointer = pointerOf(op); pointer && isa<RankedTensorType>(pointer.getType()))
+      annotate(op);
+  });
+  findOperandLoads();
+
+  FetchPlan plan;
+  bool onProducer = mayHaveProducer();
+  if (onProducer) {
+    plan = chooseFetches(/*onProducer=*/true);
+    if (const char *obstacle = obstacleToProducer(plan.fetches)) {
+      kernel.remark(Twine("no producer warps: ") + obstacle);
+      onProducer = false;
+    }
+  }
+  if (!onProducer)
+    plan = kernel.chip.hasAsyncCopy ? chooseFetches(/*onProducer=*/false) : FetchPlan();
+  for (const auto &[op, text] : plan.remarks)
+    kernel.remark(op, text);
+
+  std::vector<std::pair<tile::StoreOp, tile::BoxAccess>> stores;
+  if (onProducer && kernel.choices.tma == TmaUse::LoadsAndStores)
+    stores = chooseTmaStores();
+  for (const Fetch &fetch : plan.fetches)
+    rewrite(fetch, onProducer);
+  for (auto &[store, access] : stores)
+    rewrite(store, access);
+  eraseDeadCode(kernel.function);
+}
+
+static void planAccesses(Kernel &kernel) { AccessPlanner(kernel).run(); }
+
+#define GEN_PASS_DEF_PLANACCESSES
+#include "TileGPU/Transforms/Passes.h.inc"
+
+namespace {
+struct PlanAccesses : KernelPass<impl::PlanAccessesBase<PlanAccesses>, planAccesses> {};
+} // namespace
+
+} // namespace tritonc::tilegpu

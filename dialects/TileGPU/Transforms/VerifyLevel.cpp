@@ -1,0 +1,124 @@
+// What the passes may assume of a whole kernel. Passes.td lists the rules of each level.
+
+#include "TileGPU/Analysis/Dataflow.h"
+#include "TileGPU/Transforms/KernelPass.h"
+#include "TileGPU/Transforms/Resources/SharedAllocation.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+
+static LogicalResult verifyLayout(Operation *op, Type type, Threads threads) {
+  auto tile = dyn_cast<RankedTensorType>(type);
+  if (!tile)
+    return success();
+  if (!isa_and_nonnull<LayoutAttr>(tile.getEncoding()))
+    return op->emitOpError("has a tile with no layout");
+  Layout layout = layoutOf(tile);
+  if (1U << layout.lanes.size() != threads.warpSize || 1U << layout.warps.size() != threads.warps ||
+      (layout.lanes.reachedBits() | layout.warps.reachedBits()) >> layout.indexBits)
+    return op->emitOpError("has a layout that does not fit its shape, or its ")
+           << threads.warps << " warp(s) of " << threads.warpSize << " lanes";
+  return success();
+}
+
+static LogicalResult verifyRing(RingOp ring) {
+  auto stepsOf = [&](auto isStep) { return llvm::filter_to_vector(ring->getUsers(), isStep); };
+  auto acquires = stepsOf(llvm::IsaPred<AcquireOp>), gets = stepsOf(llvm::IsaPred<GetOp>);
+  if (acquires.size() != stepsOf(llvm::IsaPred<PublishOp>).size() ||
+      acquires.empty() != gets.empty())
+    return ring.emitOpError("needs a publish for each acquire, and a get if it has any");
+  if (stepsOf(llvm::IsaPred<ReleaseOp>).empty() == (ring.getAcrossPartitions() && !gets.empty()))
+    return ring.emitOpError("must be released if, and only if, it is across partitions");
+  return success();
+}
+
+static LogicalResult verifyScheduled(Operation *op, const Kernel &kernel) {
+  for (Type type : op->getResultTypes())
+    if (failed(verifyLayout(op, type, kernel.threadsOf(op))))
+      return failure();
+  if (isa<FetchOp, FetchTmaOp>(op))
+    return op->emitOpError("is in no ring");
+  if (auto ring = dyn_cast<RingOp>(op))
+    return verifyRing(ring);
+  if (auto product = dyn_cast<WarpGroupMmaOp>(op))
+    for (OpOperand &use : product->getUses()) {
+      auto next = dyn_cast<WarpGroupMmaOp>(use.getOwner());
+      if (next ? next.getAccumulator() != use.get() : !isa<MmaWaitOp, scf::YieldOp>(use.getOwner()))
+        return use.getOwner()->emitOpError("uses a product that may still be running");
+    }
+  return success();
+}
+
+static bool isOnChip(Operation *op, const Chip &chip) {
+  if (isa<WarpGroupMmaOp, MmaWaitOp, PingPongWaitOp, PingPongPassOp>(op))
+    return chip.mmaGroupWarps;
+  if (isa<AsyncCopyOp, AsyncCommitOp, AsyncWaitOp>(op))
+    return chip.hasAsyncCopy;
+  if (isa<TmaLoadOp, TmaStoreOp, TmaStoreWaitOp, TmaPrefetchOp, MbarrierExpectOp>(op))
+    return chip.hasTma;
+  if (auto split = dyn_cast<WarpSpecializeOp>(op))
+    return chip.hasWarpSpecialization && (chip.tradesRegisters || split.getRegisters().empty());
+  if (isa<ElectOp, AsyncArriveOp, MbarrierInitOp, MbarrierFenceOp, MbarrierArriveOp,
+          MbarrierWaitOp>(op))
+    return chip.hasWarpSpecialization;
+  return !isa<PrefetchOp>(op) || chip.prefetchBytes;
+}
+
+static LogicalResult verifyExplicit(Operation *op, const Chip &chip) {
+  if (isa<RingOp>(op))
+    return op->emitOpError("should have been lowered");
+  if (!isOnChip(op, chip))
+    return op->emitOpError("is not available on ") << chip.name;
+  return success();
+}
+
+static LogicalResult verifyPlaced(func::FuncOp kernel) {
+  SmallVector<Allocation> allocations = collectAllocations(kernel);
+  for (Allocation &allocation : allocations) {
+    std::optional<unsigned> offset = offsetOf(allocation.owner);
+    if (!offset || *offset % allocation.alignment ||
+        *offset + allocation.bytes > launchOf(kernel).sharedBytes)
+      return allocation.owner->emitOpError("needs an aligned offset within the shared memory");
+    allocation.offset = *offset;
+  }
+  llvm::sort(allocations, [](auto &a, auto &b) { return a.offset < b.offset; });
+  for (auto [number, low] : llvm::enumerate(allocations))
+    for (const Allocation &high : llvm::drop_begin(allocations, number + 1)) {
+      if (high.offset >= low.offset + low.bytes)
+        break;
+      if (high.lifetime.overlaps(low.lifetime))
+        return high.owner->emitOpError("overlaps shared memory that is in use");
+    }
+  return success();
+}
+
+#define GEN_PASS_DEF_VERIFYLEVEL
+#include "TileGPU/Transforms/Passes.h.inc"
+
+namespace {
+
+struct VerifyLevel : impl::VerifyLevelBase<VerifyLevel> {
+  using Base::Base;
+
+  LogicalResult verify(func::FuncOp function) {
+    if (!chipOf(function))
+      return function.emitOpError("names no chip; run tilegpu-configure first");
+    Kernel kernel(function);
+    WalkResult walk = function.walk([&](Operation *op) -> WalkResult {
+      return success(succeeded(verifyScheduled(op, kernel)) &&
+                     (level == Level::Scheduled || succeeded(verifyExplicit(op, kernel.chip))));
+    });
+    if (walk.wasInterrupted())
+      return failure();
+    return level == Level::Placed ? verifyPlaced(function) : success();
+  }
+
+  void runOnOperation() override {
+    if (failed(verify(getOperation())))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace tritonc::tilegpu

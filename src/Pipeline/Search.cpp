@@ -1,0 +1,293 @@
+// The passes take their choices as given. This runs them again with other choices: first to make a
+// kernel fit the chip, by one concession after another, and then to try a few neighbours that the
+// outcome suggests.
+
+#include "Search.h"
+
+#include "TileGPU/Analysis/Dataflow.h"
+#include "TileGPU/Transforms/Passes.h"
+#include "tritonc/Driver/Pipeline.h"
+
+#include "mlir/Pass/PassManager.h"
+
+using namespace mlir;
+using namespace tritonc::tilegpu;
+
+namespace tritonc {
+namespace {
+
+/// What came of some choices.
+struct Outcome {
+  explicit Outcome(const Attempt &attempt);
+
+  Choices choices;
+  OccupancyAttr occupancy;
+  unsigned sharedBytes;
+  bool fitsShared, keepsRows, hasProducer, hasAsyncMma, hasThreadCopies;
+
+  bool fits() const { return fitsShared && !occupancy.getSpills(); }
+
+private:
+  explicit Outcome(Kernel kernel);
+};
+
+enum class Resource : uint8_t { SharedMemory, Registers };
+
+/// Something to give up. `apply` says whether there was any of it.
+struct Concession {
+  Resource frees;
+  const char *what;
+  bool (*apply)(Choices &, const Outcome &, const SearchProblem &);
+};
+
+struct Context {
+  const SearchProblem &problem;
+  const Choices &wanted;
+  /// Of the first attempt that fitted, and of the best one so far.
+  const Outcome &fitted, &best;
+};
+
+/// Other choices to try, and whether their outcome is better than the best so far.
+struct Neighbour {
+  const char *why;
+  std::optional<Choices> (*propose)(const Context &);
+  bool (*isBetter)(const Outcome &, const Outcome &best);
+  /// Whether its choices take back the concessions.
+  bool startsAfresh = false;
+};
+
+Outcome::Outcome(const Attempt &attempt) : Outcome(attempt.kernel()) {}
+
+Outcome::Outcome(Kernel kernel)
+    : choices(kernel.choices), occupancy(kernel.occupancy()),
+      sharedBytes(launchOf(kernel.function).sharedBytes),
+      fitsShared(sharedBytes <= kernel.sharedLimit()), keepsRows(kernel.hasGuardFor("keep")),
+      hasProducer(kernel.warpSpecialization()),
+      hasAsyncMma(contains<WarpGroupMmaOp>(kernel.function)),
+      hasThreadCopies(contains<AsyncCopyOp>(kernel.function)) {
+  // What gained nothing once is not tried again.
+  if (!hasProducer)
+    choices.specializesWarps = false;
+}
+
+//===--- What is given up, in order ---------------------------------------===//
+
+bool dropProducer(Choices &choices, const Outcome &outcome, const SearchProblem &) {
+  choices.specializesWarps = false;
+  return outcome.hasProducer;
+}
+
+constexpr Concession kConcessions[] = {
+    {Resource::SharedMemory, "rows are read from memory again",
+     [](Choices &choices, const Outcome &outcome, const SearchProblem &) {
+       choices.keepsRows = false;
+       return outcome.keepsRows;
+     }},
+    {Resource::SharedMemory, "a tile has one buffer for all its dots",
+     [](Choices &choices, const Outcome &, const SearchProblem &) {
+       return std::exchange(choices.bufferPerAxis, false);
+     }},
+    {Resource::SharedMemory, "only the operands of dots are loaded ahead",
+     [](Choices &choices, const Outcome &, const SearchProblem &) {
+       return std::exchange(choices.sideLoads, false);
+     }},
+    {Resource::SharedMemory, "stores do not use TMA",
+     [](Choices &choices, const Outcome &outcome, const SearchProblem &) {
+       return std::exchange(choices.tma, std::min(choices.tma, TmaUse::Loads)) ==
+                  TmaUse::LoadsAndStores &&
+              outcome.hasProducer;
+     }},
+    {Resource::SharedMemory, "there are no producer warps", dropProducer},
+    {Resource::SharedMemory, "loads run less far ahead",
+     [](Choices &choices, const Outcome &, const SearchProblem &) {
+       unsigned fewer = std::max(std::min(choices.maxStages - 1, choices.stages), 1U);
+       return std::exchange(choices.maxStages, fewer) > 1;
+     }},
+
+    {Resource::Registers, "products overlap less",
+     [](Choices &choices, const Outcome &, const SearchProblem &) {
+       auto less = static_cast<Overlap>(std::max(llvm::to_underlying(choices.overlap) - 1, 0));
+       return std::exchange(choices.overlap, less) != less;
+     }},
+    // Two groups of warps have all the registers that a thread can, even beside a producer.
+    {Resource::Registers, "there are no producer warps",
+     [](Choices &choices, const Outcome &outcome, const SearchProblem &problem) {
+       return (choices.warps > 2 * problem.chip.warpGroupSize || choices.registerLimit ||
+               !problem.chip.tradesRegisters) &&
+              dropProducer(choices, outcome, problem);
+     }},
+    {Resource::Registers, "the block has twice the warps",
+     [](Choices &choices, const Outcome &, const SearchProblem &problem) {
+       if (!problem.mayChangeWarps || choices.warps != problem.chip.mmaGroupWarps)
+         return false;
+       choices.warps *= 2;
+       choices.overlap = Overlap::AcrossIterations;
+       return true;
+     }},
+};
+
+//===--- What else is tried, in order -------------------------------------===//
+
+/// A chip that loads through registers has fewer to spare for operands that stay.
+bool isShortOfRegisters(const Context &context) {
+  return context.best.occupancy.getSpills() && !context.problem.chip.hasAsyncCopy &&
+         context.best.choices.holdsOperands;
+}
+
+/// A block that has a multiprocessor to itself leaves it idle whenever its warps wait.
+bool isAlone(const Context &context) {
+  return context.fitted.hasProducer && context.fitted.occupancy.getBlocks() == 1 &&
+         !context.wanted.blocksPerMultiprocessor;
+}
+
+bool hasRoomForMoreWarps(const Context &context) {
+  return context.fitted.choices.warps == context.problem.chip.mmaGroupWarps &&
+         context.fitted.occupancy.getHasRowsForMoreWarps() && context.problem.mayChangeWarps;
+}
+
+std::optional<Choices> changedIf(bool applies, Choices choices,
+                                 function_ref<void(Choices &)> change) {
+  if (!applies)
+    return std::nullopt;
+  change(choices);
+  return choices;
+}
+
+bool fitsShared(const Outcome &outcome, const Outcome &) { return outcome.fitsShared; }
+
+constexpr Neighbour kNeighbours[] = {
+    {"to fit the registers, loops read all their operands from shared memory",
+     [](const Context &context) {
+       return changedIf(isShortOfRegisters(context), context.best.choices,
+                        [](Choices &choices) { choices.holdsOperands = false; });
+     },
+     fitsShared},
+    {"to fit the registers, loops read all their operands from one buffer each",
+     [](const Context &context) {
+       return changedIf(
+           isShortOfRegisters(context) && context.best.choices.bufferPerAxis, context.best.choices,
+           [](Choices &choices) { choices.holdsOperands = choices.bufferPerAxis = false; });
+     },
+     fitsShared},
+    {"to fill the multiprocessor, the block has twice the warps",
+     [](const Context &context) {
+       return changedIf(isAlone(context) && hasRoomForMoreWarps(context), context.fitted.choices,
+                        [&](Choices &choices) {
+                          choices.warps *= 2;
+                          choices.overlap = context.wanted.overlap;
+                        });
+     },
+     [](const Outcome &outcome, const Outcome &) { return outcome.fits(); }, true},
+    {"to fit a second block, products overlap less",
+     [](const Context &context) {
+       return changedIf(isAlone(context) && !hasRoomForMoreWarps(context) &&
+                            context.fitted.choices.overlap == Overlap::AcrossIterations &&
+                            context.fitted.occupancy.getStopsForArithmetic(),
+                        context.fitted.choices,
+                        [](Choices &choices) { choices.overlap = Overlap::WithinIteration; });
+     },
+     [](const Outcome &outcome, const Outcome &) {
+       return outcome.fits() && outcome.occupancy.getBlocks() > 1;
+     }},
+    // A producer's threads take the place of whole blocks. Those hide latency as well as it does
+    // if the loops are short, or if warps wait for each product anyway.
+    {"to fit more blocks, there are no producer warps",
+     [](const Context &context) {
+       const Outcome &best = context.best;
+       return changedIf(!context.wanted.specializesWarps && best.hasProducer &&
+                            (best.occupancy.getHasShortLoops() || !best.hasAsyncMma),
+                        context.wanted, [](Choices &choices) { choices.specializesWarps = false; });
+     },
+     [](const Outcome &outcome, const Outcome &best) {
+       // TMA spares the warps their copies, which is worth a few blocks.
+       bool hasOnlyTma = !best.occupancy.getHasShortLoops() && !best.hasThreadCopies;
+       unsigned blocks = best.occupancy.getBlocks();
+       return outcome.fits() && outcome.hasThreadCopies &&
+              outcome.occupancy.getBlocks() >= blocks + (hasOnlyTma ? (blocks + 1) / 2 : 1);
+     },
+     true},
+};
+
+} // namespace
+
+//===--- The search -------------------------------------------------------===//
+
+static FailureOr<Attempt> attempt(const SearchProblem &problem, const Choices &choices) {
+  Attempt result{ModuleOp(problem.source).clone(), {}};
+  Kernel kernel = Kernel::configure(tile::kernelOf(*result.module), problem.chip, choices);
+  if (problem.guard != 1)
+    kernel.require(kSpecializationGuard, problem.guard);
+
+  MLIRContext *context = kernel.function.getContext();
+  ScopedDiagnosticHandler keepRemarks(context, [&](Diagnostic &diagnostic) {
+    if (diagnostic.getSeverity() != DiagnosticSeverity::Remark)
+      return failure();
+    std::string text = diagnostic.str();
+    if (auto place = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
+      text = fmt::format("line {}: {}", place.getLine(), text);
+    if (!llvm::is_contained(result.remarks, text))
+      result.remarks.push_back(text);
+    return success();
+  });
+  auto passes = PassManager::on<func::FuncOp>(context);
+  passes.enableVerifier(problem.verifiesEachPass);
+  addGpuPasses(passes, problem.verifiesEachPass);
+  if (failed(passes.run(kernel.function)))
+    return failure();
+  return result;
+}
+
+static FailureOr<Attempt> fit(const SearchProblem &problem, Choices choices) {
+  std::vector<std::string> concessions;
+  while (true) {
+    FailureOr<Attempt> result = attempt(problem, choices);
+    if (failed(result))
+      return failure();
+    result->concessions = concessions;
+    Outcome outcome(*result);
+    if (outcome.fits())
+      return result;
+    Resource lacking = outcome.fitsShared ? Resource::Registers : Resource::SharedMemory;
+    choices = outcome.choices;
+    const Concession *taken = llvm::find_if(kConcessions, [&](const Concession &concession) {
+      return concession.frees == lacking && concession.apply(choices, outcome, problem);
+    });
+    // Spills are only slow.
+    if (taken == std::end(kConcessions) && outcome.fitsShared)
+      return result;
+    if (taken == std::end(kConcessions))
+      return emitError(tile::kernelOf(problem.source).getLoc())
+             << "this kernel needs " << outcome.sharedBytes
+             << " bytes of shared memory, but a block on " << problem.chip.name << " has "
+             << result->kernel().sharedLimit() << "; use smaller tiles";
+    std::string why = fmt::format(
+        "to fit {}, {}", outcome.fitsShared ? "the registers" : "shared memory", taken->what);
+    if (!llvm::is_contained(concessions, why))
+      concessions.push_back(why);
+  }
+}
+
+FailureOr<Attempt> search(const SearchProblem &problem, const Choices &wanted) {
+  FailureOr<Attempt> best = fit(problem, wanted);
+  if (failed(best))
+    return failure();
+  Outcome fitted(*best), bestOutcome = fitted;
+  for (const Neighbour &neighbour : kNeighbours) {
+    std::optional<Choices> choices = neighbour.propose({problem, wanted, fitted, bestOutcome});
+    if (!choices)
+      continue;
+    FailureOr<Attempt> other = attempt(problem, *choices);
+    if (failed(other))
+      return failure();
+    if (!neighbour.isBetter(Outcome(*other), bestOutcome))
+      continue;
+    if (!neighbour.startsAfresh)
+      other->concessions = best->concessions;
+    other->concessions.emplace_back(neighbour.why);
+    bestOutcome = Outcome(*other);
+    best = std::move(other);
+  }
+  return best;
+}
+
+} // namespace tritonc

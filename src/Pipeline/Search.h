@@ -1,0 +1,36 @@
+#ifndef TRITONC_PIPELINE_SEARCH_H
+#define TRITONC_PIPELINE_SEARCH_H
+
+#include "TileGPU/IR/Kernel.h"
+
+#include "mlir/IR/OwningOpRef.h"
+
+namespace tritonc {
+
+/// A kernel in the tile dialect, to be built for one chip.
+struct SearchProblem {
+  mlir::ModuleOp source;
+  /// What `source` assumes of the arguments.
+  HostExpr guard;
+  const Chip &chip;
+  /// False if the source may read the thread's number.
+  bool mayChangeWarps;
+  bool verifiesEachPass;
+};
+
+/// One run of the pipeline.
+struct Attempt {
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  std::vector<std::string> remarks;
+  /// How and why its choices differ from those that were wanted.
+  std::vector<std::string> concessions = {};
+
+  tilegpu::Kernel kernel() const { return tilegpu::Kernel(tile::kernelOf(*module)); }
+};
+
+/// The best attempt that fits the chip, starting from `wanted`.
+mlir::FailureOr<Attempt> search(const SearchProblem &problem, const tilegpu::Choices &wanted);
+
+} // namespace tritonc
+
+#endif

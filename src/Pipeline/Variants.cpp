@@ -1,0 +1,145 @@
+// Which variants a kernel gets: some for each guess about its arguments, with ever weaker guards.
+
+#include "Search.h"
+#include "Tile/Transforms/Passes.h"
+#include "Tile/Transforms/Specialize.h"
+#include "TileGPU/Analysis/Dataflow.h"
+#include "TileGPU/Transforms/Grid/UsefulWarps.h"
+#include "TileGPU/Transforms/Passes.h"
+#include "tritonc/Driver/Pipeline.h"
+
+using namespace mlir;
+using namespace tritonc::tilegpu;
+
+namespace tritonc {
+namespace {
+
+/// A choice that may add a guard.
+struct GuardedChoice {
+  StringRef name;
+  /// For a variant's label.
+  StringRef label;
+  /// Its value in the next variant.
+  unsigned off = 0;
+  /// These are all turned off together, when no other is left.
+  bool isLastResort = false;
+};
+
+constexpr GuardedChoice kGuardedChoices[] = {
+    {"keep", ", kept rows"},
+    {"early", ", early loads"},
+    {"ragged", ", rotated", llvm::to_underlying(Ragged::Ends)},
+    {"buffers", ", buffers", 0, true},
+    {"boxes", ", boxes", 0, true},
+    {"cluster", ", clusters"},
+    {"persistent", "", 0, true},
+    {"pass_stores", "", 0, true},
+};
+
+} // namespace
+
+static void turnOffLastResorts(Choices &choices) {
+  for (const GuardedChoice &choice : kGuardedChoices)
+    if (choice.isLastResort)
+      choices.set(choice.name, choice.off);
+}
+
+/// Adds variants until one needs nothing beyond the specialization's guard, or a later
+/// specialization can take what is left. Each round turns off a choice that added a guard.
+static LogicalResult addVariants(const tile::Specialization &source, const SearchProblem &problem,
+                                 Choices choices, unsigned askedWarps,
+                                 std::vector<GpuVariant> &variants) {
+  while (true) {
+    FailureOr<Attempt> best = search(problem, choices);
+    if (failed(best))
+      return failure();
+    Kernel kernel = best->kernel();
+    GpuVariant &variant = variants.emplace_back(GpuVariant{
+        std::move(best->module), extractEntryPoint(kernel.function), std::move(best->remarks)});
+    llvm::append_range(variant.notes, best->concessions);
+    if (choices.warps != askedWarps)
+      variant.notes.push_back(fmt::format("to suit its tiles, the block has {} warp(s), not {}",
+                                          choices.warps, askedWarps));
+    variant.entry.label = source.label;
+    const GuardedChoice *next = nullptr;
+    for (const GuardedChoice &choice : kGuardedChoices) {
+      if (!kernel.hasGuardFor(choice.name))
+        continue;
+      variant.entry.label += choice.label;
+      next = next || choice.isLastResort ? next : &choice;
+    }
+    if (variant.entry.guard == source.guard || (!next && source.leavesRestToCore))
+      return success();
+    if (next)
+      choices.set(next->name, next->off);
+    else
+      turnOffLastResorts(choices);
+  }
+}
+
+static Choices choicesFor(const tile::Specialization &source, const SearchProblem &problem,
+                          const PipelineOptions &options) {
+  using Scope = tile::Specialization::Scope;
+  Choices choices(problem.chip);
+  for (const auto &[name, value] : options.choices)
+    choices.set(name, value);
+  choices.stages = options.numStages;
+  choices.warps = choices.fitsWarps && problem.mayChangeWarps
+                      ? usefulWarps(tile::kernelOf(problem.source), problem.chip, options.numWarps)
+                      : options.numWarps;
+  // What the other specializations leave over is unaligned, so it is kept small and plain.
+  if (source.scope == Scope::LeftOver)
+    choices.specializesWarps = choices.splitsLoops = false;
+  if (source.scope != Scope::Whole) {
+    turnOffLastResorts(choices);
+    choices.earlyLoads = choices.earlyLoads.value_or(false);
+    choices.keepsRows = choices.keepsRows.value_or(false);
+  }
+  return choices;
+}
+
+static LogicalResult runPasses(ModuleOp module, function_ref<void(OpPassManager &)> addPasses) {
+  PassManager passes(module.getContext());
+  addPasses(passes);
+  return passes.run(module);
+}
+
+FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip &chip,
+                                                    StringRef symbol,
+                                                    const PipelineOptions &options) {
+  if (options.numWarps > chip.maxWarpsPerBlock)
+    return emitError(tile::kernelOf(kernel).getLoc())
+           << "num_warps is " << options.numWarps << ", but a block on " << chip.name
+           << " has at most " << chip.maxWarpsPerBlock << " warps";
+  OwningOpRef<ModuleOp> prepared = kernel.clone();
+  auto prepare = [](OpPassManager &passes) { passes.addPass(tile::createShareReciprocalsPass()); };
+  if (failed(runPasses(*prepared, prepare)))
+    return failure();
+  std::vector<GpuVariant> variants;
+  for (const tile::Specialization &source : tile::specialize(*prepared)) {
+    SearchProblem problem{*source.module, source.guard, chip,
+                          !contains<tile::InlineAsmOp>(*source.module), options.verifiesEachPass};
+    Choices choices = choicesFor(source, problem, options);
+    auto refine = [&](OpPassManager &passes) {
+      passes.addPass(tile::createDropImpliedAcquiresPass());
+      if (choices.splitsLoops)
+        tile::addSplitMaskedLoopsPasses(passes);
+    };
+    if (failed(runPasses(*source.module, refine)) ||
+        failed(addVariants(source, problem, choices, options.numWarps, variants)))
+      return failure();
+  }
+  for (auto [number, variant] : llvm::enumerate(variants)) {
+    variant.entry.symbol =
+        variants.size() == 1 ? symbol.str() : fmt::format("{}_v{}", symbol.str(), number);
+    tile::kernelOf(*variant.module).setName(variant.entry.symbol);
+    auto verify = [](OpPassManager &passes) {
+      passes.addNestedPass<func::FuncOp>(createVerifyLevel({Level::Placed}));
+    };
+    if (failed(runPasses(*variant.module, verify)))
+      return failure();
+  }
+  return variants;
+}
+
+} // namespace tritonc

@@ -1,0 +1,82 @@
+// An mbarrier counts arrivals and bytes in shared memory. When both are in, its phase flips.
+
+#include "NVIDIA/Async/Lowerings.h"
+#include "NVIDIA/Ptx/InlinePtx.h"
+
+#include <fmt/format.h>
+
+using namespace mlir;
+using namespace tritonc::tilegpu;
+
+namespace tritonc::nvidia {
+
+void emitAsyncFence(llvm::IRBuilderBase &builder) {
+  InlinePtx(builder).emit("fence.proxy.async.shared::cta;");
+}
+
+static void lowerInit(ThreadEmitter &emitter, MbarrierInitOp op) {
+  InlinePtx ptx(emitter.builder);
+  ptx.emit(fmt::format("mbarrier.init.shared::cta.b64 [{}], {};",
+                       ptx.input(emitter.getScalar(op.getBarrier())), op.getCount()));
+}
+
+static void lowerFence(ThreadEmitter &emitter, MbarrierFenceOp op) {
+  if (launchOf(op).clusterBlocks > 1)
+    InlinePtx(emitter.builder).emit("fence.mbarrier_init.release.cluster;");
+  emitAsyncFence(emitter.builder);
+}
+
+static void lowerExpect(ThreadEmitter &emitter, MbarrierExpectOp op) {
+  InlinePtx ptx(emitter.builder);
+  ptx.emit(fmt::format("mbarrier.arrive.expect_tx.shared::cta.b64 _, [{}], {};",
+                       ptx.input(emitter.getScalar(op.getBarrier())), op.getBytes()));
+}
+
+/// One lane arrives for its warp; in a cluster, one lane for each block.
+static void lowerArrive(ThreadEmitter &emitter, MbarrierArriveOp op) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  llvm::Value *barrier = emitter.getScalar(op.getBarrier());
+  emitter.primitives.warpBarrier();
+  InlinePtx ptx(builder);
+  std::string guard =
+      ptx.guard(builder.CreateICmpULT(emitter.laneId(), builder.getInt32(op.getCluster() ? 2 : 1)));
+  if (op.getCluster()) {
+    InlinePtx map(builder);
+    std::string remote = map.output(builder.getInt32Ty());
+    std::string local = map.input(barrier);
+    barrier = map.emit(fmt::format("mapa.shared::cluster.u32 {}, {}, {};", remote, local,
+                                   map.input(builder.CreateAnd(emitter.laneId(), 1))),
+                       InlinePtx::Effects::None)
+                  .front();
+  }
+  ptx.emit(fmt::format("{}mbarrier.arrive.shared::{}.b64 _, [{}];", guard,
+                       op.getCluster() ? "cluster" : "cta", ptx.input(barrier)));
+}
+
+static void lowerWait(ThreadEmitter &emitter, MbarrierWaitOp op) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  llvm::BasicBlock *again = emitter.createBlock("await");
+  llvm::BasicBlock *done = emitter.createBlock("arrived");
+  builder.CreateBr(again);
+  builder.SetInsertPoint(again);
+  InlinePtx ptx(builder);
+  std::string result = ptx.output(builder.getInt1Ty());
+  std::string address = ptx.input(emitter.getScalar(op.getBarrier()));
+  llvm::Value *isComplete =
+      ptx.emit(fmt::format("mbarrier.try_wait.parity.shared::cta.b64 {}, [{}], {};", result,
+                           address, ptx.input(emitter.getScalar(op.getPhase()))))
+          .front();
+  builder.CreateCondBr(isComplete, done, again);
+  builder.SetInsertPoint(done);
+}
+
+void addMbarrierLowerings(ThreadEmitter &emitter) {
+  emitter.on<MbarrierInitOp>(lowerInit);
+  emitter.on<MbarrierFenceOp>(lowerFence);
+  emitter.on<MbarrierExpectOp>(lowerExpect);
+  emitter.on<MbarrierArriveOp>(lowerArrive);
+  emitter.on<MbarrierWaitOp>(lowerWait);
+  emitter.on<AsyncFenceOp>([](ThreadEmitter &self, AsyncFenceOp) { emitAsyncFence(self.builder); });
+}
+
+} // namespace tritonc::nvidia

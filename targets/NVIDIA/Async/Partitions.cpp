@@ -1,0 +1,184 @@
+// Partitions take a block's warps in order. They part at a barrier, before which the mbarriers are
+// set up, and `setmaxnreg` then moves registers from some to the others.
+
+#include "NVIDIA/Async/Async.h"
+#include "NVIDIA/Async/Lowerings.h"
+#include "NVIDIA/Ptx/InlinePtx.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <fmt/format.h>
+
+using namespace mlir;
+using namespace tritonc::tilegpu;
+
+namespace tritonc::nvidia {
+
+namespace {
+
+/// What the lowerings of one kernel share.
+struct SharedState {
+  std::function<void()> afterSetUp;
+  /// In a partition: whether this is the thread that runs its `elect` ops.
+  llvm::Value *isElected = nullptr;
+};
+
+} // namespace
+
+llvm::Value *electLane(llvm::IRBuilderBase &builder) {
+  InlinePtx ptx(builder);
+  return ptx
+      .emit(fmt::format("elect.sync _|{}, 0xffffffff;", ptx.output(builder.getInt1Ty())),
+            InlinePtx::Effects::Ordered)
+      .front();
+}
+
+template <typename Op>
+static bool hasOp(Region &region) {
+  return region.walk([](Op) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
+/// Each of the two groups waits on a barrier of its own, at which the other only arrives. Hardware
+/// barrier 0 is the block's, and each partition has one of the next.
+static void meetForTurn(ThreadEmitter &emitter, Operation *op, bool passes) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  auto split = isa<WarpSpecializeOp>(op) ? op : op->getParentOfType<WarpSpecializeOp>();
+  llvm::Value *group =
+      builder.CreateUDiv(emitter.uniformWarpId(), builder.getInt32(emitter.chip.mmaGroupWarps));
+  InlinePtx ptx(builder);
+  std::string id = ptx.input(builder.CreateAdd(builder.CreateXor(group, passes ? 1 : 0),
+                                               builder.getInt32(1 + split->getNumRegions())));
+  ptx.emit(fmt::format("bar.{} {}, {};", passes ? "arrive" : "sync", id,
+                       emitter.partition().warps * emitter.chip.warpSize));
+}
+
+/// ptxas moves arithmetic across a barrier, but not across a profiler event, which is otherwise
+/// idle.
+static void endSchedulingRegion(llvm::IRBuilderBase &builder) {
+  InlinePtx(builder).emit("pmevent 0;");
+}
+
+static void lowerPingPongWait(ThreadEmitter &emitter, PingPongWaitOp op) {
+  meetForTurn(emitter, op, /*passes=*/false);
+  if (op.getPinsArithmetic())
+    endSchedulingRegion(emitter.builder);
+}
+
+/// After a tile of special functions the turn is passed a little early. The last of them then run
+/// among the arithmetic that follows, and while the other group wakes up.
+static void lowerPingPongPass(ThreadEmitter &emitter, PingPongPassOp op) {
+  if (!op.getDuring())
+    return meetForTurn(emitter, op, /*passes=*/true);
+  llvm::IRBuilderBase::InsertPointGuard guard(emitter.builder);
+  Registers results = emitter.get(op.getDuring());
+  auto *most = dyn_cast<llvm::Instruction>(results[results.size() * 3 / 4]);
+  if (most && most->getParent() == emitter.builder.GetInsertBlock())
+    emitter.builder.SetInsertPoint(most);
+  endSchedulingRegion(emitter.builder);
+  meetForTurn(emitter, op, /*passes=*/true);
+  endSchedulingRegion(emitter.builder);
+}
+
+/// Whether all that a partition does for others happens on its elected thread.
+static bool needsOneThread(Region &partition) {
+  WalkResult walk = partition.walk<WalkOrder::PreOrder>([](Operation *op) {
+    if (isa<ElectOp>(op))
+      return WalkResult::skip();
+    bool isPrivate = isa<scf::SCFDialect>(op->getDialect()) || isMemoryEffectFree(op) ||
+                     isa<MbarrierWaitOp>(op) ||
+                     (isa<tile::LoadOp>(op) && !op->hasAttr(kScratchAttr));
+    return isPrivate && llvm::none_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>)
+               ? WalkResult::advance()
+               : WalkResult::interrupt();
+  });
+  return !walk.wasInterrupted();
+}
+
+static void emitPartition(ThreadEmitter &emitter, WarpSpecializeOp op, unsigned number,
+                          SharedState &state) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  Region &region = op.getPartitions()[number];
+  if (!op.getRegisters().empty()) {
+    unsigned registers = op.getRegisters()[number];
+    InlinePtx(builder).emit(fmt::format("setmaxnreg.{}.sync.aligned.u32 {};",
+                                        registers < launchOf(op).registers ? "dec" : "inc",
+                                        registers));
+  }
+  llvm::SaveAndRestore<llvm::Value *> elected(state.isElected, builder.getTrue());
+  auto isFirstWarp = [&] { return builder.CreateIsNull(emitter.uniformWarpId()); };
+  if (needsOneThread(region))
+    return emitter.ifThen(isFirstWarp(), [&] {
+      emitter.ifThen(electLane(builder), [&] { emitter.emitOps(region.front()); });
+    });
+  if (hasOp<ElectOp>(region)) {
+    llvm::Value *isFirst = isFirstWarp();
+    state.isElected = builder.CreateAnd(isFirst, electLane(builder));
+  }
+  if (!hasOp<PingPongWaitOp>(region))
+    return emitter.emitOps(region.front());
+  // The first group gets the first turn, and takes the one that is left over at the end.
+  llvm::Value *isSecond =
+      builder.CreateICmpUGE(emitter.uniformWarpId(), builder.getInt32(emitter.chip.mmaGroupWarps));
+  emitter.ifThen(isSecond, [&] { meetForTurn(emitter, op, /*passes=*/true); });
+  emitter.emitOps(region.front());
+  emitter.ifThen(builder.CreateNot(isSecond), [&] { meetForTurn(emitter, op, /*passes=*/false); });
+}
+
+/// Branches to the first `count` partitions, which have the warps below `end`.
+static void emitPartitions(ThreadEmitter &emitter, WarpSpecializeOp op, unsigned count,
+                           unsigned end, SharedState &state) {
+  unsigned warps = op.getWarps()[count - 1], first = end - warps;
+  auto emitLast = [&] {
+    emitter.inPartition({first, warps, /*barrierId=*/count},
+                        [&] { emitPartition(emitter, op, count - 1, state); });
+    return Registers();
+  };
+  if (count == 1) {
+    emitLast();
+    return;
+  }
+  llvm::Value *isInLast =
+      emitter.builder.CreateICmpUGE(emitter.uniformWarpId(), emitter.builder.getInt32(first));
+  emitter.ifThenElse(isInLast, emitLast, [&] {
+    emitPartitions(emitter, op, count - 1, first, state);
+    return Registers();
+  });
+}
+
+static void lowerWarpSpecialize(ThreadEmitter &emitter, WarpSpecializeOp op, SharedState &state) {
+  LaunchShape launch = launchOf(op);
+  auto meet = [&] {
+    if (launch.clusterBlocks == 1)
+      return emitter.barrier();
+    InlinePtx(emitter.builder).emit("barrier.cluster.arrive;");
+    InlinePtx(emitter.builder).emit("barrier.cluster.wait;");
+  };
+  meet();
+  bool followsAccess = llvm::any_of(
+      llvm::make_range(op->getBlock()->begin(), op->getIterator()), [](Operation &earlier) {
+        return !isa<TileGPUDialect>(earlier.getDialect()) && !isMemoryEffectFree(&earlier);
+      });
+  if (!followsAccess)
+    state.afterSetUp();
+  emitPartitions(emitter, op, op.getPartitions().size(), launch.warps, state);
+  // Neither block of a cluster may end while the other can still arrive at its mbarriers.
+  if (launch.clusterBlocks > 1 || !isa<func::ReturnOp>(op->getNextNode()))
+    meet();
+}
+
+void addAsyncLowerings(ThreadEmitter &emitter, std::function<void()> afterSetUp) {
+  addAsyncCopyLowerings(emitter);
+  addMbarrierLowerings(emitter);
+  addTmaLowerings(emitter);
+  auto state = std::make_shared<SharedState>(SharedState{std::move(afterSetUp)});
+  emitter.on<WarpSpecializeOp>(
+      [state](ThreadEmitter &self, WarpSpecializeOp op) { lowerWarpSpecialize(self, op, *state); });
+  emitter.on<ElectOp>([state](ThreadEmitter &self, ElectOp op) {
+    self.ifThen(state->isElected ? state->isElected : self.builder.CreateIsNull(self.threadId()),
+                [&] { self.emitOps(op.getRegion().front()); });
+  });
+  emitter.on<PingPongWaitOp>(lowerPingPongWait);
+  emitter.on<PingPongPassOp>(lowerPingPongPass);
+}
+
+} // namespace tritonc::nvidia

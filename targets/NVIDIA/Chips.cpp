@@ -1,0 +1,84 @@
+// Every NVIDIA chip, as data.
+
+#include "NVIDIA/Chips.h"
+
+#include "NVIDIA/Matrix/Matrix.h"
+#include "NVIDIA/NvidiaTarget.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace tritonc::nvidia {
+
+static constexpr unsigned kKiB = 1024;
+
+/// Measured on an H100, with `tools/suite/compare_choices.py` on the suite, its odd shapes and its
+/// `streams`. No other chip has run, so all take these.
+static constexpr Tuning kH100 = {.prefetchMiB = 4,
+                                 .smallPrefetchMiB = 2,
+                                 .cachedBytes = 128 * kKiB,
+                                 .loadsEarly = true,
+                                 .fewWarps = 16,
+                                 .latencyInstructions = 256,
+                                 .widensOddRows = true};
+
+/// Adds what all chips since Ampere have, and what follows from the generation.
+static Chip withCommonFeatures(Chip chip) {
+  chip.matrixInstructions = matrixInstructions(/*hasFp8=*/computeCapability(chip) >= 89);
+  chip.hasAsyncCopy = chip.hasMatrixLoad = chip.assemblerTakesRegisterLimit = true;
+  chip.tuning = kH100;
+  chip.prefetchBytes = 32;
+  return chip;
+}
+
+static std::vector<Chip> describeChips() {
+  std::vector<Chip> chips = {
+      {.name = "sm_80",
+       .sharedBytes = 163 * kKiB,
+       .maxWarpsPerMultiprocessor = 64,
+       .matrixFlopsPerCycle = 2048},
+      {.name = "sm_86",
+       .sharedBytes = 99 * kKiB,
+       .maxWarpsPerMultiprocessor = 48,
+       .matrixFlopsPerCycle = 1024},
+      {.name = "sm_89",
+       .sharedBytes = 99 * kKiB,
+       .maxWarpsPerMultiprocessor = 48,
+       .matrixFlopsPerCycle = 1024},
+      {.name = "sm_90",
+       .sharedBytes = 227 * kKiB,
+       .mmaGroupWarps = 4,
+       .hasTma = true,
+       .hasWarpSpecialization = true,
+       .tradesRegisters = true,
+       .hasClusters = true,
+       .maxWarpsPerMultiprocessor = 64,
+       .matrixFlopsPerCycle = 4096},
+      {.name = "sm_100",
+       .sharedBytes = 227 * kKiB,
+       .hasTma = true,
+       .hasWarpSpecialization = true,
+       .maxWarpsPerMultiprocessor = 64,
+       .matrixFlopsPerCycle = 8192},
+      {.name = "sm_120",
+       .sharedBytes = 99 * kKiB,
+       .hasTma = true,
+       .hasWarpSpecialization = true,
+       .maxWarpsPerMultiprocessor = 48,
+       .matrixFlopsPerCycle = 1024},
+  };
+  llvm::transform(chips, chips.begin(), withCommonFeatures);
+  return chips;
+}
+
+unsigned computeCapability(const Chip &chip) {
+  unsigned capability = 0;
+  llvm::to_integer(chip.name.split('_').second, capability);
+  return capability;
+}
+
+llvm::ArrayRef<Chip> chips() {
+  static const std::vector<Chip> all = describeChips();
+  return all;
+}
+
+} // namespace tritonc::nvidia
