@@ -1,1 +1,2 @@
-tritonc_executable(tritonc-opt PCH mlir SOURCES Main.cpp LINKS MLIROptLib TritoncBuild)
+tritonc_executable(tritonc-opt PCH mlir SOURCES Main.cpp
+  LINKS MLIROptLib TritoncAMD TritoncNVIDIA TritoncPipeline)
