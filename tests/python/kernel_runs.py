@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from support import PRELUDE, Tritonc
 
 TYPES = {"float16": "fp16", "float32": "fp32", "int8": "i8", "uint8": "u8", "int32": "i32", "int64": "i64"}
+
+
+@dataclass
+class Alias:
+    """A pointer into the array of another argument."""
+
+    of: str
+    offset: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.of}+{self.offset}"
 
 
 class Kernels:
@@ -20,6 +32,8 @@ class Kernels:
 
     def describe(self, name: str, arguments: dict) -> list[str]:
         def entry(value) -> str:
+            if isinstance(value, Alias):
+                value = arguments[value.of]
             if isinstance(value, np.ndarray):
                 return f"*{TYPES[value.dtype.name]}:16"
             return value if isinstance(value, str) else "i32"

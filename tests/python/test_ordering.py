@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from kernel_runs import Kernels, small
+from kernel_runs import Alias, Kernels, small
 from support import Tritonc
 
 SOURCE = """
@@ -98,6 +98,49 @@ def rescale(a, b, scales, c, steps):
         part = tl.dot(tl.load(a + step * 4096 + square()), tl.load(b + step * 4096 + square()))
         part *= tl.load(scales + step * 64 + tl.arange(0, 64))[None, :]
         tl.store(c + step * 4096 + square(), part)
+
+
+@triton.jit
+def iterate(x, y, w, layers, steps):
+    for layer in range(layers):
+        tl.store(y + square(), product(x, w, steps).to(tl.float16))
+
+
+@triton.jit
+def copy_then_multiply(a, b, x, y, out, steps):
+    for step in range(steps):
+        tl.store(y + step * 4096 + square(), tl.load(a + step * 4096 + square()))
+    tl.store(out + square(), product(x + 64, b, steps))
+
+
+@triton.jit
+def set_diagonal(a, b, x, y, steps):
+    tl.store(x + 64 + square(), product(a, b, steps))
+    tl.store(y + square(), 7.0, mask=square() % 65 == 0)
+
+
+@triton.jit
+def two_products(a, b, x, y, steps, STRIDE: tl.constexpr):
+    place = tl.arange(0, 64)[:, None] * STRIDE + tl.arange(0, 64)[None, :]
+    total = product(a, b, steps)
+    tl.store(x + place, total)
+    tl.store(y + place, -total)
+
+
+@triton.jit
+def alternate(a, b, c, rounds, steps):
+    for turn in range(rounds):
+        tl.store(c + turn % 2 * 4096 + square(), product(a, b, steps) * turn)
+
+
+@triton.jit
+def add_then(x, sums, out, SEM: tl.constexpr, TAKES: tl.constexpr):
+    rows = tl.arange(0, 64)
+    tl.atomic_add(sums + rows, tl.sum(tl.load(x + square()), 1), sem=SEM)
+    if TAKES:
+        tl.store(out + rows, tl.atomic_xchg(sums + rows, 0, sem="relaxed"))
+    else:
+        tl.atomic_min(sums + rows, 3, sem="relaxed")
 """
 GPUS = ["emulate:sm_80", "emulate:sm_90", "emulate:gfx942"]
 FLAGS, WORDS = np.zeros(128, np.int32), np.zeros(1024, np.int32)
@@ -174,3 +217,48 @@ def test_a_load_that_is_no_operand_passes_stores_under_a_guard(kernels: Kernels)
     guarded, general = kernels.report.split("rescale_v1")
     assert "(steps * 256 + scales <= c || steps * 16384 + c <= scales)" in guarded
     assert "it follows a store that may be to the same bytes" in general
+
+
+@pytest.mark.parametrize("device", GPUS)
+def test_an_outer_loop_works_in_place_through_two_arguments(kernels: Kernels, device: str) -> None:
+    twice = 2 * np.eye(64, dtype=np.float16)
+    x = kernels.run("iterate", device, x=A[0], y=Alias("x"), w=twice, layers=3, steps=1)["x"]
+    np.testing.assert_array_equal(x, 8 * A[0])
+
+
+def test_loads_pass_an_earlier_tiles_store_to_another_array(kernels: Kernels) -> None:
+    y = kernels.run("iterate", "emulate:sm_90", x=A, y=0 * A[0], w=B, layers=2, steps=2)["y"]
+    np.testing.assert_array_equal(y, PRODUCT)
+    assert "TMA does this load" in kernels.report and "cannot run ahead" not in kernels.report
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_shifted_argument_is_the_same_array(kernels: Kernels, seed: int) -> None:
+    run = {"a": A, "b": B, "x": np.zeros(64 + A.size, np.float16), "y": Alias("x", 64)}
+    out = kernels.run("copy_then_multiply", "emulate:sm_90", f"--seed={seed}", **run, out=C, steps=2)["out"]
+    np.testing.assert_array_equal(out, PRODUCT)
+    run["x"] = np.zeros(64 + C.size, np.float32)
+    x = kernels.run("set_diagonal", "emulate:sm_90", f"--seed={seed}", **run, steps=2)["x"]
+    np.testing.assert_array_equal(x[64:].reshape(64, 64), np.where(np.eye(64), 7, PRODUCT))
+
+
+def test_tma_stores_to_interleaved_views(kernels: Kernels) -> None:
+    run = {"a": A, "b": B, "x": np.hstack([C, C]), "y": Alias("x", 64), "steps": 2, "STRIDE": "128"}
+    x = kernels.run("two_products", "emulate:sm_90", **run)["x"]
+    np.testing.assert_array_equal(x, np.hstack([PRODUCT, -PRODUCT]))
+    assert kernels.report.count("TMA does this store") == 2
+
+
+def test_the_last_tma_store_to_a_place_stays(kernels: Kernels) -> None:
+    c = kernels.run("alternate", "emulate:sm_90", a=A, b=B, c=np.stack([C, C]), rounds=4, steps=2)["c"]
+    np.testing.assert_array_equal(c, [2 * PRODUCT, 3 * PRODUCT])
+    assert "TMA does this store" in kernels.report
+
+
+@pytest.mark.parametrize("device", GPUS)
+@pytest.mark.parametrize("sem", ["'relaxed'", "'release'"])
+@pytest.mark.parametrize("takes", [False, True])
+def test_atomics_that_do_not_commute_keep_their_order(kernels: Kernels, device: str, sem: str, takes: bool) -> None:
+    x = np.ones((64, 64), np.int32)
+    got = kernels.run("add_then", device, x=x, sums=FLAGS[:64], out=FLAGS[:64], SEM=sem, TAKES=str(takes))
+    assert (set(got["sums"]), set(got["out"])) == (({0}, {64}) if takes else ({3}, {0}))

@@ -15,6 +15,10 @@ constexpr unsigned kAccumulator = 2;
 
 static Value rootOf(Operation *access) { return tile::rootPointer(pointerOf(access)); }
 
+static std::optional<HostExpr> either(std::optional<HostExpr> a, std::optional<HostExpr> b) {
+  return a && b ? HostExpr::make(HostExpr::Kind::Or, {*a, *b}) : a ? a : b;
+}
+
 Dependence::Dependence(const Kernel &kernel, Operation *scope, Footprints *footprints)
     : scope(scope), footprints(footprints) {
   scope->walk([&](Operation *op) {
@@ -45,20 +49,9 @@ std::optional<HostExpr> Dependence::guardPassing(tile::LoadOp load, tile::LoadOp
   Value root = rootOf(read), other = rootOf(write);
   if (root && root == other)
     return std::nullopt;
-  if (!pipelined.contains(load))
-    return footprints ? footprints->guardDisjoint(read, write) : std::nullopt;
-  Operation *loop = loopAround(load);
-  if (loop->isAncestor(write))
+  if (pipelined.contains(load) && loopAround(load)->isAncestor(write))
     return root && other ? std::optional<HostExpr>(1) : std::nullopt;
-  // The store of an earlier tile, in a loop over tiles.
-  Operation *outer = loop;
-  while (!outer->getParentOp()->isAncestor(write))
-    outer = outer->getParentOp();
-  Operation *beside = outer->getBlock()->findAncestorOpInBlock(*write);
-  if (!beside || outer->isBeforeInBlock(beside))
-    return 1;
-  // Triton starts these loads only at their loop, so an earlier phase may work in place.
-  return footprints ? guardDistinctArrays(read, write) : std::nullopt;
+  return footprints ? footprints->guardDisjoint(read, write) : std::nullopt;
 }
 
 Slice Dependence::addressOf(tile::LoadOp load) const {
@@ -109,8 +102,8 @@ Verdict Dependence::judge(tile::LoadOp load, ArrayRef<Operation *> ops) const {
     if (!writesGlobalMemory(op))
       continue;
     std::optional<HostExpr> guard = guardPassing(load, load, op);
-    if (auto inPlace = footprints ? footprints->guardUpdatesInPlace(load, op) : std::nullopt)
-      guard = guard ? HostExpr::make(HostExpr::Kind::Or, {*guard, *inPlace}) : *inPlace;
+    if (footprints)
+      guard = either(guard, footprints->guardUpdatesInPlace(load, op));
     if (!guard)
       return {"it follows a store that may be to the same bytes"};
     verdict.guard = both(verdict.guard, *guard);
@@ -136,7 +129,9 @@ Verdict Dependence::judge(tile::StoreOp store) const {
       if (follows)
         guard = guardPassing(load, load, store);
     } else if (haveEqualTiles(store, other) && (follows || mayPrecede(other, store, scope))) {
-      guard = footprints ? guardDistinctArrays(store, other) : std::nullopt;
+      guard = footprints ? either(footprints->guardShifted(store, other),
+                                  footprints->guardDisjoint(store, other))
+                         : std::nullopt;
     }
     if (!guard)
       return {"another access may be to the same bytes"};

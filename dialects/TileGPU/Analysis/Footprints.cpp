@@ -46,22 +46,6 @@ bool haveEqualTiles(Operation *a, Operation *b) {
          tile::pointeeBytes(first) == tile::pointeeBytes(second);
 }
 
-std::optional<HostExpr> guardDistinctArrays(Operation *a, Operation *b) {
-  SmallVector<HostExpr, 2> bases;
-  for (Operation *access : {a, b}) {
-    auto root = dyn_cast_or_null<BlockArgument>(tile::rootPointer(pointerOf(access)));
-    Slice address(access->getParentOfType<func::FuncOp>());
-    address.add(pointerOf(access));
-    // An offset that is computed from addresses can lead from one array into another.
-    if (!root || llvm::any_of(address.ops(), [](Operation *op) {
-          return isa<tile::PtrCastOp>(op) && getElementTypeOrSelf(op->getResult(0)).isInteger();
-        }))
-      return std::nullopt;
-    bases.push_back(HostExpr::argument(root.getArgNumber()));
-  }
-  return HostExpr::make(HostExpr::Kind::Not, {equal(bases[0], bases[1])});
-}
-
 /// The byte address, under the guard of `values`.
 static std::optional<Polynomial> addressOf(Operation *access, tile::SymbolicValues &values,
                                            const tile::Lanes &lanes) {
@@ -169,6 +153,28 @@ static std::optional<HostExpr> guardEqual(const Polynomial &a, const Polynomial 
     guard = both(guard, onHost ? equal(*onHost, 0) : 0);
   }
   return guard == 0 ? std::nullopt : std::optional(guard);
+}
+
+std::optional<HostExpr> Footprints::guardShifted(Operation *a, Operation *b) const {
+  Type type = pointerOf(a).getType();
+  if (loopAround(a) || loopAround(b) || pointerOf(b).getType() != type)
+    return std::nullopt;
+  tile::SymbolicValues values(indices);
+  tile::LaunchBounds &bounds = values.bounds();
+  tile::Lanes lanes = values.lanesOf(type);
+  std::optional<Polynomial> first = addressOf(a, values, lanes);
+  std::optional<Polynomial> second = addressOf(b, values, lanes);
+  if (!first || !second)
+    return std::nullopt;
+  Polynomial gap = *first - *second;
+  Polynomial varying =
+      gap.termsWith([&](tile::SymbolId id) { return bounds[id].kind != Symbol::Kind::Host; });
+  std::optional<HostExpr> isSteady = guardEqual(varying, 0, bounds);
+  std::optional<HostExpr> shift = bounds.toHost(gap - varying);
+  if (!isSteady || !shift)
+    return std::nullopt;
+  HostExpr isShifted = HostExpr::make(HostExpr::Kind::Not, {equal(*shift, 0)});
+  return both(both(*isSteady, isShifted), bounds.guard());
 }
 
 std::optional<HostExpr> Footprints::guardUpdatesInPlace(tile::LoadOp load, Operation *write) const {

@@ -23,8 +23,6 @@ bool areAlike(mlir::Value a, mlir::scf::ForOp one, mlir::Value b, mlir::scf::For
 
 /// Whether two accesses move as many elements of one size, as those of an update in place do.
 bool haveEqualTiles(mlir::Operation *a, mlir::Operation *b);
-/// A guard under which two accesses do not go through one array that is passed twice.
-std::optional<HostExpr> guardDistinctArrays(mlir::Operation *a, mlir::Operation *b);
 
 class Footprints {
 public:
@@ -33,6 +31,8 @@ public:
   /// A guard under which no program touches a byte with `access` that any touches with `others`.
   std::optional<HostExpr> guardDisjoint(mlir::Operation *access,
                                         llvm::ArrayRef<mlir::Operation *> others);
+  /// A guard under which two tiles differ in the address of each element, as interleaved views do.
+  std::optional<HostExpr> guardShifted(mlir::Operation *a, mlir::Operation *b) const;
   /// A guard under which `write` only touches the tile that `load` has read in the same iteration,
   /// and no later iteration reads any of that.
   std::optional<HostExpr> guardUpdatesInPlace(tile::LoadOp load, mlir::Operation *write) const;

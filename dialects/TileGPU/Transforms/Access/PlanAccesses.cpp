@@ -173,7 +173,7 @@ FetchPlan AccessPlanner::chooseFetches(bool onProducer) {
 bool AccessPlanner::gainsFromTma(tile::StoreOp store) const {
   if (tile::elementBits(store.getValue().getType()) < 8)
     return false;
-  // TMA's writes do not land in order, which matters to a loop that writes one place again.
+  // A loop that writes one place again would wait for each write to land.
   Operation *loop = loopAround(store);
   if (loop && !loop->isAncestor(store.getPointer().getParentBlock()->getParentOp()))
     return false;

@@ -29,6 +29,10 @@ struct Access {
   std::pair<int64_t, int64_t> size = {};
   /// Global: the outermost loop around it within one program.
   Operation *loop = nullptr;
+  /// Global: whether the program sees what was there.
+  bool reads = false;
+  /// Global: an atomic update that commutes with others of its kind, since no result is used.
+  std::optional<tile::AtomicKind> reduction = {};
   bool isAtomic = false, isTmaStore = false;
 
   bool operator==(const Access &) const = default;
@@ -65,12 +69,12 @@ static bool conflict(const Access &earlier, const Access &later) {
   // A program that goes over one array with tiles of one shape expects each element to stay with
   // its thread, as it does under Triton.
   bool sameOwners = earlier.owners && earlier.owners == later.owners;
-  if (sameOwners || (earlier.isAtomic && later.isAtomic))
+  if (sameOwners || (earlier.reduction && earlier.reduction == later.reduction))
     return false;
   // Two arguments may be one array. Under Triton that is safe with tiles of one size. A load of any
   // size waits too, unless that would cost a barrier in each iteration.
   bool isInPlace = later.size.first && earlier.size == later.size;
-  bool readsBack = !later.writes && (!later.loop || earlier.loop != later.loop);
+  bool readsBack = later.reads && (!later.loop || earlier.loop != later.loop);
   return (later.root && earlier.root == later.root) || isInPlace || readsBack ||
          (!earlier.root && !later.root && !later.isTmaStore);
 }
@@ -108,6 +112,10 @@ static Effects globalEffects(Operation *op) {
                 .root = box ? Value() : tile::rootPointer(pointer),
                 .isAtomic = isa<tile::AtomicRMWOp, tile::AtomicCASOp, tile::AtomicLoadOp>(op),
                 .isTmaStore = isa<TmaStoreOp>(op)};
+  access.reads = !access.writes || !op->use_empty();
+  if (auto update = dyn_cast<tile::AtomicRMWOp>(op);
+      update && !access.reads && update.getKind() != tile::AtomicKind::Exchange)
+    access.reduction = update.getKind();
   Type type = box ? box.getValue().getType() : pointer.getType();
   int64_t bytes = box ? tile::elementBits(type) / 8 : tile::pointeeBytes(type);
   if (!isa<AsyncCopyOp>(op))
