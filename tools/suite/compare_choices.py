@@ -69,6 +69,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tritonc", type=Path)
     parser.add_argument("settings", nargs="*", help="such as cluster=1, overlap=1,turns=0 or no-launch-pdl")
+    parser.add_argument("--against", type=Path, metavar="TRITONC", help="another build, as the last column")
     parser.add_argument("--suite", type=Path, default=SUITE, help="a folder with cases.py and kernels/")
     parser.add_argument("--filter", default="", help="only cases whose name matches this regex")
     parser.add_argument("--odd-shapes", action="store_true", help="run the unaligned cases instead")
@@ -79,6 +80,8 @@ def main() -> int:
     settings: dict[str, Compiler] = {
         name: TritoncCompiler(options.tritonc, flags_of(name)) for name in ["default", *options.settings]
     }
+    if options.against:
+        settings["against"] = TritoncCompiler(options.against)
     kernels = options.suite.resolve() / "kernels"
     lists = runpy.run_path(str(options.suite / "cases.py"))
     declared: list[Case] = lists["ODD_SHAPES" if options.odd_shapes else "CASES"]
