@@ -142,10 +142,10 @@ def test_a_failed_build_leaves_earlier_outputs(tritonc: Tritonc, flags: list[str
 
 def test_a_write_that_fails_halfway_leaves_earlier_outputs(tritonc: Tritonc) -> None:
     source = copy_example("vector_add")
-    tritonc(source, "--target=gfx942")
+    tritonc(source, "--target=sm_90")
     before = snapshot()
     limit = f"--fsize={len(before['vector_add.h']) // 2}"
-    assert "cannot write vector_add.h" in run("prlimit", limit, tritonc.path, source, "-t", "gfx942", "-w8", status=1)
+    assert "cannot write vector_add.h" in run("prlimit", limit, tritonc.path, source, "-t", "sm_90", "-w8", status=1)
     assert snapshot() == before
 
 

@@ -28,14 +28,16 @@ def test_deleted_synchronization_is_reported(tritonc: Tritonc, chip: str, delete
     kernel = ["--config=none", "-n", "matmul", "-s", SIGNATURE, "-g", "1", "--choice=roles=0", "--line-info"]
     tritonc(ROOT / "tools/suite/kernels/matmul.tri", *kernel, "-t", chip, "-o", "out", "--emit=llvm,tilegpu")
     stage = min(Path().glob("*.llvm"))
-    attributes = dict(re.findall(r"tilegpu\.(\w+) = (\d+)", stage.with_suffix(".tilegpu").read_text()))
+    shape = re.search(r"launch<.*?>", stage.with_suffix(".tilegpu").read_text())[0]
+    attributes = dict(re.findall(r"(\w+) = (\d+)", shape))
+    threads = int(attributes["warps"]) * (64 if chip == "gfx942" else 32)
     generator = np.random.default_rng(0)
     a, b = (generator.integers(-2, 3, shape).astype(np.float16) for shape in [(SIDE, DEPTH), (DEPTH, SIDE)])
     for name, array in {"a": a, "b": b, "c": np.zeros((SIDE, SIDE), np.float16)}.items():
         array.tofile(name)
 
     def emulate(status: int) -> str:
-        launch = [f"--threads={attributes['threads']}", f"--shared={attributes['shared_bytes']}"]
+        launch = [f"--threads={threads}", f"--shared={attributes['sharedBytes']}"]
         launch += [f"--chip={chip}", f"--kernel={stage.suffixes[-2][1:]}"]
         arguments = f"--arguments=@a,@b,0,@c,{SIDE},{SIDE},{DEPTH},{DEPTH},{SIDE},{SIDE}"
         return run(tritonc.path.with_name("tritonc-emulate"), stage, *launch, arguments, status=status)

@@ -51,7 +51,12 @@ TRAILING = "runs under the next tile's products"
         ("matmul_w4a16", "256,128", 8, ["ping-pong"]),
         ("conv2d", "128,128,64", 4, ["2 block(s)"]),
         ("conv2d", "128,256,64", 8, []),
-        ("attention_forward", "True,128,128,128", 8, [DEFERRED, "persistent: each block", "ping-pong on the matrix unit"]),
+        (
+            "attention_forward",
+            "True,128,128,128",
+            8,
+            [DEFERRED, "persistent: each block", "ping-pong on the matrix unit"],
+        ),
         ("attention_forward", "False,64,128,128", 8, [DEFERRED, "ping-pong on the special functions"]),
         ("attention_dkdv", "True,128,64,128", 8, []),
         ("attention_dkdv", "True,64,32,64", 4, [DEFERRED]),
@@ -116,7 +121,8 @@ def test_choices_keep_the_result(tritonc: Tritonc, launch, output: str, choices:
     command += [f"--arg={name}={value}" for name, value in scalars.items()]
     tritonc("run", *command, "--device=interpreter", f"--save={output}=expected.npy")
     command += [f"--choice={choice}" for choice in choices.split()]
-    tritonc("run", *command, "--device=emulate:sm_90", f"--save={output}=actual.npy")
+    report = tritonc("run", *command, "--device=emulate:sm_90", f"--save={output}=actual.npy", "--report")
+    assert ("form a cluster" in report) == ("cluster=1" in choices)
     np.testing.assert_allclose(np.load("actual.npy"), np.load("expected.npy"), atol=2e-3, rtol=2e-3)
 
 

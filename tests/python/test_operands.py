@@ -128,8 +128,12 @@ def test_packed_weights_are_right(tritonc: Tritonc, device: str, depth: int, dty
 
 def test_packed_weights_are_loaded_once_and_need_no_conversion_unit(tritonc: Tritonc) -> None:
     tritonc("k.tri", "-n", "packed", "-s", "*fp16,*i32,*i32,*fp32,i32,i32", "-t", "sm_90", "--emit=tilegpu,ptx")
-    [ring] = re.findall(r"tilegpu\.ring .*", Path("k.sm_90.packed_v0.tilegpu").read_text())
-    assert sorted(re.findall(r"tensor<(\w+)>", ring)) == ["16x64xf16", "1x8xi32", "8x64xi32"]
+    copy = r"tilegpu\.(?:tma_load|async_copy) .*? : \(!tilegpu\.mem<tensor<(\w+)>"
+    assert sorted(re.findall(copy, Path("k.sm_90.packed_v0.tilegpu").read_text())) == [
+        "16x64xf16",
+        "1x8xi32",
+        "8x64xi32",
+    ]
     assert ".f16.s32" not in next(Path().glob("k*.ptx")).read_text()
 
 
@@ -145,13 +149,14 @@ def test_a_copy_stops_where_a_loaded_length_ends(tritonc: Tritonc, device: str, 
 
 @pytest.mark.parametrize("stages", [1, 3])
 def test_a_load_on_both_sides_of_a_branch_runs_ahead(tritonc: Tritonc, stages: int) -> None:
-    assert "run ahead on a producer" in tritonc("k.tri", *PAGED, f"--num-stages={stages}", "-t", "sm_90", "--report")
+    assert "ahead on producer warps" in tritonc("k.tri", *PAGED, f"--num-stages={stages}", "-t", "sm_90", "--report")
 
 
-def test_with_one_stage_no_load_passes_a_store(tritonc: Tritonc) -> None:
+def test_with_one_stage_a_load_passes_a_store_only_under_a_guard(tritonc: Tritonc) -> None:
     command = ["k.tri", "-n", "powers", "-s", "*fp16:16,*fp16:16,i32", "-t", "sm_90", "--report"]
-    assert "run ahead" in tritonc(*command, "--num-stages=2")
-    assert "run ahead" not in tritonc(*command, "--num-stages=1")
+    assert "loads run" in tritonc(*command, "--num-stages=2").partition("when: always")[2]
+    guarded, _, general = tritonc(*command, "--num-stages=1").partition("when: always")
+    assert " || " in guarded and "loads run ahead" in guarded and "loads run" not in general
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -155,7 +155,7 @@ def test_a_loop_loads_ahead_but_not_past_its_end(tritonc: Tritonc, n: int) -> No
 def test_a_load_waits_for_the_store_that_feeds_it(tritonc: Tritonc) -> None:
     x = small_numbers(2, 6, 32)
     report, _, y = launch(tritonc, "doubling", HALVES, 2, x, x, 6)
-    assert "the loop may change its data" in report
+    assert "it follows a store that may be to the same bytes" in report
     assert np.array_equal(y, x[:, :1] * 2 ** np.arange(6)[:, None])
 
 

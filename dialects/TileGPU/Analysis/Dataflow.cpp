@@ -240,6 +240,7 @@ void sortUses(func::FuncOp function) {
 void eraseDeadCode(func::FuncOp function) {
   Slice live(function);
   live.addEffects();
+  live.add(function.front().getTerminator()->getOperands());
   live.eraseRest(function.getBody());
 }
 

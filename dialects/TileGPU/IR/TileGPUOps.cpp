@@ -39,7 +39,7 @@ LogicalResult ViewOp::verify() {
 }
 
 LogicalResult ReinterpretOp::verify() {
-  if (getOffset() + getType().getTotalBytes() > getSource().getType().getTotalBytes())
+  if (uint64_t{getOffset()} + getType().getTotalBytes() > getSource().getType().getTotalBytes())
     return emitOpError("reaches past the end of its source");
   return success();
 }
@@ -63,6 +63,12 @@ int64_t MmaOp::getDepth() {
 LogicalResult MmaOp::verify() {
   if (const Chip *chip = chipOf(*this); chip && getInstruction() >= chip->matrixInstructions.size())
     return emitOpError("names an instruction that ") << chip->name << " does not have";
+  Shape lhs = getLhs().getType().getShape(), rhs = getRhs().getType().getShape();
+  Shape sum = getType().getShape();
+  if (sum.size() < 2 || lhs.size() != sum.size() || rhs.size() != sum.size() ||
+      (getScales().empty() && (lhs.drop_back() != sum.drop_back() || rhs.back() != sum.back() ||
+                               lhs.back() != rhs.drop_back().back())))
+    return emitOpError("shapes do not form a matrix product");
   return success();
 }
 
@@ -98,17 +104,34 @@ static LogicalResult verifyMbarrier(Op op) {
   return success();
 }
 
-LogicalResult MbarrierInitOp::verify() { return verifyMbarrier(*this); }
-LogicalResult MbarrierExpectOp::verify() { return verifyMbarrier(*this); }
-LogicalResult MbarrierArriveOp::verify() { return verifyMbarrier(*this); }
+LogicalResult MbarrierInitOp::verify() {
+  if (getCountAttr().getInt() < 1)
+    return emitOpError("needs a positive count");
+  return verifyMbarrier(*this);
+}
+
+LogicalResult MbarrierExpectOp::verify() {
+  if (!(*this)->getParentOfType<ElectOp>())
+    return emitOpError("must be in an `elect`, or each thread would arrive");
+  return verifyMbarrier(*this);
+}
+
+LogicalResult MbarrierArriveOp::verify() {
+  if (getCluster() && launchOf(*this).clusterBlocks < 2)
+    return emitOpError("arrives in a cluster, but the launch has none");
+  return verifyMbarrier(*this);
+}
+
 LogicalResult MbarrierWaitOp::verify() { return verifyMbarrier(*this); }
 LogicalResult AsyncArriveOp::verify() { return verifyMbarrier(*this); }
 
 template <typename Op>
-static LogicalResult verifyTma(Op op, ValueRange peerStarts = {}) {
+static LogicalResult verifyTma(Op op, RankedTensorType tile, ValueRange peerStarts = {}) {
   size_t rank = op.getAxes().size();
   if (op.getStarts().size() != rank || (!peerStarts.empty() && peerStarts.size() != rank))
     return op.emitOpError("needs a start for each of its axes");
+  if (llvm::any_of(op.getAxes(), [&](int32_t axis) { return axis < -1 || axis >= tile.getRank(); }))
+    return op.emitOpError("names an axis that its tile does not have");
   Region &elements = op.getElements();
   bool givesElements = !elements.empty() && elements.getNumArguments() == 1 &&
                        isa<ElementOp>(elements.back().back());
@@ -124,13 +147,16 @@ LogicalResult AsyncCopyOp::verify() {
 LogicalResult TmaLoadOp::verify() {
   if (!(*this)->getParentOfType<ElectOp>())
     return emitOpError("must be in an `elect`, or each thread would start a copy");
-  return success(succeeded(verifyMbarrier(*this)) && succeeded(verifyTma(*this, getPeerStarts())));
+  MemDescType target = getTarget().getType();
+  return success(succeeded(verifyMbarrier(*this)) &&
+                 succeeded(verifyHolds(*this, target, target.getTile(), false)) &&
+                 succeeded(verifyTma(*this, target.getTile(), getPeerStarts())));
 }
 
 LogicalResult TmaStoreOp::verify() {
   if (getPiece().has_value() != static_cast<bool>(getStaging()))
     return emitOpError("needs `piece` and `staging`, or neither");
-  return verifyTma(*this);
+  return verifyTma(*this, getValue().getType());
 }
 
 //===--- Rings ------------------------------------------------------------===//
@@ -146,7 +172,7 @@ LogicalResult FetchOp::verify() {
   return verifyHolds(*this, getType(), getPointer().getType(), true);
 }
 
-LogicalResult FetchTmaOp::verify() { return verifyTma(*this); }
+LogicalResult FetchTmaOp::verify() { return verifyTma(*this, getType().getTile()); }
 
 LogicalResult PutOp::verify() {
   if (failed(verifyMember(*this)))
@@ -156,7 +182,9 @@ LogicalResult PutOp::verify() {
 }
 
 LogicalResult PutTmaOp::verify() {
-  return success(succeeded(verifyMember(*this)) && succeeded(verifyTma(*this, getPeerStarts())));
+  if (failed(verifyMember(*this)))
+    return failure();
+  return verifyTma(*this, getRing().getType().getMembers()[getMember()].getTile(), getPeerStarts());
 }
 
 LogicalResult GetOp::verify() {

@@ -33,20 +33,36 @@ static LogicalResult verifyRing(RingOp ring) {
   return success();
 }
 
+static LogicalResult verifyAwaited(WarpGroupMmaOp product) {
+  llvm::SetVector<Value> names;
+  names.insert(product);
+  for (unsigned number = 0; number < names.size(); ++number)
+    for (OpOperand &use : names[number].getUses()) {
+      auto next = dyn_cast<WarpGroupMmaOp>(use.getOwner());
+      if (Value merge = mergeFedBy(use))
+        names.insert_range(namesOf(merge));
+      else if (next ? next.getAccumulator() != use.get() : !isa<MmaWaitOp>(use.getOwner()))
+        return use.getOwner()->emitOpError("uses a product that may still be running");
+    }
+  return success();
+}
+
 static LogicalResult verifyScheduled(Operation *op, const Kernel &kernel) {
-  for (Type type : op->getResultTypes())
-    if (failed(verifyLayout(op, type, kernel.threadsOf(op))))
-      return failure();
+  for (TypeRange types : {TypeRange(op->getResultTypes()), TypeRange(op->getOperandTypes())})
+    for (Type type : types)
+      if (failed(verifyLayout(op, type, kernel.threadsOf(op))))
+        return failure();
+  if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<MemDescType>) && !isControlFlow(op) &&
+      !isa<TileGPUDialect>(op->getDialect()))
+    return op->emitOpError("hides which shared memory its result is");
+  if (auto store = dyn_cast<TmaStoreOp>(op); store && !store.getPiece())
+    return op->emitOpError("is not cut into pieces");
   if (isa<FetchOp, FetchTmaOp>(op))
     return op->emitOpError("is in no ring");
   if (auto ring = dyn_cast<RingOp>(op))
     return verifyRing(ring);
   if (auto product = dyn_cast<WarpGroupMmaOp>(op))
-    for (OpOperand &use : product->getUses()) {
-      auto next = dyn_cast<WarpGroupMmaOp>(use.getOwner());
-      if (next ? next.getAccumulator() != use.get() : !isa<MmaWaitOp, scf::YieldOp>(use.getOwner()))
-        return use.getOwner()->emitOpError("uses a product that may still be running");
-    }
+    return verifyAwaited(product);
   return success();
 }
 

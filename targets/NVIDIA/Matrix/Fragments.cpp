@@ -79,8 +79,7 @@ Position MatrixAxes::positionOf(uint32_t index) const {
 
 Fragments::Fragments(ThreadEmitter &emitter, Value tile, bool transposed)
     : layout(emitter.layoutOf(tile)), axes(tile::shapeOf(tile.getType()), transposed),
-      emitter(emitter), tile(tile),
-      perWord(32 / tile::elementBits(tile.getType())) {
+      emitter(emitter), tile(tile), perWord(32 / tile::elementBits(tile.getType())) {
   uint32_t rows = axes.rows.coordinate(layout.registerMask());
   secondRow = rows & -rows;
 }

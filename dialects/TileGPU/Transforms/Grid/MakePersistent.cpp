@@ -118,7 +118,7 @@ static bool hasPlainStarts(PutTmaOp put, WarpSpecializeOp partitions) {
     return isControlFlow(op)
                ? llvm::none_of(op->getResults(),
                                [&](Value result) { return starts.containsMerge(result); })
-               : isPure(op) && op->getNumRegions() == 0;
+               : isMemoryEffectFree(op) && op->getNumRegions() == 0;
   });
 }
 

@@ -69,7 +69,7 @@ static unsigned likelyInnerAxis(Value tile) {
   for (Value source : pointwiseSources(tile)) {
     if (tile::shapeOf(source.getType()) != tile::shapeOf(tile.getType()))
       continue;
-    if (auto load = source.getDefiningOp<tile::LoadOp>())
+    if (auto load = source.getDefiningOp<tile::LoadOp>(); load && accessOf(load))
       return accessOf(load).getAxis();
     if (auto read = source.getDefiningOp<LocalLoadOp>())
       return read.getSource().getType().getInnerAxis();
@@ -147,7 +147,7 @@ static void loadInBlocks(Value tile, unsigned depthAxis) {
   for (Value source : pointwiseSources(tile)) {
     auto load = source.getDefiningOp<tile::LoadOp>();
     if (load && tile::shapeOf(source.getType()) == tile::shapeOf(tile.getType()) &&
-        accessOf(load).getAxis() != depthAxis)
+        accessOf(load) && accessOf(load).getAxis() != depthAxis)
       setNumberOn(load, kSecondAxisAttr, depthAxis);
   }
 }
