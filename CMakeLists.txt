@@ -24,6 +24,7 @@ include(cmake/build/Components.cmake)
 
 tritonc_add_folders(src/* dialects/*/* targets/* targets/*/* tools/*)
 include(cmake/build/Install.cmake)
+include(cmake/build/Reference.cmake)
 
 if(TRITONC_BUILD_TESTS)
   enable_testing()
