@@ -1,0 +1,157 @@
+// RUN: tritonc-opt %s --tilegpu-verify=level=scheduled --split-input-file --verify-diagnostics
+
+#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+!buffer = !tilegpu.mem<tensor<128xf32> panel 128>
+!ring = !tilegpu.ring<!buffer>
+!square = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 128>
+!sum = tensor<64x64xf32, #rows>
+func.func @valid(%a: !square) attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  %ring = tilegpu.ring {acrossPartitions, slots = 2 : i32} : () -> !ring
+  tilegpu.acquire %ring : (!ring) -> ()
+  tilegpu.publish %ring : (!ring) -> ()
+  %m = tilegpu.get %ring : (!ring) -> !buffer
+  tilegpu.release %ring : (!ring) -> ()
+  %first = tilegpu.warp_group_mma %a, %a : (!square, !square) -> !sum
+  %second = tilegpu.warp_group_mma %a, %a, %first : (!square, !square, !sum) -> !sum
+  %done = tilegpu.mma_wait %second {operandSegmentSizes = array<i32: 1, 0>, pending = 0 : i32} : (!sum) -> !sum
+  %twice = arith.addf %done, %done : !sum
+  return
+}
+
+// -----
+
+// expected-error @+1 {{names no chip; run tilegpu-configure first}}
+func.func @no_chip() {
+  return
+}
+
+// -----
+
+func.func @no_layout() attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{has a tile with no layout}}
+  %i = tile.range 0 : tensor<128xi32>
+  return
+}
+
+// -----
+
+#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+func.func @too_few_lanes() attributes {tilegpu.chip = "gfx942", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{has a layout that does not fit its shape, or its 4 warp(s) of 64 lanes}}
+  %i = tile.range 0 : tensor<128xi32, #rows>
+  return
+}
+
+// -----
+
+#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+func.func @layout_larger_than_the_tile()
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{has a layout that does not fit its shape, or its 4 warp(s) of 32 lanes}}
+  %i = tile.range 0 : tensor<64xi32, #rows>
+  return
+}
+
+// -----
+
+#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+func.func @layout_of_another_partition()
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 5>} {
+  tilegpu.warp_specialize attributes {warps = array<i32: 4, 1>} {
+    %i = tile.range 0 : tensor<128xi32, #rows>
+  }, {
+    // expected-error @+1 {{has a layout that does not fit its shape, or its 1 warp(s) of 32 lanes}}
+    %i = tile.range 0 : tensor<128xi32, #rows>
+  }
+  return
+}
+
+// -----
+
+#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+#access = #tilegpu.access<axis = 0, contiguous = 4, aligned = 4, maskRun = 4>
+!pointers = tensor<128x!tile.ptr<f32>, #rows>
+!buffer = !tilegpu.mem<tensor<128xf32> panel 128>
+func.func @fetch_is_left(%p: !pointers)
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{is in no ring}}
+  %m = tilegpu.fetch %p {access = #access} : (!pointers) -> !buffer
+  return
+}
+
+// -----
+
+!buffer = !tilegpu.mem<tensor<128xf32> panel 128>
+!ring = !tilegpu.ring<!buffer>
+func.func @never_published() attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{needs a publish for each acquire, and a get if it has any}}
+  %ring = tilegpu.ring {slots = 2 : i32} : () -> !ring
+  tilegpu.acquire %ring : (!ring) -> ()
+  %m = tilegpu.get %ring : (!ring) -> !buffer
+  return
+}
+
+// -----
+
+!buffer = !tilegpu.mem<tensor<128xf32> panel 128>
+!ring = !tilegpu.ring<!buffer>
+func.func @never_got() attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{needs a publish for each acquire, and a get if it has any}}
+  %ring = tilegpu.ring {slots = 2 : i32} : () -> !ring
+  tilegpu.acquire %ring : (!ring) -> ()
+  tilegpu.publish %ring : (!ring) -> ()
+  return
+}
+
+// -----
+
+!buffer = !tilegpu.mem<tensor<128xf32> panel 128>
+!ring = !tilegpu.ring<!buffer>
+func.func @never_released() attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{must be released if, and only if, it is across partitions}}
+  %ring = tilegpu.ring {acrossPartitions, slots = 2 : i32} : () -> !ring
+  tilegpu.acquire %ring : (!ring) -> ()
+  tilegpu.publish %ring : (!ring) -> ()
+  %m = tilegpu.get %ring : (!ring) -> !buffer
+  return
+}
+
+// -----
+
+!buffer = !tilegpu.mem<tensor<128xf32> panel 128>
+!ring = !tilegpu.ring<!buffer>
+func.func @released_within_a_partition()
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{must be released if, and only if, it is across partitions}}
+  %ring = tilegpu.ring {slots = 2 : i32} : () -> !ring
+  tilegpu.acquire %ring : (!ring) -> ()
+  tilegpu.publish %ring : (!ring) -> ()
+  %m = tilegpu.get %ring : (!ring) -> !buffer
+  tilegpu.release %ring : (!ring) -> ()
+  return
+}
+
+// -----
+
+#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+!square = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 128>
+!sum = tensor<64x64xf32, #rows>
+func.func @no_wait(%a: !square) attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  %c = tilegpu.warp_group_mma %a, %a : (!square, !square) -> !sum
+  // expected-error @+1 {{uses a product that may still be running}}
+  %twice = arith.addf %c, %c : !sum
+  return
+}
+
+// -----
+
+#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+!square = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 128>
+!sum = tensor<64x64xf32, #rows>
+func.func @running_product_as_an_operand(%a: !square)
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  %c = tilegpu.warp_group_mma %a, %a : (!square, !square) -> !sum
+  // expected-error @+1 {{uses a product that may still be running}}
+  %d = tilegpu.warp_group_mma %c, %a : (!sum, !square) -> !sum
+  return
+}
