@@ -14,8 +14,7 @@ from support import Tritonc, run
 @pytest.mark.parametrize(
     ("kernel", "chip", "choices", "exercised"),
     [
-        ("matmul", "sm_90", "persistent=1", ["tma_load", "block_id"]),
-        ("matmul_w4a16", "sm_90", "persistent=1,cluster=1", ["clusterBlocks = 2"]),
+        ("matmul", "sm_90", "persistent=1,cluster=1", ["tma_load", "block_id", "clusterBlocks = 2"]),
         ("attention_forward", "sm_90", "boxes=0", ["async_arrive", "warp_group_mma"]),
         ("matmul", "sm_80", "num_stages=3", ["async_wait", "mma"]),
         ("matmul", "gfx942", "num_stages=2", ["buffer_addressing", "mma"]),

@@ -126,8 +126,10 @@ func.func @init_of_data(%m: !plain) {
 
 !plain = !tilegpu.mem<tensor<128xf32>>
 func.func @expect_at_data(%m: !plain) {
-  // expected-error @+1 {{needs an mbarrier, which is one i64 in shared memory}}
-  tilegpu.mbarrier_expect %m {bytes = 512 : i32} : (!plain) -> ()
+  tilegpu.elect {
+    // expected-error @+1 {{needs an mbarrier, which is one i64 in shared memory}}
+    tilegpu.mbarrier_expect %m {bytes = 512 : i32} : (!plain) -> ()
+  }
   return
 }
 
@@ -145,5 +147,60 @@ func.func @arrival_at_data(%m: !plain) {
 func.func @wait_for_several(%m: !tilegpu.mem<tensor<1xi64> slots 2>, %phase: i32) {
   // expected-error @+1 {{needs an mbarrier, which is one i64 in shared memory}}
   tilegpu.mbarrier_wait %m, %phase : (!tilegpu.mem<tensor<1xi64> slots 2>, i32) -> ()
+  return
+}
+
+// -----
+
+!mbarrier = !tilegpu.mem<tensor<1xi64>>
+func.func @no_arrivals(%full: !mbarrier) {
+  // expected-error @+1 {{needs a positive count}}
+  tilegpu.mbarrier_init %full {count = 0 : i32} : (!mbarrier) -> ()
+  return
+}
+
+// -----
+
+!mbarrier = !tilegpu.mem<tensor<1xi64>>
+func.func @every_thread_expects(%full: !mbarrier) {
+  // expected-error @+1 {{must be in an `elect`, or each thread would arrive}}
+  tilegpu.mbarrier_expect %full {bytes = 512 : i32} : (!mbarrier) -> ()
+  return
+}
+
+// -----
+
+!mbarrier = !tilegpu.mem<tensor<1xi64>>
+func.func @no_cluster(%empty: !mbarrier) attributes {tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{arrives in a cluster, but the launch has none}}
+  tilegpu.mbarrier_arrive %empty {cluster} : (!mbarrier) -> ()
+  return
+}
+
+// -----
+
+!buffer = !tilegpu.mem<tensor<128xf32> panel 128>
+!mbarrier = !tilegpu.mem<tensor<1xi64>>
+!map = !tilegpu.tensor_map
+func.func @second_axis_of_a_row(%m: !buffer, %full: !mbarrier, %map: !map, %at: i32) {
+  tilegpu.elect {
+    // expected-error @+1 {{names an axis that its tile does not have}}
+    tilegpu.tma_load %m, %full, %map, %at
+      {axes = array<i32: 1>, operandSegmentSizes = array<i32: 1, 1, 1, 1, 0, 0>} : (!buffer, !mbarrier, !map, i32) -> ()
+  }
+  return
+}
+
+// -----
+
+!buffers = !tilegpu.mem<tensor<128xf32> panel 128 slots 2>
+!mbarrier = !tilegpu.mem<tensor<1xi64>>
+!map = !tilegpu.tensor_map
+func.func @loads_several_slots(%m: !buffers, %full: !mbarrier, %map: !map, %at: i32) {
+  tilegpu.elect {
+    // expected-error @+1 {{needs one slot with a layout}}
+    tilegpu.tma_load %m, %full, %map, %at
+      {axes = array<i32: 0>, operandSegmentSizes = array<i32: 1, 1, 1, 1, 0, 0>} : (!buffers, !mbarrier, !map, i32) -> ()
+  }
   return
 }

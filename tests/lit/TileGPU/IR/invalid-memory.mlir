@@ -82,3 +82,13 @@ func.func @conversion_changes_the_shape(%x: !row) {
   %y = tilegpu.convert_layout %x : (!row) -> tensor<64xf32>
   return
 }
+
+// -----
+
+!buffer = !tilegpu.mem<tensor<128xf32> panel 128>
+!plain = !tilegpu.mem<tensor<128xf32>>
+func.func @before_the_start(%m: !plain) {
+  // expected-error @+1 {{reaches past the end of its source}}
+  %part = tilegpu.reinterpret %m {offset = -512 : i32} : (!plain) -> !buffer
+  return
+}

@@ -44,3 +44,12 @@ func.func @wait_drops_its_input(%c: !sum) {
   tilegpu.mma_wait %c {operandSegmentSizes = array<i32: 1, 0>, pending = 0 : i32} : (!sum) -> ()
   return
 }
+
+// -----
+
+!sum = tensor<64x64xf32>
+func.func @depths_in_registers_differ(%a: tensor<64x32xf16>, %c: !sum) {
+  // expected-error @+1 {{shapes do not form a matrix product}}
+  %d = tilegpu.mma %a, %a, %c {instruction = 0 : i32} : (tensor<64x32xf16>, tensor<64x32xf16>, !sum) -> !sum
+  return
+}

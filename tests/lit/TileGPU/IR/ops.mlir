@@ -91,7 +91,8 @@ func.func @thread_copies(%m: !buffer, %full: !mbarrier, %p: !pointers, %mask: !m
 // CHECK: tilegpu.tma_load {{.*}} else {
 // CHECK: tilegpu.element
 func.func @tma(%m: !buffer, %full: !mbarrier, %map: !map, %at: i32, %isBox: i1, %p: !tile.ptr<f32>, %x: !row,
-               %staging: !slots, %phase: i32) {
+               %staging: !slots, %phase: i32)
+    attributes {tilegpu.launch = #tilegpu.launch<warps = 4, clusterBlocks = 2>} {
   tilegpu.elect {
     tilegpu.mbarrier_init %full {count = 1 : i32} : (!mbarrier) -> ()
     tilegpu.mbarrier_fence

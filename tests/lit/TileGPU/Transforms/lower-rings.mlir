@@ -1,7 +1,7 @@
 // RUN: tritonc-opt %s --tilegpu-lower-rings --tilegpu-verify=level=explicit | FileCheck %s
 
 #access = #tilegpu.access<axis = 1, contiguous = 64, aligned = 8, maskRun = 64>
-!pointers = tensor<64x64x!tile.ptr<f16>>
+!pointers = tensor<64x64x!tile.ptr<f16>, #tilegpu.layout<lanes [8, 16, 32, 64, 128] warps [256, 512]>>
 !buffer = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 128>
 !ring = !tilegpu.ring<!buffer>
 !map = !tilegpu.tensor_map

@@ -79,7 +79,7 @@ func.func @mbarriers(%full: !mbarrier)
 
 // -----
 
-#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16, 32] warps [64, 0]>
 !pointers = tensor<128x!tile.ptr<f32>, #rows>
 func.func @prefetch(%p: !pointers) attributes {tilegpu.chip = "gfx942", tilegpu.launch = #tilegpu.launch<warps = 4>} {
   // expected-error @+1 {{is not available on gfx942}}

@@ -155,3 +155,60 @@ func.func @running_product_as_an_operand(%a: !square)
   %d = tilegpu.warp_group_mma %c, %a : (!sum, !square) -> !sum
   return
 }
+
+// -----
+
+#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+!square = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 128>
+!sum = tensor<64x64xf32, #rows>
+func.func @running_product_leaves_its_loop(%a: !square, %start: !sum, %n: i32)
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %total = scf.for %k = %zero to %n step %one iter_args(%sum = %start) -> !sum : i32 {
+    %next = tilegpu.warp_group_mma %a, %a, %sum : (!square, !square, !sum) -> !sum
+    scf.yield %next : !sum
+  }
+  // expected-error @+1 {{uses a product that may still be running}}
+  %twice = arith.addf %total, %total : !sum
+  return
+}
+
+// -----
+
+#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+!row = tensor<128xf32, #rows>
+!buffer = !tilegpu.mem<tensor<128xf32> panel 128>
+func.func @partition_takes_a_tile_of_the_block(%x: !row, %m: !buffer)
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  tilegpu.warp_specialize attributes {warps = array<i32: 2, 2>} {
+    // expected-error @+1 {{has a layout that does not fit its shape, or its 2 warp(s) of 32 lanes}}
+    tilegpu.local_store %x, %m : (!row, !buffer) -> ()
+  }, {
+    tilegpu.barrier
+  }
+  return
+}
+
+// -----
+
+!buffer = !tilegpu.mem<tensor<128xf32> panel 128>
+func.func @selected_memory(%a: !buffer, %b: !buffer, %which: i1)
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{hides which shared memory its result is}}
+  %m = arith.select %which, %a, %b : !buffer
+  return
+}
+
+// -----
+
+#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+!row = tensor<128xf32, #rows>
+!map = !tilegpu.tensor_map
+func.func @whole_tma_store(%x: !row, %map: !map, %at: i32)
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{is not cut into pieces}}
+  tilegpu.tma_store %x, %map, %at
+    {axes = array<i32: 0>, depth = 1 : i32, operandSegmentSizes = array<i32: 1, 1, 1, 0, 0>} : (!row, !map, i32) -> ()
+  return
+}
