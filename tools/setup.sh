@@ -54,4 +54,5 @@ set_up_bridge() {
   install_packages python3-torch
   [[ -x build/bridge/bin/pip ]] || /usr/bin/python3 -m venv --system-site-packages build/bridge
   build/bridge/bin/pip install --quiet --disable-pip-version-check --no-deps 'triton==3.6.*'
+  build/bridge/bin/pip install --quiet --disable-pip-version-check 'apache-tvm-ffi==0.1.*'
 }

@@ -1,5 +1,7 @@
 #include "tritonc/Build/BuildPlan.h"
 
+#include "SharedCode.h"
+
 #include "tritonc/Build/Parallel.h"
 
 #include "llvm/Support/Path.h"
@@ -153,12 +155,14 @@ private:
                       .numStages = specialization.config.numStages,
                       .grid = specialization.grid,
                       .entries = {}};
-    for (const CompiledEntry &compiled : task.kernel->entries) {
-      launch.entries.push_back(compiled.entry);
+    for (CompiledEntry &compiled : task.kernel->entries) {
       if (!symbols.emplace(task.target, compiled.entry.symbol).second)
         diagnostics.error(functions[task.function]->range, "two entry points would be named `" +
                                                                compiled.entry.symbol +
                                                                "`; rename this function");
+      if (const CodeGenerator &target = *targets[task.target]; target.chip && !target.isSimulated)
+        sharedCode.share(target.name, function.kernel, compiled);
+      launch.entries.push_back(compiled.entry);
     }
     std::vector<CaseStep> steps(specialization.fills.begin(), specialization.fills.end());
     steps.emplace_back(std::move(launch));
@@ -178,7 +182,8 @@ private:
       for (std::vector<CompiledKernel> &cases : target.kernels)
         for (CompiledKernel &kernel : cases)
           for (CompiledEntry &entry : kernel.entries)
-            code.push_back(std::move(entry.code));
+            if (!entry.code.empty())
+              code.push_back(std::move(entry.code));
       if (llvm::Error error = session.link(*targets[index], code).moveInto(target.image))
         failures[index] = llvm::toString(std::move(error));
     });
@@ -195,6 +200,7 @@ private:
   Build build;
   std::deque<Task> tasks;
   std::set<std::pair<size_t, std::string>> symbols;
+  SharedCode sharedCode;
 };
 
 } // namespace

@@ -1,6 +1,6 @@
 tritonc_component(TritoncBuild PCH mlir
   SOURCES BuildPlan.cpp Cache.cpp CpuGenerator.cpp GpuGenerator.cpp HostBuild.cpp OutputFiles.cpp Parallel.cpp
-    Serialization.cpp Session.cpp Targets.cpp TileGenerator.cpp TimeReport.cpp
+    Serialization.cpp Session.cpp SharedCode.cpp Targets.cpp TileGenerator.cpp TimeReport.cpp
     WrittenArguments.cpp
   LINKS
     MLIRBytecodeWriter

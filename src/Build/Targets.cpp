@@ -3,7 +3,9 @@
 #include "tritonc/Build/Targets.h"
 
 #include "AMD/AmdTarget.h"
+#include "AMD/OffloadBundle.h"
 #include "NVIDIA/NvidiaTarget.h"
+#include "NVIDIA/Portability.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -67,6 +69,21 @@ llvm::Expected<std::string> packFatbin(llvm::ArrayRef<const CodeGenerator *> tar
   for (auto [generator, image] : llvm::zip(targets, images))
     parts.push_back({generator->chip, image.assembly, image.binary, {}});
   return nvidia::makeFatbin(parts, options);
+}
+
+llvm::Expected<std::string> packForHeader(const CodeGenerator &target, const Image &image,
+                                          const CodegenOptions &options, bool mayCompress) {
+  // Below this, a few pages are not worth another process in each build.
+  constexpr size_t leastCompressedBytes = 32 << 10;
+  bool compress = mayCompress && image.binary.size() >= leastCompressedBytes;
+  if (target.backend == Backend::Hip)
+    return compress ? amd::makeCompressedBundle(target.name, image.binary) : image.binary;
+  // Each target has its own entry points, so the stub and not the driver must pick among them.
+  bool needsPtx = nvidia::servesLaterChips(*target.chip);
+  if (!compress && !needsPtx)
+    return image.binary;
+  DeviceImage part{target.chip, needsPtx ? image.assembly : "", image.binary, {}};
+  return nvidia::makeFatbin(part, options, compress);
 }
 
 } // namespace tritonc

@@ -235,6 +235,17 @@ void addCompileOptions(CLI::App &app, Options &options) {
   });
   section.text("-o,--out-path", "PATH", compile.outPath, "A prefix or a folder (default: STEM)");
   section.flag("--split", compile.split, "Write a short header and a .c file");
+  section.option("--bindings", "LIST", "Also write: rust (implies --split) tvm-ffi",
+                 [&](llvm::StringRef list) {
+                   for (llvm::StringRef name : llvm::split(list, ',')) {
+                     if (name = name.trim(); name != "rust" && name != "tvm-ffi")
+                       reject("--bindings", "`" + name + "` is not rust or tvm-ffi");
+                     (name == "rust" ? compile.bindsRust : compile.bindsTvmFfi) = true;
+                   }
+                   compile.split |= compile.bindsRust;
+                 });
+  section.flag("--compress,!--no-compress", compile.compress,
+               "Compress the GPU code in the header (default)");
   section.option(
       "--emit", "LIST", "Also write: ast tile tilegpu llvm ptx amdgcn", [&](llvm::StringRef list) {
         for (llvm::StringRef stage : llvm::split(list, ',')) {

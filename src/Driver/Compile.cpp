@@ -81,7 +81,8 @@ private:
     };
     llvm::for_each(session.functions, check);
     llvm::for_each(session.hostEntries, check);
-    if (options.split && path::filename(prefix).find_first_of("\"\n") != llvm::StringRef::npos)
+    if ((options.split || options.bindsTvmFfi) &&
+        path::filename(prefix).find_first_of("\"\n") != llvm::StringRef::npos)
       diagnostics.error("C cannot include a file named " + prefix +
                         ".h; change it with --out-path");
     return !diagnostics.hasErrors();
@@ -137,10 +138,10 @@ private:
         files.add(file, target.image, earlier.getRecognizer(file));
       }
       target.file = path::filename(file);
-      // Each target has its own entry points, so the stub and not the driver must pick among them.
-      if (target.isPortable)
+      if (target.backend != Backend::Cpu)
         if (llvm::Error error =
-                packFatbin(generator, built.image, session.options.codegen).moveInto(target.image))
+                packForHeader(*generator, built.image, session.options.codegen, options.compress)
+                    .moveInto(target.image))
           return error;
     }
     if (cudaTargets.empty())
@@ -154,13 +155,19 @@ private:
 
   void addCode(const LaunchPlan &plan) {
     GeneratedCode code = session.times.measure("header", [&] {
-      return generateCode(plan, hostFunctions, path::filename(prefix), options.split);
+      return generateCode(plan, hostFunctions, path::filename(prefix), options.split,
+                          {options.bindsRust, options.bindsTvmFfi});
     });
     files.add(prefix + ".h", std::move(code.header), isGeneratedHeader);
-    if (options.split)
-      files.add(prefix + ".c", std::move(code.source), isGeneratedSource);
-    else
-      files.retire(prefix + ".c", isGeneratedSource);
+    auto addOrRetire = [&](const char *suffix, std::string &text, auto isOwn) {
+      if (text.empty())
+        files.retire(prefix + suffix, isOwn);
+      else
+        files.add(prefix + suffix, std::move(text), isOwn);
+    };
+    addOrRetire(".c", code.source, isGeneratedSource);
+    addOrRetire(".rs", code.rust, isGeneratedBinding);
+    addOrRetire(".ffi.c", code.tvmFfi, isGeneratedBinding);
     files.add(prefix + ".manifest.json", generateManifest(plan, hostFunctions), isManifest);
   }
 

@@ -29,6 +29,11 @@ bool isGeneratedSource(llvm::StringRef text) {
   return opensWithComment(text, "/* The implementation of ");
 }
 
+bool isGeneratedBinding(llvm::StringRef text) {
+  return opensWithComment(text, "/* Rust bindings for ") ||
+         opensWithComment(text, "/* TVM-FFI's functions for ");
+}
+
 bool isManifest(llvm::StringRef text) { return !parseManifest(text).is_null(); }
 
 bool isStage(llvm::StringRef text) {

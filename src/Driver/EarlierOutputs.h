@@ -11,6 +11,7 @@ namespace tritonc::driver {
 
 bool isGeneratedHeader(llvm::StringRef text);
 bool isGeneratedSource(llvm::StringRef text);
+bool isGeneratedBinding(llvm::StringRef text);
 bool isManifest(llvm::StringRef text);
 /// For any of the stages of `--emit`.
 bool isStage(llvm::StringRef text);

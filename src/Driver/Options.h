@@ -16,6 +16,9 @@ struct CompileOptions {
   std::vector<std::string> stages;
   std::string depfile;
   bool split = false;
+  bool compress = true;
+  bool bindsRust = false;
+  bool bindsTvmFfi = false;
   bool report = false;
 };
 

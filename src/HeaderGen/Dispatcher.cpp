@@ -55,7 +55,7 @@ public:
     for (const std::string &row : rows)
       out.line("{}", row);
     out.line("}};");
-    out.line("TRC_SHARED trc_state {}_state;", stub.prefix);
+    out.line("TRC_SHARED trc_state {}_state = TRC_ZERO;", stub.prefix);
     LaunchFlags flags = stub.function.flags;
     out.list(fmt::format("static const trc_function {}_function = {{", stub.prefix),
              {getImagesName(id), std::to_string(stub.plan.targets.size()), stub.prefix + "_entries",
@@ -71,7 +71,7 @@ public:
     std::vector<std::string> parameters = {"int backend", "tritonc_stream stream",
                                            "const uint32_t *grid"};
     llvm::append_range(parameters, stub.declarations);
-    out.list("TRC_SHARED tritonc_status " + stub.prefix + "_launch(", parameters, ") {");
+    out.list("TRC_SHARED_FUNCTION tritonc_status " + stub.prefix + "_launch(", parameters, ") {");
     writeArguments();
     out.line("trc_launch launch;");
     // As in Triton, a pre_hook runs for an empty grid too.

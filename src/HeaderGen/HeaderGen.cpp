@@ -1,9 +1,9 @@
-// Puts a header together: the interface, then the launcher (include/tritonc/Launcher), the stubs
-// and the GPU code.
+// Puts a header together: the interface, then the GPU code, the launcher
+// (include/tritonc/Launcher) and the stubs.
 
 #include "tritonc/HeaderGen/HeaderGen.h"
 
-#include "HostStub.h"
+#include "Bindings.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
@@ -14,7 +14,8 @@
 
 namespace tritonc {
 namespace launcher {
-extern const std::string_view types, status, arithmetic, core, cuda, hip, cpu, fill, tensor, call;
+extern const std::string_view types, status, arithmetic, system, core, cuda, hip, cpu, fill, tensor,
+    call;
 } // namespace launcher
 
 namespace headergen {
@@ -22,6 +23,18 @@ namespace {
 
 constexpr const char *openLinkage = "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n";
 constexpr const char *closeLinkage = "#ifdef __cplusplus\n}\n#endif\n\n";
+
+constexpr const char *ifHost = "#if !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)";
+
+/// Exports `tritonc_status_string`, of which the linker keeps one copy.
+constexpr const char *exportStatusString = R"(
+/* For callers in other languages. */
+#if !defined(TRITONC_STATUS_LINKAGE) && defined(_MSC_VER)
+#define TRITONC_STATUS_LINKAGE extern inline __attribute__((used))
+#elif !defined(TRITONC_STATUS_LINKAGE)
+#define TRITONC_STATUS_LINKAGE __attribute__((weak))
+#endif
+)";
 
 /// For the warnings that no text which is both C and C++ can avoid.
 constexpr const char *pushWarnings = R"(#pragma GCC diagnostic push
@@ -47,17 +60,12 @@ std::string digest(llvm::ArrayRef<llvm::StringRef> parts, size_t digits) {
   return llvm::toHex(hasher.final(), /*LowerCase=*/true).substr(0, digits);
 }
 
-/// A file of the launcher, without the includes of its siblings.
-std::string paste(llvm::StringRef file) {
-  size_t include = file.find("#include \"");
-  return (file.take_front(include) + file.substr(include).split("\n\n").second + "\n").str();
-}
-
 /// Gives each private name of the launcher a version, so that headers from different releases can
 /// meet in one file or program.
 std::string versionNames(llvm::StringRef text) {
   using namespace launcher;
-  static const std::string version = digest({arithmetic, core, cuda, hip, cpu, fill, call}, 6);
+  static const std::string version =
+      digest({arithmetic, launcher::system, core, cuda, hip, cpu, fill, call}, 6);
   std::string result;
   bool isInString = false;
   for (size_t at = 0; at < text.size(); ++at) {
@@ -76,25 +84,34 @@ std::string versionNames(llvm::StringRef text) {
   return result;
 }
 
-/// Defines a symbol as the image's bytes. Assembly compiles far faster than an array does, and can
-/// ask the linker to keep one copy of all that it meets.
+/// Defines a symbol as the image's bytes, of which the linker keeps one copy. Assembly compiles far
+/// faster than an array does, but on Windows it cannot return to the compiler's section.
 void writeCode(CodeWriter &out, const std::string &symbol, std::string image) {
   image.resize(llvm::alignTo(image.size() + 1, 8));
+  out.line("#ifdef _WIN32");
+  out.line("#define TRITONC_WORDS(...) __VA_ARGS__,");
+  out.text += "#ifdef __cplusplus\nextern \"C\"\n#endif\n";
+  out.text += "__attribute__((selectany, aligned(64))) const uint64_t " + symbol + "[] = {\n";
+  out.line("#else");
+  out.line(R"(#define TRITONC_WORDS(...) ".quad " #__VA_ARGS__ "\n")");
   out.line("__asm__(\".ifndef {}\\n\"", symbol);
   out.line(R"(  ".pushsection .rodata.{0},\"aG\",%progbits,{0},comdat\n")", symbol);
   out.line(R"(  ".weak {0}\n.hidden {0}\n")", symbol);
   out.line(R"(  ".balign 64\n{}:\n")", symbol);
-  constexpr size_t bytesPerLine = 40;
+  out.line("#endif");
+  constexpr size_t bytesPerLine = 64;
   for (size_t start = 0; start < image.size(); start += bytesPerLine) {
-    out.text += "  \".quad ";
+    out.text += "TRITONC_WORDS(";
     for (size_t at = start; at < std::min(start + bytesPerLine, image.size()); at += 8)
       fmt::format_to(std::back_inserter(out.text), "{:#x},",
                      llvm::support::endian::read64le(&image[at]));
-    out.text.pop_back();
-    out.text += "\\n\"\n";
+    out.text.back() = ')';
+    out.text += '\n';
   }
+  out.text += "#ifdef _WIN32\n};\n#else\n";
   out.line(R"(  ".type {0},%object\n.size {0},{1}\n")", symbol, image.size());
   out.line(R"(  ".popsection\n.endif");)");
+  out.line("#endif");
 }
 
 class HeaderWriter {
@@ -110,13 +127,13 @@ public:
     for (auto [number, function] : llvm::enumerate(plan.functions)) {
       stubs.emplace_back(plan, function, id);
       if (!isLaunchedByHost(number, hostFunctions))
-        declare(stubs.back());
+        declare(*kernels.emplace_back(&stubs.back()));
     }
     for (const HostPlan &function : hostFunctions)
       declare(hostStubs.emplace_back(plan, function, id));
   }
 
-  GeneratedCode run() const {
+  GeneratedCode run(Bindings bindings) const {
     CodeWriter header, source;
     header.comment(describeFile());
     header.line("#ifndef TRITONC_{}_H", id);
@@ -133,8 +150,7 @@ public:
     if (split) {
       source.comment(
           fmt::format("The implementation of {}.h. Generated by tritonc; do not edit.", stem));
-      source.text += "\n/* For callers in other languages. */\n#ifndef TRITONC_STATUS_LINKAGE\n"
-                     "#define TRITONC_STATUS_LINKAGE __attribute__((weak))\n#endif\n";
+      source.text += exportStatusString;
       source.line("#include \"{}.h\"\n", stem);
       source.text += pushWarnings;
       writeImplementation(source);
@@ -144,7 +160,10 @@ public:
     }
     header.text += popWarnings;
     header.line("#endif");
-    return {std::move(header.text), std::move(source.text)};
+    Interface interface{plan, stem, id, listLinks(), kernels, hostStubs};
+    return {std::move(header.text), std::move(source.text),
+            bindings.rust ? generateRust(interface) : "",
+            bindings.tvmFfi ? generateTvmFfi(interface) : ""};
   }
 
 private:
@@ -158,21 +177,24 @@ private:
     return llvm::any_of(plan.targets, [&](const TargetPlan &t) { return t.backend == backend; });
   }
 
-  std::string describeFile() const {
-    std::vector<std::string> targets, links;
+  std::string listLinks() const {
+    std::vector<std::string> links;
     if (split)
       links.push_back(stem + ".c");
-    for (const TargetPlan &target : plan.targets) {
-      targets.push_back(target.name);
+    for (const TargetPlan &target : plan.targets)
       if (target.backend == Backend::Cpu)
         links.push_back(target.file);
-    }
     links.emplace_back("-ldl -pthread");
     if (llvm::any_of(hostStubs, [](const HostStub &stub) { return stub.function.callsLibrary(); }))
       links.emplace_back("-lm");
+    return llvm::join(links, " ");
+  }
+
+  std::string describeFile() const {
+    auto targets = llvm::map_range(plan.targets, [](const TargetPlan &t) { return t.name; });
     return fmt::format("The kernels of {}, built for {}.\nGenerated by tritonc " TRITONC_VERSION
                        "; do not edit. Link with {}.",
-                       plan.source, llvm::join(targets, ", "), llvm::join(links, " "));
+                       plan.source, llvm::join(targets, ", "), listLinks());
   }
 
   /// Any parameter's name may be a macro of the C library or of the including file, as `EINVAL` is.
@@ -204,11 +226,26 @@ private:
 
   std::string getSymbol(const PublicFunction &function) const { return function.name + "_" + id; }
 
-  /// Also exports each function under its plain name, for callers that do not use the header.
+  /// Gives the functions that stay inline a symbol too, for callers that do not use the header.
+  void writeInlineSymbols(CodeWriter &out) const {
+    for (const std::vector<PublicFunction> &declared : functions) {
+      for (const PublicFunction &function : declared) {
+        if (!function.isAlwaysInline)
+          continue;
+        out.list(fmt::format("{} {}({}", function.result, getSymbol(function),
+                             function.parameters.empty() ? "void" : ""),
+                 function.parameters, ") {");
+        function.body(out);
+        out.line("}}\n");
+      }
+    }
+  }
+
+  /// Also exports each function under its plain name.
   void writeAliases(CodeWriter &out) const {
     for (const std::vector<PublicFunction> &declared : functions)
       for (const PublicFunction &function : declared)
-        if (hasOwnSymbol(function))
+        if (split)
           out.line(
               R"(extern __typeof__({0}) tritonc_plain_{1} __asm__("{0}") __attribute__((alias("{1}")));)",
               function.name, getSymbol(function));
@@ -229,9 +266,9 @@ private:
       for (const PublicFunction &function : declared) {
         if (!function.comment.empty())
           out.comment(function.comment);
-        writeSignature(out, function,
-                       hasOwnSymbol(function) ? ") __asm__(" + quote(getSymbol(function)) + ");"
-                                              : ");");
+        // The plain name is left for the alias.
+        std::string label = getSymbol(function) + (function.isAlwaysInline ? "_inline" : "");
+        writeSignature(out, function, split ? ") __asm__(" + quote(label) + ");" : ");");
       }
       out.blank();
     }
@@ -259,9 +296,9 @@ private:
     for (const TargetPlan &target : plan.targets) {
       if (target.backend == Backend::Cpu)
         continue;
-      out.line("extern const unsigned char {}[] __attribute__((visibility(\"hidden\")));",
+      out.line("extern const uint64_t {}[] TRC_HIDDEN;", getCodeName(target));
+      out.line("TRC_SHARED trc_module {}_modules[TRC_MAX_DEVICES] = TRC_ZERO;",
                getCodeName(target));
-      out.line("TRC_SHARED trc_module {}_modules[TRC_MAX_DEVICES];", getCodeName(target));
     }
     out.line("static const trc_image {}[] = {{", getImagesName(id));
     for (const TargetPlan &target : plan.targets) {
@@ -276,8 +313,15 @@ private:
   }
 
   void writeImplementation(CodeWriter &out) const {
+    // MinGW shares an array between files only if its definition comes before any declaration.
+    out.line("{}", ifHost);
+    for (const TargetPlan &target : plan.targets)
+      if (target.backend != Backend::Cpu)
+        writeCode(out, getCodeName(target), target.image);
+    out.line("#endif\n");
+
     CodeWriter code;
-    code.text = paste(launcher::arithmetic) + paste(launcher::core);
+    code.text = paste(launcher::arithmetic) + paste(launcher::system) + paste(launcher::core);
     for (auto [backend, file] : {std::pair(Backend::Cuda, launcher::cuda),
                                  {Backend::Hip, launcher::hip},
                                  {Backend::Cpu, launcher::cpu}})
@@ -295,15 +339,14 @@ private:
       for (const HostStub &stub : hostStubs)
         writeHostDispatcher(code, stub, stubs, id);
       writeDefinitions(code, /*alwaysInline=*/false);
+      if (split)
+        writeInlineSymbols(code);
     });
     code.text += closeLinkage;
     out.text += versionNames(code.text);
 
-    out.line("#if !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)");
+    out.line("{}", ifHost);
     writeAliases(out);
-    for (const TargetPlan &target : plan.targets)
-      if (target.backend != Backend::Cpu)
-        writeCode(out, getCodeName(target), target.image);
     out.line("#endif\n");
   }
 
@@ -312,6 +355,8 @@ private:
   bool split;
   std::string id;
   std::deque<Stub> stubs;
+  /// Those of `stubs` that are declared.
+  std::vector<const Stub *> kernels;
   std::deque<HostStub> hostStubs;
   /// For each stub that is declared.
   std::vector<std::vector<PublicFunction>> functions;
@@ -320,13 +365,18 @@ private:
 
 } // namespace
 
+std::string paste(llvm::StringRef file) {
+  size_t include = file.find("#include \"");
+  return (file.take_front(include) + file.substr(include).split("\n\n").second + "\n").str();
+}
+
 std::string getImagesName(llvm::StringRef id) { return "tritonc_" + id.str() + "_images"; }
 
 } // namespace headergen
 
 GeneratedCode generateCode(const LaunchPlan &plan, llvm::ArrayRef<HostPlan> hostFunctions,
-                           llvm::StringRef stem, bool split) {
-  return headergen::HeaderWriter(plan, hostFunctions, stem, split).run();
+                           llvm::StringRef stem, bool split, Bindings bindings) {
+  return headergen::HeaderWriter(plan, hostFunctions, stem, split).run(bindings);
 }
 
 } // namespace tritonc

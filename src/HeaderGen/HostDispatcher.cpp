@@ -14,22 +14,6 @@ namespace {
 
 using ParameterKind = HostParameter::Kind;
 
-/// DLPack's code times 256, plus the bits.
-std::string encode(DType type) {
-  static const std::map<DType::Scalar, const char *> codes = {{DType::Int1, "BOOL"},
-                                                              {DType::Bf16, "BFLOAT"},
-                                                              {DType::Fp8E4Nv, "FLOAT8_E4M3FN"},
-                                                              {DType::Fp8E4B8, "FLOAT8_E4M3FNUZ"},
-                                                              {DType::Fp8E5, "FLOAT8_E5M2"},
-                                                              {DType::Fp8E5B16, "FLOAT8_E5M2FNUZ"},
-                                                              {DType::Fp8E4B15, "UINT"}};
-  const char *code = codes.contains(type.scalar) ? codes.at(type.scalar)
-                     : type.isFloat()            ? "FLOAT"
-                     : type.isSigned()           ? "INT"
-                                                 : "UINT";
-  return fmt::format("TRITONC_{} * 256 + {}", code, 8 * type.getByteWidth());
-}
-
 class HostDispatcherWriter {
 public:
   HostDispatcherWriter(CodeWriter &out, const HostStub &stub, const std::deque<Stub> &kernels)
@@ -40,8 +24,8 @@ public:
   }
 
   void writeTables(llvm::StringRef id) {
-    out.line("TRC_SHARED __thread char {}_message[TRC_MESSAGE_BYTES];", stub.prefix);
-    out.line("TRC_SHARED trc_state {}_state;", stub.prefix);
+    out.line("TRC_SHARED __thread char {}_message[TRC_MESSAGE_BYTES] = TRC_ZERO;", stub.prefix);
+    out.line("TRC_SHARED trc_state {}_state = TRC_ZERO;", stub.prefix);
     out.comment("It has no entry points, and only finds a device's image.");
     out.line("static const trc_function {0}_picker = {{{1}, {2}, NULL, 0, 0, &{0}_state}};",
              stub.prefix, getImagesName(id), stub.plan.targets.size());
@@ -90,7 +74,7 @@ public:
     std::vector<std::string> parameters = {"trc_call *call", "int64_t *slot"};
     for (const auto &[number, result] : stub.results)
       parameters.push_back(result.declare());
-    out.list("TRC_SHARED bool " + getTargetFunction(target) + "(", parameters, ") {");
+    out.list("TRC_SHARED_FUNCTION bool " + getTargetFunction(target) + "(", parameters, ") {");
     out.line("(void)slot;");
     for (const auto &[number, result] : stub.results)
       out.line("(void){};", result.name);
@@ -169,7 +153,7 @@ private:
                   llvm::ArrayRef<std::string> last) {
     llvm::append_range(parameters, stub.list(/*withTypes=*/true));
     llvm::append_range(parameters, last);
-    out.list("TRC_SHARED tritonc_status " + stub.prefix + suffix + "(", parameters, ") {");
+    out.list("TRC_SHARED_FUNCTION tritonc_status " + stub.prefix + suffix + "(", parameters, ") {");
     out.line("int64_t slot[{}];", slots.size());
     out.line("trc_call call;");
     out.line("trc_start(&call, {}, {}_message);", quote(stub.function.name), stub.prefix);
@@ -187,7 +171,7 @@ private:
           fmt::format(", where {} is one type among {}", signature.slots[*tensor.typeSlot].name,
                       llvm::join(llvm::map_range(tensor.types, std::mem_fn(&DType::str)), ", "));
     out.line("static const int trc_elements{}[] = {{{}}};", tensor.slot,
-             llvm::join(llvm::map_range(tensor.types, encode), ", "));
+             llvm::join(llvm::map_range(tensor.types, encodeElement), ", "));
     out.line("static const trc_tensor_type trc_type{0} = {{{1}, {2}, {3}, {4}, trc_elements{0}}};",
              tensor.slot, quote(tensor.name), quote(text), tensor.shape.size(),
              tensor.types.size());
@@ -294,7 +278,7 @@ private:
     out.line("{{");
     out.list("const int64_t layout[] = {", layout, layout.empty() ? "0};" : "};");
     failUnless(fmt::format("trc_give(call, {}, {}, {}, {}, layout, {}, {}, &{})", quote(name), name,
-                           encode(result.type), result.shape.size(),
+                           encodeElement(result.type), result.shape.size(),
                            std::max(result.alignment, result.type.getByteWidth()), result.isCopy,
                            slots[result.slot]));
     out.line("}}");

@@ -55,6 +55,31 @@ std::string describeResult(const HostPlan &function, size_t number) {
 
 } // namespace
 
+std::string encodeElement(DType type) {
+  static const std::map<DType::Scalar, const char *> codes = {{DType::Int1, "BOOL"},
+                                                              {DType::Bf16, "BFLOAT"},
+                                                              {DType::Fp8E4Nv, "FLOAT8_E4M3FN"},
+                                                              {DType::Fp8E4B8, "FLOAT8_E4M3FNUZ"},
+                                                              {DType::Fp8E5, "FLOAT8_E5M2"},
+                                                              {DType::Fp8E5B16, "FLOAT8_E5M2FNUZ"},
+                                                              {DType::Fp8E4B15, "UINT"}};
+  const char *code = codes.contains(type.scalar) ? codes.at(type.scalar)
+                     : type.isFloat()            ? "FLOAT"
+                     : type.isSigned()           ? "INT"
+                                                 : "UINT";
+  return fmt::format("TRITONC_{} * 256 + {}", code, 8 * type.getByteWidth());
+}
+
+size_t getMaxResultRank(const std::deque<HostStub> &stubs) {
+  size_t rank = 1;
+  for (const HostStub &stub : stubs)
+    for (const HostProgram &program : stub.function.programs)
+      for (const HostCase &each : program.cases)
+        for (const HostResult &result : each.results)
+          rank = std::max(rank, result.shape.size());
+  return rank;
+}
+
 HostStub::HostStub(const LaunchPlan &plan, const HostPlan &function, llvm::StringRef id)
     : plan(plan), function(function),
       prefix(fmt::format("tritonc_{}_{}", id.str(), function.name)) {

@@ -35,6 +35,12 @@ struct HostStub {
   std::map<size_t, Variable> results;
 };
 
+/// A C expression for DLPack's code times 256, plus the bits.
+std::string encodeElement(DType type);
+
+/// The most dimensions that any result has, and at least 1.
+size_t getMaxResultRank(const std::deque<HostStub> &stubs);
+
 /// Writes PREFIX_plan, PREFIX_call and their tables. `kernels` has a stub for each function of the
 /// plan, and their dispatchers come first.
 void writeHostDispatcher(CodeWriter &out, const HostStub &stub, const std::deque<Stub> &kernels,

@@ -160,7 +160,8 @@ Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> module
 }
 
 static bool isPortable(const DeviceImage &image) {
-  return none_of(ArrayRef<StringRef>{"wgmma.", "setmaxnreg.", "tcgen05."},
+  return !image.assembly.empty() &&
+         none_of(ArrayRef<StringRef>{"wgmma.", "setmaxnreg.", "tcgen05."},
                  [&](StringRef name) { return StringRef(image.assembly).contains(name); });
 }
 
@@ -170,7 +171,8 @@ static std::string portablePtx(const DeviceImage &image) {
   return (before + ".target " + image.chip->name + after).str();
 }
 
-Expected<std::string> makeFatbin(ArrayRef<DeviceImage> images, const CodegenOptions &options) {
+Expected<std::string> makeFatbin(ArrayRef<DeviceImage> images, const CodegenOptions &options,
+                                 bool compress) {
   Expected<std::string> fatbinary = findTool("fatbinary", options);
   if (!fatbinary)
     return fatbinary.takeError();
@@ -180,6 +182,8 @@ Expected<std::string> makeFatbin(ArrayRef<DeviceImage> images, const CodegenOpti
 
   std::vector<std::string> arguments = {"--64", std::string("--ident=") + imageMark,
                                         "--create=" + workspace->pathOf("kernels.fatbin")};
+  if (compress)
+    arguments.emplace_back("--compress-all");
   auto add = [&](const std::string &kind, const std::string &architecture, StringRef contents) {
     std::string name = architecture + "." + kind;
     arguments.push_back(fmt::format("--image3=kind={},sm={},file={}", kind,

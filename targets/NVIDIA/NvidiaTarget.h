@@ -12,9 +12,11 @@ const Target *findTarget(llvm::StringRef name);
 /// 90 for `sm_90`.
 unsigned computeCapability(const Chip &chip);
 
-/// Packs images for the CUDA driver. Those that later chips can run are included as PTX too.
+/// Packs images for the CUDA driver. Those that later chips can run are included as PTX too, if
+/// they come with their assembly. The toolkit's own compression suits every driver that its cubins
+/// do.
 llvm::Expected<std::string> makeFatbin(llvm::ArrayRef<DeviceImage> images,
-                                       const CodegenOptions &options);
+                                       const CodegenOptions &options, bool compress = false);
 
 } // namespace tritonc::nvidia
 

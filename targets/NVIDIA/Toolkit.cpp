@@ -25,6 +25,13 @@ static std::vector<std::string> toolkitRoots(const CodegenOptions &options) {
   std::string prefix = rootOf(sys::fs::getMainExecutable(nullptr, nullptr));
   roots.push_back(prefix + "/libexec/tritonc/cuda");
   roots.push_back(prefix + "/cuda");
+  // Where pip puts NVIDIA's wheels, if it installed tritonc too.
+  std::error_code error;
+  for (sys::fs::directory_iterator folder(prefix + "/lib", error), end; !error && folder != end;
+       folder.increment(error))
+    if (sys::path::filename(folder->path()).starts_with("python3"))
+      for (const char *packages : {"/site-packages", "/dist-packages"})
+        roots.push_back(folder->path() + packages + "/nvidia/cu13");
   for (StringRef variable : {"CUDA_HOME", "CUDA_PATH"})
     if (std::optional<std::string> root = sys::Process::GetEnv(variable))
       roots.push_back(*root);

@@ -1,14 +1,13 @@
-#define _GNU_SOURCE
 #include "mock_driver.h"
+#include "mock_images.h"
 
-#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { INVALID_VALUE = 1, NO_DEVICE = 100, INVALID_IMAGE = 200, NO_CONTEXT = 201, NOT_FOUND = 500 };
 enum { CAPTURE_UNSUPPORTED = 900 };
-enum { MAX_DEVICES = 4, FATBIN_MAGIC = 0xBA55ED50 };
+enum { MAX_DEVICES = 4 };
 
 typedef struct kernel {
   struct kernel *next;
@@ -18,8 +17,7 @@ typedef struct kernel {
 } kernel;
 
 typedef struct module {
-  char *image;
-  size_t bytes;
+  mock_image image;
   int device;
   kernel *kernels;
 } module;
@@ -74,18 +72,10 @@ static int is_capturing(const mock_stream *stream) {
   return error
 
 static int load(module **result, const void *image) {
-  const Elf64_Ehdr *elf = image;
-  size_t bytes = 0;
-  if (memcmp(image, ELFMAG, SELFMAG) == 0) {
-    size_t sections = elf->e_shoff + (size_t)elf->e_shnum * elf->e_shentsize;
-    size_t segments = elf->e_phoff + (size_t)elf->e_phnum * elf->e_phentsize;
-    bytes = sections > segments ? sections : segments;
-  } else if (*(const uint32_t *)image == FATBIN_MAGIC) {
-    bytes = 16 + ((const uint64_t *)image)[1];
-  }
-  REQUIRE(bytes, INVALID_IMAGE);
+  mock_image unpacked = mock_unpack(image);
+  REQUIRE(unpacked.code, INVALID_IMAGE);
   *result = malloc(sizeof **result);
-  **result = (module){memcpy(malloc(bytes), image, bytes), bytes, hip_device, NULL};
+  **result = (module){unpacked, hip_device, NULL};
   ++mock.loads;
   return 0;
 }
@@ -97,13 +87,13 @@ static void unload(module *unloaded) {
     free(dead->symbol);
     free(dead);
   }
-  free(unloaded->image);
+  free(unloaded->image.code);
   free(unloaded);
   ++mock.unloads;
 }
 
 static int find(kernel **result, module *owner, const char *symbol) {
-  REQUIRE(memmem(owner->image, owner->bytes, symbol, strlen(symbol) + 1), NOT_FOUND);
+  REQUIRE(mock_has_symbol(&owner->image, symbol), NOT_FOUND);
   *result = malloc(sizeof **result);
   **result = (kernel){owner->kernels, owner, strdup(symbol), {0}};
   owner->kernels = *result;
@@ -123,15 +113,19 @@ static int launch(const kernel *function, mock_launch what) {
     REQUIRE(what.shared_bytes <= (limit ? limit : 48 << 10), INVALID_VALUE);
   }
   what.symbol = function->symbol;
-  what.image = function->module->image;
+  what.image = function->module->image.code;
+  what.has_ptx = function->module->image.has_ptx;
   ++mock.launches;
   if (getenv("MOCK_LOG"))
     printf("launch %s grid %u %u %u threads %u\n", what.symbol, what.grid[0], what.grid[1],
            what.grid[2], what.threads);
   if (getenv("MOCK_SHARED"))
     printf("shared %u\n", what.shared_bytes);
+  if (getenv("MOCK_PLACE"))
+    printf("device %d stream %d\n", what.context->device, what.stream != NULL);
   for (int i = 0; getenv("MOCK_PARAMETERS") && i < atoi(getenv("MOCK_PARAMETERS")); ++i)
     printf("%llu\n", *(unsigned long long *)what.parameters[i]);
+  fflush(stdout);
   if (mock.on_launch)
     mock.on_launch(&what);
   return 0;
@@ -224,6 +218,7 @@ API(cuDeviceGetAttribute, (int *value, int attribute, int device),
 API(cuDriverGetVersion, (int *version), *version = driver_version())
 API(cuStreamIsCapturing, (mock_stream *stream, int *status), *status = is_capturing(stream))
 API(cuDevicePrimaryCtxRetain, (mock_context **context, int device), *context = &primaries[0][device])
+API(cuDevicePrimaryCtxRelease_v2, (int device), )
 API(cuCtxGetCurrent, (mock_context **context), *context = current)
 API(cuCtxSetCurrent, (mock_context *context), current = context)
 API(cuCtxPushCurrent_v2, (mock_context *context), pushed_over = current; current = context)
@@ -265,6 +260,7 @@ BOTH(cuMemsetD16Async, hipMemsetD16Async, (uint16_t *to, uint16_t value, size_t 
 BOTH(cuMemsetD32Async, hipMemsetD32Async, (uint32_t *to, uint32_t value, size_t count), while (count--) *to++ = value)
 
 /* What only `tritonc run` needs. */
+#ifndef _WIN32
 BOTH(cuDeviceGetName, hipDeviceGetName, (char *name, int size, int device), strcpy(name, "Mock GPU"))
 BOTH(cuMemAlloc_v2, hipMalloc, (void **address, size_t bytes), *address = aligned_alloc(256, (bytes | 255) + 1))
 BOTH(cuMemFree_v2, hipFree, (void *address), free(address))
@@ -276,4 +272,5 @@ BOTH(cuEventCreate, hipEventCreateWithFlags, (void **event), *event = &mock)
 BOTH(cuEventDestroy_v2, hipEventDestroy, (void), )
 BOTH(cuEventRecord, hipEventRecord, (void), )
 BOTH(cuEventElapsedTime, hipEventElapsedTime, (float *milliseconds), *milliseconds = 1)
+#endif
 /* clang-format on */

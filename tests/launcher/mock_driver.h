@@ -6,7 +6,8 @@
  *
  * MOCK_DEVICES lists the devices, as in "sm_90,sm_80,gfx942". With MOCK_LOG set, each launch prints
  * a line, and with MOCK_PARAMETERS=N, 8 bytes of each of its first N parameters. MOCK_SHARED adds
- * its shared memory. MOCK_VERSION is what cuDriverGetVersion gives. */
+ * its shared memory, and MOCK_PLACE its device and whether it has a stream. MOCK_VERSION is what
+ * cuDriverGetVersion gives. */
 
 #include <stdint.h>
 
@@ -27,7 +28,7 @@ typedef struct {
   unsigned grid[3], threads, shared_bytes;
   void *stream;
   void **parameters;
-  int cooperative, dependent;
+  int cooperative, dependent, has_ptx;
 } mock_launch;
 
 /* What cuTensorMapEncodeTiled leaves in a map. */

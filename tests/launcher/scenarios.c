@@ -117,12 +117,12 @@ static void capture(bool keeps_dependence) {
 }
 
 static void capture_before_12_3(void) {
-  setenv("MOCK_VERSION", "12020", 1);
+  putenv("MOCK_VERSION=12020");
   capture(false);
 }
 
 static void capture_from_12_3(void) {
-  setenv("MOCK_VERSION", "12030", 1);
+  putenv("MOCK_VERSION=12030");
   capture(true);
 }
 
@@ -161,7 +161,7 @@ static void unsupported_device(void) {
 }
 
 static void later_device(void) {
-  EXPECT(increment(NULL, data, 1) == 0 && memcmp(last.image, "\177ELF", 4) != 0);
+  EXPECT(increment(NULL, data, 1) == 0 && last.has_ptx);
   EXPECT(multiply() == TRITONC_ERROR_UNSUPPORTED_DEVICE);
 }
 
@@ -260,6 +260,7 @@ static void hip_errors(void) {
   fail_each(calls, launch_on_hip, TRITONC_HIP_ERROR_BASE);
 }
 
+#ifndef _WIN32
 int __sanitizer_install_malloc_and_free_hooks(void (*)(const void *, size_t),
                                               void (*)(const void *));
 static int allocations;
@@ -272,6 +273,7 @@ static void no_allocation(void) {
   allocations = 0;
   EXPECT(increment(NULL, data, 1000) == 0 && multiply() == 0 && allocations == 0);
 }
+#endif
 
 #define SCENARIO(name) {#name, name}
 static const struct {
@@ -296,7 +298,9 @@ static const struct {
     SCENARIO(reloading),
     SCENARIO(injected_errors),
     SCENARIO(threads),
+#ifndef _WIN32
     SCENARIO(no_allocation),
+#endif
     SCENARIO(hip_devices),
     SCENARIO(hip_errors),
     SCENARIO(hip_threads),

@@ -1,7 +1,9 @@
 from __future__ import annotations
 
+import importlib.util
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +14,19 @@ EXAMPLES = ROOT / "examples"
 LAUNCHER = ROOT / "tests/launcher"
 PRELUDE = "import triton\nimport triton.language as tl\n\n\n"
 
+# What tools/test sets up, unless this Python has PyTorch itself.
+BRIDGE_PYTHON = Path(sys.executable) if importlib.util.find_spec("torch") else ROOT / "build/bridge/bin/python"
+# Debian 12 has PyTorch 1.13, where a method that Triton needs still has its earlier name.
+TORCH_START = """
+import torch
+if not hasattr(torch.Tensor, "untyped_storage"):
+    torch.Tensor.untyped_storage = torch.Tensor._storage
+"""
 
-def run(*command: str | Path, status: int = 0, cwd: Path | None = None) -> str:
+
+def run(*command: str | Path, status: int = 0, cwd: Path | None = None, timeout: int = 300) -> str:
     """Runs a command, checks its exit status and returns all that it printed."""
-    done = subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=300)
+    done = subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=timeout)
     output = done.stdout.decode(errors="replace")
     assert done.returncode == status, output
     return output
@@ -58,6 +69,16 @@ def matmul_flags(m: int = 128, n: int = 256, k: int = 64) -> list[str]:
 def build_mock_driver(folder: Path, *flags: str, compiler: str = "cc") -> Path:
     """Builds the mock under the names of both drivers, and returns the library."""
     library = folder / "libcuda.so.1"
-    run(compiler, "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", *flags, LAUNCHER / "mock_driver.c", "-o", library)
+    run(
+        compiler,
+        "-shared",
+        "-fPIC",
+        "-Wl,-soname,libcuda.so.1",
+        *flags,
+        LAUNCHER / "mock_driver.c",
+        "-lzstd",
+        "-o",
+        library,
+    )
     (folder / "libamdhip64.so.7").symlink_to(library)
     return library

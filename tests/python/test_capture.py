@@ -2,24 +2,13 @@
 
 from __future__ import annotations
 
-import importlib.util
 import shlex
-import sys
 from pathlib import Path
 
 import pytest
-from support import PRELUDE, ROOT, Tritonc, run
+from support import BRIDGE_PYTHON, PRELUDE, ROOT, TORCH_START, Tritonc, run
 
-# What tools/test sets up, unless this Python has PyTorch itself.
-PYTHON = Path(sys.executable) if importlib.util.find_spec("torch") else ROOT / "build/bridge/bin/python"
-pytestmark = pytest.mark.skipif(not PYTHON.exists(), reason="PyTorch is not installed; tools/test installs it")
-
-# Debian 12 has PyTorch 1.13, where a method that Triton needs still has its earlier name.
-START = """
-import torch
-if not hasattr(torch.Tensor, "untyped_storage"):
-    torch.Tensor.untyped_storage = torch.Tensor._storage
-"""
+pytestmark = pytest.mark.skipif(not BRIDGE_PYTHON.exists(), reason="PyTorch is not installed; tools/test installs it")
 
 PROGRAM = """
 OFFSET = tl.constexpr(torch.tensor(3).item())
@@ -40,8 +29,8 @@ print("last", x[-1].item())
 def capture(
     tritonc: Tritonc, *options: str, program: str = PROGRAM, extra: str = "0", status: int = 0, interpret: bool = True
 ) -> str:
-    Path("program.py").write_text(PRELUDE + START + program.replace("EXTRA", extra))
-    command = ["env", f"TRITON_INTERPRET={interpret:d}", f"PYTHONPATH={ROOT / 'tools/capture'}", PYTHON]
+    Path("program.py").write_text(PRELUDE + TORCH_START + program.replace("EXTRA", extra))
+    command = ["env", f"TRITON_INTERPRET={interpret:d}", f"PYTHONPATH={ROOT / 'tools/capture'}", BRIDGE_PYTHON]
     return run(*command, "-m", "tritonc_capture", "--tritonc", tritonc.path, *options, "program.py", status=status)
 
 

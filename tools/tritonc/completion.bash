@@ -13,6 +13,7 @@ _tritonc() {
     -t | --target) words=$("$1" --help | grep -oE '\b(sm_[0-9]+|gfx[0-9a-f]+|cpu|native)\b' | sort -u) ;;
     -d | --device) words="interpreter cpu cuda hip emulate" ;;
     --emit) words="ast tile tilegpu llvm ptx amdgcn" ;;
+    --bindings) words="rust tvm-ffi" ;;
     --tune) words="auto always never" ;;
     *)
       if [[ $current == -* ]]; then

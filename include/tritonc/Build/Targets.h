@@ -18,6 +18,10 @@ llvm::Expected<const CodeGenerator *> parseTarget(llvm::StringRef name);
 llvm::Expected<std::string> packFatbin(llvm::ArrayRef<const CodeGenerator *> targets,
                                        llvm::ArrayRef<Image> images, const CodegenOptions &options);
 
+/// What a header embeds of a GPU target's image, for its driver to load.
+llvm::Expected<std::string> packForHeader(const CodeGenerator &target, const Image &image,
+                                          const CodegenOptions &options, bool mayCompress);
+
 } // namespace tritonc
 
 #endif

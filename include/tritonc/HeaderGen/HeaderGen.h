@@ -13,12 +13,21 @@ struct GeneratedCode {
   std::string header;
   /// Empty unless the code was split.
   std::string source;
+  /// Empty unless those bindings were asked for.
+  std::string rust = {};
+  std::string tvmFfi = {};
+};
+
+struct Bindings {
+  /// It needs a split header.
+  bool rust = false;
+  bool tvmFfi = false;
 };
 
 /// `stem` names the files, without a folder. With `split`, the header only declares. The
 /// functions of the plan that host functions launch are not declared.
 GeneratedCode generateCode(const LaunchPlan &plan, llvm::ArrayRef<HostPlan> hostFunctions,
-                           llvm::StringRef stem, bool split);
+                           llvm::StringRef stem, bool split, Bindings bindings = {});
 
 std::string generateManifest(const LaunchPlan &plan, llvm::ArrayRef<HostPlan> hostFunctions);
 

@@ -1,18 +1,13 @@
 #ifndef TRC_CORE_H
 #define TRC_CORE_H
 
-#include "tritonc/Launcher/Status.h"
+#include "tritonc/Launcher/System.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/* One copy in each program or shared library. */
-#define TRC_SHARED __attribute__((weak, visibility("hidden")))
 
 enum { TRC_CUDA, TRC_HIP, TRC_CPU, TRC_ANY_GPU };
 enum { TRC_COOPERATIVE = 1, TRC_DEPENDENT = 2 };
@@ -32,7 +27,7 @@ typedef struct {
   const char *target;
   /* Later devices can run it too. */
   bool portable;
-  const unsigned char *code;
+  const void *code;
   trc_module *modules;
 } trc_image;
 
@@ -107,13 +102,13 @@ typedef struct trc_backend {
 } trc_backend;
 
 /* Guards loading and unloading. A launch of a loaded function does not take it. */
-TRC_SHARED pthread_mutex_t trc_mutex = PTHREAD_MUTEX_INITIALIZER;
+TRC_SHARED trc_mutex_type trc_mutex = TRC_MUTEX_INIT;
 
 /* Fills a struct of function pointers from a list of names that ends in an empty one. */
 TRITONC_INLINE bool trc_bind(void *library, const char *names, void *functions) {
   char *slot = (char *)functions;
   for (; *names; names += strlen(names) + 1, slot += sizeof(void *)) {
-    void *address = dlsym(library, names);
+    void *address = trc_find_symbol(library, names);
     if (!address)
       return false;
     memcpy(slot, &address, sizeof address);
@@ -196,12 +191,12 @@ TRITONC_INLINE tritonc_status trc_acquire(trc_launch *launch) {
     return TRITONC_SUCCESS;
   __atomic_sub_fetch(&state->launches, 1, __ATOMIC_SEQ_CST);
 
-  pthread_mutex_lock(&trc_mutex);
+  trc_lock(&trc_mutex);
   const tritonc_status status = *slot ? TRITONC_SUCCESS : trc_load_device(launch, slot);
   launch->loaded = *slot;
   if (launch->loaded)
     __atomic_add_fetch(&state->launches, 1, __ATOMIC_SEQ_CST);
-  pthread_mutex_unlock(&trc_mutex);
+  trc_unlock(&trc_mutex);
   return status;
 }
 
@@ -319,7 +314,7 @@ TRITONC_INLINE tritonc_status trc_load(const trc_function *function, int kind) {
 TRITONC_INLINE tritonc_status trc_unload(const trc_function *function, int kind) {
   trc_state *state = function->state;
   tritonc_status status = TRITONC_SUCCESS;
-  pthread_mutex_lock(&trc_mutex);
+  trc_lock(&trc_mutex);
   for (int i = 0; i < TRC_CPU * TRC_MAX_DEVICES; ++i) {
     const int backend = i / TRC_MAX_DEVICES, device = i % TRC_MAX_DEVICES;
     trc_loaded *loaded = state->loaded[backend][device];
@@ -327,11 +322,11 @@ TRITONC_INLINE tritonc_status trc_unload(const trc_function *function, int kind)
       continue;
     __atomic_store_n(&state->loaded[backend][device], (trc_loaded *)NULL, __ATOMIC_SEQ_CST);
     while (__atomic_load_n(&state->launches, __ATOMIC_SEQ_CST))
-      sched_yield();
+      trc_yield();
     const tritonc_status released = trc_release(function, loaded, device);
     status = status ? status : released;
   }
-  pthread_mutex_unlock(&trc_mutex);
+  trc_unlock(&trc_mutex);
   return status;
 }
 

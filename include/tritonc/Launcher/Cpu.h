@@ -3,6 +3,10 @@
 
 #include "tritonc/Launcher/Core.h"
 
+#ifdef _WIN32
+#error "The cpu target is for Linux. For Windows, build this header with GPU targets only."
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -84,11 +84,11 @@ typedef struct {
   int devices;
 } trc_cuda_driver;
 
-TRC_SHARED trc_cuda_driver trc_cuda;
-TRC_SHARED pthread_once_t trc_cuda_once = PTHREAD_ONCE_INIT;
+TRC_SHARED trc_cuda_driver trc_cuda = TRC_ZERO;
+TRC_SHARED trc_once_type trc_cuda_once = TRC_ONCE_INIT;
 
 TRITONC_INLINE tritonc_status trc_cuda_start(void) {
-  trc_cuda.library = dlopen("libcuda.so.1", RTLD_NOW);
+  trc_cuda.library = trc_open_library(TRITONC_CUDA_LIBRARY);
   if (!trc_cuda.library)
     return TRITONC_ERROR_NO_DRIVER;
   if (!trc_bind(trc_cuda.library, TRC_CUDA_API(TRC_NAME), &trc_cuda))
@@ -108,7 +108,7 @@ TRITONC_INLINE tritonc_status trc_cuda_start(void) {
 TRITONC_INLINE void trc_cuda_start_once(void) { trc_cuda.status = trc_cuda_start(); }
 
 TRITONC_INLINE tritonc_status trc_cuda_open(void) {
-  pthread_once(&trc_cuda_once, trc_cuda_start_once);
+  trc_once(&trc_cuda_once, trc_cuda_start_once);
   return trc_cuda.status;
 }
 

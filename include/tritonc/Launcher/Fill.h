@@ -21,7 +21,7 @@ TRITONC_INLINE tritonc_status trc_driver_fill(const trc_launch *launch, void *li
     int (*words)(uint64_t, unsigned, size_t, void *);
   } fill;
   const int is_hip = launch->backend->kind == TRC_HIP;
-  fill.found = dlsym(library, names[is_hip][width / 2]);
+  fill.found = trc_find_symbol(library, names[is_hip][width / 2]);
   if (!fill.found)
     return TRITONC_ERROR_OLD_DRIVER;
   const int error = width == 1 ? fill.bytes(address, (unsigned char)pattern, count, launch->stream)

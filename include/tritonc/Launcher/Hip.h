@@ -48,19 +48,23 @@ typedef struct {
   int devices;
 } trc_hip_driver;
 
-TRC_SHARED trc_hip_driver trc_hip;
-TRC_SHARED pthread_once_t trc_hip_once = PTHREAD_ONCE_INIT;
+TRC_SHARED trc_hip_driver trc_hip = TRC_ZERO;
+TRC_SHARED trc_once_type trc_hip_once = TRC_ONCE_INIT;
 
 TRITONC_INLINE tritonc_status trc_hip_status(int error) {
   return error ? TRITONC_HIP_ERROR_BASE + error : TRITONC_SUCCESS;
 }
 
 TRITONC_INLINE tritonc_status trc_hip_start(void) {
-  static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so",
-                                      "/opt/rocm/lib/libamdhip64.so"};
+  static const char *const names[] = {TRITONC_HIP_7_LIBRARY, TRITONC_HIP_6_LIBRARY,
+#ifndef _WIN32
+                                      "libamdhip64.so", "/opt/rocm/lib/libamdhip64.so"
+#endif
+  };
+  const size_t count = sizeof names / sizeof *names;
   /* The runtime that the program has loaded comes first: its streams mean nothing to another. */
-  for (int i = 0; i < 8 && !trc_hip.library; ++i)
-    trc_hip.library = dlopen(names[i % 4], i < 4 ? RTLD_NOW | RTLD_NOLOAD : RTLD_NOW);
+  for (size_t i = 0; i < 2 * count && !trc_hip.library; ++i)
+    trc_hip.library = i < count ? trc_find_library(names[i]) : trc_open_library(names[i - count]);
   if (!trc_hip.library)
     return TRITONC_ERROR_NO_DRIVER;
   if (!trc_bind(trc_hip.library, TRC_HIP_API(TRC_NAME), &trc_hip))
@@ -77,7 +81,7 @@ TRITONC_INLINE tritonc_status trc_hip_start(void) {
 TRITONC_INLINE void trc_hip_start_once(void) { trc_hip.status = trc_hip_start(); }
 
 TRITONC_INLINE tritonc_status trc_hip_open(void) {
-  pthread_once(&trc_hip_once, trc_hip_start_once);
+  trc_once(&trc_hip_once, trc_hip_start_once);
   return trc_hip.status;
 }
 

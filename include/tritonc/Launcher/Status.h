@@ -22,14 +22,26 @@
 #define TRITONC_ERROR_DEVICE (-20)
 #define TRITONC_ERROR_RAISED (-21)
 #define TRITONC_HIP_ERROR_BASE 100000
+#ifdef _WIN32
+#define TRITONC_CUDA_LIBRARY "nvcuda.dll"
+#define TRITONC_HIP_6_LIBRARY "amdhip64_6.dll"
+#define TRITONC_HIP_7_LIBRARY "amdhip64_7.dll"
+#else
+#define TRITONC_CUDA_LIBRARY "libcuda.so.1"
+#define TRITONC_HIP_6_LIBRARY "libamdhip64.so.6"
+#define TRITONC_HIP_7_LIBRARY "libamdhip64.so.7"
+#endif
 
 #ifndef TRITONC_STATUS_H
 #define TRITONC_STATUS_H
 
 #include "tritonc/Launcher/Types.h"
 
-#include <dlfcn.h>
 #include <string.h>
+
+#ifndef _WIN32
+#include <dlfcn.h>
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -48,14 +60,27 @@ extern "C" {
 #define TRITONC_CHOSEN(name, suffix) TRITONC_PASTE(name, gpu, suffix)
 #endif
 
+#ifdef _WIN32
+void *tritonc_find_library(const char *name) __asm__("GetModuleHandleA");
+void *tritonc_find_symbol(void *library, const char *name) __asm__("GetProcAddress");
+#endif
+
 /* Sets a function pointer from a library that is loaded already, if there is one of that name. */
 TRITONC_INLINE void tritonc_find_loaded(const char *library, const char *name, void *function) {
+#ifdef _WIN32
+  void *handle = tritonc_find_library(library);
+  if (handle) {
+    void *address = tritonc_find_symbol(handle, name);
+    memcpy(function, &address, sizeof address);
+  }
+#else
   void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
   if (handle) {
     void *address = dlsym(handle, name);
     memcpy(function, &address, sizeof address);
     dlclose(handle);
   }
+#endif
 }
 
 /* What a status means. The text is never null, and is not to be freed. */
@@ -90,12 +115,12 @@ TRITONC_STATUS_LINKAGE const char *tritonc_status_string(tritonc_status status) 
     return own[-status];
   if (status < TRITONC_HIP_ERROR_BASE) {
     int (*describe)(int, const char **) = NULL;
-    tritonc_find_loaded("libcuda.so.1", "cuGetErrorString", &describe);
+    tritonc_find_loaded(TRITONC_CUDA_LIBRARY, "cuGetErrorString", &describe);
     return describe && describe(status, &text) == 0 && text ? text : "CUDA driver error";
   } else {
     const char *(*describe)(int) = NULL;
-    tritonc_find_loaded("libamdhip64.so.6", "hipGetErrorString", &describe);
-    tritonc_find_loaded("libamdhip64.so.7", "hipGetErrorString", &describe);
+    tritonc_find_loaded(TRITONC_HIP_6_LIBRARY, "hipGetErrorString", &describe);
+    tritonc_find_loaded(TRITONC_HIP_7_LIBRARY, "hipGetErrorString", &describe);
     text = describe ? describe(status - TRITONC_HIP_ERROR_BASE) : NULL;
     return text ? text : "HIP runtime error";
   }
