@@ -220,9 +220,14 @@ class _Reader:
 
 
 def describe(
-    kernel: Any, args: Sequence[Any], kwargs: Mapping[str, Any], grid: Any, ones_are_constants: bool
+    kernel: Any,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    grid: Any,
+    ones_are_constants: bool,
+    take_snapshot: Callable[[Mapping[str, Any]], str] | None = None,
 ) -> Launch:
-    """`kernel` is Triton's JITFunction or InterpretedFunction."""
+    """`kernel` is Triton's JITFunction or InterpretedFunction. With `take_snapshot`, that always gives the text."""
     declared = inspect.signature(kernel.fn)
     bound = declared.bind(*args, **{key: value for key, value in kwargs.items() if key in declared.parameters})
     bound.apply_defaults()
@@ -234,9 +239,13 @@ def describe(
 
     flags = [f"--{option.replace('_', '-')}" for option in ("debug", "launch_cooperative_grid") if kwargs.get(option)]
     flags += [] if kwargs.get("enable_fp_fusion", True) else ["--no-fp-fusion"]
+    if take_snapshot:
+        text: str | None = take_snapshot(reader.named)
+    else:
+        text = None if is_in_its_file(kernel) and not reader.named else snapshot(kernel, reader.named)
     return Launch(
         function=kernel.fn,
-        text=None if is_in_its_file(kernel) and not reader.named else snapshot(kernel, reader.named),
+        text=text,
         parameters=tuple(parameters),
         grid=(*sides, 1, 1)[:3],
         num_warps=kwargs.get("num_warps") or 4,

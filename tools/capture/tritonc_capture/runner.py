@@ -32,7 +32,7 @@ def _c_type(argument: Argument) -> tuple[str, Any]:
     )
 
 
-def _native_target(launch: Launch) -> str:
+def native_target(launch: Launch) -> str:
     devices = [tensor.value.device for tensor in launch.tensors if tensor.value.is_cuda]
     if not devices and (launch.tensors or not torch.cuda.is_available()):
         return "cpu"
@@ -67,13 +67,13 @@ class Runner:
         """For each specialization, the names that tritonc asked to be given with `-D`."""
 
     def compiles(self, launch: Launch) -> bool:
-        return not isinstance(self._stub(launch, _native_target(launch)), str)
+        return not isinstance(self._stub(launch, native_target(launch)), str)
 
     def run(self, launch: Launch) -> None:
         if self._device:
             self._run_on_files(launch, self._device)
             return
-        target = _native_target(launch)
+        target = native_target(launch)
         stub = self._stub(launch, target)
         if isinstance(stub, str):
             raise CaptureError(stub)

@@ -4,6 +4,9 @@ Such a kernel was generated or patched, closes over the variables of a function,
 the kernel's current text, and binds each name in it to what the running program has: a constant is spelled out, what a
 module defines is imported, and other functions are copied in the same way. All copies share one scope, so a name that
 two of them use for different things is changed.
+
+A *whole* snapshot imports only Triton and the standard library, and copies all else. It can be compiled on another
+machine, and any edit that matters to the kernel changes its text.
 """
 
 from __future__ import annotations
@@ -15,6 +18,7 @@ import sys
 import textwrap
 import types
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +39,9 @@ def _plain(function: Any) -> Any:
 
 
 def _original_text(function: Any) -> str:
+    # Triton read this as the function was defined, and the file may have changed since.
+    if lines := getattr(function, "raw_src", None):
+        return textwrap.dedent("".join(lines))
     try:
         return textwrap.dedent(inspect.getsource(_plain(function)))
     except (OSError, TypeError) as error:
@@ -52,11 +59,16 @@ def is_in_its_file(function: Any) -> bool:
     return "<" not in plain.__qualname__ and Path(plain.__code__.co_filename).is_file() and not is_patched(function)
 
 
+def _is_built_in(module: str) -> bool:
+    """Whether tritonc needs no file for a module."""
+    return is_triton_module(module) or module.partition(".")[0] in sys.stdlib_module_names
+
+
 def _home(value: Any) -> str | None:
     """The module that a function or a class can be imported from."""
     plain = _plain(value)
     name = getattr(plain, "__module__", None) or ""
-    if is_triton_module(name) or name.partition(".")[0] in sys.stdlib_module_names:
+    if _is_built_in(name):
         return name
     module = sys.modules.get(name)
     if getattr(module, plain.__name__, None) is not value or is_patched(value):
@@ -77,8 +89,26 @@ def visible_names(function: Any) -> Mapping[str, Any]:
     return names
 
 
+@dataclass(frozen=True, eq=False)
+class Use:
+    """The value that a module's variable had when a snapshot was taken."""
+
+    scope: Mapping[str, Any]
+    name: str
+    value: Any
+
+    @property
+    def may_change(self) -> bool:
+        return not isinstance(self.value, types.ModuleType) or not _is_built_in(self.value.__name__)
+
+    def holds(self) -> bool:
+        return self.scope.get(self.name) is self.value
+
+
 class _Module:
-    def __init__(self) -> None:
+    def __init__(self, is_whole: bool = False) -> None:
+        self._is_whole = is_whole
+        self.uses: dict[tuple[int, str], Use] = {}
         self.statements = ["import triton", "import triton.language as tl"]
         self._bound: dict[str, Any] = {"triton": triton, "tl": tl}
 
@@ -88,6 +118,13 @@ class _Module:
         for name, value in arguments.items():
             self.statements.append(self._define(name, value))
         self.statements.append(self._copy(kernel.fn.__name__, kernel))
+
+    def text(self) -> str:
+        return "\n".join(self.statements).replace("\n" * 5, "\n" * 3).strip() + "\n"
+
+    def _use(self, scope: Mapping[str, Any], name: str) -> None:
+        if name in scope:
+            self.uses[id(scope), name] = Use(scope, name, scope[name])
 
     def _bind(self, name: str, value: Any) -> str:
         """Returns the name that the value got."""
@@ -104,10 +141,12 @@ class _Module:
 
     def _define(self, name: str, value: Any) -> str:
         if isinstance(value, types.ModuleType):
+            if self._is_whole and not _is_built_in(value.__name__):
+                raise CaptureError(f"the module `{value.__name__}` is used as a value")
             return f"import {value.__name__} as {name}"
         if type(value).__name__ == "constexpr" or not (callable(value) and hasattr(value, "__name__")):
             return f"{name} = {self._spell(value)}"
-        if home := _home(value):
+        if (home := _home(value)) and (_is_built_in(home) or not self._is_whole):
             return f"from {home} import {value.__name__}" + (f" as {name}" if name != value.__name__ else "")
         if hasattr(value, "_fields"):
             return f"import collections\n{name} = collections.namedtuple({value.__name__!r}, {value._fields!r})"
@@ -120,7 +159,7 @@ class _Module:
         except SyntaxError as error:
             raise CaptureError(f"cannot read the source of `{value!r}`: {error}") from error
         if isinstance(definition, ast.ClassDef):
-            self._bind_free_names(definition, visible_names(value))
+            self._bind_free_names(definition, value)
         elif isinstance(definition, ast.FunctionDef):
             self._rewrite_function(definition, value)
         else:
@@ -137,7 +176,7 @@ class _Module:
         parameters = [node for node in ast.walk(header) if isinstance(node, ast.arg)]
         for parameter in parameters:
             parameter.annotation = None
-        self._bind_free_names(definition, visible_names(function))
+        self._bind_free_names(definition, function)
 
         for parameter in filter(lambda each: each.arg in declared, parameters):
             if "constexpr" in str(declared[parameter.arg].annotation):
@@ -151,16 +190,52 @@ class _Module:
             decorator = "triton.jit(debug=True)" if getattr(function, "debug", False) else "triton.jit"
             definition.decorator_list = [ast.Name(decorator)]
 
-    def _bind_free_names(self, definition: ast.AST, visible: Mapping[str, Any]) -> None:
+    def _bind_free_names(self, definition: ast.AST, owner: Any) -> None:
+        visible = visible_names(owner)
+        scope = getattr(_plain(owner), "__globals__", visible)
         nodes = list(ast.walk(definition))
         names = [node for node in nodes if isinstance(node, ast.Name)]
         local = {node.arg for node in nodes if isinstance(node, ast.arg)}
         local |= {node.id for node in names if not isinstance(node.ctx, ast.Load)}
+        if self._is_whole:
+            self._bind_members(definition, {name: visible[name] for name in visible.keys() - local})
         for node in names:
             if node.id in visible and node.id not in local:
+                self._use(scope, node.id)
                 # What cannot be written stays undefined, which matters only if a branch that is compiled reads it.
                 with contextlib.suppress(CaptureError):
                     node.id = self._bind(node.id, visible[node.id])
+
+    def _bind_members(self, definition: ast.AST, visible: Mapping[str, Any]) -> None:
+        """Turns `utils.helper` into a name for a copy of `helper`, where `utils` is a module of the program."""
+
+        def evaluate(node: ast.AST) -> Any:
+            """What a name or a member of one of the program's modules stands for; else `node`."""
+            if isinstance(node, ast.Name):
+                return visible.get(node.id, node)
+            if isinstance(node, ast.Attribute):
+                module = evaluate(node.value)
+                if isinstance(module, types.ModuleType) and not _is_built_in(module.__name__):
+                    self._use(vars(module), node.attr)
+                    return getattr(module, node.attr, node)
+            return node
+
+        def replace(node: Any) -> Any:
+            if isinstance(node, ast.Attribute) and (value := evaluate(node)) is not node:
+                with contextlib.suppress(CaptureError):
+                    return ast.Name(self._bind(f"_{ast.unparse(node).replace('.', '_')}", value))
+            if isinstance(node, ast.AST):
+                for field, child in ast.iter_fields(node):
+                    setattr(node, field, replace(child))
+            return list(map(replace, node)) if isinstance(node, list) else node
+
+        replace(definition)
+
+
+def whole_snapshot(kernel: Any, arguments: Mapping[str, Any]) -> tuple[str, list[Use]]:
+    module = _Module(is_whole=True)
+    module.add_kernel(kernel, arguments)
+    return module.text(), list(module.uses.values())
 
 
 # An entry holds its objects, so that their ids stay theirs.
@@ -173,5 +248,5 @@ def snapshot(kernel: Any, arguments: Mapping[str, Any]) -> str:
     if key not in _snapshots:
         module = _Module()
         module.add_kernel(kernel, arguments)
-        _snapshots[key] = "\n".join(module.statements).replace("\n" * 5, "\n" * 3).strip() + "\n", (kernel, arguments)
+        _snapshots[key] = module.text(), (kernel, arguments)
     return _snapshots[key][0]
