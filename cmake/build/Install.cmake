@@ -12,14 +12,33 @@ write_basic_package_version_file(tritoncConfigVersion.cmake
 list(APPEND package_files tritoncConfigVersion.cmake)
 list(TRANSFORM package_files PREPEND "${PROJECT_BINARY_DIR}/")
 
-install(TARGETS tritonc DESTINATION bin)
-install(FILES ${package_files} DESTINATION lib/cmake/tritonc)
-install(FILES tools/tritonc/tritonc.1 DESTINATION share/man/man1)
+# pip puts a wheel's scripts and data under the environment's prefix, which gives the same tree.
+if(SKBUILD)
+  set(bin "${SKBUILD_SCRIPTS_DIR}")
+  set(root "${SKBUILD_DATA_DIR}")
+else()
+  set(bin bin)
+  set(root .)
+endif()
+
+install(TARGETS tritonc DESTINATION "${bin}")
+install(PROGRAMS tools/slurm/tritonc-slurm-tune DESTINATION "${bin}")
+install(FILES ${package_files} DESTINATION "${root}/lib/cmake/tritonc")
+install(DIRECTORY tools/bazel DESTINATION "${root}/share/tritonc")
+install(FILES tools/tritonc/tritonc.1 DESTINATION "${root}/share/man/man1")
 install(FILES tools/tritonc/completion.bash
-  DESTINATION share/bash-completion/completions RENAME tritonc)
-install(FILES tools/tritonc/completion.zsh DESTINATION share/zsh/site-functions RENAME _tritonc)
-install(FILES README.md DESTINATION share/doc/tritonc)
-install(DIRECTORY docs DESTINATION share/doc/tritonc)
+  DESTINATION "${root}/share/bash-completion/completions" RENAME tritonc)
+install(FILES tools/tritonc/completion.zsh
+  DESTINATION "${root}/share/zsh/site-functions" RENAME _tritonc)
+install(DIRECTORY docs DESTINATION "${root}/share/doc/tritonc")
+
+set(notices "${PROJECT_BINARY_DIR}/THIRD-PARTY-NOTICES.txt")
+install(CODE "set(OUTPUT [[${notices}]])")
+install(SCRIPT cmake/build/Notices.cmake)
+install(FILES README.md "${notices}" DESTINATION "${root}/share/doc/tritonc")
+if(SKBUILD)
+  install(FILES "${notices}" DESTINATION "${SKBUILD_METADATA_DIR}/licenses")
+endif()
 
 set(CPACK_GENERATOR TXZ DEB)
 set(CPACK_PACKAGE_CONTACT "The tritonc project")
