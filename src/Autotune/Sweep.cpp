@@ -1,7 +1,7 @@
 // A sweep has four steps:
 //
 //   screen   Each config is run once to compare its output, and timed a few times.
-//   vote     For each problem, the configs outside the largest group of agreeing outputs lose.
+//   compare  All configs must agree on each problem. A refinement that does not is rejected.
 //   refine   The leaders are screened again with one of the compiler's own decisions changed.
 //   race     Those close to the best are timed in turns, so that clock drift hits them alike.
 //
@@ -69,10 +69,10 @@ public:
         return llvm::createStringError(fmt::format("no config of `{}` is allowed for {}",
                                                    function.name,
                                                    workload.problems[problem].label));
-    if (Error error = screenAndVote())
+    if (Error error = screenAndCompare())
       return error;
     for (size_t round = 0; round < refineRounds && addRefinements(); ++round)
-      if (Error error = screenAndVote())
+      if (Error error = screenAndCompare())
         return error;
     std::vector<TunedProblem> results;
     for (size_t problem : problems()) {
@@ -86,7 +86,7 @@ public:
 private:
   llvm::iota_range<size_t> problems() const { return llvm::seq(workload.problems.size()); }
 
-  /// A config that is pruned for a problem is not run on it, and so has no vote there.
+  /// A config that is pruned for a problem is not run on it.
   bool isAllowed(size_t id, size_t problem) const {
     return function.configs[candidates[id].base].condition.evaluate(
         workload.problems[problem].values);
@@ -246,7 +246,7 @@ private:
     return Error::success();
   }
 
-  Error screenAndVote() {
+  Error screenAndCompare() {
     isScreening = true;
     keepCompiling();
     // The device's process starts up while the first configs compile.
@@ -265,7 +265,7 @@ private:
     isScreening = false;
     pool.clear();
     for (size_t problem : problems())
-      if (Error error = vote(problem))
+      if (Error error = compare(problem))
         return error;
     return Error::success();
   }
@@ -299,7 +299,7 @@ private:
     return !refinements.empty();
   }
 
-  //===--- Voting and racing -----------------------------------------------------------------===//
+  //===--- Comparing and racing --------------------------------------------------------------===//
 
   /// Compiles those of the candidates whose code was not kept.
   void recompile(llvm::ArrayRef<size_t> ids, size_t problem) {
@@ -342,33 +342,25 @@ private:
     }
   }
 
-  /// Configs with the same constants share one vote: a block that is too small for the problem is
-  /// as wrong with any number of warps. Refinements have none.
-  Error vote(size_t problem) {
+  /// Where configs differ, nothing tells which is right: blocks that are too small for a problem
+  /// may well agree with each other. A refinement answers to the configs.
+  Error compare(size_t problem) {
     if (Error error = regroup(problem))
       return error;
-    std::map<std::string, double> votes;
-    std::map<std::string, std::vector<std::string>> voters;
-    for (size_t id : ranking(problem)) {
-      const std::string &group = votes.try_emplace(trialOf(id, problem).detail).first->first;
+    std::vector<size_t> ids = ranking(problem);
+    llvm::sort(ids);
+    for (size_t id : ids) {
+      if (trialOf(id, problem).detail == trialOf(ids.front(), problem).detail)
+        continue;
       if (candidates[id].choices.empty())
-        voters[TuningConfig{function.configs[candidates[id].base].constants}.str()].push_back(
-            group);
+        return llvm::createStringError(fmt::format(
+            "the configs of `{}` give different results on {}, as {} and {} do; say with `where` "
+            "which are right, or if that is intended, give its buffers a `tolerance` or "
+            "`\"compare\": false`",
+            function.name, workload.problems[problem].label, describe(ids.front()).str(),
+            describe(id).str()));
+      note(id, problem, {Status::Wrong, 0, "its output differs from that of the configs"});
     }
-    for (const std::vector<std::string> &groups : llvm::make_second_range(voters))
-      for (const std::string &group : groups)
-        votes[group] += 1.0 / static_cast<double>(groups.size());
-    auto winner = llvm::max_element(votes, llvm::less_second());
-    if (llvm::count_if(votes, [&](auto &group) { return group.second > winner->second - 1e-9; }) >
-        1)
-      return llvm::createStringError(fmt::format(
-          "the configs of `{}` give {} different results on {}, and none is the commonest; if that "
-          "is intended, give its buffers a `tolerance` or `\"compare\": false`, and if not, say "
-          "with `where` which configs are right",
-          function.name, votes.size(), workload.problems[problem].label));
-    for (size_t id : ranking(problem))
-      if (trialOf(id, problem).detail != winner->first)
-        note(id, problem, {Status::Wrong, 0, "its output differs from that of most configs"});
     return Error::success();
   }
 

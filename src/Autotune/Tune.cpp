@@ -127,7 +127,7 @@ TunedEntry describeFunction(Session &session, const FunctionSpec &function) {
   }
   for (const TuningConfig &config : function.configs) {
     hash.add(config.str());
-    // Which configs met on a problem, and what they found there, decided its vote.
+    // Which configs met on a problem, and what they found there, decided its winner.
     if (config.condition != 1)
       hash.add("pruned");
     if (!config.effects.empty())

@@ -228,28 +228,27 @@ TEST_CASE_METHOD(Project, "a stub takes the winner of the nearest problem") {
   CHECK(!fs::exists(tuned.string() + ".kernel.partial"));
 }
 
-TEST_CASE_METHOD(Project, "candidates that crash, hang, fault or lie are rejected") {
-  configure(R"({"BLOCK": 8, "MODE": ["wrong", "", "crashes", "uncompilable"]},
+TEST_CASE_METHOD(Project, "candidates that crash, hang or fault are rejected") {
+  configure(R"({"BLOCK": 8, "MODE": ["", "crashes", "uncompilable"]},
                {"BLOCK": 16, "MODE": ["hangs", "", "faults"]}, {"BLOCK": 32, "MODE": ""})",
             "256");
   options.timeoutSeconds = 2;
   REQUIRE(sweep());
-  CHECK_THAT(
-      messages,
-      Contains("MODE='wrong' num_warps=4 num_stages=3 is rejected on n=256: its output differs") &&
-          Contains("its process crashed: Aborted") && Contains("it hung for 2 s") &&
-          Contains("MODE='faults'") && !Contains("uncompilable"));
+  CHECK_THAT(messages, Contains("MODE='crashes' num_warps=4 num_stages=3 is rejected on n=256: its "
+                                "process crashed: Aborted") &&
+                           Contains("it hung for 2 s") && Contains("MODE='faults'") &&
+                           !Contains("uncompilable"));
   CHECK(blocksFor({256}) == Blocks{16});
-  CHECK(stored(0)["tried"] == 8);
-  CHECK(stored(0)["failed"] == 5);
-  CHECK_THAT(stored(0)["rejected"][4]["reason"],
+  CHECK(stored(0)["tried"] == 7);
+  CHECK(stored(0)["failed"] == 4);
+  CHECK_THAT(stored(0)["rejected"][3]["reason"],
              Contains("not compiled") && Contains("does not fit"));
 }
 
-TEST_CASE_METHOD(Project, "a sweep with no commonest result, or no survivor, stores nothing") {
-  configure(R"({"BLOCK": [4, 8], "MODE": "wrong"})");
+TEST_CASE_METHOD(Project, "a sweep with different results, or no survivor, stores nothing") {
+  configure(R"({"BLOCK": [4, 8, 16], "MODE": ""}, {"BLOCK": 8, "MODE": "wrong"})");
   CHECK(!sweep());
-  CHECK_THAT(messages, Contains("give 2 different results on n=64"));
+  CHECK_THAT(messages, Contains("give different results on n=64"));
   configure(R"({"BLOCK": [4, 8], "MODE": "uncompilable"})");
   CHECK(!sweep());
   CHECK_THAT(messages, Contains("no config of `kernel` works") && Contains("does not fit"));
