@@ -9,9 +9,9 @@ using llvm::StringRef;
 
 SourceFile::SourceFile(std::string path, std::string text)
     : path(std::move(path)), text(std::move(text)), lineStarts{0} {
-  for (size_t i = 0; i < this->text.size(); ++i)
-    if (this->text[i] == '\n')
-      lineStarts.push_back(i + 1);
+  StringRef whole = this->text;
+  for (size_t at = 0; (at = whole.find('\n', at)) != StringRef::npos;)
+    lineStarts.push_back(++at);
 }
 
 LineColumn SourceFile::getLineColumn(uint32_t offset) const {
@@ -39,7 +39,8 @@ static llvm::Expected<std::string> readText(StringRef path) {
   if (!handle)
     return cannotRead(handle.takeError());
   std::string text;
-  std::vector<char> piece(size_t{1} << 16);
+  llvm::SmallVector<char, 0> piece;
+  piece.resize_for_overwrite(size_t{1} << 16);
   while (text.size() <= SourceManager::maxFileBytes) {
     llvm::Expected<size_t> count = llvm::sys::fs::readNativeFile(*handle, piece);
     if (!count || *count == 0) {
@@ -62,6 +63,10 @@ llvm::Expected<const SourceFile *> SourceManager::load(StringRef path) {
   llvm::Expected<std::string> text = readText(path);
   if (!text)
     return text.takeError();
+  // As in Python, a carriage return on its own ends a line too.
+  for (size_t at = 0; (at = text->find('\r', at)) != std::string::npos; ++at)
+    if ((*text)[at + 1] != '\n')
+      (*text)[at] = '\n';
   const SourceFile *file = add(path, *text);
   std::scoped_lock lock(mutex);
   loadedPaths.push_back(path.str());

@@ -98,6 +98,8 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
     return member ? member : (*module)->getWildcard();
   }
   rejectUnknown(object);
+  if (name == "value" && object.getWrapped())
+    return *object.getWrapped();
   if (std::optional<Value> member = findClassAttribute(object, name))
     return member;
   if (object.is<Record>() || object.is<Class>())
@@ -129,7 +131,7 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
                      [&](const Value &item) { return findAttribute(item, name).value_or(item); });
   if (object.is<Function>() && name == "__name__")
     return makeString(toRepr(object));
-  // `tl.constexpr(x)` is just `x`, and so is the function under a decorator.
+  // In a kernel, `tl.constexpr(x)` is just `x`, and so is the function under a decorator.
   if (name == "value" ? !object.is<Tensor>() : name == "fn" && object.is<Function>())
     return object;
   if (auto *slice = object.as<Slice>();
@@ -181,18 +183,29 @@ void Evaluator::failMissingAttribute(const Value &object, StringRef name) {
   bool isCertain = owner.is<Class>()
                        ? !isBuiltIn(owner) || owner.as<Class>()->name == "SimpleNamespace"
                        : object.isNone();
-  isCertain &= !name.starts_with("__") || !isPlainPython();
+  isCertain &= !name.starts_with("__") || !name.ends_with("__") || !isPlainPython();
   raise(isCertain ? "AttributeError" : "",
         fmt::format("{} has no attribute `{}`{}", describe(object), name, didYouMean(name, names)));
 }
 
 std::optional<Value> Evaluator::probeAttribute(const Value &object, StringRef name) {
   llvm::SaveAndRestore isProbing(probing, true);
-  static constexpr StringRef tensorMembers[] = {"shape", "dtype", "type", "to", "numel", "stride"};
+  static constexpr StringRef tensorMembers[] = {"shape", "dtype",  "type", "to",
+                                                "numel", "stride", "value"};
   bool isPlain =
       isNumber(object) || object.is<std::string>() || object.is<Sequence>() || object.is<Dict>();
-  if (isPlain && !frame->isInKernel && getClass(object).isNone() &&
+  if (isPlain && !frame->isInKernel && getClass(object).isNone() && !object.getWrapped() &&
       llvm::is_contained(tensorMembers, name))
+    return std::nullopt;
+  if (object.is<Sequence>() && name == "values" && !frame->isInKernel && getClass(object).isNone())
+    return std::nullopt;
+  // A package has a submodule only once something imports that.
+  if (auto *module = object.as<Namespace *>();
+      module && !isBuiltIn(object) && !defersImports && !(*module)->getSource().syntaxError &&
+      !(*module)->getSource().directory.empty() && !name.starts_with("__") &&
+      !findLoadedModule(((*module)->getName() + "." + name).str()) &&
+      llvm::none_of(std::array<StringRef, 3>{name, "__getattr__", "*"},
+                    [&](StringRef each) { return (*module)->find(each).has_value(); }))
     return std::nullopt;
   try {
     bool isStrict = object.is<Namespace *>() || object.is<Class>() || object.is<Record>();

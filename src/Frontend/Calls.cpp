@@ -101,7 +101,7 @@ Value Evaluator::evaluateCall(const ast::Expr &expr) {
   static constexpr StringRef decorators[] = {"jit", "autotune", "heuristics"};
   if (expr.operands.size() == 2 && expr[1].kind != ExprKind::Keyword &&
       llvm::is_contained(decorators, getFinalName(expr[0])) &&
-      (expr[0].kind == ExprKind::Call || isJitDecorator(expr[0]))) {
+      (isJitDecorator(expr[0]) || isReadFromSource(expr[0]))) {
     Value target = evaluate(expr[1]);
     if (!target.is<Function>())
       return target;
@@ -172,7 +172,7 @@ Value Evaluator::callFunction(const Function &function, Arguments arguments) {
       return evaluate(*function.expression);
     if (!callee.isJit && isGenerator(function))
       return makeGenerator(function);
-    executeBlock(function.body, /*endsFunction=*/true);
+    executeBlock(ast::expand(function.body), /*endsFunction=*/true);
     return callee.result.value_or(Value());
   } catch (Error &error) {
     locate(error);
@@ -263,6 +263,25 @@ Function Evaluator::makeFunction(StringRef name, SourceRange range,
   return function;
 }
 
+static bool isNamedLikeTritons(const ast::Expr &decorator) {
+  return getFinalName(decorator).ends_with("autotune") || getFinalName(decorator) == "heuristics";
+}
+
+/// Whether it is a call of `autotune` or `heuristics` whose arguments can be read one by one, so
+/// that those that only the host knows do no harm. Any other has to be run.
+bool Evaluator::isReadFromSource(const ast::Expr &decorator) {
+  if (decorator.kind != ExprKind::Call || !isNamedLikeTritons(decorator))
+    return false;
+  bool isSpread = false, hasList = false;
+  for (const ast::Expr *argument : decorator.operands.drop_front()) {
+    isSpread |= argument->kind == ExprKind::Starred;
+    hasList |= argument->kind != ExprKind::Keyword || argument->text == "configs" ||
+               argument->text == "values";
+  }
+  Value callee = attempt(frame->scope, decorator.range, [&] { return evaluate(decorator[0]); });
+  return hasList && !isSpread && (!callee.is<Function>() || isBuiltIn(callee));
+}
+
 /// Notes a decorator of a jit function, with the values that its arguments have now.
 void Evaluator::decorate(Function &function, const ast::Expr &decorator) {
   SmallVector<const ast::Expr *> arguments;
@@ -289,18 +308,21 @@ Value Evaluator::decorateKernel(const ast::Stmt &stmt, Function function) {
     StringRef name = getFinalName(*decorator);
     result.as<Function>()->isStatic |= name == "staticmethod";
     decorate(*result.as<Function>(), *decorator);
-    if (isPrelude(stmt.range.file) || name.ends_with("autotune") || name == "heuristics" ||
-        isJitDecorator(*decorator))
+    if (isPrelude(stmt.range.file) || isJitDecorator(*decorator) || isReadFromSource(*decorator))
       continue;
     // The program's own decorators may register the function or replace it. Those that wrap it for
     // the host are passed over.
     Value outcome = attempt(result.as<Function>()->decorators[0].scope, decorator->range,
                             [&] { return callWith(evaluate(*decorator), result); });
-    if (auto *error = outcome.as<Error>())
+    if (auto *error = outcome.as<Error>(); error && !isNamedLikeTritons(*decorator))
       effects.assumeRun(*decorator, frame->scope, *error);
     if (!outcome.is<Function>() || outcome.as<Function>()->kind != Function::Kind::Jit)
       continue;
     result.as<Function>()->decorators[0].returnsKernel = true;
+    // What it has handed to Triton's decorators counts, not what it was given.
+    std::vector<Function::Decorator> &noted = outcome.as<Function>()->decorators;
+    if (noted.size() > result.as<Function>()->decorators.size())
+      std::erase_if(noted, [&](const Function::Decorator &each) { return each.expr == decorator; });
     result = outcome;
   }
   return result;

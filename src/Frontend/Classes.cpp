@@ -163,7 +163,7 @@ void Evaluator::setField(const Value &object, StringRef name, std::optional<Valu
 }
 
 void Evaluator::setAttribute(const Value &object, StringRef name, std::optional<Value> value) {
-  if (object.is<Function>() && llvm::is_contained({"__defaults__", "__code__"}, name))
+  if (object.is<Function>() && changesCode(name))
     fail("cannot assign to an attribute of {}", describe(object));
   if (!object.is<Record>())
     return setField(object, name, std::move(value));

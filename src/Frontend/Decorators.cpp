@@ -125,14 +125,19 @@ std::optional<AutotuneDecorator> Program::getAutotune(const Kernel &kernel,
     const Decorator *decorator = llvm::find_if(decorators, findConfigs);
     if (decorator == decorators.end())
       fail("`{}` has no `@triton.autotune`", kernel.name);
-    result.range = decorator->expr->range;
-    readArgument(evaluator, *decorator, findConfigs(*decorator), [&](const Value &configs) {
+    result.range = isPrelude(decorator->expr->range.file) ? kernel.range : decorator->expr->range;
+    auto readConfigs = [&](const Value &configs) {
+      rejectUnknown(configs);
       for (const Value &config : iterate(configs)) {
         SourceConfig source = readConfig(evaluator, config);
         result.configs.push_back(std::move(source.values));
         result.preHooks.push_back(std::move(source.preHook));
       }
-    });
+    };
+    if (const Value *assigned = function.as<Function>()->attributes.find(makeString("configs")))
+      readConfigs(*assigned);
+    else
+      readArgument(evaluator, *decorator, findConfigs(*decorator), readConfigs);
     // As in Triton, an empty list means one config with the defaults.
     result.configs.resize(std::max<size_t>(result.configs.size(), 1));
     result.preHooks.resize(result.configs.size());

@@ -16,6 +16,10 @@ Namespace *getModule(const Scope &scope) {
   return nullptr;
 }
 
+Namespace &getReplacedModules(Evaluator &evaluator) {
+  return **evaluator.getLibraryModule("_host").find("_replaced_modules")->as<Namespace *>();
+}
+
 bool isBuiltIn(const Value &value) {
   if (auto *module = value.as<Namespace *>())
     return !(*module)->getSource().isUserCode && (*module)->getSource().directory.empty();
@@ -29,6 +33,8 @@ bool isBuiltIn(const Value &value) {
 static bool isJit(const Value &value) {
   return value.is<Function>() && value.as<Function>()->kind == Function::Kind::Jit;
 }
+
+static bool mentionsJit(const ast::Expr *decorator) { return getFinalName(*decorator) == "jit"; }
 
 /// `os.environ` keeps each variable as a name, so that the others stay known when one is not.
 static Namespace *getVariables(const Value &value) {
@@ -54,6 +60,10 @@ void Effects::start(SourceRange where, const Error &cause, llvm::function_ref<vo
                 "this may change the value, and cannot be run at compile time", where));
   doubt->isLocated = true;
   doubt->diagnostic.addNote(cause.diagnostic.range, cause.diagnostic.message);
+  walk(body);
+}
+
+void Effects::walk(llvm::function_ref<void()> body) {
   // The walk visits each function once, so it needs no budget, and must not stop halfway.
   NoBudget unlimited;
   body();
@@ -68,12 +78,15 @@ void Effects::start(SourceRange where, const Error &cause, llvm::function_ref<vo
 }
 
 void Effects::assumeRun(const ast::Stmt &stmt, std::shared_ptr<Scope> scope, const Error &cause) {
-  start(stmt.range, cause, [&] { visit(stmt, std::make_shared<Context>(Context{scope})); });
+  start(stmt.range, cause, [&] {
+    visit(stmt, std::make_shared<Context>(Context{.scope = scope, .body = {&stmt}, .isRun = true}));
+  });
 }
 
 void Effects::assumeRun(const ast::Expr &expr, std::shared_ptr<Scope> scope, const Error &cause) {
-  start(expr.range, cause,
-        [&] { visit(&expr, Use::Any, std::make_shared<Context>(Context{scope})); });
+  start(expr.range, cause, [&] {
+    visit(&expr, Use::Any, std::make_shared<Context>(Context{.scope = scope, .isRun = true}));
+  });
 }
 
 Values Effects::assumePicked(const ast::Expr &expr, std::shared_ptr<Scope> scope,
@@ -86,6 +99,38 @@ Values Effects::assumePicked(const ast::Expr &expr, std::shared_ptr<Scope> scope
       llvm::append_range(picked, resolve(*arm, where));
   });
   return picked;
+}
+
+void Effects::assumeImported(Namespace &outline, const SourceFile &file) {
+  if (!importer)
+    return;
+  SourceLibrary &library = evaluator.getLibrary();
+  waiting[library.examine(file.getPath()).canonical].insert({importer.get(), {importer, doubt}});
+  // The functions that the host is handed lead to most of a large package, so from those only the
+  // files that they name are followed.
+  if (!importer->isRun && outlined.contains(getModule(*importer->scope)))
+    return;
+  auto [entry, isNew] = outlined.try_emplace(&outline, false);
+  if (!isNew && (entry->second || !importer->isRun))
+    return;
+  entry->second = importer->isRun;
+  visitOutline(
+      library.parse(file).body, outline,
+      std::make_shared<Context>(Context{.scope = outline.getScope(), .isRun = importer->isRun}));
+}
+
+void Effects::noteLoaded(StringRef path) {
+  auto entry = waiting.find(path);
+  if (entry == waiting.end())
+    return;
+  auto importers = entry->second.takeVector();
+  for (const auto &[where, cause] : llvm::make_second_range(importers)) {
+    doubt = cause;
+    walk([&] {
+      for (const ast::Stmt *stmt : where->body)
+        visit(*stmt, where);
+    });
+  }
 }
 
 void Effects::giveAway(ArrayRef<Value> values, SourceRange where, const Error &cause) {
@@ -120,6 +165,8 @@ void Effects::clear() {
   classChangers.clear();
   watchers.clear();
   stale.clear();
+  outlined.clear();
+  called.clear();
 }
 
 //===--- The walk over code -----------------------------------------------===//
@@ -138,6 +185,7 @@ void Effects::visitBody(ArrayRef<ast::Parameter> parameters, ast::Block body,
                         const ast::Expr *result, Context context) {
   for (const ast::Parameter &parameter : parameters)
     context.locals[parameter.name] = {};
+  context.body.assign(body.begin(), body.end());
   SmallVector<StringRef> declared;
   findDeclared(body, declared);
   for (const ast::Stmt *stmt : body)
@@ -149,6 +197,38 @@ void Effects::visitBody(ArrayRef<ast::Parameter> parameters, ast::Block body,
   for (const ast::Stmt *stmt : body)
     visit(*stmt, where);
   visit(result, Use::Any, where);
+}
+
+Value Effects::visitImport(const ast::Stmt &stmt, const ast::ImportName &item, const Where &where) {
+  llvm::SaveAndRestore current(importer, where);
+  llvm::SaveAndRestore noSite(site, std::optional<Site>());
+  return evaluator.peekImport(stmt, item);
+}
+
+/// Unlike in other code, a function counts only if something mentions it.
+void Effects::visitOutline(ast::Block block, Namespace &outline, const Where &where) {
+  for (const ast::Stmt *stmt : block) {
+    for (const ast::ImportName &item : stmt->imports)
+      outline.define(getBoundName(*stmt, item), visitImport(*stmt, item, where));
+    if (stmt->kind == StmtKind::Function && llvm::none_of(stmt->decorators, mentionsJit))
+      outline.define(stmt->name, Value::of(Function{.name = stmt->name,
+                                                    .range = stmt->range,
+                                                    .parameters = stmt->parameters,
+                                                    .body = stmt->body,
+                                                    .closure = where->scope,
+                                                    .definition = where->scope}));
+    for (const ast::Expr *decorator : stmt->decorators)
+      visit(decorator, Use::Parts, where);
+    if (stmt->kind == StmtKind::If || stmt->kind == StmtKind::Try) {
+      StringRef header = stmt->range.getText();
+      bool isDead = header.ends_with("TYPE_CHECKING") || header.contains("__main__");
+      SmallVector<ast::Block> blocks = getBlocks(*stmt);
+      for (ast::Block nested : ArrayRef(blocks).drop_front(isDead && !blocks.empty()))
+        visitOutline(nested, outline, where);
+    } else if (stmt->imports.empty() && !isDefinition(*stmt)) {
+      visit(*stmt, where);
+    }
+  }
 }
 
 void Effects::visit(const ast::Stmt &stmt, const Where &where) {
@@ -165,8 +245,10 @@ void Effects::visit(const ast::Stmt &stmt, const Where &where) {
   }
   for (const ast::Expr *target : targets)
     visitTarget(target, where);
-  for (const ast::ImportName &item : stmt.imports)
-    where->locals[getBoundName(stmt, item)].push_back(evaluator.peekImport(stmt, item));
+  for (const ast::ImportName &item : stmt.imports) {
+    Value imported = visitImport(stmt, item, where);
+    where->locals[getBoundName(stmt, item)].push_back(imported);
+  }
   Use use = stmt.kind == StmtKind::For || stmt.kind == StmtKind::Class ? Use::Parts : Use::Any;
   if (llvm::is_contained({StmtKind::If, StmtKind::While, StmtKind::Assert, StmtKind::Expr},
                          stmt.kind))
@@ -182,8 +264,11 @@ void Effects::visit(const ast::Stmt &stmt, const Where &where) {
   for (const ast::Parameter &parameter : stmt.parameters)
     visit(parameter.defaultValue, Use::Any, where);
   auto isTritons = [](const ast::Expr *each) { return each->range.getText() == "triton.jit"; };
-  if (stmt.kind == StmtKind::Function && llvm::none_of(stmt.decorators, isTritons))
-    visitBody(stmt.parameters, stmt.body, nullptr, *where);
+  if (stmt.kind == StmtKind::Function && llvm::none_of(stmt.decorators, isTritons)) {
+    Context nested = *where;
+    nested.isRun &= where->function != nullptr;
+    visitBody(stmt.parameters, stmt.body, nullptr, std::move(nested));
+  }
   if (stmt.kind != StmtKind::Function)
     for (ast::Block block : getBlocks(stmt))
       for (const ast::Stmt *nested : block)
@@ -315,8 +400,11 @@ void Effects::visitCall(const ast::Expr &call, const Where &where) {
   Values callees = isMethod ? Values() : resolve(call[0], where);
   for (const Value &owner : owners)
     llvm::append_range(callees, resolveAttribute(owner, name));
-  for (const Value &callee : callees)
+  for (const Value &callee : callees) {
+    if (where->isRun && callee.is<Function>() && called.insert(callee.getAddress()).second)
+      exposedFunctions.erase(callee.getAddress());
     queue.emplace_back(callee, Use::Parts);
+  }
 
   bool isOwn = callees.size() == 1 &&
                (isBuiltIn(callees[0]) || name == "exec" || name == "eval" || name == "locals");
@@ -365,6 +453,8 @@ void Effects::visitTarget(const ast::Expr *target, const Where &where) {
   else if (text == "cls" || text.contains("__class__") || text.starts_with("type(") ||
            (text == where->self && text != "self"))
     classChangers.insert(where->function);
+  if (text == "sys.modules" && target->operands.back()->kind == ExprKind::String)
+    return forgetName(getReplacedModules(evaluator), (*target)[1].text);
   // `globals()["N"] = ...` changes one name.
   if (Namespace *module = getModule(*where->scope);
       module && text == "globals()" && (*target).operands.back()->kind == ExprKind::String)
@@ -434,6 +524,8 @@ Values Effects::resolveAttribute(const Value &owner, StringRef name) {
   if (auto *function = owner.as<Function>()) {
     if (Namespace *module = getModule(*function->closure); module && name == "__globals__")
       forgetNames(*module);
+    if (name == "_unsafe_update_src")
+      forget(owner);
     return name == "__name__" ? Values() : lend(Use::Any);
   }
   if (owner.is<Sequence>() || owner.is<Dict>())
@@ -589,7 +681,8 @@ void Effects::exposeFunction(const Value &value) {
   visitBody(function.parameters, function.body, function.expression,
             {.scope = function.closure,
              .function = value.getAddress(),
-             .self = function.parameters.empty() ? "" : function.parameters[0].name});
+             .self = function.parameters.empty() ? "" : function.parameters[0].name,
+             .isRun = called.contains(value.getAddress())});
 }
 
 void Effects::exposeClass(const Value &type, Use use) {
@@ -684,6 +777,8 @@ void Effects::forgetAttribute(const Value &owner, StringRef name) {
     exposeFunction(owner);
     evaluator.getJournal().willChange(owner);
     function->attributes.set(Value::of(name.str()), Value::of(*doubt));
+    if (changesCode(name))
+      forget(owner);
   } else if (record && record->find(name) && !hasOperators(record->type)) {
     evaluator.getJournal().willChange(owner);
     queue.emplace_back(std::exchange(*record->find(name), Value::of(*doubt)), Use::Any);

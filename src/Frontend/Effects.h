@@ -30,6 +30,11 @@ public:
   /// The same for `a if condition else b`. Gives the named objects that it may pick, which stay
   /// known.
   Values assumePicked(const ast::Expr &expr, std::shared_ptr<Scope> scope, const Error &cause);
+  /// The code that is being walked imports a file that has not run. Its statements are walked too,
+  /// and `outline` gets its functions and imports.
+  void assumeImported(Namespace &outline, const SourceFile &file);
+  /// The file at this canonical path has run, so code that imports it can reach its values.
+  void noteLoaded(StringRef path);
   /// Forgets what may be changed by one who has these values.
   void giveAway(ArrayRef<Value> values, SourceRange where, const Error &cause);
   /// Forgets the values that unknown code could rebind in a module or a class.
@@ -55,6 +60,10 @@ private:
     /// Null outside a function.
     const void *function = nullptr;
     StringRef self = {};
+    /// All of the code, if that is statements.
+    SmallVector<const ast::Stmt *, 1> body = {};
+    /// The statement at hand runs it, as opposed to handing it to the host.
+    bool isRun = false;
   };
   using Where = std::shared_ptr<Context>;
   /// An expression in a function that is exposed. Without a use, it is assigned to.
@@ -65,10 +74,13 @@ private:
   };
 
   void start(SourceRange where, const Error &cause, llvm::function_ref<void()> body);
+  void walk(llvm::function_ref<void()> body);
   void watch(const void *owner, StringRef name = {});
 
   void visit(const ast::Stmt &stmt, const Where &where);
   void visit(const ast::Expr *expr, Use use, const Where &where);
+  void visitOutline(ast::Block block, Namespace &outline, const Where &where);
+  Value visitImport(const ast::Stmt &stmt, const ast::ImportName &item, const Where &where);
   void visitCall(const ast::Expr &call, const Where &where);
   bool visitReflection(const ast::Expr &call, StringRef callee, const Where &where);
   void visitComprehension(const ast::Expr &expr, Use use, const Where &where);
@@ -104,10 +116,20 @@ private:
   std::optional<Site> site;
   llvm::DenseMap<std::pair<const void *, StringRef>, std::vector<Site>> watchers;
   std::vector<Site> stale;
+  /// The code whose import is being followed.
+  Where importer;
+  /// Whether each has been walked as code that is run.
+  llvm::DenseMap<const Namespace *, bool> outlined;
+  /// The functions that code which is run calls by name.
+  llvm::DenseSet<const void *> called;
+  /// By path, the code that imports a file that has not run, and why that code was walked.
+  llvm::StringMap<llvm::MapVector<Context *, std::pair<Where, std::shared_ptr<Error>>>> waiting;
 };
 
 /// The module that a scope is in.
 Namespace *getModule(const Scope &scope);
+/// Has an Error for each module that code has set or removed in `sys.modules`.
+Namespace &getReplacedModules(Evaluator &evaluator);
 /// Whether a value is Triton's or Python's own function, class or module.
 bool isBuiltIn(const Value &value);
 

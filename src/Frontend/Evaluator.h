@@ -76,6 +76,8 @@ public:
   /// Whether the running code is a user's and follows Python's rules, not Triton's.
   bool isPlainPython() const { return !frame->isJit && !isPrelude(frame->position.file); }
   bool isCalledByPlainPython() const;
+  /// Whether the running code can tell that a value is a `tl.constexpr`.
+  bool isSeenWrapped(const Value &value) const;
   /// The one that is running on this thread, if any.
   static Evaluator *getCurrent();
   SourceLibrary &getLibrary() { return library; }
@@ -111,8 +113,9 @@ public:
   std::optional<Value> findSubmodule(Namespace &package, StringRef name);
   /// A user's module that is loaded under this name, or null.
   Namespace *findLoadedModule(StringRef name);
-  /// What an import gives if it needs no further file, or else an Error.
+  /// What an import gives, or an Error. No module is run: one that has not been is an outline.
   Value peekImport(const ast::Stmt &stmt, const ast::ImportName &item);
+  Value peekModule(StringRef path, SourceRange from);
   /// The module of the innermost code of the user's.
   Namespace &getCallersModule();
   /// Runs a text as a module, once.
@@ -222,10 +225,12 @@ private:
 
   Namespace *loadModule(StringRef directory, StringRef name, std::string qualifiedName);
   Namespace &loadFile(const SourceFile &file, std::string name, std::string directory);
+  Namespace &outlineFile(const SourceFile &file, std::string name, std::string directory);
   void runModule(Namespace &module, StringRef file);
   void executeImport(const ast::Stmt &stmt, const ast::ImportName &item);
   void importAll(const ast::Stmt &stmt);
   Namespace *findLibraryModule(StringRef name);
+  std::vector<std::string> getSearchPath(StringRef name, SourceRange from);
   std::optional<Value> findOnDisk(StringRef name, SourceRange from);
   Value importTopLevel(StringRef name, SourceRange from);
   Value importMember(const Value &module, StringRef name);
@@ -246,6 +251,8 @@ private:
   Value evaluateBoolean(const ast::Expr &expr);
   Value evaluateComparison(const ast::Expr &expr);
   Value evaluateIfElse(const ast::Expr &expr);
+  /// An operator gives a `tl.constexpr` if an operand is one.
+  Value keepWrapped(const Value &result, ArrayRef<Value> operands) const;
   Value applyUnary(ast::Operator op, const Value &operand);
   Value applyInPlace(ast::Operator op, const Value &left, const Value &right);
   /// The object that launches a jit function from a host function; else nothing.
@@ -289,6 +296,7 @@ private:
   Value callBuiltin(const Builtin &builtin, Arguments arguments);
   Value construct(const Value &type, Arguments arguments);
   Function makeFunction(StringRef name, SourceRange range, ArrayRef<ast::Parameter> parameters);
+  bool isReadFromSource(const ast::Expr &decorator);
   void decorate(Function &function, const ast::Expr &decorator);
   /// The scope that the body of a function sees if it is defined here.
   std::shared_ptr<Scope> getClosure();
@@ -319,8 +327,10 @@ private:
   Journal journal{*this};
   Effects effects{*this};
   llvm::DenseMap<const ast::Stmt *const *, bool> generators;
-  /// By library name, by path, and by "=" and the dotted name.
+  /// By library name, by path, by "=" and the dotted name, and by "^" and an imported top-level
+  /// name.
   llvm::StringMap<Namespace *> modules;
+  llvm::DenseMap<const SourceFile *, Namespace *> outlines;
   llvm::DenseMap<const ast::Stmt *, Namespace *> nestedNamespaces;
   /// Scopes that a function refers to. They may refer back to it, so they are emptied at the end.
   std::vector<std::weak_ptr<Scope>> capturedScopes;

@@ -106,6 +106,15 @@ Value Evaluator::evaluate(const ast::Expr &expr) {
   }
 }
 
+bool Evaluator::isSeenWrapped(const Value &value) const {
+  return value.getWrapped() && !frame->isInKernel && isPlainPython();
+}
+
+Value Evaluator::keepWrapped(const Value &result, ArrayRef<Value> operands) const {
+  bool isWrapped = llvm::any_of(operands, [&](const Value &each) { return isSeenWrapped(each); });
+  return isWrapped ? makeConstexpr(result) : result;
+}
+
 /// The expressions that first evaluate all of their operands.
 Value Evaluator::evaluateOperation(const ast::Expr &expr) {
   SmallVector<Value, 3> operands;
@@ -115,9 +124,10 @@ Value Evaluator::evaluateOperation(const ast::Expr &expr) {
   spendOperations(1);
   switch (expr.kind) {
   case Kind::Unary:
-    return applyUnary(expr.op, operands[0]);
+    return expr.op == Operator::Not ? applyUnary(expr.op, operands[0])
+                                    : keepWrapped(applyUnary(expr.op, operands[0]), operands);
   case Kind::Binary:
-    return applyBinary(expr.op, operands[0], operands[1]);
+    return keepWrapped(applyBinary(expr.op, operands[0], operands[1]), operands);
   case Kind::Attribute:
     return getAttribute(operands[0], expr.text);
   case Kind::Subscript:
@@ -180,7 +190,7 @@ void Evaluator::failUndefined(StringRef name, std::vector<StringRef> names) {
 Value Evaluator::unwrap(const Value &value, StringRef global) {
   auto *cause = value.as<Error>();
   if (!cause)
-    return value;
+    return value.getWrapped() && frame->isInKernel ? *value.getWrapped() : value;
   // Where the host picks between a helper and None, a kernel that runs has got the helper.
   if (frame->isJit && cause->rivals && cause->rivals->size() == 1)
     if (auto *helper = cause->rivals->front().as<Function>();
@@ -361,6 +371,8 @@ Value Evaluator::evaluateComparison(const ast::Expr &expr) {
     Value right = evaluate(*operand);
     frame->position = expr.range;
     last = applyComparison(op, left, right);
+    if (op <= Operator::Ge)
+      last = keepWrapped(last, {left, right});
     if (last.is<Tensor>())
       runtime = runtime ? combineConditions(Operator::And, *runtime, last) : last;
     else if ((!runtime && operand == expr.operands.back()) || !isTrue(last))
@@ -434,6 +446,14 @@ std::optional<Value> Evaluator::callOperatorMethod(Operator op, const Value &lef
   auto isAnswer = [&](const std::optional<Value> &result) {
     return result && !(result->is<Class>() && result->as<Class>()->name == "NotImplemented");
   };
+  // A subclass that has a method of its own gets the first word.
+  auto findReflected = [&](const Value &operand) {
+    return findInClass(getClass(operand), entry->reflected).value_or(Value()).getAddress();
+  };
+  if (left.is<Record>() && isSubclass(getClass(right), getClass(left)) &&
+      findReflected(left) != findReflected(right))
+    if (std::optional<Value> result = callSpecial(right, entry->reflected, left); isAnswer(result))
+      return result;
   if (std::optional<Value> result = callSpecial(left, entry->method, right); isAnswer(result))
     return result;
   if (std::optional<Value> result = callSpecial(right, entry->reflected, left); isAnswer(result))
@@ -515,8 +535,9 @@ static bool areSame(const Value &a, const Value &b) {
   if (a.getAddress() == b.getAddress())
     return true;
   auto *sequence = a.as<Sequence>();
-  if (a.is<Dict>() || a.is<Record>() || a.getMember() || b.getMember() ||
-      (sequence && sequence->kind != Sequence::Kind::Tuple) || !areIdentical(a, b))
+  if (a.is<Dict>() || a.is<Record>() || a.getMember() || b.getMember() || a.getWrapped() ||
+      b.getWrapped() || (sequence && sequence->kind != Sequence::Kind::Tuple) ||
+      !areIdentical(a, b))
     return false;
   std::optional<int64_t> small = asInt64(a);
   if (sequence || a.is<double>() || (a.is<Integer>() && (small < -5 || small > 256)))

@@ -46,6 +46,7 @@ private:
   }
 
   void addBody(ast::Block body, const std::shared_ptr<Scope> &scope) {
+    body = ast::expand(body);
     if (body.empty() || isPrelude(body[0]->range.file) || !visited.insert(body.data()).second)
       return;
     if (body[0]->kind == ast::Stmt::Kind::Expr && (*body[0])[0].kind == ExprKind::String)

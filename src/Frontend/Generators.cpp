@@ -206,7 +206,7 @@ Value Evaluator::makeGenerator(const ast::Expr &expr) {
 Value Evaluator::makeGenerator(const Function &function) {
   capturedScopes.push_back(frame->scope);
   Generator generator(*this, frame->scope);
-  generator.levels.push_back({function.body});
+  generator.levels.push_back({ast::expand(function.body)});
   auto arguments = llvm::make_second_range(frame->scope->variables);
   return Value::of(
       Iterator{std::move(generator),

@@ -2,13 +2,11 @@
 
 #include "Builtins/Builtin.h"
 
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace tritonc::frontend {
 
-namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
 Namespace &Evaluator::createNamespace(Namespace::Source source) {
@@ -36,31 +34,44 @@ Namespace &Evaluator::getNestedNamespace(const ast::Stmt &definition, Namespace 
   return *space;
 }
 
-static std::string getCanonicalPath(const llvm::Twine &file) {
-  llvm::SmallString<256> canonical;
-  return fs::real_path(file, canonical) ? file.str() : canonical.str().str();
-}
-
 Namespace &Evaluator::loadFile(const SourceFile &file, std::string name, std::string directory) {
   const SourceLibrary::Tree &tree = library.parse(file);
   Namespace::Source source{.name = name,
                            .body = tree.body,
                            .directory = std::move(directory),
                            .isUserCode = !isPrelude(&file)};
-  if (!tree.errors.empty())
+  // The statements that did parse may mean something else without the others.
+  if (!tree.errors.empty()) {
     source.syntaxError = tree.errors[0];
+    source.body = {};
+  }
   Namespace &module = createNamespace(std::move(source));
-  if (!isPrelude(&file))
+  if (!tree.errors.empty())
+    module.failure = Error{.diagnostic = tree.errors[0], .isLocated = true};
+  if (!isPrelude(&file)) {
     modules["=" + name] = &module;
+    llvm::SmallString<256> absolute(file.getPath());
+    (void)llvm::sys::fs::make_absolute(absolute);
+    module.define("__file__", makeString(absolute.str().str()));
+  }
   module.define("__name__", makeString(std::move(name)));
   return module;
 }
 
+Namespace &Evaluator::outlineFile(const SourceFile &file, std::string name, std::string directory) {
+  Namespace *outline = outlines.lookup(&file);
+  if (!outline)
+    outline = outlines[&file] = &createNamespace(
+        {.name = std::move(name), .directory = std::move(directory), .isUserCode = true});
+  effects.assumeImported(*outline, file);
+  return *outline;
+}
+
 /// The name under which Python knows a folder, going by the packages around it.
-static std::string getPackageName(StringRef directory) {
+static std::string getPackageName(SourceLibrary &library, StringRef directory) {
   StringRef outer = path::parent_path(directory);
-  bool isNested = path::has_parent_path(outer) && fs::exists(outer + "/__init__.py");
-  return (isNested ? getPackageName(outer) + "." : "") + path::filename(directory).str();
+  bool isNested = path::has_parent_path(outer) && library.isPackage(outer);
+  return (isNested ? getPackageName(library, outer) + "." : "") + path::filename(directory).str();
 }
 
 /// As in Python, the packages around a module run before it does.
@@ -68,12 +79,14 @@ void Evaluator::runModule(Namespace &module, StringRef file) {
   StringRef directory = path::parent_path(file);
   if (path::filename(file) == "__init__.py") {
     // Of PyTorch, only the helpers of generated kernels are worth reading.
-    if (getPackageName(directory).starts_with("torch.") || path::filename(directory) == "torch")
+    if (getPackageName(library, directory).starts_with("torch.") ||
+        path::filename(directory) == "torch")
       return;
     directory = path::parent_path(directory);
   }
-  if (path::has_parent_path(directory) && fs::exists(directory + "/__init__.py"))
-    loadModule(path::parent_path(directory), path::filename(directory), getPackageName(directory));
+  if (path::has_parent_path(directory) && library.isPackage(directory))
+    loadModule(path::parent_path(directory), path::filename(directory),
+               getPackageName(library, directory));
   module.execute();
   if (!forHost)
     return;
@@ -114,7 +127,7 @@ std::string Evaluator::nameConstant(const Value &value) {
 Namespace &Evaluator::getMainModule() {
   if (Namespace *main = modules.lookup("__main__"))
     return *main;
-  std::string file = getCanonicalPath(library.getMain().getPath());
+  std::string file = library.examine(library.getMain().getPath()).canonical;
   bool isPackage = path::filename(file) == "__init__.py";
   Namespace &main = loadFile(library.getMain(), path::stem(library.getMain().getPath()).str(),
                              isPackage ? path::parent_path(file).str() : "");
@@ -161,14 +174,14 @@ Namespace *Evaluator::loadModule(StringRef directory, StringRef name, std::strin
   path::append(stem, name);
   for (StringRef suffix : {"/__init__.py", ".py", ".tri", ""}) {
     std::string file = (stem + suffix).str();
-    if (suffix.empty() ? !fs::is_directory(file) : !fs::is_regular_file(file))
+    const SourceLibrary::Place &place = library.examine(file);
+    if (suffix.empty() ? !place.isDirectory() : !place.isFile())
       continue;
-    std::string canonical = getCanonicalPath(file);
-    Namespace *&module = modules[canonical];
+    Namespace *&module = modules[place.canonical];
     if (suffix.empty())
       return module ? module
                     : module = &createNamespace({.name = qualifiedName, .directory = file});
-    if (isPeeking)
+    if (isPeeking && (module || defersImports))
       return module;
     if (module) {
       // The main file waits for its packages, which may import it.
@@ -179,8 +192,12 @@ Namespace *Evaluator::loadModule(StringRef directory, StringRef name, std::strin
     llvm::Expected<const SourceFile *> text = library.getSources().load(file);
     if (!text)
       fail("{}", llvm::toString(text.takeError()));
-    module = &loadFile(**text, qualifiedName, suffix[0] == '/' ? stem.str().str() : "");
-    runModule(*module, canonical);
+    std::string submodules = suffix[0] == '/' ? stem.str().str() : "";
+    if (isPeeking)
+      return &outlineFile(**text, qualifiedName, submodules);
+    module = &loadFile(**text, qualifiedName, submodules);
+    runModule(*module, place.canonical);
+    effects.noteLoaded(place.canonical);
     return module;
   }
   return nullptr;
@@ -193,7 +210,11 @@ std::optional<Value> Evaluator::findSubmodule(Namespace &package, StringRef name
       loaded && !directory.empty() && findLoadedModule(package.getName()) == &package &&
       loaded != modules.lookup("__main__"))
     return Value::of(loaded);
+  uint64_t before = tick();
   Namespace *module = directory.empty() ? nullptr : loadModule(directory, name, qualified);
+  // The first import of a submodule takes its name in the package from whatever had it.
+  if (module && module->birth > before && package.getBinding(name).value && !defersImports)
+    package.bind(name, {Value::of(module)});
   return module ? std::optional(Value::of(module)) : std::nullopt;
 }
 
@@ -208,30 +229,56 @@ static bool isStandard(StringRef name) {
       llvm::split(
           "__future__ argparse array ast asyncio atexit base64 bisect concurrent ctypes "
           "datetime decimal fractions gc glob hashlib heapq io json multiprocessing numbers "
-          "pathlib pickle platform pprint queue random re shutil signal socket statistics "
+          "pickle platform pprint queue random re shutil signal socket statistics "
           "string subprocess tempfile textwrap threading time traceback unittest uuid weakref",
           ' '),
       name);
 }
 
-std::optional<Value> Evaluator::findOnDisk(StringRef name, SourceRange from) {
-  std::vector<std::string> roots = library.getRoots();
+static Value getSysPath(Evaluator &evaluator) {
+  return *(*evaluator.getLibraryModule("_host").find("sys")->as<Namespace *>())->find("path");
+}
+
+/// The directories in which a top-level name is looked for, in order.
+std::vector<std::string> Evaluator::getSearchPath(StringRef name, SourceRange from) {
+  Value entries = getSysPath(*this);
+  std::vector<std::string> roots;
+  auto *list = entries.as<Sequence>();
+  for (const Value &entry : list ? list->items : Values{entries}) {
+    // With an unknown entry in front, only the user can tell where a module is.
+    if (entry.is<Error>()) {
+      llvm::append_range(roots, library.getOptions().importRoots);
+      return roots;
+    }
+    if (auto *directory = entry.as<std::string>())
+      roots.push_back(*directory);
+  }
   // A package is known by its name, however many of its folders lack an `__init__.py`.
-  std::string importer = isPrelude(from.file) ? "" : getCanonicalPath(getDirectory(from));
+  std::string importer = isPrelude(from.file) ? "" : library.examine(getDirectory(from)).canonical;
   for (StringRef outer = importer; path::has_parent_path(outer); outer = path::parent_path(outer))
     if (path::filename(outer) == name)
       roots.push_back(path::parent_path(outer).str());
   // Only a script sees the files beside it. One in a package may be run as such.
   if (!importer.empty() && path::stem(from.file->getPath()) != name && !isStandard(name) &&
-      (!fs::exists(importer + "/__init__.py") ||
-       importer == getCanonicalPath(library.getLastResort())))
+      (!library.isPackage(importer) ||
+       importer == library.examine(library.getLastResort()).canonical))
     roots.push_back(importer);
+  return roots;
+}
+
+std::optional<Value> Evaluator::findOnDisk(StringRef name, SourceRange from) {
+  std::string key = ("^" + name).str();
+  if (Namespace *imported = modules.lookup(key))
+    return Value::of(imported);
   // As in Python, a plain folder counts only if nothing better has the name.
   std::optional<Value> folder;
-  for (const std::string &root : roots) {
+  for (const std::string &root : getSearchPath(name, from)) {
     Namespace *module = loadModule(root, name, name.str());
-    if (module && module->getSource().isUserCode)
+    if (module && module->getSource().isUserCode) {
+      if (!isPeeking)
+        modules[key] = module;
       return Value::of(module);
+    }
     if (module && !folder)
       folder = Value::of(module);
   }
@@ -249,15 +296,21 @@ Value Evaluator::importTopLevel(StringRef name, SourceRange from) {
   if (std::optional<Value> standIn = getLibraryModule("_host").find(name))
     if (standIn->is<Namespace *>() && !name.starts_with("_"))
       return *standIn;
+  rejectUnknown(getReplacedModules(*this).getBinding(name).value.value_or(Value()));
   if (std::optional<Value> module = findOnDisk(name, from))
     return *module;
   if (isStandard(name))
     return Value::of(
         &createNamespace({.kind = Namespace::Kind::PartialModule, .name = name.str()}));
-  throwError(Error::Kind::NeedsHost,
-             fmt::format("cannot find the module `{}`; if it holds kernel code, name the directory "
-                         "that it is in with `-I`, or else set what it gives with `-D`",
-                         name));
+  Error error = makeError(
+      Error::Kind::NeedsHost,
+      fmt::format("cannot find the module `{}`; if it holds kernel code, name the directory "
+                  "that it is in with `-I`, or else set what it gives with `-D`",
+                  name));
+  if (Value entries = getSysPath(*this); entries.is<Error>())
+    error.diagnostic.addNote(entries.as<Error>()->diagnostic.range,
+                             "`sys.path` is unknown from here on, so only `-I` counts");
+  throw error;
 }
 
 Value Evaluator::importMember(const Value &module, StringRef name) {
@@ -284,11 +337,12 @@ Value Evaluator::importModule(StringRef dotted, SourceRange from) {
       module = findOnDisk("torch", from).value_or(module);
     parts.erase(parts.begin());
   } else {
-    std::string directory = getCanonicalPath(getDirectory(from));
+    std::string directory = library.examine(getDirectory(from)).canonical;
     for (size_t i = 1; i < dots; ++i)
       directory = path::parent_path(directory).str();
     StringRef name = path::filename(directory);
-    Namespace *package = loadModule(path::parent_path(directory), name, getPackageName(directory));
+    Namespace *package =
+        loadModule(path::parent_path(directory), name, getPackageName(library, directory));
     if (!package)
       raise("ImportError", fmt::format("`{}` leads out of the file system", dotted));
     module = Value::of(package);
@@ -330,12 +384,20 @@ Value Evaluator::import(const ast::Stmt &stmt, const ast::ImportName &item) {
   }
 }
 
+Value Evaluator::peekModule(StringRef dotted, SourceRange from) {
+  llvm::SaveAndRestore peeking(isPeeking, !defersImports);
+  return attempt(std::make_shared<Scope>(), {}, [&] { return importModule(dotted, from); });
+}
+
 Value Evaluator::peekImport(const ast::Stmt &stmt, const ast::ImportName &item) {
   llvm::SaveAndRestore peeking(isPeeking, true);
   llvm::SaveAndRestore notProbing(probing, false);
   return attempt(std::make_shared<Scope>(), item.range, [&] {
-    if (stmt.kind == ast::Stmt::Kind::Import)
+    if (stmt.kind == ast::Stmt::Kind::Import) {
+      if (item.alias.empty() && item.name.contains('.') && !defersImports)
+        peekModule(item.name, stmt.range);
       return import(stmt, item);
+    }
     Value module = importModule(stmt.name, stmt.range);
     auto *space = module.as<Namespace *>();
     std::optional<Value> member;

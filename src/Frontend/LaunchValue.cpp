@@ -68,6 +68,14 @@ void checkDivisor(const HostExpr &isZero) {
   raiseIf(isZero, "ZeroDivisionError", "division by zero");
 }
 
+/// A result that has saturated is still on the right side of a bound, but its digits are lost.
+void checkExact(const HostExpr &x) {
+  if (llvm::is_contained({Op::Add, Op::Sub, Op::Mul, Op::ShiftLeft}, x.kind()) &&
+      !getContext().isOfHostFunction())
+    raiseIf(either(less(INT64_MAX - 1, x), less(x, INT64_MIN + 1)), "OverflowError",
+            "this integer has more than 63 bits");
+}
+
 std::optional<HostExpr> applyToIntegers(Operator op, const HostExpr &a, const HostExpr &b) {
   static const std::map<Operator, Op> direct = {
       {Operator::Add, Op::Add},       {Operator::Sub, Op::Sub},
@@ -75,6 +83,11 @@ std::optional<HostExpr> applyToIntegers(Operator op, const HostExpr &a, const Ho
       {Operator::Mod, Op::Mod},       {Operator::Shl, Op::ShiftLeft},
       {Operator::BitAnd, Op::BitAnd}, {Operator::BitOr, Op::BitOr},
       {Operator::BitXor, Op::BitXor}};
+  if (op != Operator::Add && op != Operator::Mul && op != Operator::Shl &&
+      (op != Operator::Sub || !b.asConstant())) {
+    checkExact(a);
+    checkExact(b);
+  }
   if (op == Operator::FloorDiv || op == Operator::Mod)
     checkDivisor(equal(b, 0));
   if (op == Operator::Shl || op == Operator::Shr)

@@ -232,6 +232,8 @@ private:
       tryTo(stmt.range, [&] { handler = evaluator.enterHandler(stmt, *error); });
     if (handler) {
       run(handler->body);
+      if (!handler->name.empty())
+        evaluator.bindVariable(*scope, handler->name, std::nullopt);
     } else if (error) {
       runUndecidedTry(stmt, rest, *error);
     } else {

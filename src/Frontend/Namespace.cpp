@@ -17,7 +17,8 @@ StringRef getBoundName(const ast::Stmt &import, const ast::ImportName &item) {
 }
 
 SmallVector<ast::Block> getBlocks(const ast::Stmt &stmt) {
-  SmallVector<ast::Block> blocks = {stmt.body};
+  SmallVector<ast::Block> blocks = {stmt.kind == StmtKind::Unparsed ? ast::expand(&stmt)
+                                                                    : stmt.body};
   for (const ast::Stmt *clause : stmt.clauses)
     blocks.push_back(clause->body);
   blocks.append({stmt.orElse, stmt.finally});

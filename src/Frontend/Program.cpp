@@ -222,7 +222,7 @@ Kernel frontend::describeKernel(Evaluator &evaluator, const Value &value) {
   kernel.name = function.name;
   kernel.range = function.range;
   if (!function.body.empty())
-    if (const ast::Stmt &first = *function.body[0];
+    if (const ast::Stmt &first = *ast::expand(function.body)[0];
         first.kind == StmtKind::Expr && first[0].kind == ExprKind::String)
       kernel.docstring = first[0].text.str();
   for (const ast::Parameter &parameter : function.parameters)

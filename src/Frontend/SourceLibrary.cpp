@@ -67,10 +67,35 @@ const SourceLibrary::Tree &SourceLibrary::parse(const SourceFile &file) {
   auto [entry, isNew] = trees.try_emplace(&file);
   if (isNew) {
     DiagnosticEngine errors;
-    entry->second.body = parseModule(file, arena, errors);
+    entry->second.body = parseModule(file, arena, errors, /*defersBodies=*/&file != &main);
     entry->second.errors = errors.getDiagnostics();
   }
   return entry->second;
+}
+
+const SourceLibrary::Place &SourceLibrary::examine(const llvm::Twine &path) {
+  llvm::SmallString<256> buffer;
+  auto [entry, isNew] = places.try_emplace(path.toStringRef(buffer));
+  Place &place = entry->second;
+  if (!isNew)
+    return place;
+  namespace fs = llvm::sys::fs;
+  StringRef written = entry->getKey();
+  StringRef folder = llvm::sys::path::parent_path(written);
+  StringRef name = llvm::sys::path::filename(written);
+  place.type = fs::get_file_type(written, /*Follow=*/false);
+  place.canonical = written.str();
+  // Resolving a path asks about each folder in it, so build on the answer for the last one.
+  llvm::SmallString<256> resolved;
+  if (place.type == fs::file_type::symlink_file || folder.empty() || name == "." || name == "..") {
+    place.type = fs::get_file_type(written);
+    if (!fs::real_path(written, resolved))
+      place.canonical = resolved.str();
+  } else {
+    llvm::sys::path::append(resolved, examine(folder).canonical, name);
+    place.canonical = resolved.str();
+  }
+  return place;
 }
 
 const SourceFile *SourceLibrary::findPrelude(StringRef module) {

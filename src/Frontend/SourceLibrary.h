@@ -5,6 +5,7 @@
 #include "tritonc/Syntax/AST.h"
 
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Support/FileSystem.h"
 
 #include <deque>
 
@@ -22,6 +23,16 @@ public:
     std::vector<Diagnostic> errors;
   };
 
+  /// What is at a path.
+  struct Place {
+    llvm::sys::fs::file_type type = {};
+    /// Absolute, and with links followed.
+    std::string canonical;
+
+    bool isFile() const { return type == llvm::sys::fs::file_type::regular_file; }
+    bool isDirectory() const { return type == llvm::sys::fs::file_type::directory_file; }
+  };
+
   SourceLibrary(const SourceFile &main, ProgramOptions options, SourceManager &sources);
 
   const SourceFile &getMain() const { return main; }
@@ -29,6 +40,10 @@ public:
   const ProgramOptions &getOptions() const { return options; }
   /// Where absolute imports are looked for, in order.
   llvm::ArrayRef<std::string> getRoots() const { return roots; }
+
+  /// Asks the file system once for each path.
+  const Place &examine(const llvm::Twine &path);
+  bool isPackage(llvm::StringRef directory) { return examine(directory + "/__init__.py").isFile(); }
 
   const Tree &parse(const SourceFile &file);
   /// The prelude's file for a module, or null.
@@ -51,6 +66,7 @@ private:
   std::vector<std::string> roots;
   std::string lastResort;
   llvm::StringSet<> usedDefines;
+  llvm::StringMap<Place> places;
   ast::Arena arena;
   std::map<const SourceFile *, Tree> trees;
   std::deque<SourceFile> ownFiles;

@@ -17,6 +17,8 @@ static bool isLabel(const ast::Stmt &stmt) {
 }
 
 void checkAllowedInKernel(const ast::Stmt &stmt) {
+  if (stmt.kind == Kind::Invalid)
+    failAt(stmt.range, "{}", stmt.name);
   static constexpr std::pair<Kind, StringRef> forbidden[] = {
       {Kind::Break, "`break`"},        {Kind::Continue, "`continue`"},
       {Kind::Global, "`global`"},      {Kind::Nonlocal, "`nonlocal`"},
@@ -58,7 +60,7 @@ Flow Evaluator::execute(const ast::Stmt &stmt) {
   DepthGuard guard(*this);
   frame->position = stmt.range;
   spendOperations(1);
-  if (frame->isJit)
+  if (frame->isJit || stmt.kind == Kind::Invalid)
     checkAllowedInKernel(stmt);
   if (frame->isJit && isLabel(stmt)) {
     evaluate(stmt[0]);
@@ -392,8 +394,8 @@ void Evaluator::executeAugmented(const ast::Stmt &stmt) {
                         : getAttribute(object, target.text);
   Value right = evaluate(stmt[1]);
   frame->position = stmt.range;
-  Value result =
-      isPlainPython() ? applyInPlace(stmt.op, left, right) : applyBinary(stmt.op, left, right);
+  Value result = isPlainPython() ? keepWrapped(applyInPlace(stmt.op, left, right), {left, right})
+                                 : applyBinary(stmt.op, left, right);
   if (!isPart)
     return assign(target, result, /*keepsConstants=*/false);
   frame->position = target.range;

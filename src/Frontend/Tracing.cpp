@@ -44,6 +44,11 @@ void Tracing::explore(SourceRange range, llvm::function_ref<void(size_t)> body) 
 
 Value Tracing::makeArguments(llvm::function_ref<bool(StringRef)> isWanted) {
   Dict arguments;
+  // They come in the order of the kernel's parameters.
+  for (const KernelParameter &parameter : scope.kernel.parameters)
+    if (const std::string &name = parameter.name;
+        scope.arguments.contains(name) && (!isWanted || isWanted(name)))
+      arguments.set(makeString(name), Value());
   for (const auto &[name, binding] : scope.arguments)
     if (!isWanted || isWanted(name))
       arguments.set(makeString(name), show(name, binding));

@@ -213,6 +213,17 @@ std::optional<double> asDouble(const Value &value) {
   return value.is<double>() ? std::optional(*value.as<double>()) : std::nullopt;
 }
 
+Value makeConstexpr(const Value &value) {
+  Value copy = copyOneOf<bool, Integer, double, std::string, DType, Sequence>(value);
+  if (copy.isNone() || value.getWrapped() ||
+      (copy.is<Sequence>() && copy.as<Sequence>()->kind != Sequence::Kind::Tuple))
+    return value;
+  if (const EnumMember *member = value.getMember())
+    copy.setMember(std::make_shared<EnumMember>(*member));
+  copy.setWrapped(value);
+  return copy;
+}
+
 bool isNumber(const Value &value) {
   return value.is<bool>() || value.is<Integer>() || value.is<double>();
 }

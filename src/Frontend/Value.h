@@ -67,6 +67,9 @@ public:
   /// A member of an enumeration is a copy of its value, with this mark.
   const EnumMember *getMember() const { return object ? object->member.get() : nullptr; }
   void setMember(std::shared_ptr<EnumMember> member) const { object->member = std::move(member); }
+  /// Outside kernels, `tl.constexpr(x)` is a copy of `x` that knows its original. Else null.
+  const Value *getWrapped() const { return object ? object->wrapped.get() : nullptr; }
+  void setWrapped(const Value &value) const { object->wrapped = std::make_shared<Value>(value); }
 
 private:
   template <typename T>
@@ -77,6 +80,7 @@ private:
     uint64_t birth = tick();
     std::shared_ptr<Error> doubt = {};
     std::shared_ptr<EnumMember> member = {};
+    std::shared_ptr<Value> wrapped = {};
   };
   template <typename T>
   struct Box : Object {
@@ -94,6 +98,14 @@ private:
 };
 
 using Values = std::vector<Value>;
+
+/// A shallow copy of an object that has one of these types, or else None.
+template <typename... Types>
+Value copyOneOf(const Value &value) {
+  Value copy;
+  ((copy = value.is<Types>() ? Value::of(*value.as<Types>()) : copy), ...);
+  return copy;
+}
 
 /// Signed, and at least 64 bits wide.
 using Integer = llvm::APInt;
@@ -214,6 +226,12 @@ struct Function {
   Dict attributes = {};
 };
 
+/// Whether to set this attribute of a function changes what the function does.
+inline bool changesCode(StringRef attribute) {
+  return llvm::is_contained({"__defaults__", "__kwdefaults__", "__code__", "src", "_src"},
+                            attribute);
+}
+
 /// A function written in C++.
 struct Builtin {
   StringRef name;
@@ -283,6 +301,8 @@ Value makeList(Values items);
 Value makeSet(const Values &items);
 Value makeShape(ArrayRef<int64_t> shape);
 Value makeTensor(Tensor tensor);
+/// `tl.constexpr(value)` outside a kernel. None, and what may change, stay as they are.
+Value makeConstexpr(const Value &value);
 
 /// An int, or a bool as one.
 std::optional<Integer> asInteger(const Value &value);

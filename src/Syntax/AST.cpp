@@ -41,17 +41,17 @@ public:
 
   void print(const Stmt *stmt) {
     static constexpr llvm::StringLiteral names[] = {
-        "Expr",       "Assign", "AugAssign", "AnnAssign", "Return",   "Pass",     "Break",
-        "Continue",   "Raise",  "Assert",    "Delete",    "Global",   "Nonlocal", "Import",
-        "ImportFrom", "If",     "While",     "For",       "With",     "Try",      "Except",
-        "Match",      "Case",   "Function",  "Class",     "TypeAlias"};
-    static_assert(std::size(names) == static_cast<size_t>(Stmt::Kind::TypeAlias) + 1);
+        "Expr",       "Assign", "AugAssign", "AnnAssign", "Return",    "Pass",     "Break",
+        "Continue",   "Raise",  "Assert",    "Delete",    "Global",    "Nonlocal", "Import",
+        "ImportFrom", "If",     "While",     "For",       "With",      "Try",      "Except",
+        "Match",      "Case",   "Function",  "Class",     "TypeAlias", "Unparsed", "Invalid"};
+    static_assert(std::size(names) == static_cast<size_t>(Stmt::Kind::Invalid) + 1);
     node(names[static_cast<size_t>(stmt->kind)], {getSpelling(stmt->op), stmt->name}, [&] {
       printGroup("Decorators", stmt->decorators);
       printAll(stmt->parameters);
       printAll(stmt->imports);
       printAll(stmt->operands);
-      printGroup("Body", stmt->body);
+      printGroup("Body", expand(stmt->body));
       printAll(stmt->clauses);
       printGroup("Else", stmt->orElse);
       printGroup("Finally", stmt->finally);
@@ -102,6 +102,6 @@ private:
 };
 } // namespace
 
-void ast::print(Block block, llvm::raw_ostream &os) { Printer(os).printAll(block); }
+void ast::print(Block block, llvm::raw_ostream &os) { Printer(os).printAll(expand(block)); }
 
 void ast::print(const Expr &expr, llvm::raw_ostream &os) { Printer(os).print(&expr); }

@@ -22,7 +22,7 @@ static bool isKeyword(StringRef word) {
       "class", "continue", "def",   "del",    "elif", "else",   "except", "finally",  "for",
       "from",  "global",   "if",    "import", "in",   "is",     "lambda", "nonlocal", "not",
       "or",    "pass",     "raise", "return", "try",  "while",  "with",   "yield"};
-  return keywords.contains(word);
+  return word.size() >= 2 && word.size() <= 8 && keywords.contains(word);
 }
 
 static bool isStringPrefix(StringRef word) {
@@ -56,6 +56,10 @@ size_t ast::skipString(StringRef text, size_t quote, bool isFormat, unsigned dep
   bool isTriple = text.substr(quote, 3) == std::string(3, text[quote]);
   StringRef delimiter = text.substr(quote, isTriple ? 3 : 1);
   for (size_t at = quote + delimiter.size(); at < text.size();) {
+    if (char c = text[at]; c != delimiter[0] && c != '\n' && c != '\\' && c != '{') {
+      ++at;
+      continue;
+    }
     StringRef rest = text.substr(at);
     if (rest.starts_with(delimiter))
       return at + delimiter.size();
@@ -73,6 +77,61 @@ size_t ast::skipString(StringRef text, size_t quote, bool isFormat, unsigned dep
   return npos;
 }
 
+static bool isFormatPrefix(StringRef word) {
+  return word.size() <= 2 && word.find_first_of("fFtT") != npos && isStringPrefix(word);
+}
+
+/// The offset just past the logical line at `at`, or npos if a string or a bracket is left open.
+static size_t skipLine(StringRef text, size_t at) {
+  for (int brackets = 0; at < text.size(); ++at) {
+    switch (text[at]) {
+    case '(':
+    case '[':
+    case '{':
+      ++brackets;
+      break;
+    case ')':
+    case ']':
+    case '}':
+      --brackets;
+      break;
+    case '#':
+      at = std::min(text.find('\n', at), text.size()) - 1;
+      break;
+    case '\\':
+      at += text.substr(at + 1).starts_with("\r") ? 2 : 1;
+      break;
+    case '\n':
+      if (brackets == 0)
+        return at + 1;
+      break;
+    case '"':
+    case '\'': {
+      size_t word = at;
+      while (isNameCharacter(text[word - 1]))
+        --word;
+      at = skipString(text, at, isFormatPrefix(text.slice(word, at)));
+      if (at-- == npos)
+        return npos;
+      break;
+    }
+    default:
+      break;
+    }
+  }
+  return npos;
+}
+
+/// Moves past the indentation at `at`, and gives its width. Nothing if the line has no code.
+static std::optional<size_t> readIndentation(StringRef text, size_t &at) {
+  size_t width = 0;
+  for (; at < text.size() && (text[at] == ' ' || text[at] == '\t' || text[at] == '\f'); ++at)
+    width = text[at] == '\t' ? (width / 8 + 1) * 8 : width + (text[at] == ' ');
+  if (at == text.size() || text[at] == '#' || text[at] == '\r' || text[at] == '\n')
+    return std::nullopt;
+  return width;
+}
+
 namespace {
 class Lexer {
 public:
@@ -86,7 +145,8 @@ private:
   char peek(size_t ahead = 0) const { return at + ahead < text.size() ? text[at + ahead] : '\0'; }
   bool joinsLines() const { return mode == LineMode::Expression || !brackets.empty(); }
   void add(Token::Kind kind, size_t begin) {
-    tokens.push_back({kind, static_cast<uint32_t>(begin), static_cast<uint32_t>(at)});
+    char initial = begin < at ? text[begin] : '\0';
+    tokens.push_back({kind, initial, static_cast<uint32_t>(begin), static_cast<uint32_t>(at)});
   }
   bool fail(size_t where, const llvm::Twine &message) {
     auto offset = static_cast<uint32_t>(where);
@@ -96,6 +156,7 @@ private:
 
   void endLine();
   bool lexIndentation();
+  bool lexBody(size_t begin);
   bool lexToken();
   bool lexString(size_t begin);
   void lexNumber();
@@ -112,6 +173,8 @@ private:
   /// Where the open brackets are.
   std::vector<size_t> brackets;
   bool atLineStart = true;
+  /// Whether a `def` has come since the last line of code began.
+  bool isAfterDef = false;
 };
 } // namespace
 
@@ -144,12 +207,15 @@ void Lexer::endLine() {
 
 bool Lexer::lexIndentation() {
   atLineStart = false;
-  size_t width = 0;
-  for (; peek() == ' ' || peek() == '\t' || peek() == '\f'; ++at)
-    width = peek() == '\t' ? (width / 8 + 1) * 8 : width + (peek() == ' ');
-  if (at == text.size() || StringRef("#\r\n").contains(peek()))
+  size_t begin = at;
+  std::optional<size_t> indentation = readIndentation(text, at);
+  if (!indentation)
     return true;
+  size_t width = *indentation;
+  bool mayBeBody = std::exchange(isAfterDef, false) && mode == LineMode::Outline;
   if (width > indents.back()) {
+    if (mayBeBody && lexBody(begin))
+      return true;
     if (indents.size() > maxNesting)
       return fail(at, "blocks nest deeper than the limit of 200 levels");
     indents.push_back(width);
@@ -158,6 +224,23 @@ bool Lexer::lexIndentation() {
   for (; width < indents.back(); indents.pop_back())
     add(Token::Kind::Dedent, at);
   return width == indents.back() || fail(at, "this indentation matches no enclosing block");
+}
+
+/// Takes the indented lines from `begin` on as one token, unless they need a closer look.
+bool Lexer::lexBody(size_t begin) {
+  size_t end = begin;
+  while (end < text.size()) {
+    size_t code = end;
+    if (readIndentation(text, code).value_or(SIZE_MAX) <= indents.back())
+      break;
+    end = skipLine(text, code);
+  }
+  if (end == npos || text.slice(begin, end).contains("global"))
+    return false;
+  at = end;
+  add(Token::Kind::Body, begin);
+  endLine();
+  return true;
 }
 
 bool Lexer::lexToken() {
@@ -183,6 +266,7 @@ bool Lexer::lexToken() {
     StringRef word = text.slice(begin, at);
     if (isQuote(peek()) && isStringPrefix(word))
       return lexString(begin);
+    isAfterDef |= word == "def";
     add(isKeyword(word) ? Token::Kind::Keyword : Token::Kind::Name, begin);
   } else {
     return isQuote(c) ? lexString(begin) : lexSymbol();
@@ -191,7 +275,7 @@ bool Lexer::lexToken() {
 }
 
 bool Lexer::lexString(size_t begin) {
-  at = skipString(text, at, text.slice(begin, at).find_first_of("fFtT") != npos);
+  at = skipString(text, at, isFormatPrefix(text.slice(begin, at)));
   if (at == npos)
     return fail(begin, "this string is never closed");
   add(Token::Kind::String, begin);
@@ -245,8 +329,9 @@ bool Lexer::lexSymbol() {
       "**=", "//=", ">>=", "<<=", "...", "**", "//", ">>", "<<", "<=", ">=", "==",
       "!=",  "->",  ":=",  "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "@="};
   size_t begin = at;
-  const auto *symbol = llvm::find_if(
-      longSymbols, [&](StringRef candidate) { return text.substr(at).starts_with(candidate); });
+  const auto *symbol = llvm::find_if(longSymbols, [&, next = peek(1)](StringRef candidate) {
+    return candidate[1] == next && text.substr(at).starts_with(candidate);
+  });
   if (symbol != std::end(longSymbols)) {
     at += symbol->size();
   } else if (StringRef("()[]{}+-*/%&|^~<>=@.,:;").contains(peek())) {

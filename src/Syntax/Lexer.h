@@ -6,8 +6,22 @@
 namespace tritonc::ast {
 
 struct Token {
-  enum class Kind : uint8_t { Name, Keyword, Number, String, Symbol, Newline, Indent, Dedent, End };
+  enum class Kind : uint8_t {
+    Name,
+    Keyword,
+    Number,
+    String,
+    Symbol,
+    Newline,
+    Indent,
+    Dedent,
+    /// The lines of a function's body, in LineMode::Outline.
+    Body,
+    End,
+  };
   Kind kind;
+  /// Its first character, which settles most comparisons.
+  char initial;
   uint32_t begin;
   uint32_t end;
 };
@@ -15,6 +29,8 @@ struct Token {
 enum class LineMode : uint8_t {
   /// Line ends and indentation are tokens.
   Statements,
+  /// The same, but a function's body is one token.
+  Outline,
   /// They are white space, as between brackets.
   Expression,
 };

@@ -35,6 +35,12 @@ StringRef Parser::expectName() {
   return getText(take());
 }
 
+StringRef Parser::mangle(StringRef name) {
+  if (className.empty() || !name.starts_with("__") || name.ends_with("__"))
+    return name;
+  return StringRef(("_" + className + name).str()).copy(arena);
+}
+
 Expr *Parser::make(Kind kind, uint32_t begin, Exprs operands, Operator op) {
   auto *expr = new (arena) Expr();
   expr->kind = kind;
@@ -96,7 +102,7 @@ const Expr *Parser::parseStarredOrNamed() {
   StringRef name = expectName();
   take();
   Expr *named = make(Kind::Named, begin, parseExpr());
-  named->text = name;
+  named->text = mangle(name);
   return named;
 }
 
@@ -136,7 +142,10 @@ const Expr *Parser::parseAnd() { return parseBoolean(Operator::And, &Parser::par
 // operand (op operand)*
 const Expr *Parser::parseBoolean(Operator op, Rule operand) {
   uint32_t begin = peek().begin;
-  ExprList operands = {(this->*operand)()};
+  const Expr *first = (this->*operand)();
+  if (!at(Token::Kind::Keyword))
+    return first;
+  ExprList operands = {first};
   while (accept(getSpelling(op)))
     operands.push_back((this->*operand)());
   return operands.size() == 1 ? operands[0] : make(Kind::Boolean, begin, operands, op);
@@ -151,6 +160,8 @@ const Expr *Parser::parseNot() {
 }
 
 Operator Parser::acceptComparison() {
+  if (!llvm::is_contained({'i', 'n', '=', '!', '<', '>'}, peek().initial))
+    return Operator::None;
   if (accept("is"))
     return accept("not") ? Operator::IsNot : Operator::Is;
   if (at("not") && at("in", 1)) {
@@ -188,7 +199,8 @@ const Expr *Parser::parseBinary(unsigned minPrecedence) {
       {Operator::Div, 6},   {Operator::Mod, 6},    {Operator::FloorDiv, 6}, {Operator::MatMul, 6}};
   uint32_t begin = peek().begin;
   const Expr *left = parseUnary();
-  while (true) {
+  // Most operands are followed by one of these.
+  while (!llvm::is_contained({'\0', ',', ')', ']', ':', '='}, peek().initial)) {
     const auto *entry = llvm::find_if(
         precedences, [&](const auto &candidate) { return at(getSpelling(candidate.first)); });
     if (entry == std::end(precedences) || entry->second < minPrecedence)
@@ -196,13 +208,14 @@ const Expr *Parser::parseBinary(unsigned minPrecedence) {
     take();
     left = make(Kind::Binary, begin, {left, parseBinary(entry->second + 1)}, entry->first);
   }
+  return left;
 }
 
 // ('+' | '-' | '~') factor | ['await'] primary ['**' factor]
 const Expr *Parser::parseUnary() {
   uint32_t begin = peek().begin;
   for (Operator op : {Operator::Plus, Operator::Minus, Operator::Invert})
-    if (accept(getSpelling(op)))
+    if (at(Token::Kind::Symbol) && accept(getSpelling(op)))
       return make(Kind::Unary, begin, nested(&Parser::parseUnary), op);
   const Expr *base = accept("await") ? make(Kind::Await, begin, parsePrimary()) : parsePrimary();
   if (accept("**"))
@@ -218,7 +231,7 @@ const Expr *Parser::parsePrimary() {
     if (accept(".")) {
       StringRef name = expectName();
       Expr *attribute = make(Kind::Attribute, begin, value);
-      attribute->text = name;
+      attribute->text = mangle(name);
       value = attribute;
     } else if (accept("(")) {
       ExprList operands = {value};
@@ -276,7 +289,7 @@ const Expr *Parser::parseAtom() {
   uint32_t begin = peek().begin;
   if (accept(Token::Kind::Name)) {
     Expr *name = make(Kind::Name, begin);
-    name->text = name->range.getText();
+    name->text = mangle(name->range.getText());
     return name;
   }
   if (at(Token::Kind::Number))
@@ -382,7 +395,7 @@ llvm::ArrayRef<Parameter> Parser::parseParameters(StringRef closer) {
         earlier.kind = Parameter::Kind::PositionalOnly;
     } else if (parameter.kind != Parameter::Kind::VarArgs || !at(",")) {
       parameter.range = getRange(peek());
-      parameter.name = expectName();
+      parameter.name = mangle(expectName());
       if (!names.insert(parameter.name).second)
         fail(parameter.range, "there is already a parameter named `" + parameter.name + "`");
       if (closer != ":" && accept(":"))

@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/Unicode.h"
 
 using namespace tritonc;
 using namespace tritonc::ast;
@@ -51,6 +52,15 @@ struct Parser::StringBody {
   StringRef rest() const { return text.substr(at); }
   bool consume(StringRef prefix) { return rest().starts_with(prefix) && (at += prefix.size()); }
 
+  static bool append(unsigned codePoint, std::string &out) {
+    std::array<char, UNI_MAX_UTF8_BYTES_PER_CODE_POINT> bytes = {};
+    char *end = bytes.data();
+    if (!llvm::ConvertCodePointToUTF8(codePoint, end))
+      return false;
+    out.append(bytes.data(), end);
+    return true;
+  }
+
   /// Reads the escape after a backslash.
   void appendEscape(std::string &out) {
     static constexpr llvm::StringLiteral letters = "abfnrtv\\'\"";
@@ -64,8 +74,10 @@ struct Parser::StringBody {
       return;
     }
     if (rest().starts_with("N{")) {
-      at = std::min(text.find('}', at), text.size() - 1) + 1;
-      out += "\xEF\xBF\xBD";
+      StringRef name = rest().drop_front(2).split('}').first;
+      at = std::min(at + name.size() + 3, text.size());
+      auto named = llvm::sys::unicode::nameToCodepointLooseMatching(name);
+      append(named ? named->CodePoint : U'\uFFFD', out);
       return;
     }
     size_t hexKind = StringRef("xuU").find(letter);
@@ -74,15 +86,10 @@ struct Parser::StringBody {
         isHex ? rest().substr(1, size_t{2} << hexKind)
               : rest().take_front(3).take_while([](char c) { return c >= '0' && c <= '7'; });
     unsigned codePoint = 0;
-    std::array<char, UNI_MAX_UTF8_BYTES_PER_CODE_POINT> bytes = {};
-    char *end = bytes.data();
-    if (digits.getAsInteger(isHex ? 16 : 8, codePoint) ||
-        !llvm::ConvertCodePointToUTF8(codePoint, end)) {
+    if (digits.getAsInteger(isHex ? 16 : 8, codePoint) || !append(codePoint, out))
       out += '\\';
-      return;
-    }
-    out.append(bytes.data(), end);
-    at += digits.size() + isHex;
+    else
+      at += digits.size() + isHex;
   }
 };
 
@@ -103,8 +110,11 @@ void Parser::parseStringPieces(StringBody &body, bool inFormatSpec, ExprList &pi
       parseReplacementField(body, pieces);
     } else if (!body.isRaw && body.consume("\\")) {
       body.appendEscape(literal);
+    } else if (body.consume("\r\n")) {
+      literal += '\n';
     } else {
-      literal += body.consume("\r\n") ? '\n' : body.text[body.at++];
+      size_t end = std::min(body.text.find_first_of("{}\\\r", body.at + 1), body.text.size());
+      literal += body.text.slice(std::exchange(body.at, end), end);
     }
   }
   pieces.push_back(makeString(begin, literal));
@@ -121,13 +131,17 @@ void Parser::parseReplacementField(StringBody &body, ExprList &pieces) {
   body.at = end;
   StringRef written = body.text.slice(begin, end);
   StringRef source = written.rtrim();
-  if (source.consume_back("="))
+  bool showsSource = source.consume_back("=");
+  if (showsSource)
     pieces.push_back(makeString(begin, written));
   SourceRange range = {&file, begin, static_cast<uint32_t>(begin + source.size())};
   std::optional<std::vector<Token>> inner = tokenize(range, LineMode::Expression, diagnostics);
-  const Expr *value =
-      inner ? Parser(file, std::move(*inner), arena, diagnostics, depth + 1).parseWholeExpression()
-            : nullptr;
+  const Expr *value = nullptr;
+  if (inner) {
+    Parser parser(file, std::move(*inner), arena, diagnostics, depth + 1);
+    parser.className = className;
+    value = parser.parseWholeExpression();
+  }
   if (!value) {
     failed = true;
     return;
@@ -144,7 +158,7 @@ void Parser::parseReplacementField(StringBody &body, ExprList &pieces) {
   if (!body.consume("}"))
     fail({&file, begin - 1, begin}, "this `{` in an f-string is never closed");
   Expr *field = make(Kind::Formatted, begin, {value, format});
-  field->text = conversion;
+  field->text = showsSource && conversion.empty() && !format ? "r" : conversion;
   pieces.push_back(field);
 }
 

@@ -1,5 +1,7 @@
 #include "ParserState.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace tritonc;
 using namespace tritonc::ast;
 using llvm::StringRef;
@@ -8,6 +10,14 @@ using Kind = Stmt::Kind;
 static constexpr unsigned maxErrors = 20;
 /// Each `elif` nests in the tree, though not in the source.
 static constexpr unsigned maxElifs = 2000;
+
+namespace {
+/// What `expand` needs to parse a body, and its result.
+struct UnparsedStmt : Stmt {
+  Arena *arena = nullptr;
+  mutable Block parsed;
+};
+} // namespace
 
 Stmt *Parser::make(Kind kind, uint32_t begin, Exprs operands) {
   auto *stmt = new (arena) Stmt();
@@ -182,7 +192,7 @@ const Stmt *Parser::parseImport() {
     uint32_t nameBegin = peek().begin;
     StringRef name = isFrom && accept("*") ? "*" : StringRef(parseDottedName()).copy(arena);
     SourceRange range = rangeFrom(nameBegin);
-    names.push_back({name, accept("as") ? expectName() : "", range});
+    names.push_back({name, accept("as") ? mangle(expectName()) : "", range});
   } while (accept(",") && !at(")"));
   if (isBracketed)
     expect(")");
@@ -199,6 +209,15 @@ Block Parser::parseBlock() {
     StmtList statements;
     parseSimpleLine(statements);
     return keep(statements);
+  }
+  if (peek(1).kind == Token::Kind::Body) {
+    auto *body = new (arena) UnparsedStmt();
+    body->kind = Kind::Unparsed;
+    body->range = getRange(peek(1));
+    body->name = className;
+    body->arena = &arena;
+    position += 3;
+    return keep(StmtList{body});
   }
   if (peek(1).kind != Token::Kind::Indent) {
     fail(getRange(peek()), "expected an indented block after this line");
@@ -307,7 +326,7 @@ const Stmt *Parser::parseTry() {
     Stmt *handler =
         at(":") ? make(Kind::Except, begin) : make(Kind::Except, begin, parseExpressions());
     if (accept("as"))
-      handler->name = expectName();
+      handler->name = mangle(expectName());
     handler->body = parseBlock();
     handlers.push_back(handler);
   }
@@ -367,9 +386,12 @@ const Stmt *Parser::parseDefinition() {
   uint32_t begin = peek().begin;
   StringRef name = expectName();
   Stmt *definition = make(isClass ? Kind::Class : Kind::Function, begin);
-  definition->name = name;
+  definition->name = mangle(name);
   definition->isAsync = isAsync;
   definition->decorators = keep(decorators);
+  llvm::SaveAndRestore outerClass(className);
+  if (llvm::any_of(decorators, [](auto *each) { return each->range.getText().contains("jit"); }))
+    className = "";
   if (at("["))
     position = findCloser(position) + 1;
   if (!isClass) {
@@ -382,13 +404,44 @@ const Stmt *Parser::parseDefinition() {
     parseArguments(bases);
     definition->operands = keep(bases);
   }
+  if (isClass)
+    className = name.ltrim('_');
   definition->body = parseBlock();
   return definition;
 }
 
-Block tritonc::parseModule(const SourceFile &file, Arena &arena, DiagnosticEngine &diagnostics) {
+Block Parser::parseBody(StringRef owner) {
+  className = owner;
+  accept(Token::Kind::Indent);
+  return parseStatements();
+}
+
+Block ast::expand(Block body) {
+  if (body.empty() || body[0]->kind != Kind::Unparsed)
+    return body;
+  const auto &stmt = static_cast<const UnparsedStmt &>(*body[0]);
+  if (!stmt.parsed.empty())
+    return stmt.parsed;
+  Arena &arena = *stmt.arena;
+  DiagnosticEngine errors;
+  if (auto tokens = tokenize(stmt.range, LineMode::Statements, errors))
+    stmt.parsed = Parser(*stmt.range.file, std::move(*tokens), arena, errors).parseBody(stmt.name);
+  if (errors.hasErrors()) {
+    Diagnostic first = errors.getDiagnostics().front();
+    auto *invalid = new (arena) Stmt();
+    invalid->kind = Kind::Invalid;
+    invalid->range = first.range;
+    invalid->name = StringRef(first.message).copy(arena);
+    stmt.parsed = Block({invalid}).copy(arena);
+  }
+  return stmt.parsed;
+}
+
+Block tritonc::parseModule(const SourceFile &file, Arena &arena, DiagnosticEngine &diagnostics,
+                           bool defersBodies) {
   SourceRange text = {&file, 0, static_cast<uint32_t>(file.getText().size())};
-  std::optional<std::vector<Token>> tokens = tokenize(text, LineMode::Statements, diagnostics);
+  std::optional<std::vector<Token>> tokens =
+      tokenize(text, defersBodies ? LineMode::Outline : LineMode::Statements, diagnostics);
   if (!tokens)
     return {};
   return Parser(file, std::move(*tokens), arena, diagnostics).parseStatements();

@@ -20,6 +20,8 @@ public:
   Block parseStatements();
   /// Null after an error.
   const Expr *parseWholeExpression();
+  /// The lines of a Body token. `owner` is the class whose private names they use.
+  Block parseBody(llvm::StringRef owner);
 
 private:
   using ExprList = llvm::SmallVector<const Expr *, 4>;
@@ -34,18 +36,23 @@ private:
     return file.getText().slice(token.begin, token.end);
   }
   bool at(Token::Kind kind) const { return peek().kind == kind; }
-  bool at(llvm::StringRef text, size_t ahead = 0) const { return getText(peek(ahead)) == text; }
+  LLVM_ATTRIBUTE_ALWAYS_INLINE bool at(llvm::StringRef text, size_t ahead = 0) const {
+    const Token &token = peek(ahead);
+    return token.initial == text[0] && getText(token) == text;
+  }
   const Token &take() {
     const Token &token = peek();
     position += token.kind != Token::Kind::End;
     return token;
   }
-  template <typename T>
-  bool accept(T what) {
-    return at(what) && (take(), true);
+  bool accept(Token::Kind kind) { return at(kind) && (take(), true); }
+  LLVM_ATTRIBUTE_ALWAYS_INLINE bool accept(llvm::StringRef text) {
+    return at(text) && (take(), true);
   }
   void expect(llvm::StringRef text);
   llvm::StringRef expectName();
+  /// Inside `class C`, Python reads `__name` as `_C__name`.
+  llvm::StringRef mangle(llvm::StringRef name);
   SourceRange getRange(const Token &token) const { return {&file, token.begin, token.end}; }
   /// From `begin` to the end of the last token taken.
   SourceRange rangeFrom(uint32_t begin) const {
@@ -123,6 +130,8 @@ private:
   DiagnosticEngine &diagnostics;
   size_t position = 0;
   unsigned depth;
+  /// The innermost class, unless Triton reads this code, which mangles no names.
+  llvm::StringRef className;
   unsigned elifDepth = 0;
   unsigned errorCount = 0;
   bool failed = false;

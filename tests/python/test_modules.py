@@ -56,6 +56,21 @@ import host|L = [1]; M = L if host.yes else []; print(len(M)); V = L
 import host|L = [1]; print(host.seven, len(L), L[0]); V = L
 import host|L = [1]|if host.yes: M = L|else: M = L|M.append(2); V = L
 import host|L = [1]|def f():| host.log.info('%s', L)| return len(L)|V = f()
+import sys|sys.path.insert(0, 'other')|import shared|V = shared.N
+import os, sys|sys.path[:0] = [os.path.join(os.path.dirname(os.path.abspath(__file__)), 'other')]|\
+from shared import N as V
+import pathlib, sys|sys.path = [str(pathlib.Path(__file__).resolve().parents[0] / 'other')]|\
+from shared import N as V
+import sys, shared|sys.path.insert(0, 'other')|from shared import N as V
+import shared|__import__('patch')|V = shared.N
+import importlib.util, shared|V = importlib.util.find_spec('patch') is None, shared.N
+import package|V = hasattr(package, 'part'), package.other|import package.other|V += (package.other == 1,)
+class A:| __n = 1| def f(self): return f'{self.__n}'|class B(A): __n = 2|V = B().f(), B._B__n, hasattr(B, '__n')
+class A:| def __add__(self, other): return 1|class B(A):| def __radd__(self, other): return 2|V = A() + B()
+x = 'a'|V = f'{x=}', '\\N{BULLET}' == '\\u2022', hasattr(1, 'value')
+e = 1|try: int(float('inf'))|except OverflowError as e: pass|V = 'e' in globals()
+def autotune(n): return lambda f: n|V = autotune(3)(len)
+def f(x):| y = [x,|0, '''|#''', f'{")"}']  # (|# ]| return y \\|+ [1]|V = len(f(2))
 """
 
 # Each depends on the module `host`, which tritonc does not see, or on something else that only CPython knows.
@@ -81,6 +96,13 @@ import os|if host.yes: os.environ['TRITONC_A'] = '1'|V = os.getenv('TRITONC_A')
 V = list({'a', 'b', 'c'})
 V = len('\u00e9')
 V = hasattr('', 'title')
+import sys|sys.path.insert(0, host.same('other'))|import shared|V = shared.N
+import sys, types|sys.modules['shared'] = types.SimpleNamespace(N=5)|import shared|V = shared.N
+import shared|def f():| host.same(1)| import patch|f()|V = shared.N
+import shared|for i in range(host.seven): import package.part|V = shared.N
+def f():| host.same(1)| import shared| shared.N = 5|f()|import shared|V = shared.N
+import shared|def f(): import patch|host.call(f)|V = shared.N
+def f(x=1): return x|f.__defaults__ = (2,)|V = f()
 """
 
 
@@ -89,7 +111,12 @@ def write_files(code: str) -> None:
     Path("patch.py").write_text("import shared\nshared.N = 2\n")
     Path("refuses.py").write_text("raise ImportError('no')\n")
     Path("needs_host.py").write_text("import host\n")
-    Path("site").mkdir()
+    for folder in ("site", "other", "package"):
+        Path(folder).mkdir()
+    Path("other/shared.py").write_text("N = 9\n")
+    Path("package/__init__.py").write_text("other = 1\n")
+    Path("package/other.py").touch()
+    Path("package/part.py").write_text("def apply():\n    import patch\napply()\n")
     Path("site/host.py").write_text(HOST + "import logging\nlog = logging.getLogger()\n")
     Path("case.py").write_text(code.replace("|", "\n") + "\nTEXT = repr(V)\n")
     Path("k.py").write_text("from case import TEXT\n@triton.jit\ndef k():\n    tl.static_print(TEXT)\n")
@@ -123,6 +150,32 @@ def test_random_modules(executable: Path) -> None:
 
 def write_kernel(before: str, value: str, path: str = "k.py") -> None:
     Path(path).write_text(f"{PRELUDE}{before}\n@triton.jit\ndef k():\n    tl.static_print({value})\n")
+
+
+def test_modules_can_tell_a_constexpr_from_its_value(tritonc: Tritonc) -> None:
+    code = """
+import enum
+class E(enum.Enum): A = 1
+C, M = tl.constexpr(3), tl.constexpr(E.A)
+V = [isinstance(x, tl.constexpr) for x in (C, C + 1, C.value, 3)], isinstance(C, int), M.value is E.A, M.value.name
+"""
+    write_kernel(code + "V = str(V)", "V, isinstance(C, int), isinstance(C, tl.constexpr), M == E.A")
+    assert "note: ([True, True, False, False], False, True, 'A') True False True" in tritonc(*RUN)
+
+
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+def test_any_line_ending_will_do(tritonc: Tritonc, ending: str) -> None:
+    Path("lib.py").write_text("# one\ndef f():\n    # two\n    return 1 + \\\n  len('''\n''')\n", newline=ending)
+    write_kernel("from lib import f", "f()")
+    Path("k.py").write_text(Path("k.py").read_text(), newline=ending)
+    assert "note: 2" in tritonc(*RUN)
+
+
+@pytest.mark.parametrize("library", ["def f():| n = 1| n += += 1| return n", "N = 1|f = lambda: N|N += += 1"])
+def test_a_syntax_error_in_an_import_is_not_passed_over(tritonc: Tritonc, library: str) -> None:
+    Path("lib.py").write_text(library.replace("|", "\n") + "\n")
+    write_kernel("from lib import f", "f()")
+    assert re.search(r"lib.py:3:\d+: error: expected an expression", tritonc(*RUN, status=1))
 
 
 def test_a_variable_that_is_set_is_not_passed_over(tritonc: Tritonc, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -153,6 +153,8 @@ struct Stmt {
     Function,   ///< `name`, `parameters`, `decorators`, `body`
     Class,      ///< `name`, `decorators`, `body`; operands: bases
     TypeAlias,  ///< `name`; operands: value
+    Unparsed,   ///< Stands for the whole body of a function; see `expand`
+    Invalid,    ///< What such a body expands to after a syntax error, whose message is `name`
   };
 
   Kind kind = Kind::Pass;
@@ -175,6 +177,9 @@ struct Stmt {
 
 /// Owns nodes. They also refer to the text of their SourceFile.
 using Arena = llvm::BumpPtrAllocator;
+
+/// A function's body, parsed now if `parseModule` left that for later.
+Block expand(Block body);
 
 /// Prints a tree, one node per line.
 void print(Block block, llvm::raw_ostream &os);

@@ -10,8 +10,10 @@ namespace tritonc {
 constexpr unsigned maxNesting = 200;
 
 /// Parses a Python module. After a syntax error it goes on at the next statement, and returns the
-/// statements that were whole.
-ast::Block parseModule(const SourceFile &file, ast::Arena &arena, DiagnosticEngine &diagnostics);
+/// statements that were whole. With `defersBodies`, the bodies of functions are left to
+/// `ast::expand`, but for those that say `global`.
+ast::Block parseModule(const SourceFile &file, ast::Arena &arena, DiagnosticEngine &diagnostics,
+                       bool defersBodies = false);
 
 /// Parses text that is one expression; `a, b` is a Tuple. Returns null after reporting an error.
 const ast::Expr *parseExpression(SourceRange text, ast::Arena &arena,

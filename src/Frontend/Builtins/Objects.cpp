@@ -127,13 +127,6 @@ static Value listFields(Call &call) {
   return makeTuple(std::move(names));
 }
 
-template <typename... Types>
-static Value copyOneOf(const Value &value) {
-  Value copy;
-  ((copy = value.is<Types>() ? Value::of(*value.as<Types>()) : copy), ...);
-  return copy;
-}
-
 static Value copyShallowly(Call &call) {
   Value copy = copyOneOf<Sequence, Dict, Record>(call["object"]);
   if (call["object"].is<Iterator>())

@@ -2,6 +2,8 @@
 
 #include "Builtin.h"
 
+#include "llvm/Support/Path.h"
+
 #include <list>
 
 namespace tritonc::frontend {
@@ -16,7 +18,8 @@ static Value toInteger(Call &call) {
     return makeInteger(*small);
   if (auto *number = x.as<double>()) {
     if (!std::isfinite(*number))
-      raise("ValueError", describe(x) + " cannot be converted to an integer");
+      raise(std::isnan(*number) ? "ValueError" : "OverflowError",
+            describe(x) + " cannot be converted to an integer");
     constexpr unsigned bitsOfLargestDouble = 1025;
     return makeInteger(llvm::APIntOps::RoundDoubleToAPInt(*number, bitsOfLargestDouble));
   }
@@ -46,6 +49,8 @@ static Value toFloat(Call &call) {
     return *result;
   if (call["x"].is<Tensor>())
     return makeTensor(call.builder().cast(call.tensor("x"), DType::Fp32));
+  if (call["x"].is<Integer>() && std::isinf(call.real("x")))
+    raise("OverflowError", "this integer is too large for a float");
   if (!call["x"].is<std::string>())
     return makeFloat(call.real("x"));
   double value = 0;
@@ -125,16 +130,21 @@ static StringRef getTypeName(const Value &value) {
 }
 
 static bool isInstance(Call &call, const Value &value, const Value &type) {
+  bool isWrapped = call.evaluator.isSeenWrapped(value);
   if (type.is<Class>())
-    return type.as<Class>()->name == "object" || isSubclass(getClass(value), type);
+    return type.as<Class>()->name == "object" || (!isWrapped && isSubclass(getClass(value), type));
   if (!type.is<Builtin>())
     call.reject("type", "a type or a tuple of types");
   StringRef wanted = type.as<Builtin>()->name;
   StringRef actual = getTypeName(value);
   if (wanted == "type")
     return value.is<Class>();
-  if (wanted == "constexpr")
-    return !value.is<Tensor>() && !value.is<Sequence>() && !value.is<Record>();
+  // Triton unwraps the arguments of `isinstance` in a kernel, but not those of a `tl.builtin`.
+  if (wanted == "constexpr" && call.evaluator.isInKernel())
+    return (call.evaluator.findName("_semantic") || call.evaluator.findName("_builder")) &&
+           !value.is<Tensor>() && !value.is<Sequence>() && !value.is<Record>();
+  if (wanted == "constexpr" || isWrapped)
+    return wanted == "constexpr" && value.getWrapped();
   if (wanted == "tuple_type")
     return value.is<Sequence>() && collectTensors(value).empty();
   return wanted == actual || (wanted == "int" && actual == "bool") ||
@@ -148,6 +158,8 @@ static Value isInstance(Call &call) {
 }
 
 static Value getType(Call &call) {
+  if (call.evaluator.isSeenWrapped(call["object"]))
+    return *call.evaluator.getLibraryModule("_tl").find("constexpr");
   if (Value type = getClass(call["object"]); !type.isNone())
     return type;
   for (StringRef module : {"_python", "_tl"})
@@ -238,6 +250,37 @@ static Value needHost(Call &call) {
   throwError(Error::Kind::NeedsHost, call.string("what").str() + " is host code, which is not run");
 }
 
+/// `find_spec` runs no more than the packages around the module.
+static Value importByName(Call &call) {
+  StringRef name = call.string("name");
+  if (name.empty() || name.starts_with("."))
+    call.reject("name", "an absolute name");
+  SourceRange from = wholeFile(call.evaluator.getLibrary().getMain());
+  if (call.name == "import_module")
+    return call.evaluator.importModule(name, from);
+  if (name.contains('.'))
+    call.evaluator.importModule(name.rsplit('.').first, from);
+  rejectUnknown(call.evaluator.peekModule(name, from));
+  return call.evaluator.callWith(*call.evaluator.getLibraryModule("_host").find("ModuleSpec"),
+                                 call["name"]);
+}
+
+static Value listRoots(Call &call) {
+  Values roots;
+  for (const std::string &root : call.evaluator.getLibrary().getRoots())
+    roots.push_back(makeString(root));
+  return makeList(std::move(roots));
+}
+
+static Value resolvePath(Call &call) {
+  llvm::SmallString<256> path(call.string("path"));
+  (void)llvm::sys::fs::make_absolute(path);
+  if (call.flag("follows_links"))
+    path = call.evaluator.getLibrary().examine(path).canonical;
+  llvm::sys::path::remove_dots(path, /*remove_dot_dot=*/true);
+  return makeString(path.str().str());
+}
+
 ArrayRef<Builtin> getPythonBuiltins() {
   static constexpr Builtin table[] = {
       {"bool", "x=False", [](Call &call) { return makeBool(call.flag("x")); }},
@@ -271,13 +314,10 @@ ArrayRef<Builtin> getPythonBuiltins() {
       {"_jit", "fn=None, **options", applyJit},
       {"_in_kernel", "", [](Call &call) { return makeBool(call.evaluator.isCalledByKernel()); }},
       {"_need_host", "what", needHost},
-      {"_import_module", "name",
-       [](Call &call) {
-         if (call.string("name").empty() || call.string("name").starts_with("."))
-           call.reject("name", "an absolute name");
-         return call.evaluator.importModule(call.string("name"),
-                                            wholeFile(call.evaluator.getLibrary().getMain()));
-       }},
+      {"_import_module", "name", importByName},
+      {"_find_spec", "name", importByName},
+      {"_search_path", "", listRoots},
+      {"_resolve_path", "path, follows_links", resolvePath},
   };
   return table;
 }
@@ -285,9 +325,12 @@ ArrayRef<Builtin> getPythonBuiltins() {
 template <double (*Function)(double)>
 static Value applyReal(Call &call) {
   double x = call.real("x");
+  if (call["x"].is<Integer>() && std::isinf(x))
+    throwError(Error::Kind::NeedsHost, "this cannot be evaluated at compile time");
   double result = Function(x);
   if (std::isfinite(x) && !std::isfinite(result))
-    raise("ValueError", fmt::format("`{}` is not defined for {}", call.getTitle(), x));
+    raise(x > 1 && result > 0 ? "OverflowError" : "ValueError",
+          fmt::format("`{}` is not defined for {}", call.getTitle(), x));
   return makeFloat(result);
 }
 

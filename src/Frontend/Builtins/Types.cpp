@@ -167,7 +167,10 @@ static Value rejectConstruction(Call &call) {
 
 ArrayRef<Builtin> getTypeBuiltins() {
   static constexpr Builtin table[] = {
-      {"constexpr", "value", [](Call &call) { return call["value"]; }},
+      {"constexpr", "value",
+       [](Call &call) {
+         return call.evaluator.isInKernel() ? call["value"] : makeConstexpr(call["value"]);
+       }},
       {"dtype", "name", makeType},
       {"pointer_type", "element_ty, address_space='global', const=False", makePointerType},
       {"block_type", "element_ty, shape", makeBlockType},

@@ -122,8 +122,8 @@ private:
         passed.push_back(name);
     }
     return passed.empty() ||
-           (depth < maxDepth &&
-            UseFinder(path, helper, constants, passed, islands, depth + 1).visit(helper.body));
+           (depth < maxDepth && UseFinder(path, helper, constants, passed, islands, depth + 1)
+                                    .visit(ast::expand(helper.body)));
   }
 
   bool visitCall(const ast::Expr &call) {
@@ -205,7 +205,7 @@ std::optional<std::vector<HostExpr>> findRuntimeUses(HostPath &path, const Funct
                                                      const llvm::StringMap<Value> &constants,
                                                      StringRef name) {
   std::vector<HostExpr> islands;
-  if (!UseFinder(path, kernel, constants, {name}, islands, 0).visit(kernel.body))
+  if (!UseFinder(path, kernel, constants, {name}, islands, 0).visit(ast::expand(kernel.body)))
     return std::nullopt;
   return islands;
 }
