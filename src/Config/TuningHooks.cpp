@@ -78,6 +78,28 @@ PreHookEffect toEffect(const HookOutcome &outcome, const FunctionSpec &function,
   return effect;
 }
 
+/// Only the text can tell whether a list that needs a device has hooks: that of the kernel's file,
+/// and of those in which the attempt to evaluate the list failed.
+bool mayHavePreHook(const FunctionSpec &function, const DiagnosticEngine &attempt) {
+  std::set<const SourceFile *> files = {function.kernel->range.file};
+  for (const Diagnostic &failure : attempt.getDiagnostics()) {
+    files.insert(failure.range.file);
+    for (const Diagnostic::Note &note : failure.notes)
+      files.insert(note.range.file);
+  }
+  auto mention = [&](llvm::StringRef pattern) {
+    return llvm::any_of(files, [&](const SourceFile *file) {
+      return file && llvm::Regex(pattern).match(file->getText());
+    });
+  };
+  bool hasDescriptor = llvm::any_of(function.parameters, [](const ParameterSpec &parameter) {
+    return !parameter.type.descriptorBlock.empty() || !parameter.type.items.empty();
+  });
+  // A hook that only shapes descriptors has nothing to do for a kernel that gets pointers.
+  return mention("pre_hook") &&
+         (hasDescriptor || !mention("block_shape") || mention("\\.(zero|fill|copy)_\\("));
+}
+
 constexpr const char *preHookAdvice =
     R"(if the caller does the hook's work, set "pre_hook": false in the config file, or pass --no-hooks)";
 
@@ -108,10 +130,7 @@ void TuningSpace::findPreHooks() {
   DiagnosticEngine attempt;
   if (isOwnList)
     readDecorator(attempt);
-  // Only the text can tell whether a list that needs a device has hooks that write to memory.
-  if (llvm::StringRef text = function.kernel->range.file->getText();
-      isWanted && text.contains("pre_hook") && llvm::Regex("\\.(zero|fill|copy)_\\(").match(text) &&
-      attempt.hasErrors())
+  if (isWanted && attempt.hasErrors() && mayHavePreHook(function, attempt))
     reportWithAdvice(attempt, llvm::Twine("its configs may have a `pre_hook`; ") + preHookAdvice,
                      diagnostics);
   if (!decorator || llvm::all_of(decorator->preHooks, std::logical_not()))

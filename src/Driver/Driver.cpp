@@ -8,6 +8,8 @@
 
 #include "llvm/Support/Signals.h"
 
+#include <fmt/format.h>
+
 #include <csignal>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -57,6 +59,40 @@ bool flushOutput(Invocation &invocation) {
   return !error;
 }
 
+InstanceOptions describeTarget(const CodeGenerator &target) {
+  return {.backend = getName(target.backend), .arch = target.arch, .warpSize = target.warpSize};
+}
+
+/// All targets share the configs of the first. Config lists and hooks may ask for the target, so
+/// another must have each of those configs too, under the same conditions.
+bool checkConfigsSuit(const Session &session, const CodeGenerator &first,
+                      const CodeGenerator &target, DiagnosticEngine &diagnostics) {
+  if (llvm::none_of(session.functions, [&](const FunctionSpec &function) {
+        return session.program->hasAutotune(*function.kernel);
+      }))
+    return true;
+  SessionOptions options = session.options;
+  options.kernel.findTarget = [&] { return describeTarget(target); };
+  DiagnosticEngine attempt;
+  std::unique_ptr<Session> other = Session::open(options, session.sources, session.times, attempt);
+  if (!other) {
+    for (Diagnostic &failure : attempt.getDiagnostics())
+      if (failure.severity == Severity::Error)
+        diagnostics.report(failure.addNote({}, fmt::format("the target is {}", target.name)));
+    return false;
+  }
+  for (auto [function, theirs] : llvm::zip(session.functions, other->functions))
+    for (const TuningConfig &config : function.configs)
+      if (!llvm::is_contained(theirs.configs, config)) {
+        diagnostics.error(function.range,
+                          fmt::format("`{}` has other configs or hooks for {} than for {}, as with "
+                                      "{}; build each target by itself",
+                                      function.name, target.name, first.name, config.str()));
+        return false;
+      }
+  return true;
+}
+
 } // namespace
 
 llvm::Expected<const CodeGenerator *> Invocation::findDeviceTarget() const {
@@ -78,10 +114,15 @@ std::unique_ptr<Session> Invocation::openSession() {
       target = llvm::expectedToOptional(findDeviceTarget()).value_or(nullptr);
     if (!target)
       return std::nullopt;
-    return InstanceOptions{
-        .backend = getName(target->backend), .arch = target->arch, .warpSize = target->warpSize};
+    return describeTarget(*target);
   };
-  return Session::open(options.session, sources, times, diagnostics);
+  std::unique_ptr<Session> session = Session::open(options.session, sources, times, diagnostics);
+  if (!session || options.compile.targets.empty())
+    return session;
+  for (const CodeGenerator *other : llvm::drop_begin(options.compile.targets))
+    if (!checkConfigsSuit(*session, *options.compile.targets.front(), *other, diagnostics))
+      return nullptr;
+  return session;
 }
 
 bool Invocation::succeeded(llvm::Error error) {

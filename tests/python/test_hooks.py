@@ -105,7 +105,7 @@ def prune(configs, args, **kwargs):
     assert blocks(call, [32, 129, 300], True) == [128, 256, 512]
 
 
-def test_a_pruned_config_has_no_vote_and_wins_no_other_launch(tritonc: Tritonc) -> None:
+def test_a_pruned_config_is_not_compared_and_wins_no_other_launch(tritonc: Tritonc) -> None:
     write_row_sum(problems=PROBLEMS)
     output = tritonc("tune", "k.py", "--device=interpreter")
     assert re.search(r"n=8 +[\d.]+ +5 +0 .*\n *n=50 +[\d.]+ +2 +0 ", output), output
@@ -122,10 +122,48 @@ def test_a_config_that_went_wrong_serves_only_what_it_won(tritonc: Tritonc) -> N
     assert blocks(CpuLibrary(tritonc), [7, 8, 9, 50]) == [256, 64, 256, 256]
 
 
-def test_warp_counts_do_not_outvote_a_block(tritonc: Tritonc) -> None:
+def test_wrong_configs_do_not_outvote_the_right_one(tritonc: Tritonc) -> None:
     problems = [{"n": 50, "x": {"size": "n", "fill": 1}, "out": 2}]
-    write_row_sum("None", configs=[{"BLOCK": 16, "num_warps": [1, 2, 4]}, {"BLOCK": 64}], problems=problems)
-    assert "say with `where` which configs are right" in tritonc("tune", "k.py", "--device=interpreter", status=1)
+    write_row_sum("None", configs=[{"BLOCK": 16, "WIDE": [0, 1, 2]}, {"BLOCK": 64}], problems=problems)
+    assert "say with `where` which are right" in tritonc("tune", "k.py", "--device=interpreter", status=1)
+    assert not Path("k.tuned.json").exists()
+
+
+SPELLED = """
+CONFIGS = [triton.Config({{"BLOCK": b}}) for b in (16, 64)]
+PRUNE = {{"early_config_prune": {fits}}}
+{before}
+@triton.jit
+def k(x: "*fp32", out: "*fp32", n: tl.int32, BLOCK: tl.constexpr = 8):
+    i = tl.arange(0, BLOCK)
+    tl.store(out, tl.sum(tl.load(x + i, mask=i < n, other=0.0)))
+    tl.store(out + 1, BLOCK)
+{after}
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("from triton import autotune as tune\n@tune(CONFIGS, [], PRUNE)", ""),
+        ("tuned = triton.autotune(CONFIGS, [], PRUNE)\n@tuned", ""),
+        ("@triton.autotune(**dict(configs=CONFIGS, key=[], prune_configs_by=PRUNE))", ""),
+        ("def autotune(configs): return triton.autotune(configs, [], PRUNE)\n@autotune(CONFIGS)", ""),
+        ("def my_autotune(configs): return triton.autotune(configs[1:], [], PRUNE)\n@my_autotune([0] + CONFIGS)", ""),
+        ("def sized(): return triton.heuristics({'BLOCK': lambda a: 16 if a['n'] <= 16 else 64})\n@sized()", ""),
+        ("", "k = triton.autotune(*[CONFIGS, [], PRUNE])(k)"),
+        ("@triton.autotune(CONFIGS[:1], [], PRUNE)", "k.configs = CONFIGS"),
+    ],
+)
+def test_decorators_count_however_they_are_spelled(tritonc: Tritonc, before: str, after: str) -> None:
+    write_project(SPELLED.format(fits=FITS, before=before, after=after), {"k": {"grid": 1}})
+    assert blocks(CpuLibrary(tritonc), [16, 17]) == [16, 64]
+
+
+def test_targets_share_only_the_configs_that_each_allows(tritonc: Tritonc) -> None:
+    write_row_sum("lambda configs, args, **kw: configs[3:] if tl.target_info.is_cuda() else configs")
+    assert "other configs or hooks for sm_80 than for cpu" in tritonc("k.py", "-t", "cpu,sm_80", status=1)
+    tritonc("k.py", "-t", "sm_80,cpu")
 
 
 TOTAL = """
@@ -287,6 +325,20 @@ def k(out: "*i32", n: tl.int32, BLOCK: tl.constexpr):
     assert build("--emit=ptx") == [(32, 2, 3), (64, 4, 5)]
     assert {".maxnreg 40" in path.read_text() for path in Path().glob("*.ptx")} == {True}
     assert build("--num-warps=8") == [(32, 8, 9), (64, 8, 9)]
+
+
+def test_a_heuristic_does_not_use_lost_digits_and_sees_arguments_in_order(tritonc: Tritonc) -> None:
+    source = """
+@triton.heuristics({"ODD": lambda args: list(args.values())[1] ** 3 % 2})
+@triton.jit
+def k(out: "*fp32", n: tl.int32, a: tl.int32, ODD: tl.constexpr):
+    tl.store(out, ODD)
+"""
+    write_project(source, {"k": {"grid": 1}})
+    call, out = CpuLibrary(tritonc), np.zeros(1, np.float32)
+    assert call("k", out, 3, 2) == 0 and out[0] == 1
+    assert call("k", out, 2**20, 1) == 0 and out[0] == 0
+    assert call("k", out, 2**30, 1) == SIZE_NOT_BUILT
 
 
 def test_a_block_of_one_serves_an_empty_problem(tritonc: Tritonc) -> None:
