@@ -1,5 +1,6 @@
 #include "tritonc/Build/OutputFiles.h"
 
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -100,7 +101,14 @@ std::optional<std::string> readRegularFile(llvm::StringRef path) {
 }
 
 llvm::Error OutputFiles::commit(llvm::ArrayRef<std::string> inputs) const {
+  llvm::StringMap<llvm::StringRef> claimed;
   for (const auto &[path, output] : files) {
+    llvm::SmallString<128> absolute(path);
+    (void)fs::make_absolute(absolute);
+    llvm::sys::path::remove_dots(absolute, /*remove_dot_dot=*/true);
+    if (claimed.try_emplace(absolute, output.contents).first->second != output.contents &&
+        (!fs::exists(path) || fs::is_regular_file(path)))
+      return cannotWrite(path, "two outputs have that name");
     for (const std::string &input : inputs)
       if (fs::equivalent(path, input))
         return cannotWrite(path, "it is an input");

@@ -128,6 +128,7 @@ def test_a_wrong_command_line(tritonc: Tritonc, flags: list[str], words: str) ->
         (["--ptxas", "absent"], "cannot find ptxas"),
         (["--ptxas", "/bin/false"], "false"),
         (["-w", "8", "--depfile", "vector_add.json"], "it is an input"),
+        (["-w", "8", "-o", "new", "--depfile", "./new.h"], "two outputs have that name"),
         (["-w", "8", "--depfile", "vector_add.h/x"], "cannot write vector_add.h/x"),
     ],
 )

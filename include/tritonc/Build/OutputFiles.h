@@ -18,7 +18,7 @@ public:
   static bool anything(llvm::StringRef) { return true; }
 
   void add(std::string path, std::string contents, Recognizer isOwn) {
-    files[std::move(path)] = {std::move(contents), std::move(isOwn)};
+    files.emplace(std::move(path), Output{std::move(contents), std::move(isOwn)});
   }
   /// Removes an output that is no longer made, if it is there and is tritonc's.
   void retire(std::string path, Recognizer isOwn) { retired[std::move(path)] = std::move(isOwn); }
@@ -32,7 +32,7 @@ private:
     Recognizer isOwn;
   };
 
-  std::map<std::string, Output> files;
+  std::multimap<std::string, Output> files;
   std::map<std::string, Recognizer> retired;
 };
 
