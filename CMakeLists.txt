@@ -22,7 +22,7 @@ include(cmake/build/Dependencies.cmake)
 include(cmake/build/PrecompiledHeaders.cmake)
 include(cmake/build/Components.cmake)
 
-tritonc_add_folders(src/* dialects/*/* targets/* targets/*/* tools/*)
+tritonc_add_folders(base/* dialects/*/* targets/* targets/*/* src/* tools/* tests/libfuzzer)
 include(cmake/build/Install.cmake)
 include(cmake/build/Reference.cmake)
 

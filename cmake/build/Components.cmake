@@ -21,9 +21,15 @@ function(_tritonc_configure name)
   endif()
 
   target_sources(${name} PRIVATE ${arg_SOURCES})
-  foreach(root include dialects targets)
+  # Each floor sees itself and those below, so a wrong include fails to compile.
+  cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY "${PROJECT_SOURCE_DIR}"
+    OUTPUT_VARIABLE folder)
+  foreach(floor include base dialects targets src)
     target_include_directories(${name} PRIVATE
-      "${PROJECT_SOURCE_DIR}/${root}" "${PROJECT_BINARY_DIR}/${root}")
+      "${PROJECT_SOURCE_DIR}/${floor}" "${PROJECT_BINARY_DIR}/${floor}")
+    if(folder MATCHES "^${floor}/")
+      break()
+    endif()
   endforeach()
   target_include_directories(${name} SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
   # TableGen's output leaves parameters unused, and libstdc++ 12 calls what it has deprecated.

@@ -7,7 +7,7 @@
 #include "Terminal.h"
 #include "Tune.h"
 
-#include "tritonc/Build/OutputFiles.h"
+#include "Build/OutputFiles.h"
 
 #include <fmt/format.h>
 

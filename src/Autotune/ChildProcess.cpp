@@ -1,6 +1,6 @@
 #include "ChildProcess.h"
 
-#include "tritonc/Build/Parallel.h"
+#include "Build/Parallel.h"
 
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/raw_ostream.h"

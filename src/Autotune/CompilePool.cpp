@@ -1,8 +1,8 @@
 #include "CompilePool.h"
 
+#include "Config/LaunchScopes.h"
+#include "Plan/PlanJson.h"
 #include "Support/Workspace.h"
-#include "tritonc/Config/LaunchScopes.h"
-#include "tritonc/Plan/PlanJson.h"
 
 #include "llvm/Support/Threading.h"
 

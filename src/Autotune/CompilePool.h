@@ -4,7 +4,7 @@
 #include "ChildProcess.h"
 #include "Problem.h"
 
-#include "tritonc/Autotune/Autotune.h"
+#include "Autotune/Autotune.h"
 
 #include <deque>
 #include <list>

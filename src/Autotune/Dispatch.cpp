@@ -9,8 +9,8 @@
 
 #include "Tune.h"
 
+#include "Config/LaunchScopes.h"
 #include "TileGPU/IR/Choices.h"
-#include "tritonc/Config/LaunchScopes.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #include "Elements.h"
 
-#include "tritonc/Numerics/FloatFormat.h"
+#include "Numerics/FloatFormat.h"
 
 #include <cmath>
 #include <cstring>

@@ -2,7 +2,7 @@
 
 #include "HostProblem.h"
 
-#include "tritonc/Runtime/Arguments.h"
+#include "Runtime/Arguments.h"
 
 #include <fmt/format.h>
 

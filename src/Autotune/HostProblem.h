@@ -3,7 +3,7 @@
 
 #include "Problem.h"
 
-#include "tritonc/Autotune/HostRunner.h"
+#include "Autotune/HostRunner.h"
 
 namespace tritonc::autotune {
 

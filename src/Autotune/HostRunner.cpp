@@ -1,7 +1,7 @@
-#include "tritonc/Autotune/HostRunner.h"
+#include "Autotune/HostRunner.h"
 
-#include "tritonc/Build/Parallel.h"
-#include "tritonc/Runtime/Arguments.h"
+#include "Build/Parallel.h"
+#include "Runtime/Arguments.h"
 
 #include <fmt/format.h>
 

@@ -14,7 +14,7 @@
 #include "Terminal.h"
 #include "Tune.h"
 
-#include "tritonc/Build/Targets.h"
+#include "Build/Targets.h"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,7 @@
 
 #include "Measurement.h"
 
-#include "tritonc/Autotune/Autotune.h"
+#include "Autotune/Autotune.h"
 
 namespace tritonc::autotune {
 

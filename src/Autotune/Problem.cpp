@@ -1,7 +1,7 @@
 #include "Problem.h"
 
-#include "tritonc/Runtime/Arguments.h"
-#include "tritonc/Runtime/Npy.h"
+#include "Runtime/Arguments.h"
+#include "Runtime/Npy.h"
 
 #include "llvm/Support/GlobPattern.h"
 #include "llvm/Support/Path.h"

@@ -1,7 +1,7 @@
 #ifndef TRITONC_AUTOTUNE_PROBLEM_H
 #define TRITONC_AUTOTUNE_PROBLEM_H
 
-#include "tritonc/Build/Session.h"
+#include "Build/Session.h"
 
 namespace tritonc::autotune {
 

@@ -1,7 +1,7 @@
 #ifndef TRITONC_AUTOTUNE_SEARCHMODEL_H
 #define TRITONC_AUTOTUNE_SEARCHMODEL_H
 
-#include "tritonc/Config/FunctionSpec.h"
+#include "Config/FunctionSpec.h"
 
 namespace tritonc::autotune {
 

@@ -6,7 +6,7 @@
 #include "Sweep.h"
 #include "Terminal.h"
 
-#include "tritonc/Build/Targets.h"
+#include "Build/Targets.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"

@@ -2,8 +2,8 @@
 
 #include "ChildProcess.h"
 
-#include "tritonc/Build/OutputFiles.h"
-#include "tritonc/Config/Json.h"
+#include "Build/OutputFiles.h"
+#include "Config/Json.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"

@@ -3,7 +3,7 @@
 
 // STEM.tuned.json, as data. docs/tuning.md describes the format.
 
-#include "tritonc/Diagnostics/Diagnostics.h"
+#include "Diagnostics/Diagnostics.h"
 
 #include <map>
 

@@ -2,7 +2,7 @@
 
 #include "Elements.h"
 
-#include "tritonc/Runtime/Fill.h"
+#include "Runtime/Fill.h"
 
 namespace tritonc::autotune {
 

@@ -1,8 +1,8 @@
-#include "tritonc/Build/BuildPlan.h"
+#include "Build/BuildPlan.h"
 
 #include "SharedCode.h"
 
-#include "tritonc/Build/Parallel.h"
+#include "Build/Parallel.h"
 
 #include "llvm/Support/Path.h"
 

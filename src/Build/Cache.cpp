@@ -1,6 +1,6 @@
-#include "tritonc/Build/Cache.h"
+#include "Build/Cache.h"
 
-#include "tritonc/Build/OutputFiles.h"
+#include "Build/OutputFiles.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"

@@ -1,8 +1,8 @@
+#include "Build/CodeGenerator.h"
+#include "Build/TimeReport.h"
 #include "CPU/CpuTarget.h"
 #include "Tile/IR/TileDialect.h"
 #include "Tile/Transforms/Passes.h"
-#include "tritonc/Build/CodeGenerator.h"
-#include "tritonc/Build/TimeReport.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"

@@ -1,6 +1,6 @@
-#include "tritonc/Build/HostBuild.h"
+#include "Build/HostBuild.h"
 
-#include "tritonc/Build/Parallel.h"
+#include "Build/Parallel.h"
 
 #include <fmt/format.h>
 

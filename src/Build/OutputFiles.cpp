@@ -1,4 +1,4 @@
-#include "tritonc/Build/OutputFiles.h"
+#include "Build/OutputFiles.h"
 
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FileSystem.h"

@@ -1,4 +1,4 @@
-#include "tritonc/Build/Parallel.h"
+#include "Build/Parallel.h"
 
 #include "llvm/Support/Threading.h"
 #include "llvm/Support/thread.h"

@@ -1,6 +1,6 @@
 #include "Serialization.h"
 
-#include "tritonc/Plan/PlanJson.h"
+#include "Plan/PlanJson.h"
 
 #include <nlohmann/json.hpp>
 

@@ -3,7 +3,7 @@
 
 // The contents of cache entries. Only the executable that wrote them reads them.
 
-#include "tritonc/Build/CodeGenerator.h"
+#include "Build/CodeGenerator.h"
 
 namespace tritonc {
 

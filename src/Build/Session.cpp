@@ -1,9 +1,9 @@
-#include "tritonc/Build/Session.h"
+#include "Build/Session.h"
 
+#include "Diagnostics/MLIRDiagnostics.h"
 #include "Serialization.h"
 #include "TileGPU/IR/Choices.h"
 #include "WrittenArguments.h"
-#include "tritonc/Diagnostics/MLIRDiagnostics.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"

@@ -1,7 +1,7 @@
 #ifndef TRITONC_BUILD_SHAREDCODE_H
 #define TRITONC_BUILD_SHAREDCODE_H
 
-#include "tritonc/Build/CodeGenerator.h"
+#include "Build/CodeGenerator.h"
 
 #include "llvm/ADT/StringMap.h"
 

@@ -1,6 +1,6 @@
 // Every target that tritonc has.
 
-#include "tritonc/Build/Targets.h"
+#include "Build/Targets.h"
 
 #include "AMD/AmdTarget.h"
 #include "AMD/OffloadBundle.h"

@@ -1,5 +1,5 @@
+#include "Build/CodeGenerator.h"
 #include "Tile/IR/TileDialect.h"
-#include "tritonc/Build/CodeGenerator.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 

@@ -1,4 +1,4 @@
-#include "tritonc/Build/TimeReport.h"
+#include "Build/TimeReport.h"
 
 #include "llvm/Support/raw_ostream.h"
 

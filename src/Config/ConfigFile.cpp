@@ -1,4 +1,4 @@
-#include "tritonc/Config/ConfigFile.h"
+#include "Config/ConfigFile.h"
 
 #include "llvm/ADT/StringExtras.h"
 

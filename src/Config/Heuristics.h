@@ -1,7 +1,7 @@
 #ifndef TRITONC_CONFIG_HEURISTICS_H
 #define TRITONC_CONFIG_HEURISTICS_H
 
-#include "tritonc/Config/FunctionSpec.h"
+#include "Config/FunctionSpec.h"
 
 namespace tritonc {
 

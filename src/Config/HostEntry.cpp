@@ -1,8 +1,8 @@
 // Deciding which host functions a command builds.
 
-#include "tritonc/Config/HostEntry.h"
+#include "Config/HostEntry.h"
 
-#include "tritonc/Frontend/HostTracer.h"
+#include "Frontend/HostTracer.h"
 
 namespace tritonc {
 namespace {

@@ -5,9 +5,9 @@
 // has a slot for its address, one for each stride and one for whether it is given. It shares those
 // of `T`, `tokens` and `half` with the other parameters.
 
-#include "tritonc/Config/HostEntry.h"
-#include "tritonc/Plan/HostPlan.h"
-#include "tritonc/Syntax/Parser.h"
+#include "Config/HostEntry.h"
+#include "Plan/HostPlan.h"
+#include "Syntax/Parser.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/GlobPattern.h"

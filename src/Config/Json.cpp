@@ -1,6 +1,6 @@
-#include "tritonc/Config/Json.h"
+#include "Config/Json.h"
 
-#include "tritonc/Syntax/Parser.h"
+#include "Syntax/Parser.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"

@@ -1,4 +1,4 @@
-#include "tritonc/Config/LaunchScopes.h"
+#include "Config/LaunchScopes.h"
 
 namespace tritonc {
 

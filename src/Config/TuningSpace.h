@@ -1,7 +1,7 @@
 #ifndef TRITONC_CONFIG_TUNINGSPACE_H
 #define TRITONC_CONFIG_TUNINGSPACE_H
 
-#include "tritonc/Config/LaunchScopes.h"
+#include "Config/LaunchScopes.h"
 
 namespace tritonc {
 

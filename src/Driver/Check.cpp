@@ -1,6 +1,6 @@
 #include "Options.h"
 
-#include "tritonc/Build/HostBuild.h"
+#include "Build/HostBuild.h"
 
 namespace tritonc::driver {
 

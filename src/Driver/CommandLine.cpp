@@ -1,8 +1,8 @@
 #include "CExpressions.h"
 #include "Options.h"
 
+#include "Build/Targets.h"
 #include "TileGPU/IR/Choices.h"
-#include "tritonc/Build/Targets.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>

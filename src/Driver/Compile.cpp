@@ -4,11 +4,11 @@
 #include "EarlierOutputs.h"
 #include "Options.h"
 
+#include "Autotune/HostRunner.h"
+#include "Build/OutputFiles.h"
+#include "Build/Targets.h"
+#include "HeaderGen/HeaderGen.h"
 #include "NVIDIA/Portability.h"
-#include "tritonc/Autotune/HostRunner.h"
-#include "tritonc/Build/OutputFiles.h"
-#include "tritonc/Build/Targets.h"
-#include "tritonc/HeaderGen/HeaderGen.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"

@@ -1,10 +1,10 @@
-#include "tritonc/Driver/Driver.h"
+#include "Driver/Driver.h"
 
 #include "Options.h"
 
+#include "Build/Parallel.h"
+#include "Build/Targets.h"
 #include "Support/Workspace.h"
-#include "tritonc/Build/Parallel.h"
-#include "tritonc/Build/Targets.h"
 
 #include "llvm/Support/Signals.h"
 

@@ -3,7 +3,7 @@
 
 // Tells the outputs of an earlier build from users' own files of the same names, by their contents.
 
-#include "tritonc/Build/OutputFiles.h"
+#include "Build/OutputFiles.h"
 
 #include "llvm/ADT/STLExtras.h"
 

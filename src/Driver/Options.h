@@ -1,7 +1,7 @@
 #ifndef TRITONC_DRIVER_OPTIONS_H
 #define TRITONC_DRIVER_OPTIONS_H
 
-#include "tritonc/Autotune/Autotune.h"
+#include "Autotune/Autotune.h"
 
 namespace tritonc::driver {
 

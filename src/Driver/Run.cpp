@@ -2,9 +2,9 @@
 
 #include "RunArguments.h"
 
-#include "tritonc/Build/Targets.h"
-#include "tritonc/HeaderGen/HeaderGen.h"
-#include "tritonc/Runtime/Fill.h"
+#include "Build/Targets.h"
+#include "HeaderGen/HeaderGen.h"
+#include "Runtime/Fill.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,7 +1,7 @@
 #include "RunArguments.h"
 
-#include "tritonc/Build/OutputFiles.h"
-#include "tritonc/Runtime/Arguments.h"
+#include "Build/OutputFiles.h"
+#include "Runtime/Arguments.h"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,7 @@
 
 #include "Options.h"
 
-#include "tritonc/Runtime/Npy.h"
+#include "Runtime/Npy.h"
 
 namespace tritonc::driver {
 

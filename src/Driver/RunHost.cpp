@@ -2,8 +2,8 @@
 
 #include "RunArguments.h"
 
-#include "tritonc/Autotune/HostRunner.h"
-#include "tritonc/Build/OutputFiles.h"
+#include "Autotune/HostRunner.h"
+#include "Build/OutputFiles.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,4 +1,4 @@
-// The types of run-time parameters: their text, and the arguments that they are passed as.
+// The types of run-time parameters, to and from text.
 
 #include "ProgramState.h"
 
@@ -7,8 +7,6 @@
 namespace tritonc {
 
 using namespace frontend;
-
-bool ArgumentType::needsArgument() const { return !flattenTuples({"", *this}).empty(); }
 
 std::string ArgumentType::str() const {
   if (!items.empty()) {
@@ -74,42 +72,6 @@ Value frontend::mapItems(const ArgumentType &type,
   if (!type.fields.empty())
     tuple.type = Value::of(std::move(named));
   return Value::of(std::move(tuple));
-}
-
-std::vector<RuntimeParameter> flattenTuples(const RuntimeParameter &parameter) {
-  const ArgumentType &type = parameter.type;
-  if (type.items.empty())
-    return {parameter};
-  std::vector<RuntimeParameter> leaves;
-  for (auto [index, item] : llvm::enumerate(type.items)) {
-    std::string suffix = type.fields.empty() ? std::to_string(index) : type.fields[index];
-    if (const auto *inner = std::get_if<ArgumentType>(&item))
-      llvm::append_range(leaves, flattenTuples({parameter.name + "_" + suffix, *inner}));
-  }
-  return leaves;
-}
-
-std::vector<RuntimeParameter> expandParameter(const RuntimeParameter &parameter) {
-  std::vector<RuntimeParameter> expanded;
-  for (const auto &[name, type] : flattenTuples(parameter)) {
-    if (type.isScalar()) {
-      expanded.push_back({name, type});
-      continue;
-    }
-    // Triton requires a descriptor's rows to be contiguous, and aligned to 16 bytes.
-    constexpr unsigned alignment = 16;
-    size_t rank = type.descriptorBlock.size();
-    expanded.push_back({name + "_base", {type.type, alignment}});
-    for (size_t axis = 0; axis < rank; ++axis)
-      expanded.push_back({fmt::format("{}_shape{}", name, axis), {DType::Int32}});
-    for (size_t axis = 0; axis < rank; ++axis) {
-      bool isLast = axis + 1 == rank;
-      unsigned divisibility = isLast ? 1 : alignment / type.type.getPointee().getByteWidth();
-      expanded.push_back(
-          {fmt::format("{}_stride{}", name, axis), {DType::Int64, divisibility, isLast}});
-    }
-  }
-  return expanded;
 }
 
 } // namespace tritonc

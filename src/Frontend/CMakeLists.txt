@@ -1,5 +1,5 @@
 tritonc_component(TritoncFrontend PCH mlir
-  SOURCES ArgumentType.cpp Attributes.cpp Budget.cpp Calls.cpp Check.cpp Classes.cpp ControlFlow.cpp DType.cpp Decorators.cpp
+  SOURCES ArgumentType.cpp Attributes.cpp Budget.cpp Calls.cpp Check.cpp Classes.cpp ControlFlow.cpp Decorators.cpp
     Evaluator.cpp Expressions.cpp Fingerprint.cpp Fold.cpp Imports.cpp Instantiate.cpp Namespace.cpp Program.cpp Signature.cpp
     Effects.cpp Generators.cpp Iteration.cpp Journal.cpp ModuleCode.cpp Builtins/Objects.cpp
     SourceLibrary.cpp Statements.cpp TileBuilder.cpp TileOperators.cpp Value.cpp

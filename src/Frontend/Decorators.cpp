@@ -4,7 +4,7 @@
 #include "LaunchValue.h"
 #include "ProgramState.h"
 
-#include "tritonc/Frontend/LaunchTracer.h"
+#include "Frontend/LaunchTracer.h"
 
 namespace tritonc {
 

@@ -4,7 +4,7 @@
 // Inside the front end, a mistake in the source is a C++ exception, since compile-time Python can
 // catch some of them with `try`. None leaves the library, or passes through MLIR's code.
 
-#include "tritonc/Diagnostics/Diagnostics.h"
+#include "Diagnostics/Diagnostics.h"
 
 #include <fmt/format.h>
 

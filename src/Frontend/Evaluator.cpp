@@ -2,7 +2,7 @@
 
 #include "Evaluator.h"
 
-#include "tritonc/Syntax/Parser.h"
+#include "Syntax/Parser.h"
 
 namespace tritonc::frontend {
 

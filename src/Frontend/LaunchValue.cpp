@@ -2,7 +2,7 @@
 
 #include "Builtins/Builtin.h"
 
-#include "tritonc/Plan/HostFacts.h"
+#include "Plan/HostFacts.h"
 
 namespace tritonc::frontend {
 namespace {

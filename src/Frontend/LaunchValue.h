@@ -7,7 +7,7 @@
 
 #include "Evaluator.h"
 
-#include "tritonc/Plan/LaunchPlan.h"
+#include "Plan/LaunchPlan.h"
 
 namespace tritonc::frontend {
 

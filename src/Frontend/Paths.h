@@ -1,7 +1,7 @@
 #ifndef TRITONC_FRONTEND_PATHS_H
 #define TRITONC_FRONTEND_PATHS_H
 
-#include "tritonc/Plan/HostFacts.h"
+#include "Plan/HostFacts.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/BitVector.h"

@@ -2,20 +2,11 @@
 
 #include "ProgramState.h"
 
-#include "tritonc/Syntax/Parser.h"
+#include "Syntax/Parser.h"
 
 namespace tritonc {
 
 using namespace frontend;
-
-bool Constant::isTrue() const {
-  return std::visit(llvm::makeVisitor([](None) { return false; }, [](DType) { return true; },
-                                      [](const Expression &) { return true; },
-                                      [](const std::string &text) { return !text.empty(); },
-                                      [](const Tuple &items) { return !items.empty(); },
-                                      [](auto number) { return number != 0; }),
-                    value);
-}
 
 std::string Constant::str() const {
   auto printTuple = [](const Tuple &items) {

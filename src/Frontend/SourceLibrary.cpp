@@ -1,6 +1,6 @@
 #include "SourceLibrary.h"
 
-#include "tritonc/Syntax/Parser.h"
+#include "Syntax/Parser.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"

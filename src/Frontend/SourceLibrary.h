@@ -1,8 +1,8 @@
 #ifndef TRITONC_FRONTEND_SOURCELIBRARY_H
 #define TRITONC_FRONTEND_SOURCELIBRARY_H
 
-#include "tritonc/Frontend/Frontend.h"
-#include "tritonc/Syntax/AST.h"
+#include "Frontend/Frontend.h"
+#include "Syntax/AST.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"

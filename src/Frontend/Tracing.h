@@ -5,7 +5,7 @@
 #include "Paths.h"
 #include "ProgramState.h"
 
-#include "tritonc/Frontend/LaunchTracer.h"
+#include "Frontend/LaunchTracer.h"
 
 namespace tritonc::frontend {
 

@@ -3,8 +3,8 @@
 #include "LaunchValue.h"
 #include "Namespace.h"
 
+#include "Syntax/Parser.h"
 #include "Tile/IR/TileDialect.h"
-#include "tritonc/Syntax/Parser.h"
 
 #include "mlir/IR/Matchers.h"
 

@@ -7,8 +7,8 @@
 #include "Budget.h"
 #include "Error.h"
 
-#include "tritonc/Frontend/DType.h"
-#include "tritonc/Syntax/AST.h"
+#include "Plan/DType.h"
+#include "Syntax/AST.h"
 
 #include "mlir/IR/Value.h"
 #include "llvm/ADT/APInt.h"

@@ -1,6 +1,6 @@
 #include "CText.h"
 
-#include "tritonc/HeaderGen/HeaderGen.h"
+#include "HeaderGen/HeaderGen.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"

@@ -3,7 +3,7 @@
 
 // Text that is safe to put into C and C++, whatever the user wrote.
 
-#include "tritonc/Plan/HostExpr.h"
+#include "Plan/HostExpr.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"

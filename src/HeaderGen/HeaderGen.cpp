@@ -1,7 +1,7 @@
 // Puts a header together: the interface, then the GPU code, the launcher
 // (include/tritonc/Launcher) and the stubs.
 
-#include "tritonc/HeaderGen/HeaderGen.h"
+#include "HeaderGen/HeaderGen.h"
 
 #include "Bindings.h"
 

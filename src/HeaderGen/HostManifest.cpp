@@ -2,7 +2,7 @@
 
 #include "HostStub.h"
 
-#include "tritonc/Plan/PlanJson.h"
+#include "Plan/PlanJson.h"
 
 #include <nlohmann/json.hpp>
 

@@ -2,7 +2,7 @@
 
 #include "HostStub.h"
 
-#include "tritonc/HeaderGen/HeaderGen.h"
+#include "HeaderGen/HeaderGen.h"
 
 #include "llvm/ADT/StringExtras.h"
 

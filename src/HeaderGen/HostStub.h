@@ -3,7 +3,7 @@
 
 #include "Stub.h"
 
-#include "tritonc/Plan/HostPlan.h"
+#include "Plan/HostPlan.h"
 
 #include <nlohmann/json_fwd.hpp>
 

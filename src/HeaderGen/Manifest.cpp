@@ -1,11 +1,11 @@
 // docs/manifest.md describes the format. Raise its version only if a reader of the old one would
 // launch wrongly; a new key needs none.
 
-#include "tritonc/HeaderGen/HeaderGen.h"
+#include "HeaderGen/HeaderGen.h"
 
 #include "HostStub.h"
 
-#include "tritonc/Plan/PlanJson.h"
+#include "Plan/PlanJson.h"
 
 #include <nlohmann/json.hpp>
 

@@ -3,7 +3,7 @@
 
 #include "CText.h"
 
-#include "tritonc/Plan/LaunchPlan.h"
+#include "Plan/LaunchPlan.h"
 
 namespace tritonc::headergen {
 

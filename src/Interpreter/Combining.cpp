@@ -1,7 +1,7 @@
 // Dots, histograms, and the ops that run a scalar region: reductions, scans and maps.
 
+#include "Numerics/MatrixProduct.h"
 #include "Translator.h"
-#include "tritonc/Numerics/MatrixProduct.h"
 
 using namespace mlir;
 

@@ -1,8 +1,8 @@
 // The ops that treat each element alone. Floats compute in double and round once, which for the
 // basic operations on narrower formats is exactly IEEE 754's result.
 
+#include "Numerics/MathLibrary.h"
 #include "Translator.h"
-#include "tritonc/Numerics/MathLibrary.h"
 
 using namespace mlir;
 

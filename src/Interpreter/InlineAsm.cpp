@@ -1,8 +1,8 @@
 // Inline assembly runs on `pack` neighbouring elements at a time. Elements narrower than 32 bits
 // share a register, lowest first: with `pack = 4`, an i8 operand takes one register and f16 two.
 
+#include "InlineAsm/ScalarAsm.h"
 #include "Translator.h"
-#include "tritonc/InlineAsm/ScalarAsm.h"
 
 using namespace mlir;
 

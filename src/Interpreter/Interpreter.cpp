@@ -1,7 +1,7 @@
-#include "tritonc/Interpreter/Interpreter.h"
+#include "Interpreter/Interpreter.h"
 
+#include "Diagnostics/Diagnostics.h"
 #include "Translator.h"
-#include "tritonc/Diagnostics/Diagnostics.h"
 
 #include <deque>
 

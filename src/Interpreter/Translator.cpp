@@ -1,6 +1,6 @@
 #include "Translator.h"
 
-#include "tritonc/Diagnostics/MLIRDiagnostics.h"
+#include "Diagnostics/MLIRDiagnostics.h"
 
 using namespace mlir;
 

@@ -5,9 +5,9 @@
 // of steps, each a closure that does one op to whole tiles. Control flow becomes jumps, so a
 // program's whole state is a position and an array, and a program that waits can be set aside.
 
+#include "Interpreter/Interpreter.h"
+#include "Numerics/FloatFormat.h"
 #include "Tile/IR/TileDialect.h"
-#include "tritonc/Interpreter/Interpreter.h"
-#include "tritonc/Numerics/FloatFormat.h"
 
 #include <functional>
 #include <map>

@@ -1,7 +1,7 @@
 // The passes that take a configured kernel from the tile dialect to the placed level. Passes.td
 // says what each one does.
 
-#include "tritonc/Driver/Pipeline.h"
+#include "Pipeline/Pipeline.h"
 
 #include "TileGPU/Transforms/Passes.h"
 

@@ -4,9 +4,9 @@
 
 #include "Search.h"
 
+#include "Pipeline/Pipeline.h"
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Transforms/Passes.h"
-#include "tritonc/Driver/Pipeline.h"
 
 #include "mlir/Pass/PassManager.h"
 

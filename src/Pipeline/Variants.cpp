@@ -1,12 +1,12 @@
 // Which variants a kernel gets: some for each guess about its arguments, with ever weaker guards.
 
+#include "Pipeline/Pipeline.h"
 #include "Search.h"
 #include "Tile/Transforms/Passes.h"
 #include "Tile/Transforms/Specialize.h"
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Transforms/Grid/UsefulWarps.h"
 #include "TileGPU/Transforms/Passes.h"
-#include "tritonc/Driver/Pipeline.h"
 
 using namespace mlir;
 using namespace tritonc::tilegpu;

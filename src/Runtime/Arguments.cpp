@@ -1,4 +1,4 @@
-#include "tritonc/Runtime/Arguments.h"
+#include "Runtime/Arguments.h"
 
 #include "tritonc/Launcher/Arithmetic.h"
 

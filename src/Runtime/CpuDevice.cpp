@@ -4,7 +4,7 @@
 
 #include "CPU/CpuTarget.h"
 #include "CPU/Support/Launch.h"
-#include "tritonc/Runtime/HostDevice.h"
+#include "Runtime/HostDevice.h"
 
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/TargetParser/Host.h"

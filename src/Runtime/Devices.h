@@ -1,8 +1,8 @@
 #ifndef TRITONC_RUNTIME_DEVICES_H
 #define TRITONC_RUNTIME_DEVICES_H
 
-#include "tritonc/Emulator/Emulator.h"
-#include "tritonc/Runtime/Device.h"
+#include "Emulator/Emulator.h"
+#include "Runtime/Device.h"
 
 namespace tritonc {
 

@@ -1,4 +1,4 @@
-#include "tritonc/Runtime/Fill.h"
+#include "Runtime/Fill.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "tritonc/Runtime/HostDevice.h"
+#include "Runtime/HostDevice.h"
 
 #include <chrono>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "tritonc/Runtime/Npy.h"
+#include "Runtime/Npy.h"
 
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/MathExtras.h"

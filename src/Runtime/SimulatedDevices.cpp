@@ -1,8 +1,8 @@
 #include "Devices.h"
 
+#include "Interpreter/Interpreter.h"
+#include "Runtime/HostDevice.h"
 #include "Tile/IR/TileDialect.h"
-#include "tritonc/Interpreter/Interpreter.h"
-#include "tritonc/Runtime/HostDevice.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Bitcode/BitcodeReader.h"

@@ -1,4 +1,4 @@
-#include "tritonc/Syntax/AST.h"
+#include "Syntax/AST.h"
 
 #include "llvm/Support/raw_ostream.h"
 

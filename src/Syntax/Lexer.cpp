@@ -1,6 +1,6 @@
 #include "Lexer.h"
 
-#include "tritonc/Syntax/Parser.h"
+#include "Syntax/Parser.h"
 
 #include "llvm/ADT/StringExtras.h"
 

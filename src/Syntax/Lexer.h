@@ -1,7 +1,7 @@
 #ifndef TRITONC_SYNTAX_LEXER_H
 #define TRITONC_SYNTAX_LEXER_H
 
-#include "tritonc/Diagnostics/Diagnostics.h"
+#include "Diagnostics/Diagnostics.h"
 
 namespace tritonc::ast {
 

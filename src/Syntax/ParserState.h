@@ -2,7 +2,7 @@
 #define TRITONC_SYNTAX_PARSERSTATE_H
 
 #include "Lexer.h"
-#include "tritonc/Syntax/Parser.h"
+#include "Syntax/Parser.h"
 
 #include "llvm/ADT/SmallVector.h"
 

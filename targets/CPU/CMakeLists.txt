@@ -7,7 +7,7 @@ tritonc_component(TritoncCPU PCH mlir
 # The support code is bitcode for tritonc's own LLVM, whichever compiler builds tritonc.
 find_program(TRITONC_CLANG clang++ HINTS "${LLVM_TOOLS_BINARY_DIR}" NO_DEFAULT_PATH REQUIRED)
 set(bitcode "${CMAKE_CURRENT_BINARY_DIR}/Support.bc")
-set(roots include src targets)
+set(roots include base targets)
 list(TRANSFORM roots PREPEND "-I${PROJECT_SOURCE_DIR}/")
 add_custom_command(OUTPUT "${bitcode}"
   COMMAND "${TRITONC_CLANG}" -std=c++20 -O2 -fPIC -fno-exceptions -fno-builtin -fno-vectorize

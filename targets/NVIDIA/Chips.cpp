@@ -11,8 +11,8 @@ namespace tritonc::nvidia {
 
 static constexpr unsigned kKiB = 1024;
 
-/// Measured on an H100, with `tools/suite/compare_choices.py` on the suite, its odd shapes and its
-/// `streams`. No other chip has run, so all take these.
+/// Measured on an H100, with `benchmarks/suite/compare_choices.py` on the suite, its odd shapes and
+/// its `streams`. No other chip has run, so all take these.
 static constexpr Tuning kH100 = {.prefetchMiB = 4,
                                  .smallPrefetchMiB = 2,
                                  .cachedBytes = 128 * kKiB,

@@ -2,7 +2,7 @@
 
 from support import ROOT, Tritonc
 
-KERNELS = ROOT / "tools/suite/kernels"
+KERNELS = ROOT / "benchmarks/suite/kernels"
 H, F, INDEX, N = "*fp16:16,", "*fp32:16,", "*i32:16,", "i32:16,"
 SUITE = {
     "attention_backward:attention_delta": f"{H * 2}{F}64,64",

@@ -70,7 +70,7 @@ for text in sys.argv[1:]:
 
 
 def bridge(*arguments: str | Path, status: int = 0, interpret: bool = False, python: Path = BRIDGE_PYTHON) -> str:
-    settings = [f"TRITON_INTERPRET={interpret:d}", f"PYTHONPATH={ROOT / 'tools/capture'}", "PYTHONDONTWRITEBYTECODE=1"]
+    settings = [f"TRITON_INTERPRET={interpret:d}", f"PYTHONPATH={ROOT / 'python'}", "PYTHONDONTWRITEBYTECODE=1"]
     return run("env", *settings, python, "-m", "tritonc_capture", *arguments, status=status)
 
 

@@ -30,7 +30,7 @@ def capture(
     tritonc: Tritonc, *options: str, program: str = PROGRAM, extra: str = "0", status: int = 0, interpret: bool = True
 ) -> str:
     Path("program.py").write_text(PRELUDE + TORCH_START + program.replace("EXTRA", extra))
-    command = ["env", f"TRITON_INTERPRET={interpret:d}", f"PYTHONPATH={ROOT / 'tools/capture'}", BRIDGE_PYTHON]
+    command = ["env", f"TRITON_INTERPRET={interpret:d}", f"PYTHONPATH={ROOT / 'python'}", BRIDGE_PYTHON]
     return run(*command, "-m", "tritonc_capture", "--tritonc", tritonc.path, *options, "program.py", status=status)
 
 

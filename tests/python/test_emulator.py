@@ -26,7 +26,7 @@ SIGNATURE = "*fp16:16,*fp16:16,*fp16:16,*fp16:16,i32:16,i32:16,i32:16,i32:16,1,i
 )
 def test_deleted_synchronization_is_reported(tritonc: Tritonc, chip: str, deleted: str, report: str) -> None:
     kernel = ["--config=none", "-n", "matmul", "-s", SIGNATURE, "-g", "1", "--choice=roles=0", "--line-info"]
-    tritonc(ROOT / "tools/suite/kernels/matmul.tri", *kernel, "-t", chip, "-o", "out", "--emit=llvm,tilegpu")
+    tritonc(ROOT / "benchmarks/suite/kernels/matmul.tri", *kernel, "-t", chip, "-o", "out", "--emit=llvm,tilegpu")
     stage = min(Path().glob("*.llvm"))
     shape = re.search(r"launch<.*?>", stage.with_suffix(".tilegpu").read_text())[0]
     attributes = dict(re.findall(r"(\w+) = (\d+)", shape))

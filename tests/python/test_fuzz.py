@@ -18,7 +18,7 @@ done | {tritonc.path} batch
 """
     )
     faulty.chmod(0o755)
-    fuzz = [sys.executable, ROOT / "tools/fuzz/run.py", "--device=interpreter", "--families=matmul", "--seeds=1"]
+    fuzz = [sys.executable, ROOT / "tests/random/run.py", "--device=interpreter", "--families=matmul", "--seeds=1"]
     run(*fuzz, "--tritonc", tritonc.path, "--unpack", "whole")
 
     output = run(*fuzz, "--tritonc", "./faulty", "--shrink", "25", status=1)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support import ROOT, Tritonc
 
-KERNELS = ROOT / "tools/suite/kernels"
+KERNELS = ROOT / "benchmarks/suite/kernels"
 N16 = "i32:16"
 
 
@@ -55,7 +55,7 @@ TRAILING = "runs under the next tile's products"
             "attention_forward",
             "True,128,128,128",
             8,
-            [DEFERRED, "persistent: each block", "ping-pong on the matrix unit"],
+            [DEFERRED, "persistent: each", "ping-pong on the matrix unit"],
         ),
         ("attention_forward", "False,64,128,128", 8, [DEFERRED, "ping-pong on the special functions"]),
         ("attention_dkdv", "True,128,64,128", 8, []),

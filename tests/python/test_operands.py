@@ -129,7 +129,8 @@ def test_packed_weights_are_right(tritonc: Tritonc, device: str, depth: int, dty
 def test_packed_weights_are_loaded_once_and_need_no_conversion_unit(tritonc: Tritonc) -> None:
     tritonc("k.tri", "-n", "packed", "-s", "*fp16,*i32,*i32,*fp32,i32,i32", "-t", "sm_90", "--emit=tilegpu,ptx")
     copy = r"tilegpu\.(?:tma_load|async_copy) .*? : \(!tilegpu\.mem<tensor<(\w+)>"
-    assert sorted(re.findall(copy, Path("k.sm_90.packed_v0.tilegpu").read_text())) == [
+    copied = re.findall(copy, Path("k.sm_90.packed_v0.tilegpu").read_text())
+    assert sorted(copied) == [
         "16x64xf16",
         "1x8xi32",
         "8x64xi32",

@@ -110,7 +110,7 @@ def test_a_large_product_gets_a_group_of_warps(tritonc: Tritonc, side: int, grow
 
 @pytest.mark.parametrize("choices", ["", "floating=0"])
 def test_packed_sequences_use_the_copy_engine(tritonc: Tritonc, choices: str) -> None:
-    command = [ROOT / "tools/suite/more/kernels/sequences.tri", "-n", "attention_ragged", "-g", "2,2,4"]
+    command = [ROOT / "benchmarks/suite/more/kernels/sequences.tri", "-n", "attention_ragged", "-g", "2,2,4"]
     command += ["-s", "*fp16:16,*fp16:16,*fp16:16,*i32:16,*bf16:16,i32,fp32,32,64,64"]
     choice = [f"--choice={setting}" for setting in ("roles=1", *choices.split())]
     text = tritonc(*command, *choice, "-t", "sm_90", "--report").split("_v1")[0]
@@ -134,7 +134,7 @@ def test_packed_sequences_use_the_copy_engine(tritonc: Tritonc, choices: str) ->
 def test_a_factor_from_outside_a_loop_is_read_from_shared_memory(tritonc: Tritonc) -> None:
     """ptxas 13 may overwrite the registers of such a factor within the loop."""
     signature = "*fp16:16,*fp16:16,*fp16:16,*fp16:16,*fp32:16,i32:16,fp32,False,64,64,32"
-    source = ROOT / "tools/suite/kernels/attention_forward.tri"
+    source = ROOT / "benchmarks/suite/kernels/attention_forward.tri"
     tritonc(source, "-n", "attention_forward", "-s", signature, "-t", "sm_90", "--emit=ptx", "-o", "out")
     [ptx] = Path().glob("out*.ptx")
     scores = re.findall(r"wgmma\.mma_async\S*m64n32k16\S* \{[^}]*\}, (.)", ptx.read_text())

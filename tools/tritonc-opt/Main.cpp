@@ -2,9 +2,9 @@
 
 #include "AMD/AmdTarget.h"
 #include "NVIDIA/NvidiaTarget.h"
+#include "Pipeline/Pipeline.h"
 #include "Tile/Transforms/Passes.h"
 #include "TileGPU/IR/Kernel.h"
-#include "tritonc/Driver/Pipeline.h"
 
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Pass/Pass.h"

@@ -1,3 +1,3 @@
-#include "tritonc/Driver/Driver.h"
+#include "Driver/Driver.h"
 
 int main(int argc, char **argv) { return tritonc::driver::main(argc, argv); }

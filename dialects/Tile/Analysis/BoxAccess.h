@@ -1,8 +1,8 @@
 #ifndef TRITONC_TILE_ANALYSIS_BOXACCESS_H
 #define TRITONC_TILE_ANALYSIS_BOXACCESS_H
 
+#include "Plan/HostExpr.h"
 #include "Tile/Analysis/IndexAnalysis.h"
-#include "tritonc/Plan/HostExpr.h"
 
 #include "mlir/IR/Builders.h"
 #include "llvm/Support/Error.h"

@@ -1,8 +1,8 @@
 #ifndef TRITONC_TILE_ANALYSIS_LAUNCHBOUNDS_H
 #define TRITONC_TILE_ANALYSIS_LAUNCHBOUNDS_H
 
+#include "Plan/HostExpr.h"
 #include "Tile/Analysis/Polynomial.h"
-#include "tritonc/Plan/HostExpr.h"
 
 #include "mlir/IR/Value.h"
 

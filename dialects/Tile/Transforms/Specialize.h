@@ -1,7 +1,7 @@
 #ifndef TRITONC_TILE_TRANSFORMS_SPECIALIZE_H
 #define TRITONC_TILE_TRANSFORMS_SPECIALIZE_H
 
-#include "tritonc/Plan/HostExpr.h"
+#include "Plan/HostExpr.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"

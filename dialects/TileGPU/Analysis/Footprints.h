@@ -4,10 +4,10 @@
 // Whether global accesses touch the same bytes. Pointer arguments promise nothing about that, so
 // most answers are guards.
 
+#include "Plan/HostExpr.h"
 #include "Tile/Analysis/IndexAnalysis.h"
 #include "TileGPU/Analysis/Accesses.h"
 #include "TileGPU/Analysis/Dataflow.h"
-#include "tritonc/Plan/HostExpr.h"
 
 namespace tritonc::tilegpu {
 

@@ -1,9 +1,9 @@
 #ifndef TRITONC_TILEGPU_IR_KERNEL_H
 #define TRITONC_TILEGPU_IR_KERNEL_H
 
+#include "Plan/EntryPoint.h"
 #include "TileGPU/IR/Choices.h"
 #include "TileGPU/IR/TileGPUDialect.h"
-#include "tritonc/Plan/EntryPoint.h"
 
 namespace tritonc::tilegpu {
 

@@ -1,7 +1,7 @@
 // Verifiers and syntax of the dialect's attributes and types.
 
+#include "Plan/PlanJson.h"
 #include "TileGPU/IR/TileGPUDialect.h"
-#include "tritonc/Plan/PlanJson.h"
 
 #include "mlir/IR/DialectImplementation.h"
 

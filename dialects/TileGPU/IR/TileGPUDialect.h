@@ -1,10 +1,10 @@
 #ifndef TRITONC_TILEGPU_IR_TILEGPUDIALECT_H
 #define TRITONC_TILEGPU_IR_TILEGPUDIALECT_H
 
+#include "Layout/Layout.h"
+#include "Plan/HostExpr.h"
 #include "Tile/IR/TileDialect.h"
 #include "TileGPU/IR/Chip.h"
-#include "tritonc/Layout/Layout.h"
-#include "tritonc/Plan/HostExpr.h"
 
 namespace tritonc {
 

@@ -1,8 +1,8 @@
 #ifndef TRITONC_TILEGPU_LOWERING_REGISTERORDER_H
 #define TRITONC_TILEGPU_LOWERING_REGISTERORDER_H
 
+#include "Layout/Layout.h"
 #include "TileGPU/Lowering/Packing.h"
-#include "tritonc/Layout/Layout.h"
 
 #include "mlir/IR/Value.h"
 

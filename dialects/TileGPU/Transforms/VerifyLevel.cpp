@@ -1,6 +1,7 @@
 // What the passes may assume of a whole kernel. Passes.td lists the rules of each level.
 
 #include "TileGPU/Analysis/Dataflow.h"
+#include "TileGPU/Analysis/MemoryAliases.h"
 #include "TileGPU/Transforms/KernelPass.h"
 #include "TileGPU/Transforms/Resources/SharedAllocation.h"
 
@@ -47,13 +48,22 @@ static LogicalResult verifyAwaited(WarpGroupMmaOp product) {
   return success();
 }
 
+static bool hidesStorage(Operation *op) {
+  if (!isControlFlow(op) && !isa<TileGPUDialect>(op->getDialect()) &&
+      llvm::any_of(op->getResultTypes(), llvm::IsaPred<MemDescType>))
+    return true;
+  return llvm::any_of(op->getOpOperands(), [](OpOperand &input) {
+    Value merge = isa<MemDescType>(input.get().getType()) ? mergeFedBy(input) : Value();
+    return merge && storageOf(merge) != storageOf(input.get());
+  });
+}
+
 static LogicalResult verifyScheduled(Operation *op, const Kernel &kernel) {
   for (TypeRange types : {TypeRange(op->getResultTypes()), TypeRange(op->getOperandTypes())})
     for (Type type : types)
       if (failed(verifyLayout(op, type, kernel.threadsOf(op))))
         return failure();
-  if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<MemDescType>) && !isControlFlow(op) &&
-      !isa<TileGPUDialect>(op->getDialect()))
+  if (hidesStorage(op))
     return op->emitOpError("hides which shared memory its result is");
   if (auto store = dyn_cast<TmaStoreOp>(op); store && !store.getPiece())
     return op->emitOpError("is not cut into pieces");

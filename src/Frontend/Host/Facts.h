@@ -8,8 +8,8 @@
 // The reasoning is sound but not complete. What it misses costs a check at run time, or a case
 // that no call reaches. `HostFacts` knows ranges too, but no algebra, which shapes need.
 
-#include "tritonc/Plan/HostFacts.h"
-#include "tritonc/Plan/HostPlan.h"
+#include "Plan/HostFacts.h"
+#include "Plan/HostPlan.h"
 
 #include "llvm/ADT/SetVector.h"
 

@@ -13,7 +13,7 @@
 #include "../LaunchValue.h"
 #include "Facts.h"
 
-#include "tritonc/Frontend/HostTracer.h"
+#include "Frontend/HostTracer.h"
 
 namespace tritonc::frontend {
 

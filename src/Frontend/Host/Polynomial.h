@@ -1,7 +1,7 @@
 #ifndef TRITONC_FRONTEND_HOST_POLYNOMIAL_H
 #define TRITONC_FRONTEND_HOST_POLYNOMIAL_H
 
-#include "tritonc/Plan/HostExpr.h"
+#include "Plan/HostExpr.h"
 
 #include <map>
 

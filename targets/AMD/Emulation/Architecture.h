@@ -1,7 +1,7 @@
 #ifndef TRITONC_AMD_EMULATION_ARCHITECTURE_H
 #define TRITONC_AMD_EMULATION_ARCHITECTURE_H
 
-#include "tritonc/Numerics/FloatFormat.h"
+#include "Numerics/FloatFormat.h"
 
 namespace tritonc::amd::emulation {
 

@@ -2,7 +2,7 @@
 
 #include "Decoders.h"
 
-#include "tritonc/Numerics/FloatFormat.h"
+#include "Numerics/FloatFormat.h"
 
 #include <cmath>
 #include <numbers>

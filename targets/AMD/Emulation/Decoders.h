@@ -2,7 +2,7 @@
 #define TRITONC_AMD_EMULATION_DECODERS_H
 
 #include "AMD/Emulation/Architecture.h"
-#include "tritonc/Emulator/Memory.h"
+#include "Emulator/Memory.h"
 
 #include "llvm/IR/Instructions.h"
 

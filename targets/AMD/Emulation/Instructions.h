@@ -1,7 +1,7 @@
 #ifndef TRITONC_AMD_EMULATION_INSTRUCTIONS_H
 #define TRITONC_AMD_EMULATION_INSTRUCTIONS_H
 
-#include "tritonc/Emulator/Emulator.h"
+#include "Emulator/Emulator.h"
 
 namespace tritonc::amd {
 

@@ -3,7 +3,7 @@
 #include "AMD/Emulation/LaneMaps.h"
 #include "Decoders.h"
 
-#include "tritonc/Emulator/Matrix.h"
+#include "Emulator/Matrix.h"
 
 #include "llvm/Support/Regex.h"
 

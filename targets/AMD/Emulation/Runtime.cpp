@@ -2,7 +2,7 @@
 
 #include "Decoders.h"
 
-#include "tritonc/Emulator/Print.h"
+#include "Emulator/Print.h"
 
 #include <cstring>
 

@@ -1,8 +1,8 @@
 #ifndef TRITONC_NVIDIA_EMULATION_DECODERS_H
 #define TRITONC_NVIDIA_EMULATION_DECODERS_H
 
-#include "tritonc/Emulator/Memory.h"
-#include "tritonc/InlineAsm/Program.h"
+#include "Emulator/Memory.h"
+#include "InlineAsm/Program.h"
 
 namespace tritonc::nvidia::emulation {
 

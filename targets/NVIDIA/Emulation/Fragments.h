@@ -12,7 +12,7 @@
 
 #include "Decoders.h"
 
-#include "tritonc/Emulator/Matrix.h"
+#include "Emulator/Matrix.h"
 
 namespace tritonc::nvidia::emulation {
 

@@ -1,7 +1,7 @@
 #include "NVIDIA/Emulation/Instructions.h"
 #include "Decoders.h"
 
-#include "tritonc/Emulator/Print.h"
+#include "Emulator/Print.h"
 
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Instructions.h"

@@ -1,7 +1,7 @@
 #ifndef TRITONC_NVIDIA_EMULATION_INSTRUCTIONS_H
 #define TRITONC_NVIDIA_EMULATION_INSTRUCTIONS_H
 
-#include "tritonc/Emulator/Emulator.h"
+#include "Emulator/Emulator.h"
 
 namespace tritonc::nvidia {
 

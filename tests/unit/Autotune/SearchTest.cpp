@@ -1,5 +1,5 @@
-#include "Elements.h"
-#include "SearchModel.h"
+#include "Autotune/Elements.h"
+#include "Autotune/SearchModel.h"
 
 #include <catch2/catch.hpp>
 

@@ -2,8 +2,8 @@
 // itself. The kernel reports `(BLOCK - n / 16)^2 + 100` microseconds, so each size has a known
 // winner.
 
-#include "tritonc/Autotune/Autotune.h"
-#include "tritonc/Build/Targets.h"
+#include "Autotune/Autotune.h"
+#include "Build/Targets.h"
 
 #include <catch2/catch.hpp>
 

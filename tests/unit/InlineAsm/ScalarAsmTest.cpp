@@ -1,4 +1,4 @@
-#include "tritonc/InlineAsm/ScalarAsm.h"
+#include "InlineAsm/ScalarAsm.h"
 
 #include <catch2/catch.hpp>
 

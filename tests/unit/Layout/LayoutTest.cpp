@@ -1,6 +1,6 @@
 // Properties of the layout algebra on random shapes, each against plain arithmetic on coordinates.
 
-#include "tritonc/Layout/Layout.h"
+#include "Layout/Layout.h"
 
 #include <catch2/catch.hpp>
 

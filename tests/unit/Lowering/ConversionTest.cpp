@@ -2,7 +2,7 @@
 
 #include "LoweredKernel.h"
 
-#include "tritonc/Numerics/FloatFormat.h"
+#include "Numerics/FloatFormat.h"
 
 #include "llvm/Support/MathExtras.h"
 

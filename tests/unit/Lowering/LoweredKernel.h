@@ -1,7 +1,7 @@
 #ifndef TRITONC_TESTS_LOWERING_LOWEREDKERNEL_H
 #define TRITONC_TESTS_LOWERING_LOWEREDKERNEL_H
 
-#include "tritonc/Layout/Layout.h"
+#include "Layout/Layout.h"
 
 #include <string>
 #include <vector>

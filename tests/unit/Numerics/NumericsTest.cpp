@@ -1,5 +1,5 @@
-#include "tritonc/Numerics/FloatFormat.h"
-#include "tritonc/Numerics/MathLibrary.h"
+#include "Numerics/FloatFormat.h"
+#include "Numerics/MathLibrary.h"
 
 #include "llvm/ADT/APFloat.h"
 

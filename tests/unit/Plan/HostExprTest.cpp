@@ -1,9 +1,9 @@
-#include "tritonc/Plan/HostExpr.h"
+#include "Plan/HostExpr.h"
 
+#include "Numerics/FloatFormat.h"
+#include "Plan/HostFacts.h"
+#include "Plan/PlanJson.h"
 #include "tritonc/Launcher/Arithmetic.h"
-#include "tritonc/Numerics/FloatFormat.h"
-#include "tritonc/Plan/HostFacts.h"
-#include "tritonc/Plan/PlanJson.h"
 
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>

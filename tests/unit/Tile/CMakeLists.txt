@@ -5,4 +5,4 @@ tritonc_unit_test(TileTests PCH mlir
 set_property(SOURCE TransformsTest.cpp
   PROPERTY COMPILE_DEFINITIONS TRITONC_STYLES="${CMAKE_CURRENT_SOURCE_DIR}/styles.tri")
 set_property(SOURCE SuiteTest.cpp
-  PROPERTY COMPILE_DEFINITIONS TRITONC_SUITE="${PROJECT_SOURCE_DIR}/tools/suite/kernels/")
+  PROPERTY COMPILE_DEFINITIONS TRITONC_SUITE="${PROJECT_SOURCE_DIR}/benchmarks/suite/kernels/")

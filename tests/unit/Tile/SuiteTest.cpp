@@ -1,9 +1,9 @@
 // The variants and the boxes of the kernels on which speed is measured.
 
+#include "Frontend/Frontend.h"
 #include "Tile/Analysis/Access.h"
 #include "Tile/Analysis/BoxAccess.h"
 #include "Tile/Transforms/Specialize.h"
-#include "tritonc/Frontend/Frontend.h"
 
 #include <catch2/catch.hpp>
 

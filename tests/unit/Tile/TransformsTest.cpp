@@ -1,12 +1,12 @@
 // Runs kernels as the front end gives them and again after the transforms, with every access that
 // `matchBox` accepts replaced by what TMA would do. The results must be the same.
 
+#include "Frontend/Frontend.h"
+#include "Interpreter/Interpreter.h"
 #include "Tile/Analysis/Access.h"
 #include "Tile/Analysis/BoxAccess.h"
 #include "Tile/Transforms/Passes.h"
 #include "Tile/Transforms/Specialize.h"
-#include "tritonc/Frontend/Frontend.h"
-#include "tritonc/Interpreter/Interpreter.h"
 
 #include "mlir/IR/Verifier.h"
 

@@ -1,1 +1,0 @@
-tritonc_component(TritoncPlan SOURCES HostExpr.cpp HostFacts.cpp HostPlan.cpp PlanJson.cpp)
