@@ -107,6 +107,27 @@ def iterate(x, y, w, layers, steps):
 
 
 @triton.jit
+def clamped_rows(a, b, c, rows, steps):
+    for tile in range(tl.program_id(0), tl.cdiv(rows, 64), tl.num_programs(0)):
+        row, column = tile * 64 + tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :]
+        total = tl.zeros((64, 64), tl.float32)
+        for step in range(steps):
+            left = tl.load(a + tl.where(row < rows, row, 0) * 128 + step * 64 + column)
+            total += tl.dot(left, tl.load(b + step * 4096 + square()))
+        tl.store(c + row * 64 + column, total, mask=row < rows)
+
+
+@triton.jit
+def growing_steps(a, b, c, steps):
+    left, right, total = a + square(), b + square(), tl.zeros((64, 64), tl.float32)
+    for step in range(steps):
+        total += tl.dot(tl.load(tl.multiple_of(left, [16, 16])), tl.load(tl.multiple_of(right, [16, 16])))
+        left += 4096 * (step + 1)
+        right += 4096
+    tl.store(c + square(), total)
+
+
+@triton.jit
 def copy_then_multiply(a, b, x, y, out, steps):
     for step in range(steps):
         tl.store(y + step * 4096 + square(), tl.load(a + step * 4096 + square()))
@@ -262,3 +283,18 @@ def test_atomics_that_do_not_commute_keep_their_order(kernels: Kernels, device: 
     x = np.ones((64, 64), np.int32)
     got = kernels.run("add_then", device, x=x, sums=FLAGS[:64], out=FLAGS[:64], SEM=sem, TAKES=str(takes))
     assert (set(got["sums"]), set(got["out"])) == (({0}, {64}) if takes else ({3}, {0}))
+
+
+def test_a_loop_over_tiles_with_clamped_rows_keeps_tma(kernels: Kernels) -> None:
+    a = small(100, 128)
+    c = kernels.run("clamped_rows", "emulate:sm_90", a=a, b=B, c=np.zeros((100, 64), np.float32), rows=100, steps=2)
+    np.testing.assert_array_equal(c["c"], a.astype(np.float32) @ B.reshape(128, 64))
+    assert kernels.report.count("TMA does this") == 3
+
+
+@pytest.mark.parametrize("device", GPUS)
+def test_loads_run_ahead_on_carried_pointers(kernels: Kernels, device: str) -> None:
+    a, b = small(4, 64, 64), small(3, 64, 64)
+    c = kernels.run("growing_steps", device, "--choice=roles=0", a=a, b=b, c=C, steps=3)["c"]
+    np.testing.assert_array_equal(c, (a[[0, 1, 3]].astype(np.float32) @ b).sum(0))
+    assert ("2 iterations ahead" in kernels.report) == ("sm_" in device)

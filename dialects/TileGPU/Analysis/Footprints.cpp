@@ -1,5 +1,6 @@
 #include "TileGPU/Analysis/Footprints.h"
 
+#include "Tile/Analysis/BoxAccess.h"
 #include "Tile/Analysis/SymbolicValues.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -113,10 +114,26 @@ std::optional<Footprints::Span> Footprints::findSpan(Operation *access) const {
   return Span{*first, *end, bounds.guard()};
 }
 
+std::optional<Footprints::Span> Footprints::findArray(Operation *access) const {
+  Value pointer = pointerOf(access);
+  if (!isa<tile::LoadOp, tile::StoreOp>(access) || !isa<RankedTensorType>(pointer.getType()))
+    return std::nullopt;
+  std::optional<tile::BoxAccess> box =
+      llvm::expectedToOptional(tile::matchBox(pointer, maskOf(access), access, indices));
+  if (!box || box->buildIsBox)
+    return std::nullopt;
+  HostExpr end = box->base + tile::pointeeBytes(pointer.getType());
+  for (const tile::BoxDim &dim : box->dims)
+    end = end + (dim.extent - 1) * dim.strideBytes;
+  return Span{box->base, end, box->guard};
+}
+
 std::optional<Footprints::Span> Footprints::spanOf(Operation *access) {
   auto [entry, isNew] = spans.try_emplace(access);
   if (isNew)
     entry->second = findSpan(access);
+  if (isNew && !entry->second)
+    entry->second = findArray(access);
   return entry->second;
 }
 

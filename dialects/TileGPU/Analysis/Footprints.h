@@ -43,6 +43,8 @@ private:
     HostExpr first, end, guard;
   };
   std::optional<Span> findSpan(mlir::Operation *access) const;
+  /// The whole array that the access cuts a box from.
+  std::optional<Span> findArray(mlir::Operation *access) const;
   std::optional<Span> spanOf(mlir::Operation *access);
 
   const tile::IndexAnalysis &indices;

@@ -97,6 +97,7 @@ EarlyExpander::EarlyExpander(scf::ForOp loop, const EarlySchedule &schedule)
 
 SmallVector<Operation *> EarlyExpander::needsOf(ArrayRef<Operation *> ops) {
   llvm::SetVector<Operation *> found;
+  DenseSet<Value> seen;
   SmallVector<Value> pending;
   auto addOperands = [&](Operation *op) {
     op->walk([&](Operation *inner) {
@@ -111,7 +112,8 @@ SmallVector<Operation *> EarlyExpander::needsOf(ArrayRef<Operation *> ops) {
     if (value == loop.getInductionVar() || loop.isDefinedOutsideOfLoop(value))
       continue;
     if (auto argument = dyn_cast<BlockArgument>(value)) {
-      if (carried.insert(argument))
+      carried.insert(argument);
+      if (seen.insert(argument).second)
         pending.push_back(loop.getTiedLoopYieldedValue(argument)->get());
     } else if (found.insert(value.getDefiningOp())) {
       addOperands(found.back());
