@@ -78,6 +78,8 @@ static std::optional<Value> findTorchAttribute(Evaluator &evaluator, const Value
   if (auto *type = object.as<DType>()) {
     if (name == "itemsize")
       return makeInteger(type->getByteWidth());
+    if (name == "is_signed")
+      return makeBool(type->isFloat() || type->isSigned());
     if (name == "is_floating_point" || name == "is_complex")
       return makeBool(type->isFloat() && name == "is_floating_point");
   }

@@ -1,7 +1,7 @@
 // Defining and calling functions and classes.
 
 #include "Builtins/Builtin.h"
-#include "LaunchValue.h"
+#include "Host/HostPath.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -145,8 +145,32 @@ Value Evaluator::call(const Value &callee, Arguments arguments) {
   fail("{} cannot be called", describe(callee));
 }
 
+/// The global of a function that starts with `global NAME` and `if NAME is None`, or nothing.
+static StringRef findLazyGlobal(const Function &function) {
+  ast::Block body = function.body.drop_while([](auto *stmt) {
+    return stmt->kind == ast::Stmt::Kind::Expr && (*stmt)[0].kind == ExprKind::String;
+  });
+  if (body.size() < 2 || body[0]->kind != ast::Stmt::Kind::Global ||
+      body[1]->kind != ast::Stmt::Kind::If || !function.closure || !function.closure->space)
+    return "";
+  StringRef test = (*body[1])[0].range.getText();
+  auto [name, rest] = test.split(' ');
+  return rest == "is None" || rest == "is not None" ? name : "";
+}
+
 Value Evaluator::callFunction(const Function &function, Arguments arguments) {
   bool isOwn = isPrelude(function.range.file);
+  // A global that is set on first use counts as set by the import, if no call has a say in it.
+  if (HostPath *path = forHost && !isOwn && arguments.empty() ? HostPath::find() : nullptr) {
+    auto isUnset = [&, name = findLazyGlobal(function)] {
+      return !name.empty() && function.closure->space->find(name).value_or(makeBool(true)).isNone();
+    };
+    if (isUnset()) {
+      llvm::SaveAndRestore nesting(importDepth, 1U);
+      journal.runForGood([&] { callFunction(function, {}); });
+      path->exploration.isStale |= !isUnset();
+    }
+  }
   if (frame->callDepth > maxCallDepth + (isOwn ? maxCallDepth : 0))
     throwError(Error::Kind::Fatal,
                fmt::format("`{}` is called past the limit of 128 nested calls", function.name));

@@ -1,6 +1,7 @@
 // Classes and their instances. Prelude/classes.tri builds dataclasses and enumerations on these.
 
 #include "Evaluator.h"
+#include "Host/HostPath.h"
 
 namespace tritonc::frontend {
 
@@ -70,6 +71,9 @@ Value Evaluator::bindMember(const Value &member, const Value &type, const Value 
       function->kind != Function::Kind::CachedProperty)
     return Value::of(BoundMethod{self, member});
   Value result = callWith(member, self);
+  if (HostPath *path = HostPath::find();
+      path && function->kind == Function::Kind::CachedProperty && self.getBirth() < path->birth)
+    return callWith(*getLibraryModule("_trace").find("_check_cached"), {member, result});
   if (function->kind == Function::Kind::CachedProperty && !frame->isInKernel)
     setField(self, function->name, result);
   return result;
@@ -219,7 +223,8 @@ Value Evaluator::construct(const Value &type, Arguments arguments) {
 
 static void addFields(Class &definition, ast::Block body) {
   for (const ast::Stmt *member : body) {
-    if (member->kind != ast::Stmt::Kind::AnnAssign || (*member)[0].kind != ExprKind::Name)
+    if (member->kind != ast::Stmt::Kind::AnnAssign || (*member)[0].kind != ExprKind::Name ||
+        (*member)[1].range.getText().contains("ClassVar"))
       continue;
     Class::Field field{(*member)[0].text.str(), member->operands[2] ? definition.members : nullptr};
     auto inherited =

@@ -5,6 +5,7 @@
 // is run on trial, and a name stays known if they all agree on it.
 
 #include "Evaluator.h"
+#include "Host/HostPath.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -388,6 +389,9 @@ void Evaluator::runBody(Namespace &space) {
     return run();
   llvm::SaveAndRestore notProbing(probing, false);
   if (source.kind == Namespace::Kind::Module) {
+    // A host function that imports may change what the module makes, which must then be noticed.
+    if (HostPath *path = HostPath::find())
+      path->exploration.isStale = true;
     llvm::SaveAndRestore nesting(importDepth, importDepth + 1);
     importDepth == 1 ? journal.runForGood(run) : run();
     // A module that has the name has a use for its `-D`.

@@ -387,3 +387,40 @@ def test_run_checks_arrays_against_each_other(tritonc):
     flags = "--device=interpreter", "--arg=x=@x.npy", "--arg=weight=@w.npy", "--arg=bias=None", "--arg=eps=0"
     output = tritonc("run", copy_example("rms_norm"), *flags, status=1)
     assert "`weight` holds fp16, but `T` is already fp32" in output
+
+
+def test_a_global_that_is_set_on_first_use(tritonc):
+    source = """
+    class Device:
+        calls = 0
+
+        @functools.cached_property
+        def major(self):
+            return torch.cuda.get_device_capability()[0]
+
+    DEVICE = COUNT = None
+
+    def get_device():
+        global DEVICE
+        if DEVICE is None:
+            DEVICE = Device()
+        return DEVICE
+
+    def count():
+        global COUNT
+        if COUNT is None:
+            COUNT = 0
+        COUNT += 1
+
+    def reads(n: int):
+        return n * get_device().major
+
+    def changes():
+        get_device().calls += 1
+
+    def counts():
+        count()
+    """
+    assert Library(tritonc, write_source(source), "-nreads")("reads", 2) == [16]
+    for name in ("changes", "counts"):
+        assert "outlives the call" in tritonc("check", "f.py", "--target=cpu", "-n", name, status=1)

@@ -53,6 +53,12 @@ GROUPS = {
         ("y = x.clone(); y[:, 0] = m[:, 0]; y", changed(x, np.s_[:, 0], m[:, 0])),
         ("y = x.clone(); z = y[0]; z += 1; y", changed(x, 0, x[0] + 1)),
         ("x.to(torch.float16)", h),
+        ("(x * 200).char()", (x * 200).astype(np.int32).astype(np.int8)),
+        ("y = n[0].clone(); torch.arange(len(y), out=y); -y.byte()", -np.arange(6, dtype=np.uint8)),
+        (
+            "torch.tensor((x.mT.contiguous().mT + x).stride() + x.mT.softmax(0).stride())",
+            np.array([24, 1, 4, 24, 4, 1]),
+        ),
         ("x.int()", x.astype(np.int32)),
         ("n.bool()", n != 0),
     ],

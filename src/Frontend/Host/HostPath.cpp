@@ -492,10 +492,9 @@ HostCase HostPath::makeCase() {
       kernels.push_back(launch.kernel);
     if (launch.pick && launch.pick->hasAlternative && !isOfEmptySize &&
         exploration.options.failedConfigs.contains(launch.kernel.getIdentity()))
-      exploration.hasExcludedMore |=
-          exploration.excluded[{launch.pick->answers, launch.kernel.site}]
-              .insert(launch.kernel.config)
-              .second;
+      exploration.isStale |= exploration.excluded[{launch.pick->answers, launch.kernel.site}]
+                                 .insert(launch.kernel.config)
+                                 .second;
   }
   return finished;
 }

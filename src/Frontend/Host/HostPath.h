@@ -29,7 +29,8 @@ struct Exploration {
   std::vector<bool> answers = {};
   /// The configs that do not compile, by the answers before they were picked, and their site.
   std::map<std::pair<std::vector<bool>, std::string>, std::set<std::string>> excluded = {};
-  bool hasExcludedMore = false;
+  /// The paths must be followed again: more configs are excluded, or a module has changed for good.
+  bool isStale = false;
 
   /// The slot of that name, which is added if there is none.
   unsigned findSlot(HostSlot slot);
@@ -110,6 +111,8 @@ public:
   /// What a launch that is added now needs to run.
   HostExpr stepCondition = 1;
   std::vector<HostResult> results;
+  /// An object that is older outlives the call.
+  const uint64_t birth = tick();
   /// What the prelude keeps about each kernel, by its body.
   std::map<const void *, Value> kernelStates;
   /// The picks whose kernels are about to be launched, by their bodies.

@@ -114,7 +114,7 @@ public:
         followPath();
         checkLimits(++paths);
       } while (!exploration.options.call && turn());
-    } while (std::exchange(exploration.hasExcludedMore, false));
+    } while (std::exchange(exploration.isStale, false));
 
     if (!exploration.options.call &&
         llvm::all_of(program.cases, [](auto &each) { return each.refusal; })) {
@@ -214,7 +214,9 @@ private:
   void followPath() {
     HostPath path(evaluator, exploration);
     evaluator.begin(diagnostics);
+    bool wasStale = exploration.isStale;
     std::shared_ptr<Scope> globals = evaluator.getMainModule().getScope();
+    exploration.isStale = wasStale;
     Journal &journal = evaluator.getJournal();
     journal.begin();
     Value outcome = evaluator.attempt(globals, function.range, [&] { return call(path), Value(); });
