@@ -117,7 +117,7 @@ def evaluate(tritonc: Path, launcher: Launcher, target: str) -> tuple[str, Guess
                 improved.add(kind)
         guesses = []
         for error, guessed in (best[kind] for kind in sorted(improved)):
-            if not re.search(r"waits for the device|not supported in a host|outlives the call|is host code", error):
+            if not re.search(r"`torch\S* is not supported|outlives the call|is host code", error):
                 guesses += list(correct(launcher.node, guessed, error, read_statements(error)))[:MAX_GUESSES]
         if not guesses:
             break

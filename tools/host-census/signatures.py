@@ -24,9 +24,11 @@ DTYPES = {
 }
 INDEX_NAME = re.compile(r"idx|ind(ex|ices|ptr)|ids?$|seq_?lens?|lens$|table|slot|mapping|offsets|_loc|positions|count")
 FLOAT_NAME = re.compile(r"eps|scale$|alpha|beta$|temperature|softcap|threshold|smoothing")
-INTEGER_NAME = re.compile(r"^(n|num|max)_|_(size|dim|len|rank|index|stride)$|^[A-Z_]+$|^dim$")
-FLAG_NAME = re.compile(r"^(is|has|use|return)_|^in_?place$|^causal$|^reverse$")
+INTEGER_NAME = re.compile(r"^(n|num|max)_|(^|_)(size|dim|len|rank|index|stride|rows|heads|top_?k|warps)$|^[A-Z_]+$")
+FLAG_NAME = re.compile(r"^(is|has|use|return|compute|needs?|enable|store)_|^in_?place$|^causal$|^reverse$")
 TENSOR_MEMBERS = {"shape", "stride", "size", "dtype", "device", "numel", "view", "reshape", "contiguous", "ndim", "dim"}
+NOT_GIVEN = TENSOR_MEMBERS | {"T", "data", "is_cuda", "itemsize", "requires_grad", "saved_tensors", "needs_input_grad"}
+NOT_GIVEN |= {"is_floating_point", "is_cpu", "nbytes", "mT", "type", "index"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Guess:
             if not isinstance(tensor, Tensor):
                 signature[name] = repr(tensor) if isinstance(tensor, str | tuple) else tensor
                 continue
-            sizes = [f"{name}_{axis}" for axis in range(tensor.rank)]
+            sizes = [re.sub(r"\W", "_", f"{name}_{axis}") for axis in range(tensor.rank)]
             if self.has_equal_sizes:
                 sizes = [str(SIZE) if axis or tensor.rank == 1 else "n" for axis in range(tensor.rank)]
             names.update(sizes)
@@ -98,9 +100,9 @@ def _guess_rank(function: ast.FunctionDef, name: str) -> int:
 
 
 def _guess_parameter(function: ast.FunctionDef, parameter: ast.arg) -> Any:
-    name = parameter.arg
+    path, name = parameter.arg, parameter.arg.rpartition(".")[2]
     annotation = ast.unparse(parameter.annotation) if parameter.annotation else ""
-    is_used_as_tensor = any(_is_member(node, name, *TENSOR_MEMBERS) for node in ast.walk(function))
+    is_used_as_tensor = any(_is_member(node, path, *TENSOR_MEMBERS) for node in ast.walk(function))
     if "Tensor" not in annotation and not is_used_as_tensor:
         if "dtype" in annotation or name.endswith("dtype"):
             return "auto" if annotation == "str" else "torch.bfloat16"
@@ -113,9 +115,31 @@ def _guess_parameter(function: ast.FunctionDef, parameter: ast.arg) -> Any:
         ):
             if annotation.startswith(kind) or (not annotation and pattern.search(name)):
                 return value
-        if annotation.startswith("str"):
+        if annotation.startswith(("str", "Literal")):
             return "auto"
-    return Tensor("i32" if INDEX_NAME.search(name) else "bf16", _guess_rank(function, name))
+    return Tensor("i32" if INDEX_NAME.search(name) else "bf16", _guess_rank(function, path))
+
+
+def _guess_attributes(function: ast.FunctionDef, owner: str) -> dict[str, Any]:
+    """What the function reads of a parameter that is no tensor."""
+    nodes = list(ast.walk(function))
+    found: dict[str, Any] = {}
+    for node in nodes:
+        if not isinstance(node, ast.Attribute) or not isinstance(node.ctx, ast.Load):
+            continue
+        path = ast.unparse(node)
+        root, *parts = path.split(".")
+        is_called = any(isinstance(each, ast.Call) and each.func is node for each in nodes)
+        if root == owner and not is_called and all(map(str.isidentifier, parts)) and not NOT_GIVEN & set(parts):
+            found[path] = _guess_parameter(function, ast.arg(path))
+    for node in nodes:
+        match node:
+            case ast.Assign(targets=[ast.Tuple(elts=names)], value=value) if _is_member(value, owner, "saved_tensors"):
+                for index, name in enumerate(names):
+                    found[f"{owner}.saved_tensors[{index}]"] = _guess_parameter(function, ast.arg(ast.unparse(name)))
+            case ast.Assign(targets=[ast.Name(id=alias)], value=value) if ast.unparse(value) in found:
+                found[ast.unparse(value)] = _guess_parameter(function, ast.arg(alias))
+    return {path: value for path, value in found.items() if not any(each.startswith(path + ".") for each in found)}
 
 
 def guess(function: ast.FunctionDef) -> list[Guess]:
@@ -124,9 +148,11 @@ def guess(function: ast.FunctionDef) -> list[Guess]:
     positional = arguments.posonlyargs + arguments.args
     required = positional[: len(positional) - len(arguments.defaults)]
     required += [each for each, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if not default]
-    parameters = {
-        each.arg: _guess_parameter(function, each) for each in required if each.arg not in ("self", "cls", "ctx")
-    }
+    parameters: dict[str, Any] = {}
+    for each in required:
+        attributes = _guess_attributes(function, each.arg)
+        is_object = attributes or each.arg in ("self", "cls", "ctx")
+        parameters |= attributes if is_object else {each.arg: _guess_parameter(function, each)}
     return [Guess(parameters, has_equal_sizes=True), Guess(parameters)]
 
 
@@ -136,7 +162,16 @@ def correct(function: ast.FunctionDef, wrong: Guess, error: str, statements: str
         for number in (SIZE, 1, 4, 128, 512):
             yield replace(wrong, pinned=wrong.pinned | {size[1] or size[2]: number})
         return
-    words = set(re.findall(r"\w+", statements))
+    words = set(re.findall(r"\w+", statements)) | set(re.findall(r"\w+\.\w+", statements))
+    # A variable stands for what was last assigned to it.
+    for node in reversed([node for node in ast.walk(function) if isinstance(node, ast.Assign)]):
+        if ast.unparse(node.targets[0]) in words and not isinstance(node.value, ast.Call | ast.BinOp):
+            words |= set(re.findall(r"\w+(?:\.\w+)?", ast.unparse(node.value)))
+    if "waits for the device" in error:
+        for name, value in wrong.parameters.items():
+            if isinstance(value, Tensor) and (name in words or "[" in name):
+                yield from (wrong.changed(**{name: other}) for other in (None, SIZE))
+        return
     dtypes = {DTYPES[word] for word in words & DTYPES.keys()} or ({"fp32", "i32", "i64"} if "dtype" in words else set())
     numbers = {int(word) for word in words if word.isdigit()} | {1, 2, 4, 16, 128, 512}
     tensors = {name: value for name, value in wrong.parameters.items() if isinstance(value, Tensor)}
@@ -145,10 +180,12 @@ def correct(function: ast.FunctionDef, wrong: Guess, error: str, statements: str
         yield wrong.changed(**{name: replace(value, dtype=dtype) for name, value in mentioned.items()})
     for rank in range(1, 6):
         yield wrong.changed(**{name: replace(value, rank=rank) for name, value in mentioned.items()})
-    for parameter in function.args.args + function.args.kwonlyargs:
+    attributes = [ast.arg(name) for name in wrong.parameters if "." in name]
+    for parameter in function.args.args + function.args.kwonlyargs + attributes:
         name = parameter.arg
         value = wrong.parameters.get(name)
-        if name not in words or name in ("self", "cls", "ctx"):
+        is_object = name in ("self", "cls", "ctx") or any(each.arg.startswith(name + ".") for each in attributes)
+        if name not in words or is_object:
             continue
         if isinstance(value, Tensor):
             others: list[Any] = [replace(value, rank=rank) for rank in range(6)]
