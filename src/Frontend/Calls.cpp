@@ -147,7 +147,7 @@ Value Evaluator::call(const Value &callee, Arguments arguments) {
 
 /// The global of a function that starts with `global NAME` and `if NAME is None`, or nothing.
 static StringRef findLazyGlobal(const Function &function) {
-  ast::Block body = function.body.drop_while([](auto *stmt) {
+  ast::Block body = ast::expand(function.body).drop_while([](auto *stmt) {
     return stmt->kind == ast::Stmt::Kind::Expr && (*stmt)[0].kind == ExprKind::String;
   });
   if (body.size() < 2 || body[0]->kind != ast::Stmt::Kind::Global ||

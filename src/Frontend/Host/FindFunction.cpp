@@ -121,7 +121,7 @@ std::optional<HostFunction> HostTracer::find(llvm::StringRef name) {
       value = Value(*value.as<Function>()->attributes.find(makeString("__wrapped__")));
     if (auto *found = value.as<Function>();
         found && found->kind == Function::Kind::Plain && !isPrelude(found->range.file))
-      function = describe(name, found->range, found->parameters, found->body, sources);
+      function = describe(name, found->range, found->parameters, ast::expand(found->body), sources);
   });
   return function;
 }
