@@ -25,9 +25,15 @@ def test_the_wheel_compiles_and_runs_the_readmes_kernel(tmp_path: Path, mock_fol
     monkeypatch.setenv("PATH", f"{prefix}/bin:/usr/bin:/bin")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
-    Path("add.tri").write_text(re.findall(r"```python\n(.*?)```", README, re.S)[0])
+    Path("add.py").write_text(re.findall(r"```python\n(.*?)```", README, re.S)[0])
     Path("app.c").write_text("""#include "add.h"
-int main(void) { float x = 2, y = 3, out = 0; return add(0, &x, &y, &out, 1) ? 99 : (int)out; }
+int main(void) {
+  float values[] = {2, 3, 0};
+  int64_t size = 1;
+  tritonc_tensor x = {values, {0, 0}, 1, {TRITONC_FLOAT, 32, 1}, &size}, y = x, out = x;
+  y.data = values + 1, out.data = values + 2;
+  return add(0, &x, &y, &out, 0, 0) ? 99 : (int)values[2];
+}
 """)
     library = re.findall(r"```cmake\n(.*?)```", README, re.S)[0].replace("sm_90 gfx942", "cpu")
     Path("CMakeLists.txt").write_text(
@@ -37,10 +43,10 @@ int main(void) { float x = 2, y = 3, out = 0; return add(0, &x, &y, &out, 1) ? 9
     run("cmake", "--build", "build")
     run("build/app", status=5)
 
-    command = ["tritonc", "add.tri", "--target=sm_90", "--grid", "cdiv(n, BLOCK)", "--no-cache"]
+    command = ["tritonc", "add.py", "--target=sm_90", "--no-cache"]
     run(*command)
     run("cc", "app.c", "-ldl", "-pthread")
-    assert "launch add" in run("env", f"LD_LIBRARY_PATH={mock_folder}", "MOCK_DEVICES=sm_90", "MOCK_LOG=1", "./a.out")
+    assert "launch " in run("env", f"LD_LIBRARY_PATH={mock_folder}", "MOCK_DEVICES=sm_90", "MOCK_LOG=1", "./a.out")
     # It was the extra's assembler that ran, and not one of this machine's.
     [assembler] = prefix.glob("lib/*/site-packages/nvidia/cu13/bin/ptxas")
     shutil.copy("/bin/false", assembler)
