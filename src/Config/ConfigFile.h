@@ -4,6 +4,7 @@
 // The config file as written: checked for form, and not yet compared with any kernel.
 
 #include "Config/Json.h"
+#include "Frontend/Frontend.h"
 #include "Plan/LaunchPlan.h"
 
 namespace tritonc {

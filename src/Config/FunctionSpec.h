@@ -6,6 +6,7 @@
 // which the front end can compile.
 
 #include "Config/ConfigFile.h"
+#include "Frontend/Frontend.h"
 #include "Plan/LaunchPlan.h"
 
 namespace tritonc {

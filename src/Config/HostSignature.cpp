@@ -6,6 +6,7 @@
 // of `T`, `tokens` and `half` with the other parameters.
 
 #include "Config/HostEntry.h"
+#include "Frontend/Frontend.h"
 #include "Plan/HostPlan.h"
 #include "Syntax/Parser.h"
 

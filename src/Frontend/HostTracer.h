@@ -4,6 +4,7 @@
 // From a Python function that launches kernels to a list of cases and steps. The evaluator runs the
 // function once for each path through it, on tensors whose sizes are symbols.
 
+#include "Frontend/Frontend.h"
 #include "Frontend/HostFunction.h"
 #include "Plan/HostPlan.h"
 

@@ -5,6 +5,7 @@
 // tracer runs it once for all launches, and gives expressions that a stub evaluates. A launch at
 // which Python would raise an exception meets none of the resulting conditions.
 
+#include "Frontend/Frontend.h"
 #include "Plan/HostFacts.h"
 #include "Plan/LaunchPlan.h"
 
