@@ -200,7 +200,7 @@ Value Evaluator::construct(const Value &type, Arguments arguments) {
   Record &record = *object.as<Record>();
   std::optional<Value> initializer = findMember(type, "__init__", object);
   if (initializer)
-    call(unwrap(*initializer), std::move(arguments));
+    call(unwrap(*initializer), std::exchange(arguments, {}));
   // An aggregate takes its annotated names as arguments.
   if (initializer || (arguments.empty() && !frame->isInKernel && !definition.isNamedTuple)) {
     record.isComplete = true;
