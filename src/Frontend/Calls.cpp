@@ -158,6 +158,35 @@ static StringRef findLazyGlobal(const Function &function) {
   return rest == "is None" || rest == "is not None" ? name : "";
 }
 
+static bool mayCatch(ast::Block block) {
+  return llvm::any_of(block, [](const ast::Stmt *stmt) {
+    return stmt->kind == ast::Stmt::Kind::Try || stmt->kind == ast::Stmt::Kind::With ||
+           llvm::any_of(getBlocks(*stmt), mayCatch);
+  });
+}
+
+static bool isDeclaredOuter(ast::Block block, StringRef name) {
+  return llvm::any_of(block, [&](const ast::Stmt *stmt) {
+    if (stmt->kind == ast::Stmt::Kind::Global || stmt->kind == ast::Stmt::Kind::Nonlocal)
+      return llvm::any_of(stmt->operands, [&](auto *each) { return each->text == name; });
+    return !isDefinition(*stmt) && llvm::any_of(getBlocks(*stmt), [&](ast::Block nested) {
+      return isDeclaredOuter(nested, name);
+    });
+  });
+}
+
+/// A name that a function assigns hides an outer one from the start.
+static void declareLocals(ast::Block body, Scope &locals) {
+  Error error = makeError(Error::Kind::Invalid, "this variable is read before it is assigned");
+  error.exceptionName = "UnboundLocalError";
+  Value unbound = Value::of(std::move(error));
+  for (const ast::Stmt *stmt : body)
+    forEachBoundName(*stmt, [&](StringRef name) {
+      if (!isDeclaredOuter(body, name))
+        locals.variables.insert({name, unbound});
+    });
+}
+
 Value Evaluator::callFunction(const Function &function, Arguments arguments) {
   bool isOwn = isPrelude(function.range.file);
   // A global that is set on first use counts as set by the import, if no call has a say in it.
@@ -194,6 +223,10 @@ Value Evaluator::callFunction(const Function &function, Arguments arguments) {
     callee.isJit = function.kind == Function::Kind::Jit;
     if (function.expression)
       return evaluate(*function.expression);
+    // Only code that may catch the error can tell.
+    if (ast::Block body = ast::expand(function.body);
+        !callee.isJit && !isOwn && (probing || mayCatch(body)))
+      declareLocals(body, *callee.scope);
     if (!callee.isJit && isGenerator(function))
       return makeGenerator(function);
     executeBlock(ast::expand(function.body), /*endsFunction=*/true);
@@ -318,6 +351,86 @@ void Evaluator::decorate(Function &function, const ast::Expr &decorator) {
   capturedScopes.push_back(frame->scope);
 }
 
+namespace {
+/// Tells whether a wrapper named like Triton's decorators hands the arguments that decide results
+/// straight to a tuner, and does nothing else with them.
+class Forwarding {
+public:
+  static bool holds(const Function &wrapper, const ast::Expr &call) {
+    ArrayRef<ast::Parameter> parameters = wrapper.parameters;
+    if (parameters.empty() || isPrelude(wrapper.range.file))
+      return false;
+    Forwarding check;
+    check.names = {parameters[0].name, "configs", "values", "prune_configs_by"};
+    for (auto [index, parameter] : llvm::enumerate(parameters)) {
+      bool isGiven = index + 1 < call.operands.size() && call[index + 1].kind != ExprKind::Keyword;
+      if (parameter.kind == ParameterKind::VarArgs || parameter.kind == ParameterKind::VarKeywords)
+        check.names.push_back(parameter.name);
+      else if (isGiven && (index == 2) != (parameter.name == "prune_configs_by"))
+        return false;
+      else if (parameter.defaultValue && parameter.defaultValue->kind != ExprKind::None &&
+               parameter.name == "prune_configs_by")
+        return false;
+    }
+    return check.allows(wrapper.expression) && check.allows(wrapper.body) && check.reachesTuner;
+  }
+
+private:
+  bool allows(ast::Block block) {
+    return llvm::all_of(block, [&](const ast::Stmt *stmt) {
+      return llvm::all_of(stmt->operands, [&](auto *each) { return allows(each); }) &&
+             llvm::all_of(getBlocks(*stmt), [&](ast::Block nested) { return allows(nested); });
+    });
+  }
+
+  bool allows(const ast::Expr *expr, bool isArgument = false) {
+    if (!expr)
+      return true;
+    bool isWatched = llvm::is_contained(names, expr->text);
+    if (expr->kind == ExprKind::Name) {
+      reachesTuner |= isWatched;
+      return isArgument || !isWatched;
+    }
+    if (expr->text == "early_config_prune" ||
+        (expr->kind == ExprKind::Keyword && isWatched &&
+         ((*expr)[0].kind != ExprKind::Name || !llvm::is_contained(names, (*expr)[0].text))))
+      return false;
+    if (expr->kind != ExprKind::Keyword && expr->kind != ExprKind::Starred)
+      isArgument =
+          expr->kind == ExprKind::Call && (getFinalName(*expr).contains_insensitive("tune") ||
+                                           getFinalName(*expr).equals_insensitive("heuristics"));
+    return llvm::all_of(expr->operands, [&](auto *each) { return allows(each, isArgument); });
+  }
+
+  SmallVector<StringRef> names;
+  bool reachesTuner = false;
+};
+} // namespace
+
+/// Makes the arguments of a wrapper unknown, and the call itself, unless they pass for Triton's.
+static void doubtWrapper(Evaluator &evaluator, const Function::Decorator &decorator,
+                         const Value &outcome) {
+  const ast::Expr &call = *decorator.expr;
+  if (call.kind != ExprKind::Call || call.operands.size() == 1)
+    return;
+  Value callee =
+      evaluator.attempt(decorator.scope, call.range, [&] { return evaluator.evaluate(call[0]); });
+  if (!callee.is<Function>() || isBuiltIn(callee) ||
+      Forwarding::holds(*callee.as<Function>(), call))
+    return;
+  Error error = makeError(Error::Kind::NeedsHost,
+                          fmt::format("`{}` needs host code and may change its arguments, so they "
+                                      "cannot be read as those of Triton's decorator",
+                                      getFinalName(call)),
+                          call.range);
+  error.isLocated = true;
+  if (auto *cause = outcome.as<Error>())
+    error.diagnostic.addNote(cause->diagnostic.range, cause->diagnostic.message);
+  decorator.scope->evaluated.emplace_back(&call, Value());
+  for (Value &value : llvm::make_second_range(decorator.scope->evaluated))
+    value = Value::of(error);
+}
+
 Value Evaluator::decorateKernel(const ast::Stmt &stmt, Function function) {
   SmallVector<const ast::Expr *> annotations;
   for (const ast::Parameter &parameter : function.parameters)
@@ -340,8 +453,11 @@ Value Evaluator::decorateKernel(const ast::Stmt &stmt, Function function) {
                             [&] { return callWith(evaluate(*decorator), result); });
     if (auto *error = outcome.as<Error>(); error && !isNamedLikeTritons(*decorator))
       effects.assumeRun(*decorator, frame->scope, *error);
-    if (!outcome.is<Function>() || outcome.as<Function>()->kind != Function::Kind::Jit)
+    if (!outcome.is<Function>() || outcome.as<Function>()->kind != Function::Kind::Jit) {
+      if (isNamedLikeTritons(*decorator))
+        doubtWrapper(*this, result.as<Function>()->decorators[0], outcome);
       continue;
+    }
     result.as<Function>()->decorators[0].returnsKernel = true;
     // What it has handed to Triton's decorators counts, not what it was given.
     std::vector<Function::Decorator> &noted = outcome.as<Function>()->decorators;

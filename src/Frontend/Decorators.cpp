@@ -81,9 +81,38 @@ SourceConfig frontend::readConfig(Evaluator &evaluator, const Value &config) {
   return result;
 }
 
+/// A subclass of `dict` as a plain one.
+static Value toPlainDict(Evaluator &evaluator, const Value &value) {
+  return value.is<Record>()
+             ? evaluator.callWith(*evaluator.getLibraryModule("_python").find("dict"), value)
+             : value;
+}
+
+/// Whether a file spells `prune_configs_by` anywhere but in a decorator.
+static bool definesPruning(SourceRange place) {
+  StringRef text = place.file && !isPrelude(place.file) ? place.file->getText() : "";
+  for (size_t at = 0; (at = text.find("prune_configs_by", at)) != StringRef::npos; ++at) {
+    size_t decorator = text.take_front(at).rfind("\n@");
+    if (decorator == StringRef::npos || text.slice(decorator, at).contains("\ndef "))
+      return true;
+  }
+  return false;
+}
+
+/// Libraries pass the options that depend on Triton's version as `**options`. If that name is
+/// unknown, only the text of the files that it comes from can tell whether a hook is among them.
+static bool mayHoldPruning(const ast::Expr &options, const Error &error) {
+  return options.kind != ExprKind::Name || definesPruning(options.range) ||
+         definesPruning(error.diagnostic.range) ||
+         llvm::any_of(error.diagnostic.notes,
+                      [](const Diagnostic::Note &note) { return definesPruning(note.range); });
+}
+
 Value frontend::readPruning(Evaluator &evaluator, const Value &function) {
   Value prune;
-  auto take = [&](const Value &options) {
+  auto take = [&](const Value &given) {
+    rejectUnknown(given);
+    Value options = toPlainDict(evaluator, given);
     if (const Value *found =
             options.is<Dict>() ? options.as<Dict>()->find(makeString(pruneKey)) : nullptr)
       prune = *found;
@@ -91,15 +120,22 @@ Value frontend::readPruning(Evaluator &evaluator, const Value &function) {
   for (const Decorator &decorator : function.as<Function>()->decorators) {
     if (!findConfigs(decorator))
       continue;
-    // Libraries pass the options that depend on Triton's version as `**options`.
-    for (const ast::Expr *argument : decorator.expr->operands)
-      if (argument->kind == ExprKind::Keyword && argument->text.empty())
-        if (Value more = evaluator.attempt(decorator.scope, argument->range,
-                                           [&] { return evaluator.evaluate((*argument)[0]); });
-            more.is<Dict>())
-          if (const Value *found = more.as<Dict>()->find(makeString("prune_configs_by")))
-            take(*found);
+    for (const auto &[expr, value] : decorator.scope->evaluated)
+      if (expr == decorator.expr)
+        rejectUnknown(value);
     const ast::Expr *options = findArgument(*decorator.expr, "prune_configs_by", 2);
+    for (const ast::Expr *argument : options ? ast::Exprs() : decorator.expr->operands) {
+      if (argument->kind != ExprKind::Keyword || !argument->text.empty())
+        continue;
+      Value more = evaluator.attempt(decorator.scope, argument->range, [&] {
+        return toPlainDict(evaluator, evaluator.evaluate((*argument)[0]));
+      });
+      if (more.is<Error>() && mayHoldPruning((*argument)[0], *more.as<Error>()))
+        rejectUnknown(more);
+      if (const Value *found =
+              more.is<Dict>() ? more.as<Dict>()->find(makeString("prune_configs_by")) : nullptr)
+        take(*found);
+    }
     if (!options)
       continue;
     if (options->kind != ExprKind::Dict || llvm::is_contained(options->operands, nullptr)) {
@@ -167,7 +203,8 @@ Dict frontend::readHeuristics(Evaluator &evaluator, const Value &function, bool 
       break;
     if (getFinalName(*decorator.expr) == "heuristics")
       readArgument(evaluator, decorator, findArgument(*decorator.expr, "values", 0),
-                   [&](const Value &entries) {
+                   [&](const Value &given) {
+                     Value entries = toPlainDict(evaluator, given);
                      for (const Value &name : iterate(entries))
                        heuristics.set(name, foldSubscript(entries, name));
                    });

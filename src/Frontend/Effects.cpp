@@ -357,9 +357,69 @@ void Effects::visit(const ast::Expr *expr, Use use, const Where &where) {
   }
 }
 
+static bool isImport(StringRef callee) {
+  return callee == "import_module" || callee == "__import__";
+}
+
+/// `mock.patch` and its variants, which may name their target with a string.
+static bool isPatch(const ast::Expr &call) {
+  StringRef text = call[0].range.getText();
+  if (!text.consume_back(".multiple"))
+    text.consume_back(".dict");
+  return text.ends_with("mock.patch") ||
+         (text == "patch" && call.range.file->getText().contains("mock import"));
+}
+
+/// The absolute dotted name that an argument gives, if that is known.
+static std::optional<std::string> readPath(const ast::Expr &argument, const Values &values) {
+  StringRef text = argument.kind == ExprKind::String ? argument.text : "";
+  if (argument.kind == ExprKind::Name && values.size() == 1 && values[0].is<std::string>())
+    text = *values[0].as<std::string>();
+  return text.empty() || text.starts_with(".") ? std::nullopt : std::optional(text.str());
+}
+
+/// The names that hold data in the modules that have been imported, and in `own` if that is given.
+static std::vector<std::pair<Namespace *, StringRef>> listConstants(Evaluator &evaluator,
+                                                                    Namespace *own) {
+  Namespace &imported =
+      **evaluator.getLibraryModule("_host").find("_imported_modules")->as<Namespace *>();
+  SmallVector<Namespace *> modules(own ? 1 : 0, own);
+  for (StringRef path : imported.getBoundNames())
+    modules.push_back(*imported.getBinding(path).value->as<Namespace *>());
+  std::vector<std::pair<Namespace *, StringRef>> constants;
+  for (Namespace *module : modules)
+    for (StringRef name : module->getBoundNames())
+      if (Value value = *module->getBinding(name).value;
+          !name.starts_with("__") && !value.is<Function>() && !value.is<Builtin>() &&
+          !value.is<Class>() && !value.is<Namespace *>() && !value.is<DeferredImport>())
+        constants.emplace_back(module, name);
+  return constants;
+}
+
 /// The calls that reach names or attributes without spelling them. Returns whether that is all.
 bool Effects::visitReflection(const ast::Expr &call, StringRef callee, const Where &where) {
   size_t count = call.operands.size() - 1;
+  if (count > 0 && (isImport(callee) || isPatch(call))) {
+    std::optional<std::string> path = readPath(call[1], resolve(call[1], where));
+    auto import = [&](StringRef name) {
+      ast::Stmt stmt;
+      stmt.kind = StmtKind::Import;
+      stmt.range = call.range;
+      return visitImport(stmt, {name, "_", call.range}, where);
+    };
+    if (path && callee == "patch") {
+      auto [owner, name] = StringRef(*path).rsplit('.');
+      forgetAttribute(import(owner), name);
+    } else if (path) {
+      queue.emplace_back(import(*path), isImport(callee) ? Use::Read : Use::Any);
+    } else if (where->isRun && !where->function && !outlined.contains(getModule(*where->scope)) &&
+               (isImport(callee) || callee == "patch")) {
+      for (auto [module, name] :
+           listConstants(evaluator, isImport(callee) ? nullptr : getModule(*where->scope)))
+        forgetName(*module, name);
+    }
+    return false;
+  }
   bool seesModule = llvm::is_contained({"globals", "exec", "eval"}, callee) ||
                     (count == 0 && !where->function && (callee == "vars" || callee == "locals"));
   if (Namespace *module = getModule(*where->scope); module && seesModule)
@@ -410,7 +470,7 @@ void Effects::visitCall(const ast::Expr &call, const Where &where) {
                (isBuiltIn(callees[0]) || name == "exec" || name == "eval" || name == "locals");
   if (name == "setattr" || name == "delattr")
     classChangers.insert(where->function);
-  if (isOwn && visitReflection(call, name, where))
+  if ((isOwn || isPatch(call)) && visitReflection(call, name, where))
     return;
   if (Namespace *module = getModule(*where->scope);
       module && (name == "_getframe" || name == "currentframe") && !where->function)

@@ -221,8 +221,11 @@ Value Evaluator::unwrap(const Value &value, StringRef global) {
 }
 
 Value Evaluator::evaluateName(const ast::Expr &expr) {
-  if (const Value *local = frame->scope->findLocal(expr.text))
+  if (const Value *local = frame->scope->findLocal(expr.text)) {
+    if (auto *error = local->as<Error>(); error && error->exceptionName == "UnboundLocalError")
+      throw Error(*error);
     return unwrap(*local);
+  }
   std::optional<Value> value = findName(expr.text);
   if (!value)
     failUndefined(expr.text);
@@ -517,17 +520,40 @@ Value Evaluator::applyBinary(Operator op, const Value &left, const Value &right)
   return foldBinary(op, left, right);
 }
 
-/// A kernel's lists are tuples, and a signature may give an enumeration's member by its value.
-static Value loosen(const Value &value, unsigned depth = 0) {
+/// A kernel's lists are tuples, and a signature may give an IntEnum's member by its value.
+static Value loosen(const Value &value, bool keepsPlain, unsigned depth = 0) {
   if (const EnumMember *member = value.getMember())
-    return member->value;
+    return member->isPlain && keepsPlain ? value : member->value;
   auto *sequence = value.as<Sequence>();
   if (!sequence || sequence->kind == Sequence::Kind::Set || sequence->isUnordered || depth > 3)
     return value;
   Values items = getParts(value);
   for (Value &item : items)
-    item = loosen(item, depth + 1);
+    item = loosen(item, keepsPlain, depth + 1);
   return makeTuple(std::move(items));
+}
+
+static bool hasPlainMember(const Value &value) {
+  if (const EnumMember *member = value.getMember())
+    return member->isPlain;
+  bool found = false;
+  if (value.is<Sequence>())
+    mapLeaves(value, [&](const Value &leaf) { return found |= hasPlainMember(leaf), leaf; });
+  return found;
+}
+
+/// Triton finds a member of a plain Enum unequal to its value. Whoever put the value in a signature
+/// most likely meant the member, so neither answer is safe.
+static bool compareInKernel(Operator op, const Value &left, const Value &right) {
+  auto compare = [&](Operator how, bool keepsPlain) {
+    return foldComparison(how, loosen(left, keepsPlain), loosen(right, keepsPlain));
+  };
+  Operator test = op == Operator::Is || op == Operator::IsNot ? Operator::Eq : op;
+  if ((hasPlainMember(left) || hasPlainMember(right)) &&
+      compare(test, true) != compare(test, false))
+    fail("a member of an `Enum` does not equal its value; give the member itself, as in `Mode.A`, "
+         "or compare with its `.value`");
+  return compare(op, true);
 }
 
 /// Python's `is`. Whether equal numbers, strings or tuples are one object is up to the host.
@@ -562,7 +588,7 @@ Value Evaluator::applyComparison(Operator op, const Value &left, const Value &ri
   if (isIdentity && isPlainPython() && !frame->isInKernel)
     return makeBool(areSame(left, right) == (op == Operator::Is));
   if (frame->isInKernel && !(left.getMember() && right.getMember()) && !right.is<Dict>())
-    return makeBool(foldComparison(op, loosen(left), loosen(right)));
+    return makeBool(compareInKernel(op, left, right));
   return makeBool(foldComparison(op, left, right));
 }
 

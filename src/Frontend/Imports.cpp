@@ -197,6 +197,8 @@ Namespace *Evaluator::loadModule(StringRef directory, StringRef name, std::strin
       return &outlineFile(**text, qualifiedName, submodules);
     module = &loadFile(**text, qualifiedName, submodules);
     runModule(*module, place.canonical);
+    (*getLibraryModule("_host").find("_imported_modules")->as<Namespace *>())
+        ->define(place.canonical, Value::of(module));
     effects.noteLoaded(place.canonical);
     return module;
   }

@@ -45,11 +45,27 @@ Value frontend::toValue(Evaluator &evaluator, const Constant &constant) {
                     constant.value);
 }
 
+/// An expression that gives a member of an enumeration.
+static std::string spell(const EnumMember &member) {
+  const Class &type = *member.type.as<Class>();
+  std::string text = type.name;
+  Namespace &main = Evaluator::getCurrent()->getMainModule();
+  Namespace *home = getModule(*type.members->getScope());
+  if (home != &main && main.find(text).value_or(Value()).getAddress() != member.type.getAddress())
+    text = fmt::format("__import__('importlib').import_module('{}').{}", home->getName(), text);
+  // A combination of flags has no name of its own.
+  auto *name = member.name.as<std::string>();
+  return name && !StringRef(*name).contains('|') ? text + "." + *name
+                                                 : text + "(" + toRepr(member.value) + ")";
+}
+
 static Constant convert(const Value &value) {
   rejectUnknown(value);
   requireOrder(value);
-  if (value.isNone())
+  if (value.isNone() || (value.getWrapped() && value.getWrapped()->isNone()))
     return {};
+  if (const EnumMember *member = value.getMember(); member && member->isPlain)
+    return {Constant::Expression{spell(*member)}};
   if (auto *boolean = value.as<bool>())
     return {*boolean};
   if (std::optional<int64_t> integer = asInt64(value))

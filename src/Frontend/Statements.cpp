@@ -56,6 +56,20 @@ const ast::Stmt *Evaluator::enterHandler(const ast::Stmt &stmt, const Error &err
   return nullptr;
 }
 
+/// Annotations are not evaluated, so what a call in one may change becomes unknown.
+static void passOver(const ast::Expr *annotation, Effects &effects,
+                     const std::shared_ptr<Scope> &scope) {
+  if (!annotation)
+    return;
+  if (annotation->kind == ExprKind::Call)
+    return effects.assumeRun(*annotation, scope,
+                             makeError(Error::Kind::NeedsHost,
+                                       "this cannot be evaluated at compile time",
+                                       annotation->range));
+  for (const ast::Expr *operand : annotation->operands)
+    passOver(operand, effects, scope);
+}
+
 Flow Evaluator::execute(const ast::Stmt &stmt) {
   DepthGuard guard(*this);
   frame->position = stmt.range;
@@ -73,6 +87,8 @@ Flow Evaluator::execute(const ast::Stmt &stmt) {
   case Kind::Assign:
   case Kind::AnnAssign:
     executeAssignment(stmt);
+    if (stmt.kind == Kind::AnnAssign && frame->scope->space && isPlainPython())
+      passOver(&stmt[1], effects, frame->scope);
     break;
   case Kind::AugAssign:
     executeAugmented(stmt);
@@ -122,6 +138,9 @@ Flow Evaluator::execute(const ast::Stmt &stmt) {
   case Kind::Try:
     return executeTry(stmt);
   case Kind::Function:
+    if (isImporting() && isPlainPython())
+      for (const ast::Parameter &parameter : stmt.parameters)
+        passOver(parameter.annotation, effects, frame->scope);
     setVariable(stmt.name, defineFunction(stmt));
     break;
   case Kind::Class:

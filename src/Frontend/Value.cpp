@@ -1,7 +1,7 @@
 #include "Value.h"
 
+#include "Evaluator.h"
 #include "LaunchValue.h"
-#include "Namespace.h"
 
 #include "Syntax/Parser.h"
 #include "Tile/IR/TileDialect.h"
@@ -77,6 +77,8 @@ static std::string getKey(const Value &key, Walk &walk) {
   auto getPart = [&](const Value &part) {
     return walk.descend([&] { return getKey(part, walk); });
   };
+  if (key.getWrapped() && key.getWrapped()->isNone())
+    return getPart(Value());
   if (const EnumMember *member = key.getMember(); member && member->isPlain)
     return fmt::format("{}.{}", member->type.getAddress(), getPart(member->value));
   if (auto *number = key.as<double>(); number && std::isfinite(*number))
@@ -110,6 +112,24 @@ static std::string getKey(const Value &key) {
   return getKey(key, walk);
 }
 
+static bool isHashable(const Value &key, Walk &walk) {
+  auto *sequence = key.as<Sequence>();
+  if (!sequence)
+    return !key.is<Dict>();
+  return sequence->isFrozen || (sequence->kind == Sequence::Kind::Tuple &&
+                                llvm::all_of(sequence->items, [&](const Value &item) {
+                                  return walk.descend([&] { return isHashable(item, walk); });
+                                }));
+}
+
+/// The check matters only to code that can catch the error: any other does not get far in Python.
+static void requireHashable(const Value &key) {
+  Walk walk;
+  if (Evaluator *evaluator = Evaluator::getCurrent();
+      evaluator && evaluator->isProbing() && !isHashable(key, walk))
+    raise("TypeError", "a list, a set or a dict cannot be a key");
+}
+
 bool Dict::erase(const Value &key) {
   auto position = positions.find(getKey(key));
   if (position == positions.end())
@@ -128,11 +148,13 @@ const Value *Dict::find(const Value &key) const {
     auto found = llvm::find_if(items, [&](auto &item) { return areEqual(key, item.first); });
     return found == items.end() ? nullptr : &found->second;
   }
+  requireHashable(key);
   auto position = positions.find(getKey(key));
   return position == positions.end() ? nullptr : &items[position->second].second;
 }
 
 void Dict::set(const Value &key, Value value) {
+  requireHashable(key);
   auto [position, isNew] = positions.try_emplace(getKey(key), items.size());
   if (isNew)
     items.emplace_back(key, Value());

@@ -151,6 +151,12 @@ def k(x: "*fp32", out: "*fp32", n: tl.int32, BLOCK: tl.constexpr = 8):
         ("def autotune(configs): return triton.autotune(configs, [], PRUNE)\n@autotune(CONFIGS)", ""),
         ("def my_autotune(configs): return triton.autotune(configs[1:], [], PRUNE)\n@my_autotune([0] + CONFIGS)", ""),
         ("def sized(): return triton.heuristics({'BLOCK': lambda a: 16 if a['n'] <= 16 else 64})\n@sized()", ""),
+        (
+            "from host import Tuner\ndef my_autotune(configs, **more): return lambda f: Tuner(f, configs, **more)\n"
+            "@my_autotune(CONFIGS, prune_configs_by=PRUNE)",
+            "",
+        ),
+        ("from collections import OrderedDict\n@triton.autotune(CONFIGS, [], OrderedDict(PRUNE))", ""),
         ("", "k = triton.autotune(*[CONFIGS, [], PRUNE])(k)"),
         ("@triton.autotune(CONFIGS[:1], [], PRUNE)", "k.configs = CONFIGS"),
     ],
@@ -158,6 +164,30 @@ def k(x: "*fp32", out: "*fp32", n: tl.int32, BLOCK: tl.constexpr = 8):
 def test_decorators_count_however_they_are_spelled(tritonc: Tritonc, before: str, after: str) -> None:
     write_project(SPELLED.format(fits=FITS, before=before, after=after), {"k": {"grid": 1}})
     assert blocks(CpuLibrary(tritonc), [16, 17]) == [16, 64]
+
+
+@pytest.mark.parametrize(
+    ("before", "message"),
+    [
+        ("def my_autotune(configs): return host.Tuner(configs[1:])\n@my_autotune(CONFIGS)", "may change its arguments"),
+        (
+            "def my_autotune(configs): return host.Tuner(configs, prune_configs_by=PRUNE)\n@my_autotune(CONFIGS)",
+            "may change its arguments",
+        ),
+        ("def heuristics(values): return host.wrap(values)\n@heuristics({'BLOCK': len})", "may change its arguments"),
+        ("MORE = dict(prune_configs_by=PRUNE) if host.yes else {}\n@triton.autotune(CONFIGS, [], **MORE)", "-D MORE="),
+        ("@triton.autotune(CONFIGS, [], **host.options())", "decides which configs are right"),
+    ],
+)
+def test_what_the_host_does_to_a_decorator_is_not_guessed(tritonc: Tritonc, before: str, message: str) -> None:
+    write_project(SPELLED.format(fits=FITS, before="import host\n" + before, after=""), {"k": {"grid": 1}})
+    assert message in tritonc("k.py", "-t", "cpu", status=1)
+
+
+def test_unknown_options_without_a_hook_do_no_harm(tritonc: Tritonc) -> None:
+    before = "from host import CACHE\n@triton.autotune(CONFIGS, [], **CACHE)"
+    write_project(SPELLED.format(fits=FITS, before=before, after=""), {"k": {"grid": 1}})
+    assert blocks(CpuLibrary(tritonc), [16]) == [16]
 
 
 def test_targets_share_only_the_configs_that_each_allows(tritonc: Tritonc) -> None:

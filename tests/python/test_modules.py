@@ -69,6 +69,15 @@ class A:| __n = 1| def f(self): return f'{self.__n}'|class B(A): __n = 2|V = B()
 class A:| def __add__(self, other): return 1|class B(A):| def __radd__(self, other): return 2|V = A() + B()
 x = 'a'|V = f'{x=}', '\\N{BULLET}' == '\\u2022', hasattr(1, 'value')
 e = 1|try: int(float('inf'))|except OverflowError as e: pass|V = 'e' in globals()
+from collections import OrderedDict as O|A, B = O(a=1, b=2), O(b=2, a=1)|\
+V = A == B, A != B, A == dict(B), repr(A)[:12], O(), isinstance({}, O), isinstance(A, dict), type(A) is dict, {**A}
+from collections import OrderedDict as O|A = O.fromkeys('abc', 0); A.move_to_end('a'); A.move_to_end('c', last=False)|\
+V = list(A.copy()), list(reversed(A)), A.popitem(), A.popitem(False), list(A.__or__({'z': 1}).items())
+N = 1|def f():| try: x = N| except UnboundLocalError: x = 2| N = 3| return x|V = f()
+N = 1|def f():| N += 1|try: V = f()|except NameError: V = 2
+N = 1|def f():| global N| try: N += 1| finally: pass|f(); V = N
+V = []|for k in ([1], {1}, (1, {}), (1,), frozenset([1])):| try: V.append(len({k: 1}))| except TypeError: V.append(0)
+try: V = {}.get([1], 1)|except TypeError: V = 2
 def autotune(n): return lambda f: n|V = autotune(3)(len)
 def f(x):| y = [x,|0, '''|#''', f'{")"}']  # (|# ]| return y \\|+ [1]|V = len(f(2))
 """
@@ -102,6 +111,14 @@ import shared|def f():| host.same(1)| import patch|f()|V = shared.N
 import shared|for i in range(host.seven): import package.part|V = shared.N
 def f():| host.same(1)| import shared| shared.N = 5|f()|import shared|V = shared.N
 import shared|def f(): import patch|host.call(f)|V = shared.N
+import shared|from unittest import mock|mock.patch('shared.N', 2).start()|V = shared.N
+from unittest.mock import patch|patch('shared.N', 2).start()|from shared import N as V
+import shared, unittest.mock|with unittest.mock.patch.multiple('shared', N=2): V = shared.get()
+V = 1|from unittest import mock|mock.patch(f'{__name__}.V', 2).start()
+import importlib, shared|importlib.import_module(host.same('patch'))|V = shared.N
+import importlib, shared|for i in range(host.seven): importlib.import_module('patch')|V = shared.N
+V = []|x: V.append(1) = 1
+V = []|def f(x: V.append(1)): pass
 def f(x=1): return x|f.__defaults__ = (2,)|V = f()
 """
 
@@ -161,6 +178,40 @@ V = [isinstance(x, tl.constexpr) for x in (C, C + 1, C.value, 3)], isinstance(C,
 """
     write_kernel(code + "V = str(V)", "V, isinstance(C, int), isinstance(C, tl.constexpr), M == E.A")
     assert "note: ([True, True, False, False], False, True, 'A') True False True" in tritonc(*RUN)
+
+
+def test_a_wrapped_none_is_none_only_in_a_kernel(tritonc: Tritonc) -> None:
+    Path("k.py").write_text(f"""{PRELUDE}C = tl.constexpr(None)
+T = (C, 1)
+V = str([C is None, C == None, C != None, C.value is None, bool(C), isinstance(C, tl.constexpr)])
+@triton.jit
+def j(D: tl.constexpr = C):
+    return D is None
+@triton.jit
+def k(D: tl.constexpr = C):
+    tl.static_print(V, C is None, D is None, T[0] is None, j(), j(*T[:1]))
+""")
+    assert "note: [False, True, False, True, False, True] True True True True True" in tritonc(*RUN)
+
+
+@pytest.mark.parametrize(
+    ("imports", "name"), [("from modes import Mode", "Mode"), ("import modes", "modes.Mode")], ids=["named", "dotted"]
+)
+def test_a_member_of_an_enum_stays_one(tritonc: Tritonc, imports: str, name: str) -> None:
+    Path("modes.py").write_text("import enum\nclass Mode(enum.Enum):\n    A = 1\n    B = 2\n")
+    Path("k.py").write_text(f"""{PRELUDE}{imports}
+@triton.autotune([triton.Config({{"C": {name}.A}})], [])
+@triton.heuristics({{"H": lambda args: {name}.B if args["C"] is {name}.A else None}})
+@triton.jit
+def k(C: tl.constexpr, H: tl.constexpr, D: tl.constexpr = {name}.A):
+    tl.static_print(C == {name}.A, H.name, D is {name}.A, H in ({name}.A, 1), C != H)
+@triton.jit
+def j(M: tl.constexpr):
+    tl.static_print(M == {name}.A)
+""")
+    assert "note: True B True False True" in tritonc(*RUN, "-n", "k")
+    assert "note: True" in tritonc(*RUN, "-n", "j", "-s", f"{name}.A")
+    assert "does not equal its value" in tritonc(*RUN, "-n", "j", "-s", "1", status=1)
 
 
 @pytest.mark.parametrize("ending", ["\r", "\r\n"])

@@ -165,12 +165,21 @@ static Value rejectConstruction(Call &call) {
   fail("`{}` is for annotations and `isinstance`; it cannot be called", call.getTitle());
 }
 
+static Value wrapConstant(Call &call) {
+  if (call.evaluator.isInKernel())
+    return call["value"];
+  if (!call["value"].isNone())
+    return makeConstexpr(call["value"]);
+  // None is no object here, so it cannot carry the mark itself.
+  Value wrapped =
+      call.evaluator.callWith(*call.evaluator.getLibraryModule("_classes").find("WrappedNone"), {});
+  wrapped.setWrapped({});
+  return wrapped;
+}
+
 ArrayRef<Builtin> getTypeBuiltins() {
   static constexpr Builtin table[] = {
-      {"constexpr", "value",
-       [](Call &call) {
-         return call.evaluator.isInKernel() ? call["value"] : makeConstexpr(call["value"]);
-       }},
+      {"constexpr", "value", wrapConstant},
       {"dtype", "name", makeType},
       {"pointer_type", "element_ty, address_space='global', const=False", makePointerType},
       {"block_type", "element_ty, shape", makeBlockType},
