@@ -49,9 +49,12 @@ bool haveEqualTiles(Operation *a, Operation *b) {
 
 /// The byte address, under the guard of `values`.
 static std::optional<Polynomial> addressOf(Operation *access, tile::SymbolicValues &values,
-                                           const tile::Lanes &lanes) {
+                                           const tile::Lanes &lanes,
+                                           std::vector<Polynomial> *provisos = nullptr) {
   std::optional<tile::Formula> address = values.formulaOf(pointerOf(access), lanes);
-  if (!address || !address->provisos.empty() ||
+  if (address && provisos)
+    llvm::append_range(*provisos, address->provisos);
+  if (!address || (!provisos && !address->provisos.empty()) ||
       !llvm::all_of(address->fits, [&](const tile::Fit &fit) { return values.require(fit); }))
     return std::nullopt;
   return address->value;
@@ -93,20 +96,22 @@ static void boundCounterTightly(scf::ForOp loop, tile::SymbolicValues &values) {
     };
 }
 
-std::optional<Footprints::Span> Footprints::findSpan(Operation *access) const {
+std::optional<Footprints::Span> Footprints::findSpan(Operation *access, bool skipsWrapped) const {
   tile::SymbolicValues values(indices);
   tile::LaunchBounds &bounds = values.bounds();
   if (auto loop = access->getParentOfType<scf::ForOp>())
     boundCounterTightly(loop, values);
   Type type = pointerOf(access).getType();
   tile::Lanes lanes = values.lanesOf(type);
-  std::optional<Polynomial> address = addressOf(access, values, lanes);
+  std::vector<Polynomial> rooms;
+  std::optional<Polynomial> address =
+      addressOf(access, values, lanes, skipsWrapped ? &rooms : nullptr);
   if (!address)
     return std::nullopt;
 
   std::optional<Polynomial> least = bounds.bound(*address, tile::Side::Lower);
-  std::optional<Polynomial> most =
-      farthest(*address + tile::pointeeBytes(type), roomsOf(access, values, lanes), bounds);
+  llvm::append_range(rooms, roomsOf(access, values, lanes));
+  std::optional<Polynomial> most = farthest(*address + tile::pointeeBytes(type), rooms, bounds);
   std::optional<HostExpr> first = least ? bounds.toHost(*least) : std::nullopt;
   std::optional<HostExpr> end = most ? bounds.toHost(*most) : std::nullopt;
   if (!first || !end)
@@ -122,6 +127,8 @@ std::optional<Footprints::Span> Footprints::findArray(Operation *access) const {
       llvm::expectedToOptional(tile::matchBox(pointer, maskOf(access), access, indices));
   if (!box || box->buildIsBox)
     return std::nullopt;
+  if (std::optional<Span> span = findSpan(access, /*skipsWrapped=*/true))
+    return Span{span->first, span->end, both(span->guard, box->guard)};
   HostExpr end = box->base + tile::pointeeBytes(pointer.getType());
   for (const tile::BoxDim &dim : box->dims)
     end = end + (dim.extent - 1) * dim.strideBytes;
@@ -131,7 +138,7 @@ std::optional<Footprints::Span> Footprints::findArray(Operation *access) const {
 std::optional<Footprints::Span> Footprints::spanOf(Operation *access) {
   auto [entry, isNew] = spans.try_emplace(access);
   if (isNew)
-    entry->second = findSpan(access);
+    entry->second = findSpan(access, /*skipsWrapped=*/false);
   if (isNew && !entry->second)
     entry->second = findArray(access);
   return entry->second;

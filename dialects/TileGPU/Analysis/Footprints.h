@@ -42,8 +42,9 @@ private:
   struct Span {
     HostExpr first, end, guard;
   };
-  std::optional<Span> findSpan(mlir::Operation *access) const;
-  /// The whole array that the access cuts a box from.
+  /// With `skipsWrapped`, of the elements whose indices neither wrap nor are clamped.
+  std::optional<Span> findSpan(mlir::Operation *access, bool skipsWrapped) const;
+  /// For a box: of the elements that the kernel observes, or else of their whole array.
   std::optional<Span> findArray(mlir::Operation *access) const;
   std::optional<Span> spanOf(mlir::Operation *access);
 

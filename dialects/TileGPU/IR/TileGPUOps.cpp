@@ -5,6 +5,7 @@
 #include "TileGPU/IR/Choices.h"
 
 #include <numeric>
+#include <utility>
 
 using namespace mlir;
 
@@ -209,7 +210,7 @@ LogicalResult WarpSpecializeOp::verify() {
   auto isCount = [](int32_t warps) { return warps > 0 && llvm::isPowerOf2_32(warps); };
   if (getWarps().size() != getPartitions().size() || !llvm::all_of(getWarps(), isCount))
     return emitOpError("needs a power of two of warps for each partition");
-  if (std::reduce(getWarps().begin(), getWarps().end(), 0U) != launchOf(*this).warps)
+  if (std::cmp_not_equal(std::reduce(getWarps().begin(), getWarps().end()), launchOf(*this).warps))
     return emitOpError("must divide all of the block's warps");
   if (!getRegisters().empty() && (getRegisters().size() != getWarps().size() ||
                                   !isa_and_nonnull<func::ReturnOp>((*this)->getNextNode())))
