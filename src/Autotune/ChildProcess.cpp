@@ -83,10 +83,16 @@ ChildProcess::start(llvm::function_ref<void(Channel &)> body) {
   int sockets[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
     return cannotStart();
+  // A child that is stopped at once must not run its parent's handler.
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
   pid_t parent = getpid(), id = fork();
+  if (id == 0)
+    becomeChild(parent);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (id == 0) {
     close(sockets[0]);
-    becomeChild(parent);
     Channel channel(sockets[1]);
     // The child must never return into its parent's callers, not even by an exception.
     [&]() noexcept { body(channel); }();
