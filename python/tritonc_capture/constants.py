@@ -45,6 +45,15 @@ def spell(value: Any, name_of: Callable[[Any], str]) -> str:
     if hasattr(value, "codegen_name"):
         return f"tl.{value.codegen_name()}"
     if dataclasses.is_dataclass(value):
-        fields = [f"{f.name}={spell(getattr(value, f.name), name_of)}" for f in dataclasses.fields(value) if f.init]
-        return f"{name_of(type(value))}({', '.join(fields)})"
+        return _spell_dataclass(value, name_of)
     raise CaptureError(f"a constant of the type `{type(value).__name__}` cannot be written in a signature")
+
+
+def _spell_dataclass(value: Any, name_of: Callable[[Any], str]) -> str:
+    fields = dataclasses.fields(value)
+    given = {field.name: getattr(value, field.name) for field in fields if field.init}
+    # The text calls the class, so `__post_init__` runs once more.
+    again = type(value)(**given)
+    if any(repr(getattr(again, field.name, None)) != repr(getattr(value, field.name, None)) for field in fields):
+        raise CaptureError(f"a `{type(value).__name__}` cannot be made again from its fields")
+    return f"{name_of(type(value))}({', '.join(f'{key}={spell(item, name_of)}' for key, item in given.items())})"

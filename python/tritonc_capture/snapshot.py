@@ -12,7 +12,9 @@ machine, and any edit that matters to the kernel changes its text.
 from __future__ import annotations
 
 import ast
+import builtins
 import contextlib
+import enum
 import inspect
 import sys
 import textwrap
@@ -96,13 +98,15 @@ class Use:
     scope: Mapping[str, Any]
     name: str
     value: Any
+    contents: str | None
+    """Of a container, which can change in place."""
 
     @property
     def may_change(self) -> bool:
         return not isinstance(self.value, types.ModuleType) or not _is_built_in(self.value.__name__)
 
     def holds(self) -> bool:
-        return self.scope.get(self.name) is self.value
+        return self.scope.get(self.name) is self.value and (self.contents is None or self.contents == repr(self.value))
 
 
 class _Module:
@@ -124,12 +128,14 @@ class _Module:
 
     def _use(self, scope: Mapping[str, Any], name: str) -> None:
         if name in scope:
-            self.uses[id(scope), name] = Use(scope, name, scope[name])
+            value = scope[name]
+            contents = repr(value) if isinstance(value, (dict, list, set)) else None
+            self.uses[id(scope), name] = Use(scope, name, value, contents)
 
     def _bind(self, name: str, value: Any) -> str:
         """Returns the name that the value got."""
-        while name in self._bound:
-            if self._bound[name] is value:
+        while name in self._bound or hasattr(builtins, name):
+            if name in self._bound and self._bound[name] is value:
                 return name
             name += "_"
         self._bound[name] = value
@@ -165,7 +171,19 @@ class _Module:
         else:
             raise CaptureError(f"`{value!r}` is not made by `def` or `class`")
         definition.name = name
-        return f"\n\n{ast.unparse(definition)}\n\n"
+        updates = self._set_attributes(name, value) if isinstance(value, type) else ""
+        return f"\n\n{ast.unparse(definition)}{updates}\n\n"
+
+    def _set_attributes(self, name: str, owner: type) -> str:
+        """The program may have changed a class's data since its definition ran."""
+        text, attributes = "", vars(owner)
+        for key, value in attributes.items() if not issubclass(owner, enum.Enum) else ():
+            is_data = type(value).__name__ == "constexpr" or not (callable(value) or hasattr(value, "__get__"))
+            if is_data and not key.startswith("__"):
+                self._use(attributes, key)
+                with contextlib.suppress(CaptureError):
+                    text += f"\n{name}.{key} = {self._spell(value)}"
+        return text
 
     def _rewrite_function(self, definition: ast.FunctionDef, function: Any) -> None:
         """Decorators, annotations and defaults were evaluated in a scope that may be gone, so their values count."""
@@ -205,6 +223,9 @@ class _Module:
                 # What cannot be written stays undefined, which matters only if a branch that is compiled reads it.
                 with contextlib.suppress(CaptureError):
                     node.id = self._bind(node.id, visible[node.id])
+            elif node.id not in local and node.id in self._bound and hasattr(builtins, node.id):
+                # The kernel has taken this built-in's name.
+                node.id = self._bind(node.id, getattr(builtins, node.id))
 
     def _bind_members(self, definition: ast.AST, visible: Mapping[str, Any]) -> None:
         """Turns `utils.helper` into a name for a copy of `helper`, where `utils` is a module of the program."""

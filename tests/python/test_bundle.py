@@ -163,3 +163,63 @@ def test_a_damaged_folder_gets_a_message(tritonc: Tritonc) -> None:
     assert "cut.json is not a recorded launch" in build(tritonc, status=1)
     shutil.rmtree("my bundle")
     assert "has no recorded launches" in build(tritonc, status=1)
+
+
+NAMES = f"""{PRELUDE}{TORCH_START}
+import dataclasses, sys
+import magnitudes
+
+class Settings:
+    SCALE = 2
+
+Settings.SCALE = 3
+TABLE = {{"offset": 10}}
+
+@dataclasses.dataclass(unsafe_hash=True)
+class Doubled:
+    SCALE: int
+
+    def __post_init__(self):
+        self.SCALE *= 2
+
+@triton.constexpr_function
+def offset():
+    return TABLE["offset"]
+
+@triton.jit
+def mixed(out, a, b, SETTINGS: tl.constexpr):
+    tl.store(out, magnitudes.peak(a, b))
+    tl.store(out + 1, max(a, b))
+    tl.store(out + 2, SETTINGS.SCALE + offset())
+
+def launch(settings=Settings):
+    out = torch.zeros(3)
+    try:
+        mixed[1,](out, -5, 2, settings)
+    except Exception as error:
+        return str(error).partition("(")[0]
+    return out.tolist()
+
+for text in sys.argv[1:]:
+    print(eval(text))
+"""
+MAGNITUDES = f"""{PRELUDE}
+@triton.jit
+def max(a, b):
+    return tl.where(tl.abs(a) > tl.abs(b), a, b)
+
+@triton.jit
+def peak(a, b):
+    return max(a, b)
+"""
+
+
+def test_names_and_objects_mean_what_they_do_in_the_running_program(tritonc: Tritonc) -> None:
+    shutil.rmtree("my bundle")
+    Path("program.py").write_text(NAMES)
+    Path("magnitudes.py").write_text(MAGNITUDES)
+    assert bridge("--record", "my bundle", "program.py", "launch()", interpret=True).strip() == "[-5.0, 2.0, 13.0]"
+    build(tritonc, "--target=cpu")
+    for change in ("setattr(Settings, 'SCALE', 4)", "TABLE.update(offset=20)"):
+        assert serve("launch()", f"{change} or launch()") == ["[-5.0, 2.0, 13.0]", "the bundle lacks `mixed"]
+    assert "cannot be made again from its fields" in serve("launch(Doubled(4))")[0]
