@@ -19,7 +19,7 @@ import inspect
 import sys
 import textwrap
 import types
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -80,15 +80,30 @@ def _home(value: Any) -> str | None:
     return name if file.suffix == ".py" and all(part.isidentifier() for part in name.split(".")) else None
 
 
+class _Closure(Mapping[str, Any]):
+    """A live view of the variables that a function closes over."""
+
+    def __init__(self, function: Any) -> None:
+        self._cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+    def __getitem__(self, name: str) -> Any:
+        try:
+            return self._cells[name].cell_contents
+        except ValueError as error:  # The cell has no value yet.
+            raise KeyError(name) from error
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in self._cells if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 def visible_names(function: Any) -> Mapping[str, Any]:
     plain = _plain(function)
     if isinstance(plain, type):
         return vars(sys.modules[plain.__module__])
-    names = dict(plain.__globals__)
-    for name, cell in zip(plain.__code__.co_freevars, plain.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # The cell has no value yet.
-            names[name] = cell.cell_contents
-    return names
+    return {**plain.__globals__, **_Closure(plain)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,6 +226,7 @@ class _Module:
     def _bind_free_names(self, definition: ast.AST, owner: Any) -> None:
         visible = visible_names(owner)
         scope = getattr(_plain(owner), "__globals__", visible)
+        closure: Mapping[str, Any] = {} if isinstance(owner, type) else _Closure(_plain(owner))
         nodes = list(ast.walk(definition))
         names = [node for node in nodes if isinstance(node, ast.Name)]
         local = {node.arg for node in nodes if isinstance(node, ast.arg)}
@@ -219,7 +235,7 @@ class _Module:
             self._bind_members(definition, {name: visible[name] for name in visible.keys() - local})
         for node in names:
             if node.id in visible and node.id not in local:
-                self._use(scope, node.id)
+                self._use(closure if node.id in closure else scope, node.id)
                 # What cannot be written stays undefined, which matters only if a branch that is compiled reads it.
                 with contextlib.suppress(CaptureError):
                     node.id = self._bind(node.id, visible[node.id])

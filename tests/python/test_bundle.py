@@ -182,9 +182,18 @@ class Doubled:
     def __post_init__(self):
         self.SCALE *= 2
 
-@triton.constexpr_function
-def offset():
-    return TABLE["offset"]
+def make_offset(extra):
+    @triton.constexpr_function
+    def offset():
+        return TABLE["offset"] + extra
+
+    def set_extra(value):
+        nonlocal extra
+        extra = value
+
+    return offset, set_extra
+
+offset, set_extra = make_offset(0)
 
 @triton.jit
 def mixed(out, a, b, SETTINGS: tl.constexpr):
@@ -220,6 +229,6 @@ def test_names_and_objects_mean_what_they_do_in_the_running_program(tritonc: Tri
     Path("magnitudes.py").write_text(MAGNITUDES)
     assert bridge("--record", "my bundle", "program.py", "launch()", interpret=True).strip() == "[-5.0, 2.0, 13.0]"
     build(tritonc, "--target=cpu")
-    for change in ("setattr(Settings, 'SCALE', 4)", "TABLE.update(offset=20)"):
+    for change in ("setattr(Settings, 'SCALE', 4)", "TABLE.update(offset=20)", "set_extra(1)"):
         assert serve("launch()", f"{change} or launch()") == ["[-5.0, 2.0, 13.0]", "the bundle lacks `mixed"]
     assert "cannot be made again from its fields" in serve("launch(Doubled(4))")[0]
