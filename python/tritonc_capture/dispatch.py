@@ -140,6 +140,8 @@ class Dispatcher:
             call, uses = self._resolve(kernel, arguments | options)
             entry = call.function, [(use.scope.get, use.name, use.value) for use in uses if use.may_change]
             is_whole = all(_has_whole_key(declared[name], value) for name, value in arguments.items())
+            # The table checks identity alone, which a container keeps when it changes.
+            is_whole &= all(use.contents is None for use in uses)
             if call.is_reusable and is_whole and all(_is_known(_freeze(value)) for value in options.values()):
                 table[key] = entry
             return call.function

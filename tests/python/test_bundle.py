@@ -201,10 +201,14 @@ def mixed(out, a, b, SETTINGS: tl.constexpr):
     tl.store(out + 1, max(a, b))
     tl.store(out + 2, SETTINGS.SCALE + offset())
 
+@triton.jit
+def plain(out):
+    tl.store(out, offset())
+
 def launch(settings=Settings):
     out = torch.zeros(3)
     try:
-        mixed[1,](out, -5, 2, settings)
+        mixed[1,](out, -5, 2, settings) if settings else plain[1,](out)
     except Exception as error:
         return str(error).partition("(")[0]
     return out.tolist()
@@ -227,8 +231,10 @@ def test_names_and_objects_mean_what_they_do_in_the_running_program(tritonc: Tri
     shutil.rmtree("my bundle")
     Path("program.py").write_text(NAMES)
     Path("magnitudes.py").write_text(MAGNITUDES)
-    assert bridge("--record", "my bundle", "program.py", "launch()", interpret=True).strip() == "[-5.0, 2.0, 13.0]"
+    recorded = bridge("--record", "my bundle", "program.py", "launch()", "launch(None)", interpret=True)
+    assert recorded.splitlines() == ["[-5.0, 2.0, 13.0]", "[10.0, 0.0, 0.0]"]
     build(tritonc, "--target=cpu")
     for change in ("setattr(Settings, 'SCALE', 4)", "TABLE.update(offset=20)", "set_extra(1)"):
         assert serve("launch()", f"{change} or launch()") == ["[-5.0, 2.0, 13.0]", "the bundle lacks `mixed"]
+    assert serve("launch(None)", "TABLE.update(offset=20) or launch(None)")[1] == "the bundle lacks `plain"
     assert "cannot be made again from its fields" in serve("launch(Doubled(4))")[0]
