@@ -17,6 +17,10 @@ def is_triton_module(name: str) -> bool:
     return name.partition(".")[0] == "triton"
 
 
+def is_constexpr(annotation: Any) -> bool:
+    return "constexpr" in str(annotation)
+
+
 def spell(value: Any, name_of: Callable[[Any], str]) -> str:
     """`name_of` gives the name by which the text refers to a function or a class."""
     if type(value).__name__ == "constexpr":

@@ -26,6 +26,7 @@ from typing import Any
 import torch
 import triton.language as tl
 
+from .constants import is_constexpr
 from .launch import Launch
 from .records import BundleError, packed_type
 from .snapshot import Use
@@ -43,10 +44,6 @@ class Call:
     """It takes the grid and then each parameter. None stands for Triton."""
     is_reusable: bool
     """It suits any launch with the same types and constants."""
-
-
-def _is_constant(parameter: inspect.Parameter) -> bool:
-    return "constexpr" in str(parameter.annotation)
 
 
 def _freeze(value: Any) -> Any:
@@ -68,7 +65,7 @@ def _is_known(frozen: Any) -> bool:
 
 
 def _has_whole_key(parameter: inspect.Parameter, value: Any) -> bool:
-    if _is_constant(parameter):
+    if is_constexpr(parameter.annotation):
         return _is_known(_freeze(value))
     return isinstance(value, torch.Tensor) or value is None or type(value) in (bool, int, float)
 
@@ -138,10 +135,8 @@ class Dispatcher:
 
         def miss(key: Any, arguments: dict[str, Any], options: dict[str, Any]) -> Any:
             call, uses = self._resolve(kernel, arguments | options)
-            entry = call.function, [(use.scope.get, use.name, use.value) for use in uses if use.may_change]
+            entry = call.function, [use.holds for use in uses if use.may_change]
             is_whole = all(_has_whole_key(declared[name], value) for name, value in arguments.items())
-            # The table checks identity alone, which a container keeps when it changes.
-            is_whole &= all(use.contents is None for use in uses)
             if call.is_reusable and is_whole and all(_is_known(_freeze(value)) for value in options.values()):
                 table[key] = entry
             return call.function
@@ -154,15 +149,16 @@ class Dispatcher:
             [p.replace(annotation=p.empty, default=_spell_default(p)) for p in declared.values()]
         )
         keys = "".join(
-            f"{(_CONSTANT_KEY if _is_constant(p) else _TYPE_KEY).format(p.name)}, " for p in declared.values()
+            f"{(_CONSTANT_KEY if is_constexpr(p.annotation) else _TYPE_KEY).format(p.name)}, "
+            for p in declared.values()
         )
         by_name = "{" + ", ".join(f"{name!r}: {name}" for name in declared) + "}"
         text = f"""def launch(_tc_grid, {str(header)[1:-1]}{", " * bool(declared)}**_tc_options):
     _tc_key = ({keys}*_tc_options.items(),)
     try:
-        _tc_call, _tc_uses = _tc_table[_tc_key]
-        for _tc_get, _tc_name, _tc_value in _tc_uses:
-            if _tc_get(_tc_name) is not _tc_value:
+        _tc_call, _tc_checks = _tc_table[_tc_key]
+        for _tc_holds in _tc_checks:
+            if not _tc_holds():
                 raise KeyError
     except (KeyError, TypeError):
         _tc_call = False

@@ -15,7 +15,7 @@ from typing import Any
 import torch
 import triton.language as tl
 
-from .constants import CaptureError, spell
+from .constants import CaptureError, is_constexpr, spell
 from .snapshot import is_in_its_file, snapshot, visible_names
 
 ELEMENT_TYPES = {
@@ -201,7 +201,7 @@ class _Reader:
         if hasattr(value, "block_shape"):
             return _descriptor(name, value)
         is_one = type(value) is int and value == 1
-        is_constant = "constexpr" in str(annotation) or (is_one and self.ones_are_constants)
+        is_constant = is_constexpr(annotation) or (is_one and self.ones_are_constants)
         if hasattr(value, "data_ptr"):
             argument = _pointer(name, value)
         elif isinstance(value, (int, float)) and not is_constant:

@@ -27,7 +27,7 @@ from typing import Any
 import triton
 import triton.language as tl
 
-from .constants import CaptureError, is_triton_module, spell
+from .constants import CaptureError, is_constexpr, is_triton_module, spell
 
 # The suffix keeps the file from standing in for a module that it imports.
 SNAPSHOT_NAME = "{}.snapshot.py"
@@ -212,7 +212,7 @@ class _Module:
         self._bind_free_names(definition, function)
 
         for parameter in filter(lambda each: each.arg in declared, parameters):
-            if "constexpr" in str(declared[parameter.arg].annotation):
+            if is_constexpr(declared[parameter.arg].annotation):
                 parameter.annotation = ast.Name("tl.constexpr")
             if (default := declared[parameter.arg].default) is not inspect.Parameter.empty:
                 if parameter in header.kwonlyargs:
