@@ -133,6 +133,9 @@ Namespace &getReplacedModules(Evaluator &evaluator);
 /// Whether a value is Triton's or Python's own function, class or module.
 bool isBuiltIn(const Value &value);
 
+/// `os.environ` keeps each variable as a name, so that the others stay known when one is not.
+Namespace *getVariables(const Value &value);
+
 } // namespace tritonc::frontend
 
 #endif
