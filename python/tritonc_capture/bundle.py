@@ -17,6 +17,7 @@ import triton
 from .constants import CaptureError
 from .dispatch import Call, Dispatcher, bind
 from .launch import Launch, describe
+from .no_jit import forbid_compiling
 from .records import FORMAT, LIBRARY_NAME, BundleError, Record, Variant
 from .runner import native_target
 from .snapshot import Use, whole_snapshot
@@ -106,7 +107,7 @@ class Bundle:
         if found := self._find(request):
             launch, variant = found
             function = getattr(self._library, f"launch_{variant.key}")
-            return bind(function, launch, request.record.target == "cpu", is_general=launch is request.launches[0])
+            return bind(function, launch, request.record.target == "cpu")
         launch = request.launches[0]
         try:
             self.record(request)
@@ -189,6 +190,8 @@ def serve(folder: Path | str, fall_back: bool = False) -> None:
 
     bundle = Bundle(folder)
     bundle.load()
+    if not fall_back:
+        forbid_compiling()
     originals = {kind: kind.run for kind in _kernel_classes()}
 
     def run_triton(kernel: Any, *args: Any, **kwargs: Any) -> Any:

@@ -27,13 +27,15 @@ import torch
 import triton.language as tl
 
 from .constants import is_constexpr
-from .launch import Launch
+from .launch import NULL, Argument, Launch
 from .records import BundleError, packed_type
+from .scalars import CONVERSIONS
 from .snapshot import Use
 
+# Integers are of four kinds: 1, which Triton makes a constant, and then i32, i64 and u64.
 _TYPE_KEY = (
     "({0}.dtype, {0}.is_cuda) if _tc_isinstance({0}, _tc_Tensor) else "
-    "(-2147483648 <= {0} < 2147483648 or ({0} >> 63,)) if _tc_type({0}) is _tc_int else _tc_type({0})"
+    "({0} != 1 and (-2147483648 <= {0} < 2147483648 or ({0} >> 63,))) if _tc_type({0}) is _tc_int else _tc_type({0})"
 )
 _CONSTANT_KEY = "{0} if _tc_type({0}) is _tc_int else _tc_freeze({0})"
 
@@ -70,7 +72,13 @@ def _has_whole_key(parameter: inspect.Parameter, value: Any) -> bool:
     return isinstance(value, torch.Tensor) or value is None or type(value) in (bool, int, float)
 
 
-def bind(function: Any, launch: Launch, on_cpu: bool, is_general: bool) -> Call:
+def _passed(place: str, argument: Argument) -> str:
+    if argument.is_pointer:
+        return "0" if argument.value is NULL else f"{place}.data_ptr()"
+    return f"to_{argument.type}({place})" if argument.type in CONVERSIONS else place
+
+
+def bind(function: Any, launch: Launch, on_cpu: bool) -> Call:
     """Wraps a function of the library, for the launch and for others like it."""
     function.restype = ctypes.c_char_p
     arguments = launch.arguments
@@ -78,6 +86,7 @@ def bind(function: Any, launch: Launch, on_cpu: bool, is_general: bool) -> Call:
         "function": function,
         "pack": struct.Struct("=?QIII" + "".join(packed_type(argument.type)[0] for argument in arguments)).pack,
         "fail": functools.partial(_fail, launch.name),
+        **{f"to_{kind}": convert for kind, convert in CONVERSIONS.items()},
     }
     stream = "0"
     if not on_cpu:
@@ -85,20 +94,20 @@ def bind(function: Any, launch: Launch, on_cpu: bool, is_general: bool) -> Call:
         stream = "stream(device())"
     # A tuple or a descriptor was taken apart for this launch alone.
     is_flat = all(p.arguments[0].name == p.name for p in launch.parameters if p.arguments)
-    is_flat = is_flat and all(a.value.is_cuda != on_cpu for a in launch.tensors)
+    is_flat = is_flat and all(a.value.is_cuda != on_cpu for a in launch.tensors if a.value is not NULL)
     if is_flat:
         places = [(f"a{i}", p.arguments[0]) for i, p in enumerate(launch.parameters) if p.arguments]
     else:
         scope["values"] = [argument.value for argument in arguments]
         places = [(f"values[{i}]", argument) for i, argument in enumerate(arguments)]
-    values = "".join(f", {place}.data_ptr()" if argument.is_pointer else f", {place}" for place, argument in places)
+    values = "".join(f", {_passed(place, argument)}" for place, argument in places)
     text = f"""def call(grid, {", ".join(f"a{i}" for i in range(len(launch.parameters)))}):
     x, y, z = (*grid, 1, 1)[:3]
     if failure := function(pack({on_cpu}, {stream}, x, y, z{values})):
         fail(failure)
 """
     exec(text, scope)
-    return Call(scope["call"], is_reusable=is_flat and is_general)
+    return Call(scope["call"], is_reusable=is_flat)
 
 
 def _fail(name: str, failure: bytes) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from .launch import describe
@@ -54,6 +55,14 @@ def install(session: Session, first_config: bool) -> None:
     _hook_inductor()
 
 
+def _declare_scalars(kernel: Any, meta: Mapping[str, Any]) -> None:
+    """Inductor compiles for types of its own, such as i64 for a small size, where the JIT would go by the value."""
+    for parameter in getattr(kernel, "params", ()):
+        kind = meta["signature"].get(parameter.name)
+        if kind in ("i32", "i64", "fp32", "fp64") and parameter.name not in meta.get("constants", ()):
+            parameter.annotation_type = kind
+
+
 def _hook_inductor() -> None:
     """`torch.compile` launches binaries of its own, unless it believes that Triton is interpreting."""
     # Kernels that a worker process compiled arrive without their Python function.
@@ -67,6 +76,7 @@ def _hook_inductor() -> None:
 
     def run(self: Any, *args: Any, **kwargs: Any) -> Any:
         config = self.launchers[0].config if self.launchers else self.configs[0]
+        _declare_scalars(self.fn, self.triton_meta)
         args, grid = self._interpret_args_grid(args, config)
         options = {key: value for key, value in kwargs.items() if key not in ("stream", "benchmark_run")}
         options |= {"num_warps": config.num_warps, "num_stages": config.num_stages}

@@ -13,10 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import triton
 import triton.language as tl
+from triton.runtime.jit import KernelParam, mangle_type
 
-from .constants import CaptureError, is_constexpr, spell
-from .snapshot import is_in_its_file, snapshot, visible_names
+from . import ones, scalars
+from .constants import CaptureError, spell
+from .snapshot import current_text, is_in_its_file, snapshot, visible_names
 
 ELEMENT_TYPES = {
     "bool": "i1",
@@ -30,7 +33,10 @@ ELEMENT_TYPES = {
     "float8_e5m2": "fp8e5",
     "float8_e5m2fnuz": "fp8e5b16",
 }
-_PYTHON_TYPES = {"int": "i32", "float": "fp32"}
+# What None is to a parameter that is annotated as a pointer.
+NULL = torch.empty(0)
+# Launch options that change a result and that tritonc lacks, with the values that it stands for.
+_FIXED_OPTIONS = {"default_dot_input_precision": "tf32", "enable_reflect_ftz": True, "ir_override": None}
 
 # An object's dictionary and each container count as a level too.
 _MAX_WRAPPER_DEPTH = 10
@@ -138,18 +144,15 @@ def _name_of(named: dict[str, Any], value: Any) -> str:
     return name
 
 
-def _scalar_type(value: Any, annotation: Any) -> str:
+def _scalar(name: str, value: Any, annotated: str) -> Argument:
     if isinstance(value, int) and not -(2**63) <= value < 2**64:
         raise CaptureError(f"the argument {value} does not fit in 64 bits")
-    named = re.fullmatch(r"(?:tl\.|triton\.language\.)?(\w+)", str(getattr(annotation, "__name__", annotation)))
-    annotated = _PYTHON_TYPES.get(named[1], _element_type(named[1])) if named else ""
-    if re.fullmatch(r"[iu]\d+|fp(16|32|64)|bf16", annotated):
-        return annotated
-    if isinstance(value, bool):
-        return "i1"
-    if isinstance(value, float):
-        return "fp32"
-    return "i32" if -(2**31) <= value < 2**31 else "i64" if value < 2**63 else "u64"
+    kind = annotated or ("fp32" if isinstance(value, float) else mangle_type(value))
+    kind = "i1" if kind == "u1" else kind
+    try:
+        return Argument(name, kind, scalars.convert(value, kind))
+    except (OverflowError, TypeError) as error:
+        raise CaptureError(f"`{name}` has the type {kind}, and cannot be {value}: {error}") from error
 
 
 def _held_tensors(wrapper: Any) -> Iterator[Any]:
@@ -186,37 +189,100 @@ def _descriptor(name: str, value: Any) -> Parameter:
     return Parameter(name, entry, (base, *shape, *strides))
 
 
+def _annotated_pointer(name: str, value: Any, annotated: str) -> Argument:
+    """The annotation counts, whatever the tensor's own type."""
+    if value is not None and not hasattr(value, "data_ptr"):
+        raise CaptureError(f"`{name}` is a pointer, so give it a tensor in place of the `{type(value).__name__}`")
+    element = re.sub(r"^\*k?", "", annotated)
+    tensor = NULL if value is None else _pointer(name, value).value
+    return Argument(name, "*i1" if element == "u1" else f"*{element}", tensor)
+
+
+def _is_one(value: Any) -> bool:
+    return isinstance(value, int) and not isinstance(value, bool) and value == 1
+
+
+def _declarations(kernel: Any) -> list[Any]:
+    """Triton's own reading of the annotations and of `do_not_specialize`, which its interpreter does not keep."""
+    if hasattr(kernel, "params"):
+        return list(kernel.params)
+    exempt = kernel.kwargs.get("do_not_specialize") or ()
+    declared = inspect.signature(kernel.fn).parameters.values()
+    return [KernelParam(i, each, i in exempt or each.name in exempt, False) for i, each in enumerate(declared)]
+
+
+def _ones_that_matter(kernel: Any, values: Mapping[str, Any]) -> set[str]:
+    """Of the integers that Triton would make constants if they were 1, those for which that may change the result."""
+
+    def known(declared: Any, value: Any) -> ones.Value:
+        if declared.is_constexpr or isinstance(value, tl.constexpr):
+            return ones.Kind.ANYTHING if declared.annotation_type else ones.constant(value)
+        if declared.annotation_type:
+            is_wide = declared.annotation_type.startswith("*") or declared.annotation_type.endswith(("32", "64"))
+            return ones.Kind.WIDE if is_wide else ones.Kind.TENSOR
+        if isinstance(value, int) and not isinstance(value, bool):
+            may_be_constant = not declared.do_not_specialize and -(2**31) <= value < 2**31
+            return ones.Integer(1, frozenset([declared.name])) if may_be_constant else ones.Kind.WIDE
+        return ones.Kind.WIDE if torch.is_tensor(value) or isinstance(value, float) else ones.Kind.ANYTHING
+
+    arguments = {each.name: known(each, values[each.name]) for each in _declarations(kernel)}
+    return ones.parameters_where_one_matters(current_text(kernel), arguments, visible_names(kernel))
+
+
 @dataclass
 class _Reader:
-    """Turns the arguments of one launch into parameters."""
+    """Turns the arguments of one launch into parameters, with the types that Triton gives them."""
 
-    ones_are_constants: bool
     named: dict[str, Any] = field(default_factory=dict)
 
-    def read(self, name: str, value: Any, annotation: Any) -> Parameter:
-        if type(value).__name__ == "constexpr":
-            return self.read(name, value.value, "constexpr")
+    def read(self, declared: Any, value: Any, one_is_constant: bool) -> Parameter:
+        name, annotated = declared.name, declared.annotation_type
+        if annotated and not declared.is_constexpr:
+            value = value.value if isinstance(value, tl.constexpr) else value
+            argument = (_annotated_pointer if annotated.startswith("*") else _scalar)(name, value, annotated)
+            return Parameter(name, argument.type, (argument,))
+        specializes = not declared.do_not_specialize
         if isinstance(value, tuple):
-            return self._read_tuple(name, value, annotation)
+            # Whether `do_not_specialize` reaches into a tuple depends on the release of Triton.
+            return self._read(name, value, declared.is_constexpr, mangle_type((1,), specializes) == ("constexpr",))
+        return self._read(name, value, declared.is_constexpr, specializes and one_is_constant)
+
+    def _read(self, name: str, value: Any, is_constant: bool, one_is_constant: bool) -> Parameter:
+        if type(value).__name__ == "constexpr":
+            return self._read(name, value.value, True, True)
+        if isinstance(value, tuple):
+            return self._read_tuple(name, value, is_constant, one_is_constant)
         if hasattr(value, "block_shape"):
             return _descriptor(name, value)
-        is_one = type(value) is int and value == 1
-        is_constant = is_constexpr(annotation) or (is_one and self.ones_are_constants)
         if hasattr(value, "data_ptr"):
             argument = _pointer(name, value)
-        elif isinstance(value, (int, float)) and not is_constant:
-            argument = Argument(name, _scalar_type(value, annotation), value)
+        elif isinstance(value, (int, float)) and not is_constant and not (one_is_constant and _is_one(value)):
+            argument = _scalar(name, value, "")
         else:
             return Parameter(name, spell(value, functools.partial(_name_of, self.named)))
         return Parameter(name, argument.type, (argument,))
 
-    def _read_tuple(self, name: str, value: Any, annotation: Any) -> Parameter:
+    def _read_tuple(self, name: str, value: Any, is_constant: bool, one_is_constant: bool) -> Parameter:
         fields = getattr(value, "_fields", None)
         pairs = list(zip(fields or range(len(value)), value, strict=True))
-        items = {suffix: self.read(f"{name}_{suffix}", item, annotation) for suffix, item in pairs}
+        items = {suffix: self._read(f"{name}_{suffix}", item, is_constant, one_is_constant) for suffix, item in pairs}
         entries = [f"{suffix}={item.entry}" if fields else item.entry for suffix, item in items.items()]
         arguments = tuple(argument for item in items.values() for argument in item.arguments)
         return Parameter(name, f"({', '.join(entries)}{',' * (len(entries) == 1)})", arguments)
+
+
+def _flags(options: Mapping[str, Any]) -> list[str]:
+    """Triton takes what a launch leaves out, or gives as None, from its environment."""
+    knobs = triton.knobs
+    given = {name: value for name, value in options.items() if value is not None}
+    if knobs.language.fp32_default:
+        given["default_dot_input_precision"] = knobs.language.fp32_default
+    for name, usual in _FIXED_OPTIONS.items():
+        if given.get(name, usual) != usual:
+            raise CaptureError(f"tritonc has nothing like Triton's {name}={given[name]!r}")
+    flags = ["--debug"] if given.get("debug") or knobs.runtime.debug else []
+    flags += ["--launch-cooperative-grid"] if given.get("launch_cooperative_grid") else []
+    return flags + ([] if given.get("enable_fp_fusion", knobs.language.default_fp_fusion) else ["--no-fp-fusion"])
 
 
 def describe(
@@ -224,21 +290,25 @@ def describe(
     args: Sequence[Any],
     kwargs: Mapping[str, Any],
     grid: Any,
-    ones_are_constants: bool = False,
+    all_ones_are_constants: bool = False,
     take_snapshot: Callable[[Mapping[str, Any]], str] | None = None,
 ) -> Launch:
-    """`kernel` is Triton's JITFunction or InterpretedFunction. With `take_snapshot`, that always gives the text."""
+    """`kernel` is Triton's JITFunction or InterpretedFunction. With `take_snapshot`, that always gives the text.
+
+    Triton makes a constant of each integer that is 1. By default, those stay i32s for which the result is the same.
+    """
     declared = inspect.signature(kernel.fn)
     bound = declared.bind(*args, **{key: value for key, value in kwargs.items() if key in declared.parameters})
     bound.apply_defaults()
-    reader = _Reader(ones_are_constants)
-    parameters = [
-        reader.read(name, value, declared.parameters[name].annotation) for name, value in bound.arguments.items()
-    ]
-    sides = tuple(int(side) for side in (grid(dict(bound.arguments)) if callable(grid) else grid))
+    values = bound.arguments
+    constant_ones = {name for name, value in values.items() if _is_one(value)}
+    if constant_ones and not all_ones_are_constants:
+        constant_ones &= _ones_that_matter(kernel, values)
+    reader = _Reader()
+    parameters = [reader.read(each, values[each.name], each.name in constant_ones) for each in _declarations(kernel)]
+    sides = tuple(int(side) for side in (grid(dict(values)) if callable(grid) else grid))
 
-    flags = [f"--{option.replace('_', '-')}" for option in ("debug", "launch_cooperative_grid") if kwargs.get(option)]
-    flags += [] if kwargs.get("enable_fp_fusion", True) else ["--no-fp-fusion"]
+    flags = _flags({key: value for key, value in kwargs.items() if key not in declared.parameters})
     if take_snapshot:
         text: str | None = take_snapshot(reader.named)
     else:

@@ -51,7 +51,7 @@ class Variant:
 @dataclass(frozen=True)
 class Record:
     variants: tuple[Variant, ...]
-    """The first that compiles is built. In a second one, integers that were 1 are constants, as in Triton."""
+    """The first that compiles is built. In a second one, all integers that were 1 are constants, as in Triton."""
     target: str
     sizes: tuple[int, ...]
     """The integer arguments, by which an autotuned kernel finds the config of the nearest recorded launch."""

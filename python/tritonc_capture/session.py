@@ -82,7 +82,7 @@ class Session:
         return result
 
     def _choose(self, describe: Callable[[bool], Launch]) -> Launch:
-        """Triton makes a constant of an integer argument that is 1, and some kernels compile only then."""
+        """An integer that is 1 stays an i32 where that gives the same result, but some kernels then do not compile."""
         general = describe(False)
         has_ones = any(not each.is_pointer and each.value == 1 for each in general.arguments)
         if self._mode == "capture" or not has_ones or self._runner.compiles(general):

@@ -55,6 +55,10 @@ def is_patched(function: Any) -> bool:
     return text is not None and "".join(text.split()) not in "".join("".join(function.raw_src).split())
 
 
+def current_text(function: Any) -> str:
+    return str(function.src) if is_patched(function) else _original_text(function)
+
+
 def is_in_its_file(function: Any) -> bool:
     """Whether the top level of a file, or a class there, defines the function as it is."""
     plain = _plain(function)
@@ -174,7 +178,7 @@ class _Module:
         return self._copy(name, value)
 
     def _copy(self, name: str, value: Any) -> str:
-        text = value.src if is_patched(value) else _original_text(value)
+        text = current_text(value)
         try:
             definition = ast.parse(text).body[0]
         except SyntaxError as error:

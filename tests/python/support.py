@@ -82,3 +82,9 @@ def build_mock_driver(folder: Path, *flags: str, compiler: str = "cc") -> Path:
     )
     (folder / "libamdhip64.so.7").symlink_to(library)
     return library
+
+
+def bridge(*arguments: str | Path, status: int = 0, interpret: bool = False, python: Path = BRIDGE_PYTHON) -> str:
+    """Runs `tritonc_capture`. With `interpret`, Triton's interpreter stands in for a GPU."""
+    settings = [f"TRITON_INTERPRET={interpret:d}", f"PYTHONPATH={ROOT / 'python'}", "PYTHONDONTWRITEBYTECODE=1"]
+    return run("env", *settings, python, "-m", "tritonc_capture", *arguments, status=status)

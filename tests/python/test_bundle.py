@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import BRIDGE_PYTHON, PRELUDE, ROOT, TORCH_START, Tritonc, run
+from support import BRIDGE_PYTHON, PRELUDE, TORCH_START, Tritonc, bridge
 
 pytestmark = pytest.mark.skipif(not BRIDGE_PYTHON.exists(), reason="PyTorch is not installed; tools/test installs it")
 
@@ -67,11 +67,6 @@ import math
 for text in sys.argv[1:]:
     print(eval(text))
 """
-
-
-def bridge(*arguments: str | Path, status: int = 0, interpret: bool = False, python: Path = BRIDGE_PYTHON) -> str:
-    settings = [f"TRITON_INTERPRET={interpret:d}", f"PYTHONPATH={ROOT / 'python'}", "PYTHONDONTWRITEBYTECODE=1"]
-    return run("env", *settings, python, "-m", "tritonc_capture", *arguments, status=status)
 
 
 def build(tritonc: Tritonc, *options: str, status: int = 0) -> str:
@@ -154,6 +149,20 @@ def test_triton_runs_a_miss_only_if_asked() -> None:
         bridge("--bundle", "my bundle", "--fall-back", "program.py", *launches, interpret=True) == "(3.0, 3.0, 3.0)\n"
     )
     assert len(list(Path("my bundle/launches").iterdir())) == before + 1
+
+
+def test_no_other_way_leads_to_the_compiler() -> None:
+    # Debian's PyTorch has no `torch.compile`, so this stands in for the module that its generated code calls.
+    Path("later/_inductor").mkdir(parents=True)
+    Path("later/_inductor/__init__.py").touch()
+    Path("later/_inductor/async_compile.py").write_text("class AsyncCompile:\n    def triton(self, *_): return 'JIT'\n")
+    inductor = "torch.__path__.append('later') or __import__('torch._inductor.async_compile')._inductor.async_compile"
+    generated = f"attempt(({inductor}).AsyncCompile().triton, 'fused_0', '')"
+    source = "triton.compiler.ASTSource(paired, {'pair': ('*fp32', 'i32'), 'width': 'constexpr'}, {'width': 1})"
+    direct = f"attempt(triton.compile, {source}, triton.backends.compiler.GPUTarget('cuda', 90, 32))"
+    first, second = serve(generated, direct)
+    assert "`torch.compile` needs Triton's compiler for `fused_0`" in first
+    assert second == "the program asks Triton's compiler for `paired`; allow that with --fall-back"
 
 
 def test_a_damaged_folder_gets_a_message(tritonc: Tritonc) -> None:
