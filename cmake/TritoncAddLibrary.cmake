@@ -1,9 +1,10 @@
-# tritonc_add_library(<name> [STATIC | SHARED] SOURCES <file>...
+# tritonc_add_library(<name> [STATIC | SHARED] [SOURCES <file>...] [KERNELS <operation>...]
 #                     [TARGETS <target>...] [CONFIG <file>] [PREFIX <text>]
 #                     [IMPORT_DIRECTORIES <folder>...] [DEFINITIONS <NAME=VALUE>...]
 #                     [OPTIONS <flag>...])
 #
-# A library of the kernels in Triton source files. What links it can include STEM.h for each source.
+# A library of the kernels in Triton source files. What links it can include STEM.h for each source,
+# and OPERATION.h for each operation of tritonc.kernels.
 # The target <name>-tune sweeps their configs, and is the only one that writes into the source tree.
 
 include_guard(GLOBAL)
@@ -74,9 +75,35 @@ function(_tritonc_watch_companions source list_file)
   file(CONFIGURE OUTPUT "${list_file}" CONTENT "@companions@\n" @ONLY)
 endfunction()
 
-# Compiles one source into the library. Reads the caller's variables.
-function(_tritonc_add_source source)
-  cmake_path(GET source STEM LAST_ONLY stem)
+# The module of tritonc.kernels whose config has this entry.
+function(_tritonc_find_operation result operation)
+  # In a build tree, a checkout and an installation.
+  find_path(library __init__.py NO_CACHE NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED
+    PATHS "${CMAKE_CURRENT_FUNCTION_LIST_DIR}"
+    PATH_SUFFIXES kernels ../../../share/tritonc/kernels ../kernels)
+  string(REGEX REPLACE "([[*?])" "[\\1]" pattern "${library}")
+  file(GLOB modules "${pattern}/[a-z]*.tri")
+  set(known "")
+  foreach(module IN LISTS modules)
+    cmake_path(REPLACE_EXTENSION module json OUTPUT_VARIABLE config)
+    file(READ "${config}" entries)
+    string(JSON count LENGTH "${entries}")
+    math(EXPR last "${count} - 1")
+    foreach(index RANGE ${last})
+      string(JSON entry MEMBER "${entries}" ${index})
+      if(entry STREQUAL operation)
+        set(${result} "${module}" PARENT_SCOPE)
+        return()
+      endif()
+      list(APPEND known ${entry})
+    endforeach()
+  endforeach()
+  list(JOIN known ", " known)
+  message(FATAL_ERROR "${call}: tritonc.kernels has no ${operation}. It has ${known}")
+endfunction()
+
+# Compiles one source into the library, as STEM.h. Reads the caller's variables.
+function(_tritonc_add_source source stem)
   set(prefix "${folder}/${stem}")
   set(outputs "${prefix}.h" "${prefix}.c")
   if("cpu" IN_LIST arg_TARGETS)
@@ -97,7 +124,7 @@ function(_tritonc_add_source source)
   # The output path is relative, so that the depfile need not spell the build folder's.
   add_custom_command(OUTPUT ${outputs} BYPRODUCTS ${byproducts}
     COMMAND tritonc::tritonc compile "${source}" "--target=${targets}" --tune=never --split
-      --out-path "${name}.tritonc/${stem}" --depfile "${prefix}.d" ${flags} ${arg_OPTIONS}
+      --out-path "${name}.tritonc/${stem}" --depfile "${prefix}.d" ${flags} ${ARGN} ${arg_OPTIONS}
     DEPENDS "${source}" "${prefix}.companions" tritonc::tritonc "$<TARGET_FILE:tritonc::tritonc>"
     DEPFILE "${prefix}.d"
     COMMENT "Building Triton kernels ${name}/${stem}.h" VERBATIM)
@@ -107,17 +134,17 @@ endfunction()
 
 function(tritonc_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED" "CONFIG;PREFIX"
-    "SOURCES;TARGETS;IMPORT_DIRECTORIES;DEFINITIONS;OPTIONS")
+    "SOURCES;KERNELS;TARGETS;IMPORT_DIRECTORIES;DEFINITIONS;OPTIONS")
   set(call "tritonc_add_library(${name})")
   # A misspelt keyword lands in the list before it.
-  set(unknown ${arg_SOURCES} ${arg_TARGETS} ${arg_IMPORT_DIRECTORIES} ${arg_DEFINITIONS})
+  set(unknown ${arg_SOURCES} ${arg_KERNELS} ${arg_TARGETS} ${arg_IMPORT_DIRECTORIES} ${arg_DEFINITIONS})
   list(FILTER unknown INCLUDE REGEX "^[A-Z_]+$")
   if(unknown OR DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "${call}: unknown arguments: ${arg_UNPARSED_ARGUMENTS} ${unknown}")
   endif()
   list(LENGTH arg_SOURCES source_count)
-  if(source_count EQUAL 0)
-    message(FATAL_ERROR "${call}: SOURCES is required")
+  if(source_count EQUAL 0 AND NOT arg_KERNELS)
+    message(FATAL_ERROR "${call}: SOURCES is required, unless there are KERNELS")
   elseif(arg_STATIC AND arg_SHARED)
     message(FATAL_ERROR "${call}: a library is either STATIC or SHARED")
   endif()
@@ -183,8 +210,24 @@ function(tritonc_add_library name)
       message(FATAL_ERROR "${call}: two sources would both make ${stem}.h")
     endif()
     list(APPEND stems "${stem}")
-    _tritonc_add_source("${source}")
+    _tritonc_add_source("${source}" "${stem}")
     list(APPEND tune_commands COMMAND tritonc::tritonc tune "${source}" ${flags} ${tune_options})
   endforeach()
-  add_custom_target(${name}-tune ${tune_commands} USES_TERMINAL VERBATIM)
+  # The library has its own configs, definitions and tuned results.
+  set(arg_CONFIG "")
+  set(flags "")
+  if(arg_PREFIX)
+    set(flags --prefix "${arg_PREFIX}")
+  endif()
+  foreach(operation IN LISTS arg_KERNELS)
+    if(operation IN_LIST stems)
+      message(FATAL_ERROR "${call}: two sources would both make ${operation}.h")
+    endif()
+    list(APPEND stems "${operation}")
+    _tritonc_find_operation(source "${operation}")
+    _tritonc_add_source("${source}" "${operation}" -n "${operation}")
+  endforeach()
+  if(tune_commands)
+    add_custom_target(${name}-tune ${tune_commands} USES_TERMINAL VERBATIM)
+  endif()
 endfunction()

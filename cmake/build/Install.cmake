@@ -7,6 +7,7 @@ set(package_files tritoncConfig.cmake TritoncAddLibrary.cmake)
 foreach(file IN LISTS package_files)
   configure_file("cmake/${file}" "${file}" COPYONLY)
 endforeach()
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/kernels" "${PROJECT_BINARY_DIR}/kernels" SYMBOLIC)
 write_basic_package_version_file(tritoncConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 list(APPEND package_files tritoncConfigVersion.cmake)
@@ -24,7 +25,8 @@ endif()
 install(TARGETS tritonc DESTINATION "${bin}")
 install(PROGRAMS tools/slurm/tritonc-slurm-tune DESTINATION "${bin}")
 install(FILES ${package_files} DESTINATION "${root}/lib/cmake/tritonc")
-install(DIRECTORY tools/bazel DESTINATION "${root}/share/tritonc")
+install(DIRECTORY kernels tools/bazel DESTINATION "${root}/share/tritonc"
+  PATTERN __pycache__ EXCLUDE)
 install(FILES tools/tritonc/tritonc.1 DESTINATION "${root}/share/man/man1")
 install(FILES tools/tritonc/completion.bash
   DESTINATION "${root}/share/bash-completion/completions" RENAME tritonc)

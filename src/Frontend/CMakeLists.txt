@@ -17,3 +17,10 @@ endforeach()
 foreach(name calls compiled kernels launch operations platform tensor torch)
   tritonc_embed(TritoncFrontend Prelude/Host/${name}.tri tritonc::frontend::${name}Source)
 endforeach()
+
+file(GLOB kernels CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/kernels/*.py" "${PROJECT_SOURCE_DIR}/kernels/*.tri")
+set(script "${PROJECT_SOURCE_DIR}/cmake/build/EmbedKernels.cmake")
+add_custom_command(OUTPUT KernelLibrary.cpp
+  COMMAND "${CMAKE_COMMAND}" "-DFILES=${kernels}" -DOUTPUT=KernelLibrary.cpp -P "${script}"
+  DEPENDS ${kernels} "${script}" VERBATIM)
+target_sources(TritoncFrontend PRIVATE KernelLibrary.cpp)

@@ -1,6 +1,7 @@
 // Finding modules: in the prelude, in the tables of builtins, and on disk.
 
 #include "Builtins/Builtin.h"
+#include "KernelLibrary.h"
 
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -291,6 +292,8 @@ Value Evaluator::importTopLevel(StringRef name, SourceRange from) {
   if (isPrelude(from.file) || name == "triton" || name == "builtins")
     if (Namespace *module = findLibraryModule(name))
       return Value::of(module);
+  if (name == "tritonc")
+    return Value::of(loadModule(builtInRoot, name, name.str()));
   if (forHost && !isPrelude(from.file))
     if (std::optional<Value> own =
             findAttribute(*getLibraryModule("_platform").find("modules"), name))

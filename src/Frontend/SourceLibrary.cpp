@@ -1,5 +1,6 @@
 #include "SourceLibrary.h"
 
+#include "KernelLibrary.h"
 #include "Syntax/Parser.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -83,8 +84,18 @@ const SourceLibrary::Place &SourceLibrary::examine(const llvm::Twine &path) {
   StringRef written = entry->getKey();
   StringRef folder = llvm::sys::path::parent_path(written);
   StringRef name = llvm::sys::path::filename(written);
-  place.type = fs::get_file_type(written, /*Follow=*/false);
   place.canonical = written.str();
+  if (written.starts_with(builtInRoot)) {
+    bool isFolder = (kernelLibraryFolder + "/").str().starts_with(place.canonical + "/");
+    place.type = isFolder ? fs::file_type::directory_file : fs::file_type::file_not_found;
+    for (const LibraryFile &file : getKernelLibraryFiles())
+      if (folder == kernelLibraryFolder && name == file.name) {
+        place.type = fs::file_type::regular_file;
+        sources.add(written, file.text);
+      }
+    return place;
+  }
+  place.type = fs::get_file_type(written, /*Follow=*/false);
   // Resolving a path asks about each folder in it, so build on the answer for the last one.
   llvm::SmallString<256> resolved;
   if (place.type == fs::file_type::symlink_file || folder.empty() || name == "." || name == "..") {

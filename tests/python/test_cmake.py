@@ -212,3 +212,25 @@ def forward(x):
     run("cmake", "--build", "build", "--target", "kernels-tune")
     assert (SOURCE / "a.tuned.json").exists() and sorted((SOURCE / "lib").iterdir()) == vendored
     assert "not tuned for cpu" not in build_and_run(6)
+
+
+def test_the_library_has_operations_by_name(tritonc: Tritonc) -> None:
+    write_project("tritonc_add_library(kernels KERNELS embedding TARGETS cpu PREFIX my_)")
+    (SOURCE / "main.c").write_text(
+        """#include "embedding.h"
+        int main(void) {
+          int32_t token = 2;
+          uint16_t rows[] = {5, 6, 7}, row = 0;
+          int64_t one = 1, shape[] = {3, 1}, planned[2];
+          tritonc_tensor tokens = {.data = &token, .ndim = 1, .dtype = {TRITONC_INT, 32, 1}, .shape = &one};
+          tritonc_tensor table = {.data = rows, .ndim = 2, .dtype = {TRITONC_FLOAT, 16, 1}, .shape = shape};
+          tritonc_tensor out = {.data = &row, .shape = planned};
+          size_t bytes;
+          return my_embedding_plan(&tokens, &table, &out, &bytes) ||
+                 my_embedding(0, &tokens, &table, &out, 0, 0) ? 99 : row;
+        }"""
+    )
+    configure(tritonc)
+    build_and_run(7)
+    (SOURCE / "CMakeLists.txt").write_text((SOURCE / "CMakeLists.txt").read_text().replace("embedding", "embed"))
+    assert "tritonc.kernels has no embed. It has gated_activation," in configure(tritonc, status=1)
