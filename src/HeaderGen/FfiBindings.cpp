@@ -228,7 +228,7 @@ private:
     out.list("if (trc_ffi_check(&trc_ffi, " + pick(function.name, "_plan") + "(", planArguments,
              message + (suffix.empty() ? " &&" : ")"));
     if (suffix == sizeSuffix) {
-      out.line("  trc_ffi_return_size(trc_bytes, trc_returned);");
+      out.line("  trc_ffi_return_size(trc_ffi_with_gap(trc_bytes), trc_returned);");
       return close();
     }
     out.line("    trc_ffi_place(&trc_ffi, {}, trc_results, {}, trc_bytes)) {{", inputs.names.size(),

@@ -35,6 +35,7 @@ std::string toRustName(llvm::StringRef name, const std::set<std::string> &others
 std::string toRustType(llvm::StringRef type) {
   type = type.trim();
   if (type.consume_back("*")) {
+    type = type.rtrim();
     bool isConst =
         type.consume_back("const") || (!type.contains('*') && type.consume_front("const"));
     return (isConst ? "*const " : "*mut ") + toRustType(type);

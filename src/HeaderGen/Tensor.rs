@@ -101,10 +101,9 @@ impl Tensor {
     }
 
     fn planned(&mut self) -> PlannedTensor<'_> {
-        self.shape.resize(TRITONC_MAX_RANK, 0);
-        self.strides.resize(TRITONC_MAX_RANK, 0);
-        let (shape, strides) = (self.shape.as_mut_ptr(), self.strides.as_mut_ptr());
-        PlannedTensor { raw: self.raw_with(shape, strides), tensor: self }
+        let (mut shape, mut strides) = (vec![0; TRITONC_MAX_RANK], vec![0; TRITONC_MAX_RANK]);
+        let raw = RawTensor { ndim: -1, ..self.raw_with(shape.as_mut_ptr(), strides.as_mut_ptr()) };
+        PlannedTensor { raw, shape, strides, tensor: self }
     }
 }
 
@@ -119,17 +118,22 @@ struct RawTensor {
     byte_offset: u64,
 }
 
-/// Lends a tensor to a plan, and takes back what the plan wrote.
+/// What a plan writes to. It reaches the tensor only if the plan sets `ndim`, so a failure changes nothing.
 struct PlannedTensor<'a> {
     raw: RawTensor,
+    shape: Vec<i64>,
+    strides: Vec<i64>,
     tensor: &'a mut Tensor,
 }
 
 impl Drop for PlannedTensor<'_> {
     fn drop(&mut self) {
+        if self.raw.ndim < 0 {
+            return;
+        }
         self.tensor.device = self.raw.device;
         self.tensor.dtype = self.raw.dtype;
-        self.tensor.shape.truncate(self.raw.ndim as usize);
-        self.tensor.strides.truncate(self.raw.ndim as usize);
+        self.tensor.shape = self.shape[..self.raw.ndim as usize].to_vec();
+        self.tensor.strides = self.strides[..self.raw.ndim as usize].to_vec();
     }
 }

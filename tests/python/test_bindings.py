@@ -31,6 +31,13 @@ def staged(out, bias, scratch, n, BIASED: tl.constexpr):
 
 
 @triton.jit
+def forward(sources, targets):
+    target = tl.load(sources)
+    tl.store(target, 2.5)
+    tl.store(targets, target)
+
+
+@triton.jit
 def add_one(x, y, BLOCK: tl.constexpr):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(y + i, tl.load(x + i) + 1)
@@ -54,6 +61,7 @@ CONFIG = """{
     "signature": {"out": "*i32", "bias": "*i32", "scratch": "*i32", "n": "i32"},
     "workspace": {"scratch": "n"}, "grid": 1
   },
+  "forward": {"signature": {"sources": "**fp32", "targets": "**fp32"}, "grid": 1},
   "call": {"function": "call", "signature": {"x": "tensor<fp32[rows, 4]>"}, "constants": {"wants_copy": [false, true]}}
 }"""
 
@@ -74,6 +82,11 @@ fn main() -> Result<(), Error> {
     assert!(match_force_config(9).is_err() && staged_workspace_size(100) == 512);
     unsafe { match_unload()? };
 
+    let mut value = 0.0f32;
+    let (sources, mut targets) = ([&mut value as *mut f32], [std::ptr::null_mut()]);
+    unsafe { forward(Stream::DEFAULT, sources.as_ptr(), targets.as_mut_ptr())? };
+    assert!(value == 2.5 && sources == targets);
+
     #[repr(align(256))]
     struct Workspace([u8; 256]);
     let (mut values, mut sums, mut workspace) = ([1.0f32; 12], [0.0f32; 12], Workspace([0; 256]));
@@ -90,6 +103,7 @@ fn main() -> Result<(), Error> {
     x = Tensor::new(values.as_mut_ptr(), Device::CPU, DType::F32, &[100, 4]);
     let error = call_plan(&x, false, &mut y, &mut rows, &mut is_tall, &mut copy, &mut bytes).unwrap_err();
     assert!(error.message.contains("too many rows"));
+    assert!(y.shape == [4, 3] && y.strides == [1, 4] && copy.shape.is_empty(), "a failed plan changes no result");
     Ok(())
 }
 """
@@ -171,10 +185,12 @@ def test_tvm_ffi_host_functions(module) -> None:
     assert list(module.call(x[:1], False))[1:] == [1, False, None]
     assert np.from_dlpack(module.call(x[:0], False)[0]).shape == (4, 0)
 
-    memory, given = np.zeros(512, np.uint8), np.zeros_like(x)
-    workspace = memory[-memory.ctypes.data % 256 :][: module.call_workspace_size(x, False)]
-    assert module.call(x, False, given.T, None, workspace) is None
-    assert np.array_equal(given, x + 2)
+    size = module.call_workspace_size(x, False)
+    for misalignment in (0, 1, 64):
+        memory, given = np.zeros(1024, np.uint8), np.zeros_like(x)
+        start = (misalignment - memory.ctypes.data) % 256
+        assert module.call(x, False, given.T, None, memory[start : start + size]) is None
+        assert np.array_equal(given, x + 2) and not memory[:start].any() and not memory[start + size :].any()
 
 
 @pytest.mark.parametrize(

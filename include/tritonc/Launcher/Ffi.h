@@ -301,6 +301,8 @@ TRITONC_INLINE bool trc_ffi_enter(trc_ffi_call *call, unsigned built, int usual)
   return trc_ffi_check(call, trc_ffi_select_device(call), NULL);
 }
 
+enum { TRC_FFI_ALIGNMENT = 256 };
+
 static __attribute__((unused)) void trc_ffi_free(trc_managed_tensor *managed) {
   if (managed->context)
     TVMFFIObjectDecRef(managed->context);
@@ -310,7 +312,6 @@ static __attribute__((unused)) void trc_ffi_free(trc_managed_tensor *managed) {
 /* Gives a tensor its data, and returns an object that owns it. A GPU's memory comes from the
  * caller's framework, which orders its reuse with the stream. */
 TRITONC_INLINE void *trc_ffi_allocate(trc_ffi_call *call, tritonc_tensor *tensor) {
-  enum { ALIGNMENT = 256 };
   const bool is_cpu = call->device.device_type == TRITONC_DEVICE_CPU;
   const size_t axes_bytes = (size_t)tensor->ndim * sizeof(int64_t);
   int64_t bytes = tensor->dtype.bits / 8;
@@ -319,8 +320,9 @@ TRITONC_INLINE void *trc_ffi_allocate(trc_ffi_call *call, tritonc_tensor *tensor
     overflows |= __builtin_mul_overflow(bytes, tensor->shape[axis], &bytes);
   const size_t head = sizeof(trc_managed_tensor) + 2 * axes_bytes;
   trc_managed_tensor *managed =
-      overflows ? NULL
-                : (trc_managed_tensor *)malloc(head + (is_cpu ? (size_t)bytes + ALIGNMENT : 0));
+      overflows
+          ? NULL
+          : (trc_managed_tensor *)malloc(head + (is_cpu ? (size_t)bytes + TRC_FFI_ALIGNMENT : 0));
   if (!managed) {
     trc_ffi_raise(call, "MemoryError", "%s: out of host memory", call->name);
     return NULL;
@@ -329,7 +331,7 @@ TRITONC_INLINE void *trc_ffi_allocate(trc_ffi_call *call, tritonc_tensor *tensor
   managed->deleter = trc_ffi_free;
   tensor->device = call->device;
   if (is_cpu) {
-    tensor->data = (void *)((((uintptr_t)managed + head) | (ALIGNMENT - 1)) + 1);
+    tensor->data = (void *)((((uintptr_t)managed + head) | (TRC_FFI_ALIGNMENT - 1)) + 1);
   } else {
     tritonc_tensor flat = {NULL, call->device, 1, {TRITONC_UINT, 8, 1}, &bytes, NULL, 0};
     trc_any owner = {TRC_ANY_TENSOR, 0, {0}};
@@ -393,7 +395,19 @@ TRITONC_INLINE bool trc_ffi_place(trc_ffi_call *call, int index, trc_ffi_result 
     else if (!call->has_failed)
       result->any.as.pointer = trc_ffi_allocate(call, &result->tensor);
   }
-  return trc_ffi_place_workspace(call, index, workspace_bytes);
+  if (!trc_ffi_place_workspace(call, index, workspace_bytes))
+    return false;
+  const size_t gap = (0 - (uintptr_t)call->workspace) % TRC_FFI_ALIGNMENT;
+  if (gap <= call->workspace_bytes) {
+    call->workspace = (void *)((uintptr_t)call->workspace + gap);
+    call->workspace_bytes -= gap;
+  }
+  return true;
+}
+
+/* A caller such as JAX cannot ask for a host function's alignment, so it leaves room for a gap. */
+TRITONC_INLINE size_t trc_ffi_with_gap(size_t workspace_bytes) {
+  return workspace_bytes ? workspace_bytes + TRC_FFI_ALIGNMENT - 1 : 0;
 }
 
 /* One value is returned as it is, and several as an array. */
