@@ -27,3 +27,28 @@ done | {tritonc.path} batch
     assert shrunk.stat().st_size < 0.9 * Path("whole/kernel.tri").stat().st_size
     assert "0 passed, 1 failed" in run(*fuzz, "--tritonc", "./faulty", shrunk, status=1)
     assert "1 passed, 0 failed" in run(*fuzz, "--tritonc", tritonc.path, shrunk)
+
+
+def test_a_run_fails_if_too_many_kernels_are_refused(tritonc):
+    # After its first kernel, this refuses each one for the device.
+    cramped = Path("cramped")
+    cramped.write_text(
+        f"""#!/bin/sh
+[ "$1" = batch ] || exec {tritonc.path} "$@"
+while read -r file rest; do
+  case "$rest" in *got.npy*)
+    [ -e {Path.cwd()}/seen ] &&
+      sed -i '/^def /a\\    tl.static_assert(False, "needs more bytes of shared memory")' "$file"
+    touch {Path.cwd()}/seen;;
+  esac
+  echo "$file $rest"
+done | {tritonc.path} batch
+"""
+    )
+    cramped.chmod(0o755)
+    fuzz = [sys.executable, ROOT / "tests/random/run.py", "--tritonc=./cramped", "--device=interpreter", "--jobs=1"]
+    fuzz += ["--families=lines", "--scale=small", "--seeds=0:3"]
+    output = run(*fuzz, status=1)
+    assert "1 passed, 0 failed, 2 too large" in output and "--too-large allows 1" in output
+    Path("seen").unlink()
+    assert "FAIL" not in run(*fuzz, "--too-large=50")

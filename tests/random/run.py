@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import math
 import os
 import shlex
 import shutil
@@ -26,6 +27,7 @@ DEFAULT_MIX = (
     "expressions,matmul,lines,attention,matmul,rows,expressions,attention_backward,matmul,recurrence,"
     "expressions,lines,experts,streams"
 )
+TOO_LARGE = "too large for the chip"
 
 
 def list_choices(tritonc: str) -> dict[str, list[str]]:
@@ -80,7 +82,7 @@ class Campaign:
 
     def _settle(self, draws: Draws, device: str, failure: Failure | None) -> str:
         if failure is None or failure.kind == "too large":
-            return "too large for the chip" if failure else "passed"
+            return TOO_LARGE if failure else "passed"
         known: dict[str, Failure | None] = {}
 
         def check(trial: Draws) -> Failure | None:
@@ -107,6 +109,16 @@ def report(path: Path, device: str, failure: Failure | None) -> str:
     return "failed" if failure else "passed"
 
 
+def judge(device: str, tally: Counter[str], percent_too_large: float) -> bool:
+    """Prints how a device fared. A refused kernel tests nothing, so many of them would hide any fault."""
+    counts = {"passed": 0, "failed": 0, **tally}
+    print(f"{device}: {', '.join(f'{count} {outcome}' for outcome, count in counts.items())}")
+    allowed = math.ceil((tally.total() - tally["not run"]) * percent_too_large / 100)
+    if tally[TOO_LARGE] > allowed:
+        print(f"FAIL on {device}: {tally[TOO_LARGE]} kernels are {TOO_LARGE}, and --too-large allows {allowed}")
+    return tally["passed"] > 0 and not tally["failed"] and tally[TOO_LARGE] <= allowed
+
+
 def seed_range(text: str) -> range:
     first, _, end = text.partition(":")
     return range(int(first), int(end) if end else int(first) + 1)
@@ -127,6 +139,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--shrink", type=int, default=150, metavar="N", help="attempts to simplify a failure")
     parser.add_argument("--timeout", type=float, default=120, metavar="SECONDS", help="for one run of tritonc")
     parser.add_argument("--duration", type=float, default="inf", metavar="SECONDS", help="start nothing after this")
+    parser.add_argument(
+        "--too-large", type=float, default=10, metavar="PERCENT", help="the most kernels that a chip may refuse"
+    )
     parser.add_argument("--paths", action="store_true", help="count the kernels that took each fast path")
     parser.add_argument("--unpack", type=Path, metavar="DIR", help="only write the first case's files and command")
     options = parser.parse_args()
@@ -135,6 +150,8 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"no family {', '.join(sorted(unknown))}; there are {', '.join(FAMILIES)}")
     if options.jobs < 1:
         parser.error("--jobs must be at least 1")
+    if not 0 <= options.too_large <= 100:
+        parser.error("--too-large must be from 0 to 100")
     if (tritonc := shutil.which(options.tritonc)) is None:
         parser.error(f"{options.tritonc} is not an executable")
     options.tritonc = os.path.abspath(tritonc)
@@ -168,10 +185,8 @@ def main() -> int:
     for path, count in checker.paths.most_common() if options.paths else []:
         print(f"{count:7} {path}")
     tallies = [Counter(row[column] for row in outcomes) for column in range(len(devices))]
-    for device, tally in zip(devices, tallies, strict=True):
-        counts = {"passed": 0, "failed": 0, **tally}
-        print(f"{device}: {', '.join(f'{count} {outcome}' for outcome, count in counts.items())}")
-    return 0 if all(tally["passed"] and not tally["failed"] for tally in tallies) else 1
+    verdicts = [judge(device, tally, options.too_large) for device, tally in zip(devices, tallies, strict=True)]
+    return 0 if all(verdicts) else 1
 
 
 if __name__ == "__main__":
