@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import PRELUDE, Tritonc
+from support import PRELUDE, ROOT, Tritonc
 
 SOURCE = """
 @triton.jit
@@ -82,8 +82,15 @@ EFFECTS = [
     ("odd rows", "ragged=2", "ragged=1", "rotated = 4"),
     ("odd rows", "reorder=0", "reorder=1", r"tile\.gather"),
 ]
-# test_strategies.py shows the effects of these.
-ELSEWHERE = {"floating", "layouts", "warps"}
+# The tests that show the effects of the others.
+ELSEWHERE = {
+    **dict.fromkeys(["floating", "layouts", "warps"], "python/test_strategies.py"),
+    **dict.fromkeys(
+        ["num_warps", "num_stages", "max_stages", "shared_bytes", "side_loads", "buffer_per_axis", "hold_operands"],
+        "lit/TileGPU/search-choices.tri",
+    ),
+    "pass_stores": "lit/TileGPU/Transforms/plan-accesses-guards.mlir",
+}
 
 
 def first_variant(tritonc: Tritonc, subject: str, choice: str) -> str:
@@ -102,7 +109,10 @@ def test_a_choice_takes_effect(tritonc: Tritonc, subject: str, choice: str, othe
     assert not re.search(effect, first_variant(tritonc, subject, other))
 
 
-def test_every_choice_is_covered(tritonc: Tritonc) -> None:
-    listings = (tritonc("--list-choices", "-t", chip) for chip in ("sm_90", "gfx942"))
-    listed = {line.split()[0] for listing in listings for line in listing.splitlines()}
-    assert listed <= {choice.split("=")[0] for _, choice, _, _ in EFFECTS} | ELSEWHERE
+def test_every_choice_is_covered() -> None:
+    table = (ROOT / "dialects/TileGPU/IR/Choices.def").read_text()
+    names = set(re.findall(r'^CHOICE\([^"]*"(\w+)"', table, re.M))
+    assert len(names) == table.count("\nCHOICE(")
+    assert names == {choice.split("=")[0] for _, choice, _, _ in EFFECTS} | ELSEWHERE.keys()
+    for name, path in ELSEWHERE.items():
+        assert re.search(rf"\b{name}=", (ROOT / "tests" / path).read_text()), name
