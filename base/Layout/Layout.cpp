@@ -18,7 +18,8 @@ AxisBits::AxisBits(Shape shape, unsigned axis)
     : shift(indexBitsOf(shape.drop_front(axis + 1))), count(llvm::Log2_64(shape[axis])) {}
 
 uint32_t Layout::registerMask() const {
-  return ((1U << indexBits) - 1) & ~lanes.reachedBits() & ~warps.reachedBits();
+  return ((1U << indexBits) - 1) & ~lanes.reachedBits() & ~warps.reachedBits() &
+         ~blocks.reachedBits();
 }
 
 BitMatrix Layout::registers() const {
@@ -45,7 +46,8 @@ unsigned Layout::runLength(AxisBits axis) const {
 
 bool Layout::isValid() const {
   uint32_t seen = 0;
-  for (uint32_t column : llvm::concat<const uint32_t>(lanes.columns(), warps.columns())) {
+  for (uint32_t column :
+       llvm::concat<const uint32_t>(lanes.columns(), warps.columns(), blocks.columns())) {
     if (std::popcount(column) > 1 || (column & seen) || column >> indexBits)
       return false;
     seen |= column;
@@ -54,7 +56,7 @@ bool Layout::isValid() const {
 }
 
 Layout Layout::mapped(const BitMatrix &move, unsigned newIndexBits) const {
-  return {newIndexBits, move.after(lanes), move.after(warps)};
+  return {newIndexBits, move.after(lanes), move.after(warps), move.after(blocks)};
 }
 
 BitMatrix dropBits(unsigned indexBits, uint32_t dropped) {

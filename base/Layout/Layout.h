@@ -34,10 +34,14 @@ unsigned indexBitsOf(Shape shape);
 /// a lane holds 8 neighbours of one row, two lanes share a row, and both warps hold the whole tile.
 /// The flat index knows no shape, so a reshape keeps the layout, and two layouts that place
 /// elements alike are equal.
+///
+/// A tile that a cluster holds together also has a bit for each bit of a block's rank. With none,
+/// each block has a tile of its own.
 struct Layout {
   unsigned indexBits = 0;
   BitMatrix lanes;
   BitMatrix warps;
+  BitMatrix blocks = {};
 
   uint32_t registerMask() const;
   /// From register number to flat index.
@@ -47,7 +51,7 @@ struct Layout {
   unsigned registerOf(uint32_t index) const;
   /// How many neighbours along an axis, from an aligned start, one thread holds.
   unsigned runLength(AxisBits axis) const;
-  /// No two lane or warp bits set the same index bit, and none sets several.
+  /// No two lane, warp or block bits set the same index bit, and none sets several.
   bool isValid() const;
 
   /// Where elements lie once `move` has moved or dropped their index bits.
@@ -78,7 +82,7 @@ Layout blockedLayout(Shape shape, unsigned axis, unsigned run, Threads threads);
 /// Lines run along `innerAxis`. The tile is cut into panels `panelBytes` wide, stored one after
 /// another. Within a panel of 32, 64 or 128 bytes, each 16-byte chunk's number is XORed with the
 /// number of its 128-byte row, so that eight lines' chunks fall in different banks. This is the
-/// pattern that copy engines write and matrix units read.
+/// pattern that TMA writes and matrix units read.
 struct SharedLayout {
   unsigned innerAxis = 0;
   unsigned panelBytes = 0;
@@ -87,7 +91,7 @@ struct SharedLayout {
   BitMatrix offsets(Shape shape, unsigned elementBytes) const;
   /// The same without the XOR: the address that hardware expects to be given.
   BitMatrix plainOffsets(Shape shape, unsigned elementBytes) const;
-  /// The sides of the pieces in which a copy engine moves the tile: one panel wide, and no side
+  /// The sides of the pieces in which TMA moves the tile: one panel wide, and no side
   /// longer than 256.
   llvm::SmallVector<int64_t> box(Shape shape, unsigned elementBytes) const;
   bool isSwizzled() const { return panelBytes >= 32 && panelBytes <= 128; }

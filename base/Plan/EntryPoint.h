@@ -18,7 +18,7 @@ struct ComputedArgument {
   unsigned bits = 32;
 };
 
-/// A description of a strided array for the chip's copy engine, which the host encodes at each
+/// A description of a strided array for TMA, which the host encodes at each
 /// launch and passes by value. Dimensions run from the innermost out; elements outside the extents
 /// read as zero and are not written.
 struct TensorMap {

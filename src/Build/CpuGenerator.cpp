@@ -38,7 +38,7 @@ public:
                                           const GenerationRequest &request) const override {
     mlir::OwningOpRef<mlir::ModuleOp> simplified = kernel.clone();
     mlir::PassManager passes(kernel.getContext());
-    passes.addPass(tile::createShareReciprocalsPass());
+    passes.addPass(tile::createShareReciprocals());
     tile::addSimplifyPasses(passes);
     if (mlir::failed(request.times->measure("CPU passes", [&] { return passes.run(*simplified); })))
       return llvm::createStringError("cannot compile `" + request.symbol + "` for " + name);

@@ -118,7 +118,7 @@ constexpr Concession kConcessions[] = {
      }},
     {Resource::Registers, "the block has twice the warps",
      [](Choices &choices, const Outcome &, const SearchProblem &problem) {
-       if (!problem.mayChangeWarps || choices.warps != problem.chip.mmaGroupWarps)
+       if (!problem.mayChangeWarps || choices.warps != problem.chip.mmaGroupWarps())
          return false;
        choices.warps *= 2;
        choices.overlap = Overlap::AcrossIterations;
@@ -141,7 +141,7 @@ bool isAlone(const Context &context) {
 }
 
 bool hasRoomForMoreWarps(const Context &context) {
-  return context.fitted.choices.warps == context.problem.chip.mmaGroupWarps &&
+  return context.fitted.choices.warps == context.problem.chip.mmaGroupWarps() &&
          context.fitted.occupancy.getHasRowsForMoreWarps() && context.problem.mayChangeWarps;
 }
 

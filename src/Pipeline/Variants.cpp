@@ -112,7 +112,7 @@ FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip 
            << "num_warps is " << options.numWarps << ", but a block on " << chip.name
            << " has at most " << chip.maxWarpsPerBlock << " warps";
   OwningOpRef<ModuleOp> prepared = kernel.clone();
-  auto prepare = [](OpPassManager &passes) { passes.addPass(tile::createShareReciprocalsPass()); };
+  auto prepare = [](OpPassManager &passes) { passes.addPass(tile::createShareReciprocals()); };
   if (failed(runPasses(*prepared, prepare)))
     return failure();
   std::vector<GpuVariant> variants;
@@ -121,7 +121,7 @@ FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip 
                           !contains<tile::InlineAsmOp>(*source.module), options.verifiesEachPass};
     Choices choices = choicesFor(source, problem, options);
     auto refine = [&](OpPassManager &passes) {
-      passes.addPass(tile::createDropImpliedAcquiresPass());
+      passes.addPass(tile::createDropImpliedAcquires());
       if (choices.splitsLoops)
         tile::addSplitMaskedLoopsPasses(passes);
     };

@@ -138,7 +138,7 @@ AmdChip::AmdChip(const ChipFacts &facts) : generation(facts.generation) {
   for (llvm::ArrayRef<MatrixUnit> list : facts.units)
     for (const MatrixUnit &unit : list)
       offer(unit);
-  matrixInstructions = instructions;
+  mmaKinds = {{.warps = 1, .shapes = instructions}};
 }
 
 const std::deque<AmdChip> &chips() {

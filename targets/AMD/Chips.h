@@ -38,7 +38,7 @@ public:
   AmdChip(const AmdChip &) = delete;
 
   bool isRdna() const { return generation >= Generation::Rdna3; }
-  /// The hardware instruction that carries out one of `matrixInstructions`, perhaps in two steps.
+  /// The hardware instruction that carries out one of `warpMmaShapes`, perhaps in two steps.
   const MatrixUnit &unitOf(unsigned instruction) const { return *units[instruction]; }
   /// How many elements of each factor a lane gives to `unit`.
   unsigned factorElements(const MatrixUnit &unit) const;

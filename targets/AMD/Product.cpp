@@ -137,7 +137,7 @@ private:
 } // namespace
 
 void lowerProduct(ThreadEmitter &emitter, MmaOp op, const AmdChip &chip) {
-  const MatrixInstruction &instruction = chip.matrixInstructions[op.getInstruction()];
+  const MatrixInstruction &instruction = chip.warpMmaShapes()[op.getInstruction()];
   const MatrixUnit &unit = chip.unitOf(op.getInstruction());
   Shape shape = op.getType().getShape();
   unsigned last = shape.size() - 1;

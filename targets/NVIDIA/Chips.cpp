@@ -23,7 +23,7 @@ static constexpr Tuning kH100 = {.prefetchMiB = 4,
 
 /// Adds what all chips since Ampere have, and what follows from the generation.
 static Chip withCommonFeatures(Chip chip) {
-  chip.matrixInstructions = matrixInstructions(/*hasFp8=*/computeCapability(chip) >= 89);
+  chip.mmaKinds.push_back(mmaSync(/*hasFp8=*/computeCapability(chip) >= 89));
   chip.hasAsyncCopy = chip.hasMatrixLoad = chip.assemblerTakesRegisterLimit = true;
   chip.tuning = kH100;
   chip.prefetchBytes = 32;
@@ -46,7 +46,7 @@ static std::vector<Chip> describeChips() {
        .matrixFlopsPerCycle = 1024},
       {.name = "sm_90",
        .sharedBytes = 227 * kKiB,
-       .mmaGroupWarps = 4,
+       .mmaKinds = {wgmma()},
        .hasTma = true,
        .hasWarpSpecialization = true,
        .tradesRegisters = true,

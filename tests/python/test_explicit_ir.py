@@ -20,10 +20,12 @@ def emulate(tritonc: Tritonc, kernel: str, chip: str = "sm_90", status: int = 0)
     Path("relay.mlir").write_text(kernel.replace("sm_90", chip))
     passes = [f"--tilegpu-{name}" for name in (*PLACE, "to-llvm")]
     Path("relay.ll").write_text(run(opt, "relay.mlir", *passes, "-o", "placed.mlir"))
-    [shared] = re.findall(r"sharedBytes = (\d+)", Path("placed.mlir").read_text())
+    shape = dict(re.findall(r"(warps|clusterBlocks|sharedBytes) = (\d+)", Path("placed.mlir").read_text()))
+    blocks = shape.get("clusterBlocks", 1)
     X.tofile("x")
     np.zeros_like(X).tofile("out")
-    launch = [f"--chip={chip}", "--kernel=relay", f"--threads={7 * 32}", f"--shared={shared}"]
+    launch = [f"--chip={chip}", "--kernel=relay", f"--threads={int(shape['warps']) * 32}"]
+    launch += [f"--shared={shape.get('sharedBytes', 0)}", f"--cluster={blocks}", f"--grid={blocks}"]
     return run(emulator, "relay.ll", *launch, f"--arguments=@x,@out,{TILES}", status=status)
 
 
@@ -31,6 +33,11 @@ def emulate(tritonc: Tritonc, kernel: str, chip: str = "sm_90", status: int = 0)
 def test_three_partitions_meet_through_mbarriers(tritonc: Tritonc, chip: str) -> None:
     assert emulate(tritonc, KERNEL, chip) == ""
     assert np.array_equal(np.fromfile("out", np.float32), 2 * X + 1)
+
+
+def test_the_blocks_of_a_cluster_share_a_tile(tritonc: Tritonc) -> None:
+    assert emulate(tritonc, (Path(__file__).parent / "explicit/cluster_tile.mlir").read_text()) == ""
+    assert np.array_equal(np.fromfile("out", np.float32), np.where(X < 256, 2 * X, 0))
 
 
 @pytest.mark.parametrize(

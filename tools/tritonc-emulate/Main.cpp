@@ -39,6 +39,7 @@ int main(int argc, char **argv) {
   cl::opt<std::string> kernel("kernel", cl::Required, cl::desc("The function to launch"), own);
   cl::opt<unsigned> threads("threads", cl::Required, cl::desc("Threads in a block"), own);
   cl::opt<unsigned> shared("shared", cl::desc("Bytes of dynamic shared memory"), own);
+  cl::opt<unsigned> cluster("cluster", cl::init(1), cl::desc("Blocks in a cluster"), own);
   cl::list<int> grid("grid", cl::CommaSeparated, cl::desc("Blocks along x, y and z"), own);
   cl::list<std::string> arguments(
       "arguments", cl::CommaSeparated,
@@ -60,7 +61,8 @@ int main(int argc, char **argv) {
     return 1;
   }
 
-  EntryPoint entry{.symbol = kernel, .blockThreads = threads, .sharedBytes = shared};
+  EntryPoint entry{
+      .symbol = kernel, .blockThreads = threads, .clusterBlocks = cluster, .sharedBytes = shared};
   emulator::Launch launch;
   for (auto [side, blocks] : llvm::zip(launch.values.grid, grid))
     side = blocks;

@@ -217,7 +217,7 @@ private:
       if (!bounds.requireWithin(dim.stride, 1, kLargestStride) ||
           (dim.extent && !bounds.requireWithin(*dim.extent, 1, kLargestExtent)))
         return decline("a stride or an extent is out of range");
-      // The copy engine takes negative coordinates for loads only.
+      // TMA takes negative coordinates for loads only.
       int64_t first = dim.hasLowerBound && !isStore ? llvm::minIntN(32) : 0;
       int64_t last = dim.extent ? llvm::maxIntN(32) : kLargestExtent - dim.size;
       if (!bounds.requireWithin(dim.start, first, last))

@@ -30,7 +30,7 @@ struct BoxAccess {
   HostExpr base;
   /// Innermost first, at most 5. An axis of size 1 may have none.
   llvm::SmallVector<BoxDim, 5> dims;
-  /// Also ensures what a copy engine needs: the base, the outer strides and the innermost start are
+  /// Also ensures what TMA needs: the base, the outer strides and the innermost start are
   /// multiples of 16 bytes; strides are in (0, 2^40) and extents in [1, 2^31); and for a store, the
   /// innermost extent is a multiple of 16 bytes.
   HostExpr guard = 1;

@@ -7,7 +7,7 @@
 //   extent      the tile's side      2^30         2^30
 //   start       side - unmasked      the rest of the first element's address
 //
-// Starting late along an axis pushes its masked-off elements past the extent. The copy engine
+// Starting late along an axis pushes its masked-off elements past the extent. TMA
 // touches the array's base even for a box that lies outside, so that is a pointer argument, and an
 // address below it is reached by wrapping around.
 //

@@ -5,3 +5,4 @@ tritonc_component(TritoncTileTransforms PCH mlir
     SplitMaskedLoops.cpp UnitStrides.cpp UnrollLoops.cpp
   LINKS MLIRArithUtils MLIRTransforms TritoncTileAnalysis
 )
+tritonc_tablegen(TritoncTileTransforms Passes.td Passes.h.inc -gen-pass-decls -name TileDialect)

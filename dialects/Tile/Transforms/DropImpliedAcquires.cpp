@@ -9,6 +9,10 @@
 using namespace mlir;
 
 namespace tritonc::tile {
+
+#define GEN_PASS_DEF_DROPIMPLIEDACQUIRES
+#include "Tile/Transforms/Passes.h.inc"
+
 namespace {
 
 bool onlyUpdates(Operation *op) {
@@ -16,14 +20,7 @@ bool onlyUpdates(Operation *op) {
          (op->hasAttr(kImpliedOrderingAttr) || !acquires(op));
 }
 
-struct DropImpliedAcquires : PassWrapper<DropImpliedAcquires, OperationPass<>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(DropImpliedAcquires)
-
-  StringRef getArgument() const override { return "tile-drop-implied-acquires"; }
-  StringRef getDescription() const override {
-    return "Let atomics with no `sem` only release, if the kernel never reads their array";
-  }
-
+struct DropImpliedAcquires : impl::DropImpliedAcquiresBase<DropImpliedAcquires> {
   void runOnOperation() override {
     SmallVector<Access> accesses = collectAccesses(getOperation());
     // A pointer of unknown origin has a null root, and may be into any array.
@@ -42,9 +39,5 @@ struct DropImpliedAcquires : PassWrapper<DropImpliedAcquires, OperationPass<>> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createDropImpliedAcquiresPass() {
-  return std::make_unique<DropImpliedAcquires>();
-}
 
 } // namespace tritonc::tile

@@ -10,6 +10,10 @@
 using namespace mlir;
 
 namespace tritonc::tile {
+
+#define GEN_PASS_DEF_MERGEBRANCHLOADS
+#include "Tile/Transforms/Passes.h.inc"
+
 namespace {
 
 /// The loads of a block; nothing if it has an op that is dear or wrong to run in vain.
@@ -89,19 +93,10 @@ void merge(scf::IfOp branch) {
   branch.erase();
 }
 
-struct MergeBranchLoads : PassWrapper<MergeBranchLoads, OperationPass<>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(MergeBranchLoads)
-
-  StringRef getArgument() const override { return "tile-merge-branch-loads"; }
-  StringRef getDescription() const override {
-    return "Make one load of two that differ only in their masks";
-  }
-
+struct MergeBranchLoads : impl::MergeBranchLoadsBase<MergeBranchLoads> {
   void runOnOperation() override { getOperation()->walk(merge); }
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createMergeBranchLoadsPass() { return std::make_unique<MergeBranchLoads>(); }
 
 } // namespace tritonc::tile

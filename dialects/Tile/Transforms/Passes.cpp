@@ -9,6 +9,9 @@ using namespace mlir;
 
 namespace tritonc::tile {
 
+#define GEN_PASS_REGISTRATION
+#include "Tile/Transforms/Passes.h.inc"
+
 static void addCleanUp(OpPassManager &passes) {
   passes.addPass(createCanonicalizerPass());
   passes.addPass(createCSEPass());
@@ -17,27 +20,20 @@ static void addCleanUp(OpPassManager &passes) {
 void addSimplifyPasses(OpPassManager &modulePasses) {
   OpPassManager &passes = modulePasses.nest<func::FuncOp>();
   addCleanUp(passes);
-  passes.addPass(createMergeBranchLoadsPass());
+  passes.addPass(createMergeBranchLoads());
   // An advance is only seen once its amount is a scalar.
-  passes.addPass(createSimplifyIndicesPass());
-  passes.addPass(createRewriteAdvancesPass());
-  passes.addPass(createUnrollLoopsPass());
+  passes.addPass(createSimplifyIndices());
+  passes.addPass(createRewriteAdvances());
+  passes.addPass(createUnrollLoops());
   addCleanUp(passes);
   // Values that loops carried now have ranges.
-  passes.addPass(createSimplifyIndicesPass());
+  passes.addPass(createSimplifyIndices());
   passes.addPass(createLoopInvariantCodeMotionPass());
   addCleanUp(passes);
 }
 
 void registerTilePasses() {
-  registerPass(createUnrollLoopsPass);
-  registerPass(createRewriteAdvancesPass);
-  registerPass(createSimplifyIndicesPass);
-  registerPass(createMergeBranchLoadsPass);
-  registerPass(createShareReciprocalsPass);
-  registerPass(createDropImpliedAcquiresPass);
-  registerPass(createPrintAccessesPass);
-  registerPass(createPrintVariantsPass);
+  registerTileDialectPasses();
   PassPipelineRegistration<>("tile-simplify", "The target-independent clean-up of a kernel",
                              addSimplifyPasses);
   PassPipelineRegistration<>("tile-split-loops", "Split loops where their masks become all true",

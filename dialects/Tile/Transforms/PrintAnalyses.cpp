@@ -10,6 +10,11 @@
 using namespace mlir;
 
 namespace tritonc::tile {
+
+#define GEN_PASS_DEF_PRINTACCESSES
+#define GEN_PASS_DEF_PRINTVARIANTS
+#include "Tile/Transforms/Passes.h.inc"
+
 namespace {
 
 std::vector<std::string> argumentNames(func::FuncOp kernel) {
@@ -50,21 +55,11 @@ void printAccesses(func::FuncOp kernel) {
   }
 }
 
-struct PrintAccesses : PassWrapper<PrintAccesses, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PrintAccesses)
-
-  StringRef getArgument() const override { return "tile-print-accesses"; }
-  StringRef getDescription() const override { return "Print what is known of each access"; }
-
+struct PrintAccesses : impl::PrintAccessesBase<PrintAccesses> {
   void runOnOperation() override { getOperation().walk(printAccesses); }
 };
 
-struct PrintVariants : PassWrapper<PrintVariants, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PrintVariants)
-
-  StringRef getArgument() const override { return "tile-print-variants"; }
-  StringRef getDescription() const override { return "Print each variant's guard and accesses"; }
-
+struct PrintVariants : impl::PrintVariantsBase<PrintVariants> {
   void runOnOperation() override {
     for (Specialization &variant : specialize(getOperation())) {
       func::FuncOp kernel = kernelOf(*variant.module);
@@ -76,9 +71,5 @@ struct PrintVariants : PassWrapper<PrintVariants, OperationPass<ModuleOp>> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createPrintAccessesPass() { return std::make_unique<PrintAccesses>(); }
-
-std::unique_ptr<Pass> createPrintVariantsPass() { return std::make_unique<PrintVariants>(); }
 
 } // namespace tritonc::tile

@@ -17,6 +17,10 @@
 using namespace mlir;
 
 namespace tritonc::tile {
+
+#define GEN_PASS_DEF_REWRITEADVANCES
+#include "Tile/Transforms/Passes.h.inc"
+
 namespace {
 
 /// One addition to a carried value.
@@ -224,14 +228,7 @@ private:
   IRRewriter rewriter;
 };
 
-struct RewriteAdvances : PassWrapper<RewriteAdvances, OperationPass<>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RewriteAdvances)
-
-  StringRef getArgument() const override { return "tile-rewrite-advances"; }
-  StringRef getDescription() const override {
-    return "Compute advancing pointers and indices from their first value";
-  }
-
+struct RewriteAdvances : impl::RewriteAdvancesBase<RewriteAdvances> {
   void runOnOperation() override {
     // Inner loops go first, and what they add up to becomes a step of the outer one.
     getOperation()->walk([](scf::ForOp loop) {
@@ -243,7 +240,5 @@ struct RewriteAdvances : PassWrapper<RewriteAdvances, OperationPass<>> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createRewriteAdvancesPass() { return std::make_unique<RewriteAdvances>(); }
 
 } // namespace tritonc::tile

@@ -9,6 +9,10 @@
 using namespace mlir;
 
 namespace tritonc::tile {
+
+#define GEN_PASS_DEF_SHARERECIPROCALS
+#include "Tile/Transforms/Passes.h.inc"
+
 namespace {
 
 void shareReciprocal(arith::DivFOp division) {
@@ -43,19 +47,10 @@ void shareReciprocal(arith::DivFOp division) {
   division.erase();
 }
 
-struct ShareReciprocals : PassWrapper<ShareReciprocals, OperationPass<>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ShareReciprocals)
-
-  StringRef getArgument() const override { return "tile-share-reciprocals"; }
-  StringRef getDescription() const override {
-    return "Multiply by the reciprocal of a broadcast f32 divisor";
-  }
-
+struct ShareReciprocals : impl::ShareReciprocalsBase<ShareReciprocals> {
   void runOnOperation() override { getOperation()->walk(shareReciprocal); }
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createShareReciprocalsPass() { return std::make_unique<ShareReciprocals>(); }
 
 } // namespace tritonc::tile

@@ -10,6 +10,10 @@
 using namespace mlir;
 
 namespace tritonc::tile {
+
+#define GEN_PASS_DEF_SIMPLIFYINDICES
+#include "Tile/Transforms/Passes.h.inc"
+
 namespace {
 
 bool isUniform(Value value) {
@@ -84,14 +88,7 @@ Value findCheaper(Operation *op, const IndexAnalysis &indices) {
   return x.getSignedMax().slt(y.getSignedMin()) ? a : arith::RemUIOp::create(builder, a, b);
 }
 
-struct SimplifyIndices : PassWrapper<SimplifyIndices, OperationPass<func::FuncOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SimplifyIndices)
-
-  StringRef getArgument() const override { return "tile-simplify-indices"; }
-  StringRef getDescription() const override {
-    return "Fold what ranges decide, and compute uniform tiles as scalars";
-  }
-
+struct SimplifyIndices : impl::SimplifyIndicesBase<SimplifyIndices> {
   void runOnOperation() override {
     getOperation().walk(recognizeRemainder);
     IndexAnalysis indices(getOperation());
@@ -110,7 +107,5 @@ struct SimplifyIndices : PassWrapper<SimplifyIndices, OperationPass<func::FuncOp
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createSimplifyIndicesPass() { return std::make_unique<SimplifyIndices>(); }
 
 } // namespace tritonc::tile

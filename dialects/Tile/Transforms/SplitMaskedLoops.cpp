@@ -22,6 +22,10 @@
 using namespace mlir;
 
 namespace tritonc::tile {
+
+#define GEN_PASS_DEF_SPLITMASKEDLOOPS
+#include "Tile/Transforms/Passes.h.inc"
+
 namespace {
 
 /// A smaller select, or a shorter loop, does not pay for a second copy of the loop.
@@ -252,14 +256,7 @@ private:
   Conditions conditions;
 };
 
-struct SplitMaskedLoops : PassWrapper<SplitMaskedLoops, OperationPass<func::FuncOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SplitMaskedLoops)
-
-  StringRef getArgument() const override { return "tile-split-masked-loops"; }
-  StringRef getDescription() const override {
-    return "Give the iterations whose masks are all true a loop without them";
-  }
-
+struct SplitMaskedLoops : impl::SplitMaskedLoopsBase<SplitMaskedLoops> {
   void runOnOperation() override {
     IndexAnalysis indices(getOperation());
     SmallVector<std::pair<scf::ForOp, int64_t>> loops;
@@ -277,7 +274,7 @@ struct SplitMaskedLoops : PassWrapper<SplitMaskedLoops, OperationPass<func::Func
 } // namespace
 
 void addSplitMaskedLoopsPasses(OpPassManager &modulePasses) {
-  modulePasses.addNestedPass<func::FuncOp>(std::make_unique<SplitMaskedLoops>());
+  modulePasses.addNestedPass<func::FuncOp>(createSplitMaskedLoops());
   addSimplifyPasses(modulePasses);
 }
 

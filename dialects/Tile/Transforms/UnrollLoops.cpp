@@ -61,14 +61,12 @@ scf::ForOp unrollLoop(scf::ForOp loop, int64_t factor) {
   return unrolled;
 }
 
+#define GEN_PASS_DEF_UNROLLLOOPS
+#include "Tile/Transforms/Passes.h.inc"
+
 namespace {
 
-struct UnrollLoops : PassWrapper<UnrollLoops, OperationPass<>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(UnrollLoops)
-
-  StringRef getArgument() const override { return "tile-unroll-loops"; }
-  StringRef getDescription() const override { return "Unroll loops by their tile.unroll factor"; }
-
+struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
   void runOnOperation() override {
     getOperation()->walk([](scf::ForOp loop) {
       if (auto hint = dyn_cast_or_null<IntegerAttr>(loop->removeAttr(kUnrollAttr)))
@@ -78,7 +76,5 @@ struct UnrollLoops : PassWrapper<UnrollLoops, OperationPass<>> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createUnrollLoopsPass() { return std::make_unique<UnrollLoops>(); }
 
 } // namespace tritonc::tile

@@ -18,8 +18,11 @@ mlir::Operation *loopAround(mlir::Operation *op);
 /// Whether `first` may run before `second`, within one run of `scope`.
 bool mayPrecede(mlir::Operation *first, mlir::Operation *second, mlir::Operation *scope);
 
-/// On a loop whose iterations are different programs, whose accesses need no order.
-inline constexpr llvm::StringLiteral kProgramsAttr = "tilegpu.programs";
+/// Whether a loop's iterations are different programs.
+inline bool isOverPrograms(mlir::Operation *loop) {
+  return mlir::isa<NextProgramOp>(loop->getRegion(0).front().front());
+}
+
 /// On a loop: a proven bound on the number of its iterations. On a ring: on a program's fills.
 inline constexpr llvm::StringLiteral kMostTripsAttr = "tilegpu.most_trips";
 /// That bound, or `limit` if that is less or there is none.

@@ -7,6 +7,8 @@
 
 #include "Tile/IR/Atomics.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 using namespace mlir;
 
 namespace tritonc::tilegpu {
@@ -128,7 +130,7 @@ Verdict Dependence::judge(tile::StoreOp store) const {
     if (auto load = dyn_cast<tile::LoadOp>(other)) {
       if (follows)
         guard = guardPassing(load, load, store);
-    } else if (haveEqualTiles(store, other) && (follows || mayPrecede(other, store, scope))) {
+    } else if (follows || mayPrecede(other, store, scope)) {
       guard = footprints ? either(footprints->guardShifted(store, other),
                                   footprints->guardDisjoint(store, other))
                          : std::nullopt;
@@ -138,6 +140,28 @@ Verdict Dependence::judge(tile::StoreOp store) const {
     verdict.guard = both(verdict.guard, *guard);
   }
   return verdict;
+}
+
+/// Whether `start` has another value in each iteration of `loop`.
+static bool advances(Value start, scf::ForOp loop) {
+  Operation *op = start.getDefiningOp();
+  if (!isa_and_nonnull<arith::AddIOp, arith::MulIOp>(op))
+    return start == loop.getInductionVar();
+  auto keepsApart = [&](Value term) {
+    return isa<arith::AddIOp>(op) ? loop.isDefinedOutsideOfLoop(term)
+                                  : getConstantIntValue(term) > 0;
+  };
+  Value a = op->getOperand(0), b = op->getOperand(1);
+  return keepsApart(b) ? advances(a, loop) : keepsApart(a) && advances(b, loop);
+}
+
+bool mayRepeat(Operation *store, ValueRange starts) {
+  Operation *around = loopAround(store);
+  if (!around)
+    return false;
+  auto loop = dyn_cast<scf::ForOp>(around);
+  return !loop || loopAround(loop) ||
+         llvm::none_of(starts, [&](Value start) { return advances(start, loop); });
 }
 
 } // namespace tritonc::tilegpu

@@ -41,6 +41,9 @@ private:
   llvm::DenseSet<mlir::Operation *> pipelined;
 };
 
+/// Whether a program may run `store`, whose tile begins at `starts`, twice for the same tile.
+bool mayRepeat(mlir::Operation *store, mlir::ValueRange starts);
+
 } // namespace tritonc::tilegpu
 
 #endif

@@ -41,12 +41,6 @@ bool areAlike(Value a, scf::ForOp one, Value b, scf::ForOp other) {
   return compare(compare, a, b);
 }
 
-bool haveEqualTiles(Operation *a, Operation *b) {
-  Type first = pointerOf(a).getType(), second = pointerOf(b).getType();
-  return tile::elementCount(first) == tile::elementCount(second) &&
-         tile::pointeeBytes(first) == tile::pointeeBytes(second);
-}
-
 /// The byte address, under the guard of `values`.
 static std::optional<Polynomial> addressOf(Operation *access, tile::SymbolicValues &values,
                                            const tile::Lanes &lanes,

@@ -21,9 +21,6 @@ bool differsBetweenPrograms(tile::LoadOp load);
 /// values are alike.
 bool areAlike(mlir::Value a, mlir::scf::ForOp one, mlir::Value b, mlir::scf::ForOp other);
 
-/// Whether two accesses move as many elements of one size, as those of an update in place do.
-bool haveEqualTiles(mlir::Operation *a, mlir::Operation *b);
-
 class Footprints {
 public:
   explicit Footprints(const tile::IndexAnalysis &indices) : indices(indices) {}

@@ -2,8 +2,11 @@
 #define TRITONC_TILEGPU_IR_CHIP_H
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 
+#include <algorithm>
 #include <cstdint>
 
 namespace tritonc {
@@ -26,6 +29,22 @@ struct MatrixInstruction {
   MatrixInput input = MatrixInput::F16;
   unsigned m = 0, n = 0, k = 0;
   Fragment lhs, rhs, result;
+};
+
+enum class IssuedBy : uint8_t { Warp, WarpGroup };
+
+/// A family of matrix instructions. A warp's own take registers and end at once. Those of a group
+/// run asynchronously, with the right operand, and perhaps the left, in shared memory.
+struct MmaKind {
+  IssuedBy issuer = IssuedBy::Warp;
+  /// The warps that take part. Each holds the fragments of a shape, stacked along m.
+  unsigned warps = 0;
+  /// The most columns that one instruction has, if it can repeat a shape along n.
+  unsigned maxColumns = 0;
+  /// The size of the elements that it can read from shared memory across their lines.
+  unsigned transposedBits = 0;
+  /// Of several that suit a dot equally, the first is taken.
+  llvm::ArrayRef<MatrixInstruction> shapes = {};
 };
 
 /// How shared memory serves a read.
@@ -74,11 +93,7 @@ struct Chip {
   bool assemblerTakesRegisterLimit = false;
   bool assemblerTakesResidentWarps = false;
 
-  /// Of several that suit a dot equally, the first is taken.
-  llvm::ArrayRef<MatrixInstruction> matrixInstructions = {};
-  /// If not 0, this many warps can multiply as a group, asynchronously, with the right operand in
-  /// shared memory. Each holds the fragments of `matrixInstructions`, stacked along m.
-  unsigned mmaGroupWarps = 0;
+  llvm::SmallVector<MmaKind, 2> mmaKinds = {};
   /// The 16-bit multiply-adds that a multiprocessor does in the time of one special function.
   unsigned productsPerSpecialFunction = 128;
 
@@ -106,10 +121,16 @@ struct Chip {
   unsigned matrixFlopsPerCycle = 0;
   Tuning tuning = {};
 
+  /// With no warps and no shapes, if the chip has no such kind.
+  MmaKind mma(IssuedBy issuer) const {
+    const auto *found = std::ranges::find(mmaKinds, issuer, &MmaKind::issuer);
+    return found == mmaKinds.end() ? MmaKind{issuer} : *found;
+  }
+  llvm::ArrayRef<MatrixInstruction> warpMmaShapes() const { return mma(IssuedBy::Warp).shapes; }
+  unsigned mmaGroupWarps() const { return mma(IssuedBy::WarpGroup).warps; }
   bool hasSeveralMatrixSides() const {
-    return llvm::any_of(matrixInstructions, [&](const MatrixInstruction &instruction) {
-      return instruction.m != matrixInstructions.front().m;
-    });
+    return !llvm::all_equal(llvm::map_range(
+        warpMmaShapes(), [](const MatrixInstruction &instruction) { return instruction.m; }));
   }
 };
 

@@ -62,13 +62,14 @@ def TileGPU_TmaStoreOp : TileGPU_OrderedOp<"tma_store", [AttrSizedOperandSegment
   let description = [{
     `staging` has a slot for each warp. A warp writes one `piece` at a time to one of `depth`
     places there, and goes on while TMA drains it. With `onlyPiece` it stores just that one; a
-    warp's pieces must go out in order. `tilegpu-shape-tma-stores` sets `staging` and `piece`. The
-    rest is as for `tma_load`.
+    warp's pieces must go out in order. `tilegpu-shape-tma-stores` sets `staging` and `piece`.
+    TMA's writes land in any order, so a store that `overwrites` first waits for the warp's earlier
+    ones. The rest is as for `tma_load`.
   }];
   let arguments = (ins AnyRankedTensor:$value, TileGPU_TensorMapType:$map, Variadic<I32>:$starts,
       Optional<I1>:$isBox, Arg<Optional<TileGPU_MemDescType>, "", [MemWrite<SharedMemory>]>:$staging,
       DenseI32ArrayAttr:$axes, OptionalAttr<TypeAttrOf<TileGPU_MemDescType>>:$piece, I32Attr:$depth,
-      OptionalAttr<I32Attr>:$onlyPiece);
+      OptionalAttr<I32Attr>:$onlyPiece, UnitAttr:$overwrites);
   let regions = (region MaxSizedRegion<1>:$elements);
   let assemblyFormat = tmaFormat;
   let hasVerifier = 1;

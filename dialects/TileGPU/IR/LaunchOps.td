@@ -36,6 +36,11 @@ def TileGPU_ElectOp : TileGPU_OrderedOp<"elect", [NoTerminator, SingleBlock]> {
   let hasVerifier = 1;
 }
 
+def TileGPU_NextProgramOp : TileGPU_MarkerOp<"next_program"> {
+  let summary = "opens the body of a loop whose iterations are programs, whose accesses need no order";
+  let hasVerifier = 1;
+}
+
 def TileGPU_BlockIdOp : TileGPU_Op<"block_id", [Pure]> {
   let summary = "this block's position in a physical grid of one axis";
   let results = (outs I32:$result);

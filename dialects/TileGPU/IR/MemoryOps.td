@@ -29,6 +29,12 @@ def TileGPU_AllocOp : TileGPU_Op<"alloc"> {
   let hasVerifier = 1;
 }
 
+def TileGPU_ScratchOp : TileGPU_OrderedOp<"scratch"> {
+  let summary = "gives shared memory to the op that makes `owner`, which exchanges data between warps";
+  let arguments = (ins AnyType:$owner, I32Attr:$offset);
+  let hasVerifier = 1;
+}
+
 def TileGPU_ViewOp : TileGPU_Op<"view", [Pure]> {
   let summary = "one slot of shared memory";
   let arguments = (ins TileGPU_MemDescType:$source, I32:$slot);

@@ -21,11 +21,14 @@ using Kind = HostExpr::Kind;
 using Complaint = function_ref<InFlightDiagnostic()>;
 
 LogicalResult LayoutAttr::verify(Complaint complain, DenseI32ArrayAttr lanes,
-                                 DenseI32ArrayAttr warps) {
+                                 DenseI32ArrayAttr warps, DenseI32ArrayAttr blocks) {
   uint32_t taken = 0;
-  for (uint32_t bit : llvm::concat<const int32_t>(lanes.asArrayRef(), warps.asArrayRef())) {
+  for (uint32_t bit :
+       llvm::concat<const int32_t>(lanes.asArrayRef(), warps.asArrayRef(),
+                                   blocks ? blocks.asArrayRef() : ArrayRef<int32_t>())) {
     if (std::popcount(bit) > 1 || (taken & bit))
-      return complain() << "each lane bit and warp bit must set an index bit of its own, or none";
+      return complain()
+             << "each lane, warp and block bit must set an index bit of its own, or none";
     taken |= bit;
   }
   return success();

@@ -111,6 +111,19 @@ unsigned warpsOf(Operation *op) {
   return launchOf(op).warps;
 }
 
+std::optional<unsigned> scratchOffsetOf(Operation *op) {
+  for (Operation *user : op->getUsers())
+    if (auto scratch = dyn_cast<ScratchOp>(user))
+      return scratch.getOffset();
+  return std::nullopt;
+}
+
+void placeScratch(Operation *op, unsigned offset) {
+  OpBuilder builder(op->getContext());
+  builder.setInsertionPointAfter(op);
+  ScratchOp::create(builder, op->getLoc(), op->getResult(0), offset);
+}
+
 bool isDot(Operation *op) { return isa_and_nonnull<tile::DotOp, MmaOp, WarpGroupMmaOp>(op); }
 
 Layout layoutOf(Type type) {
@@ -119,7 +132,8 @@ Layout layoutOf(Type type) {
   auto matrix = [](ArrayRef<int32_t> columns) {
     return BitMatrix(SmallVector<uint32_t, 8>(columns.begin(), columns.end()));
   };
-  return {indexBitsOf(tile.getShape()), matrix(encoding.getLanes()), matrix(encoding.getWarps())};
+  return {indexBitsOf(tile.getShape()), matrix(encoding.getLanes()), matrix(encoding.getWarps()),
+          encoding.getBlocks() ? matrix(encoding.getBlocks()) : BitMatrix()};
 }
 
 RankedTensorType withLayout(Type type, const Layout &layout) {
@@ -129,7 +143,8 @@ RankedTensorType withLayout(Type type, const Layout &layout) {
         context, SmallVector<int32_t, 8>(matrix.columns().begin(), matrix.columns().end()));
   };
   return cast<RankedTensorType>(type).cloneWithEncoding(
-      LayoutAttr::get(context, array(layout.lanes), array(layout.warps)));
+      LayoutAttr::get(context, array(layout.lanes), array(layout.warps),
+                      layout.blocks.size() ? array(layout.blocks) : nullptr));
 }
 
 } // namespace tritonc::tilegpu

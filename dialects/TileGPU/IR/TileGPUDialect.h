@@ -39,10 +39,6 @@ inline constexpr llvm::StringLiteral kLaunchAttr = "tilegpu.launch";
 inline constexpr llvm::StringLiteral kOccupancyAttr = "tilegpu.occupancy";
 inline constexpr llvm::StringLiteral kHostAttr = "tilegpu.host";
 
-/// On an op that exchanges data between warps: the byte at which its shared memory starts. The
-/// placed level is invalid without it.
-inline constexpr llvm::StringLiteral kScratchAttr = "tilegpu.scratch";
-
 // Dropping any of the following costs speed, and never changes a result.
 
 /// On a global access to a tile: its `AccessAttr`.
@@ -84,6 +80,10 @@ void updateLaunch(mlir::func::FuncOp kernel, llvm::function_ref<void(LaunchShape
 const Chip *chipOf(mlir::Operation *op);
 /// The warps that run `op` together: those of its partition, or else of the block.
 unsigned warpsOf(mlir::Operation *op);
+
+/// Where the scratch of `op` starts, once a `ScratchOp` says so.
+std::optional<unsigned> scratchOffsetOf(mlir::Operation *op);
+void placeScratch(mlir::Operation *op, unsigned offset);
 
 /// Whether `op`, which may be null, is a product of any kind.
 bool isDot(mlir::Operation *op);

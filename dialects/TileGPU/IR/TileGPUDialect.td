@@ -44,12 +44,15 @@ class Count<string default = "0"> : DefaultValuedParameter<"unsigned", default>;
 def Flag : DefaultValuedParameter<"bool", "false">;
 
 def TileGPU_LayoutAttr : TileGPU_Attr<"Layout", "layout"> {
-  let summary = "a tile's encoding: the flat index bit that each lane bit and warp bit sets";
+  let summary = "a tile's encoding: the flat index bit that each lane, warp and block bit sets";
   let description = [{
-    Each entry is a power of two that no other entry has, or 0 where threads hold copies.
+    Each entry is a power of two that no other entry has, or 0 where threads hold copies. With
+    `blocks`, the blocks of a cluster hold one tile together. Such a tile can be loaded, computed
+    with element by element, rearranged in place and stored, but not exchanged between threads.
   }];
-  let parameters = (ins "::mlir::DenseI32ArrayAttr":$lanes, "::mlir::DenseI32ArrayAttr":$warps);
-  let assemblyFormat = "`<` `lanes` $lanes `warps` $warps `>`";
+  let parameters = (ins "::mlir::DenseI32ArrayAttr":$lanes, "::mlir::DenseI32ArrayAttr":$warps,
+                        OptionalParameter<"::mlir::DenseI32ArrayAttr">:$blocks);
+  let assemblyFormat = "`<` `lanes` $lanes `warps` $warps (`blocks` $blocks^)? `>`";
   let genVerifyDecl = 1;
 }
 

@@ -32,6 +32,12 @@ LogicalResult AllocOp::verify() {
   return getSource() ? verifyHolds(*this, getType(), getSource().getType(), false) : success();
 }
 
+LogicalResult ScratchOp::verify() {
+  if (!getOwner().getDefiningOp() || scratchOffsetOf(getOwner().getDefiningOp()) != getOffset())
+    return emitOpError("needs the result of an op with no other scratch");
+  return success();
+}
+
 LogicalResult ViewOp::verify() {
   MemDescType whole = getSource().getType();
   if (!whole.getSlots() || getType() != whole.withSlots(0))
@@ -62,7 +68,7 @@ int64_t MmaOp::getDepth() {
 }
 
 LogicalResult MmaOp::verify() {
-  if (const Chip *chip = chipOf(*this); chip && getInstruction() >= chip->matrixInstructions.size())
+  if (const Chip *chip = chipOf(*this); chip && getInstruction() >= chip->warpMmaShapes().size())
     return emitOpError("names an instruction that ") << chip->name << " does not have";
   Shape lhs = getLhs().getType().getShape(), rhs = getRhs().getType().getShape();
   Shape sum = getType().getShape();
@@ -215,6 +221,12 @@ LogicalResult WarpSpecializeOp::verify() {
   if (!getRegisters().empty() && (getRegisters().size() != getWarps().size() ||
                                   !isa_and_nonnull<func::ReturnOp>((*this)->getNextNode())))
     return emitOpError("trades registers only as the kernel's last op, and for each partition");
+  return success();
+}
+
+LogicalResult NextProgramOp::verify() {
+  if (!isa<scf::ForOp>((*this)->getParentOp()) || (*this)->getPrevNode())
+    return emitOpError("must be the first op of a `for` loop");
   return success();
 }
 

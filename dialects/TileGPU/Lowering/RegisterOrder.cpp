@@ -47,9 +47,9 @@ static Value successorThrough(OpOperand &use) {
 static std::optional<unsigned> wantedAxis(Value value, int &budget) {
   unsigned rank = tile::shapeOf(value.getType()).size();
   for (OpOperand &use : value.getUses()) {
-    if (--budget < 0)
-      break;
     Operation *user = use.getOwner();
+    if (!isa<ScratchOp>(user) && --budget < 0)
+      break;
     if (auto dot = dyn_cast<tile::DotOp>(user); dot && &use != &dot.getAccumulatorMutable())
       return dot.getSummedAxis(use.getOperandNumber());
     if (auto dot = dyn_cast<MmaOp>(user); dot && &use != &dot.getAccumulatorMutable())

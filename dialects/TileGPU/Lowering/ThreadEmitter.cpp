@@ -29,7 +29,10 @@ ThreadEmitter::ThreadEmitter(llvm::IRBuilder<> &builder, const Chip &chip,
   addLookupLowerings(*this);
   addDebugLowerings(*this);
   on<tile::DotOp>(lowerFmaDot);
-  on<RequireOp>([](ThreadEmitter &, RequireOp) {});
+  auto emitNothing = [](ThreadEmitter &, Operation *) {};
+  on<RequireOp>(emitNothing);
+  on<ScratchOp>(emitNothing);
+  on<NextProgramOp>(emitNothing);
 }
 
 ThreadEmitter::~ThreadEmitter() = default;
@@ -153,9 +156,22 @@ llvm::Value *ThreadEmitter::applyToThread(const BitMatrix &lanes, const BitMatri
   return apply(threads, threadId());
 }
 
+// Clusters lie along the grid's first axis, so a block's rank is the low bits of its number.
+llvm::Value *ThreadEmitter::firstIndex(const Layout &layout) {
+  llvm::Value *index = applyToThread(layout.lanes, layout.warps);
+  if (!layout.blocks.reachedBits())
+    return index;
+  return builder.CreateOr(index, apply(layout.blocks, primitives.blockId(0)));
+}
+
 llvm::Value *ThreadEmitter::isFirstReplica(const Layout &layout) {
   uint32_t copies = layout.lanes.ignoredBits() | layout.warps.ignoredBits() * chip.warpSize;
-  return copies ? builder.CreateIsNull(builder.CreateAnd(threadId(), copies)) : builder.getTrue();
+  llvm::Value *isFirst =
+      copies ? builder.CreateIsNull(builder.CreateAnd(threadId(), copies)) : builder.getTrue();
+  if (uint32_t ranks = layout.blocks.ignoredBits())
+    return builder.CreateAnd(isFirst,
+                             builder.CreateIsNull(builder.CreateAnd(primitives.blockId(0), ranks)));
+  return isFirst;
 }
 
 //===--- Memory -----------------------------------------------------------===//
@@ -172,10 +188,11 @@ llvm::Value *ThreadEmitter::sharedBase() {
 }
 
 llvm::Value *ThreadEmitter::scratchOf(Operation *op) {
-  if (!op->hasAttr(kScratchAttr))
+  std::optional<unsigned> offset = scratchOffsetOf(op);
+  if (!offset)
     fail(op, "internal error: no shared memory was allocated for `" + op->getName().getStringRef() +
                  "`");
-  return offsetBy(sharedBase(), numberOn(op, kScratchAttr));
+  return offsetBy(sharedBase(), offset.value_or(0));
 }
 
 llvm::Value *ThreadEmitter::offsetBy(llvm::Value *pointer, llvm::Value *bytes) {

@@ -75,9 +75,7 @@ public:
   /// `lanes(lane id) ^ warps(warp id)`
   llvm::Value *applyToThread(const BitMatrix &lanes, const BitMatrix &warps);
   /// The flat index of this thread's register 0.
-  llvm::Value *firstIndex(const Layout &layout) {
-    return applyToThread(layout.lanes, layout.warps);
-  }
+  llvm::Value *firstIndex(const Layout &layout);
   /// Whether this is the first of the threads that hold the same elements.
   llvm::Value *isFirstReplica(const Layout &layout);
 

@@ -201,7 +201,7 @@ def VerifyLevel : KernelPass<"verify"> {
   let description = [{
     | Level | Rules, besides those of the levels above |
     |---|---|
-    | `scheduled` | Every tile has a layout for its partition's warps. No fetch is left. The steps of each ring pair up. No asynchronous product's result is used before its wait |
+    | `scheduled` | Every tile has a layout for its partition's warps and its cluster, and a product's tiles have its instruction's. No fetch is left. The steps of each ring pair up. No asynchronous product's result is used before a wait that retires it |
     | `explicit` | No ring is left. The chip has every op |
     | `placed` | Everything in shared memory has an offset within `sharedBytes`, and what is live together lies apart |
   }];

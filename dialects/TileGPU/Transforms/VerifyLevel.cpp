@@ -1,8 +1,10 @@
 // What the passes may assume of a whole kernel. Passes.td lists the rules of each level.
 
+#include "TileGPU/Analysis/Accesses.h"
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Analysis/MemoryAliases.h"
 #include "TileGPU/Transforms/KernelPass.h"
+#include "TileGPU/Transforms/Mma/DotPlans.h"
 #include "TileGPU/Transforms/Resources/SharedAllocation.h"
 
 using namespace mlir;
@@ -17,9 +19,39 @@ static LogicalResult verifyLayout(Operation *op, Type type, Threads threads) {
     return op->emitOpError("has a tile with no layout");
   Layout layout = layoutOf(tile);
   if (1U << layout.lanes.size() != threads.warpSize || 1U << layout.warps.size() != threads.warps ||
-      (layout.lanes.reachedBits() | layout.warps.reachedBits()) >> layout.indexBits)
+      !layout.isValid())
     return op->emitOpError("has a layout that does not fit its shape, or its ")
            << threads.warps << " warp(s) of " << threads.warpSize << " lanes";
+  if (!layout.blocks.size())
+    return success();
+  if (unsigned blocks = launchOf(op).clusterBlocks; 1U << layout.blocks.size() != blocks)
+    return op->emitOpError("has a layout that does not fit a cluster of ") << blocks;
+  bool isPrivate = isPointwise(op) || isa<scf::SCFDialect>(op->getDialect()) ||
+                   isa<tile::JoinOp, tile::SplitOp, tile::LoadOp, tile::StoreOp>(op);
+  if (!isPrivate || isSynchronizing(op))
+    return op->emitOpError("cannot take a tile that the blocks of a cluster share");
+  return success();
+}
+
+/// Products retire in the order of their starts.
+static LogicalResult verifyRetires(MmaWaitOp wait) {
+  unsigned later = 0;
+  for (Operation *op = wait->getPrevNode(); op && later < wait.getPending();
+       op = op->getPrevNode()) {
+    if (auto product = dyn_cast<WarpGroupMmaOp>(op);
+        product && llvm::is_contained(wait.getInputs(), product.getResult()))
+      return wait.emitOpError("passes on a product that is among its last ") << wait.getPending();
+    if (isa<MmaWaitOp>(op))
+      break;
+    later += collect<WarpGroupMmaOp>(op).size();
+  }
+  return success();
+}
+
+template <typename Op>
+static LogicalResult verifyFragments(Op product, const Chip &chip) {
+  if (!holdsFragments(product, chip))
+    return product.emitOpError("has a layout that is not its instruction's");
   return success();
 }
 
@@ -71,14 +103,19 @@ static LogicalResult verifyScheduled(Operation *op, const Kernel &kernel) {
     return op->emitOpError("is in no ring");
   if (auto ring = dyn_cast<RingOp>(op))
     return verifyRing(ring);
-  if (auto product = dyn_cast<WarpGroupMmaOp>(op))
-    return verifyAwaited(product);
+  if (auto product = dyn_cast<MmaOp>(op))
+    return verifyFragments(product, kernel.chip);
+  if (auto product = dyn_cast<WarpGroupMmaOp>(op); product && kernel.chip.mmaGroupWarps())
+    return success(succeeded(verifyAwaited(product)) &&
+                   succeeded(verifyFragments(product, kernel.chip)));
+  if (auto wait = dyn_cast<MmaWaitOp>(op))
+    return verifyRetires(wait);
   return success();
 }
 
 static bool isOnChip(Operation *op, const Chip &chip) {
   if (isa<WarpGroupMmaOp, MmaWaitOp, PingPongWaitOp, PingPongPassOp>(op))
-    return chip.mmaGroupWarps;
+    return chip.mmaGroupWarps();
   if (isa<AsyncCopyOp, AsyncCommitOp, AsyncWaitOp>(op))
     return chip.hasAsyncCopy;
   if (isa<TmaLoadOp, TmaStoreOp, TmaStoreWaitOp, TmaPrefetchOp, MbarrierExpectOp>(op))

@@ -44,7 +44,7 @@ static void meetForTurn(ThreadEmitter &emitter, Operation *op, bool passes) {
   llvm::IRBuilder<> &builder = emitter.builder;
   auto split = isa<WarpSpecializeOp>(op) ? op : op->getParentOfType<WarpSpecializeOp>();
   llvm::Value *group =
-      builder.CreateUDiv(emitter.uniformWarpId(), builder.getInt32(emitter.chip.mmaGroupWarps));
+      builder.CreateUDiv(emitter.uniformWarpId(), builder.getInt32(emitter.chip.mmaGroupWarps()));
   InlinePtx ptx(builder);
   std::string id = ptx.input(builder.CreateAdd(builder.CreateXor(group, passes ? 1 : 0),
                                                builder.getInt32(1 + split->getNumRegions())));
@@ -85,8 +85,7 @@ static bool needsOneThread(Region &partition) {
     if (isa<ElectOp>(op))
       return WalkResult::skip();
     bool isPrivate = isa<scf::SCFDialect>(op->getDialect()) || isMemoryEffectFree(op) ||
-                     isa<MbarrierWaitOp>(op) ||
-                     (isa<tile::LoadOp>(op) && !op->hasAttr(kScratchAttr));
+                     isa<MbarrierWaitOp, NextProgramOp, tile::LoadOp>(op);
     return isPrivate && llvm::none_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>)
                ? WalkResult::advance()
                : WalkResult::interrupt();
@@ -117,8 +116,8 @@ static void emitPartition(ThreadEmitter &emitter, WarpSpecializeOp op, unsigned 
   if (!hasOp<PingPongWaitOp>(region))
     return emitter.emitOps(region.front());
   // The first group gets the first turn, and takes the one that is left over at the end.
-  llvm::Value *isSecond =
-      builder.CreateICmpUGE(emitter.uniformWarpId(), builder.getInt32(emitter.chip.mmaGroupWarps));
+  llvm::Value *isSecond = builder.CreateICmpUGE(emitter.uniformWarpId(),
+                                                builder.getInt32(emitter.chip.mmaGroupWarps()));
   emitter.ifThen(isSecond, [&] { meetForTurn(emitter, op, /*passes=*/true); });
   emitter.emitOps(region.front());
   emitter.ifThen(builder.CreateNot(isSecond), [&] { meetForTurn(emitter, op, /*passes=*/false); });

@@ -4,11 +4,8 @@
 #include "TileGPU/IR/Tma.h"
 #include "NVIDIA/Async/Lowerings.h"
 #include "NVIDIA/Ptx/InlinePtx.h"
-#include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Lowering/RegisterOrder.h"
 #include "TileGPU/Lowering/SharedTransfer.h"
-
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 #include <fmt/format.h>
 
@@ -171,32 +168,6 @@ static void awaitStores(ThreadEmitter &emitter, unsigned pending) {
   emitter.primitives.warpBarrier();
 }
 
-/// Whether `start` has another value in each iteration of `loop`.
-static bool advances(Value start, scf::ForOp loop) {
-  Operation *op = start.getDefiningOp();
-  if (!isa_and_nonnull<arith::AddIOp, arith::MulIOp>(op))
-    return start == loop.getInductionVar();
-  auto keepsApart = [&](Value term) {
-    return isa<arith::AddIOp>(op) ? loop.isDefinedOutsideOfLoop(term)
-                                  : getConstantIntValue(term) > 0;
-  };
-  Value a = op->getOperand(0), b = op->getOperand(1);
-  return keepsApart(b) ? advances(a, loop) : keepsApart(a) && advances(b, loop);
-}
-
-/// Whether the program may have written the same box before.
-static bool mayOverwrite(TmaStoreOp op) {
-  if (op.getOnlyPiece())
-    return true;
-  auto isInProgram = [](Operation *loop) { return loop && !loop->hasAttr(kProgramsAttr); };
-  Operation *around = loopAround(op);
-  if (!isInProgram(around))
-    return false;
-  auto loop = dyn_cast<scf::ForOp>(around);
-  return !loop || isInProgram(loopAround(loop)) ||
-         llvm::none_of(op.getStarts(), [&](Value start) { return advances(start, loop); });
-}
-
 static void lowerStore(ThreadEmitter &emitter, TmaStoreOp op) {
   llvm::IRBuilder<> &builder = emitter.builder;
   Shape shape = op.getValue().getType().getShape();
@@ -213,8 +184,7 @@ static void lowerStore(ThreadEmitter &emitter, TmaStoreOp op) {
       builder.CreateMul(warp, builder.getInt32(op.getStaging().getType().getBytes())));
   llvm::Value *warpCorner = emitter.apply(layout.warps, warp);
   auto storePiece = [&](unsigned number, uint32_t corner) {
-    // TMA's writes land in any order.
-    if (number == 0 && mayOverwrite(op))
+    if (number == 0 && op.getOverwrites())
       InlinePtx(builder).emit("cp.async.bulk.wait_group 0;");
     // An earlier store may have left any of the buffers in use.
     if (number == 0 || number >= op.getDepth())

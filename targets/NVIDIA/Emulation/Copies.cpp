@@ -1,5 +1,5 @@
 // `cp.async`, by which a thread copies up to 16 bytes to shared memory, and `cp.async.bulk.tensor`,
-// by which the copy engine moves a box of a tensor map. In shared memory a box is dense, innermost
+// by which TMA moves a box of a tensor map. In shared memory a box is dense, innermost
 // dimension first, and then swizzled by address.
 
 #include "State.h"

@@ -35,12 +35,20 @@ struct Steps {
 
 } // namespace
 
-ArrayRef<MatrixInstruction> matrixInstructions(bool hasFp8) {
+MmaKind mmaSync(bool hasFp8) {
   static const MatrixInstruction all[] = {
       Steps<2>::of(MatrixInput::F16), Steps<2>::of(MatrixInput::BF16),
       Steps<1>::of(MatrixInput::TF32), Steps<4>::of(MatrixInput::I8),
       Steps<4>::of(MatrixInput::F8)};
-  return ArrayRef(all).drop_back(hasFp8 ? 0 : 1);
+  return {.warps = 1, .shapes = ArrayRef(all).drop_back(hasFp8 ? 0 : 1)};
+}
+
+MmaKind wgmma() {
+  return {.issuer = IssuedBy::WarpGroup,
+          .warps = 4,
+          .maxColumns = 256,
+          .transposedBits = 16,
+          .shapes = mmaSync(/*hasFp8=*/true).shapes};
 }
 
 void addMatrixLowerings(ThreadEmitter &emitter) {

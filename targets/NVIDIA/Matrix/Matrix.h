@@ -9,8 +9,8 @@ class ThreadEmitter;
 
 namespace tritonc::nvidia {
 
-/// The shapes of `mma.sync` that are used. A warp's share of a `wgmma` has the same fragments.
-llvm::ArrayRef<MatrixInstruction> matrixInstructions(bool hasFp8);
+MmaKind mmaSync(bool hasFp8);
+MmaKind wgmma();
 
 /// Lowers dots to `mma.sync`, and group products to `wgmma`.
 void addMatrixLowerings(tilegpu::ThreadEmitter &emitter);

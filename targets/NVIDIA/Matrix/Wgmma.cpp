@@ -18,7 +18,6 @@ namespace tritonc::nvidia {
 namespace {
 
 constexpr unsigned kGroupRows = 64;
-constexpr unsigned kMaxColumns = 256;
 constexpr unsigned kGroupWarpBits = 2;
 
 /// A factor in shared memory.
@@ -116,7 +115,8 @@ static uint32_t widestInstruction(WarpGroupMmaOp op, const Chip &chip) {
   unsigned registers = launch.registers
                            ? launch.registers
                            : chip.registersPerMultiprocessor / (launch.warps * chip.warpSize);
-  return std::min(std::bit_floor(2 * (registers - kOtherRegisters)), kMaxColumns);
+  return std::min(std::bit_floor(2 * (registers - kOtherRegisters)),
+                  chip.mma(IssuedBy::WarpGroup).maxColumns);
 }
 
 void lowerWgmma(ThreadEmitter &emitter, WarpGroupMmaOp op) {

@@ -58,7 +58,7 @@ static unsigned allocateScratch(mlir::ModuleOp module) {
   unsigned used = 0;
   module.walk([&](mlir::Operation *op) {
     if (unsigned bytes = tilegpu::scratchBytes(op)) {
-      tilegpu::setNumberOn(op, tilegpu::kScratchAttr, used);
+      tilegpu::placeScratch(op, used);
       used += llvm::alignTo(bytes, 128);
     }
   });

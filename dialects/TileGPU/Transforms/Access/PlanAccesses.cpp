@@ -238,7 +238,7 @@ void AccessPlanner::rewrite(tile::StoreOp store, const tile::BoxAccess &access) 
   OpBuilder builder(store);
   auto copy = TmaStoreOp::create(builder, store.getLoc(), store.getValue(), box.map, box.starts,
                                  box.isBox, /*staging=*/nullptr, box.axes, /*piece=*/nullptr,
-                                 /*depth=*/1, /*onlyPiece=*/nullptr);
+                                 /*depth=*/1, /*onlyPiece=*/nullptr, mayRepeat(store, box.starts));
   if (box.isBox)
     buildElementAccess(copy.getElements(), store);
   kernel.remark(store, "TMA does this store");

@@ -173,7 +173,8 @@ void Persistence::wrap(Region &partition, bool withPeer) {
     builder.setInsertionPointToStart(loop.getBody());
     program = loop.getInductionVar();
   }
-  loop->setAttr(kProgramsAttr, builder.getUnitAttr());
+  OpBuilder top = OpBuilder::atBlockBegin(loop.getBody());
+  NextProgramOp::create(top, scalars.location);
   Ids ids = idsOf(scalars, program);
   Ids peerIds;
   if (withPeer)

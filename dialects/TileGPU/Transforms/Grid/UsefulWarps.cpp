@@ -16,12 +16,12 @@ namespace tritonc::tilegpu {
 static unsigned warpsForDots(ArrayRef<tile::DotOp> dots, const Chip &chip, unsigned asked) {
   constexpr int64_t kLeastColumns = 32;
   bool suitsGroup = llvm::any_of(dots, [&](tile::DotOp dot) {
-    const MatrixInstruction *instruction = instructionFor(dot, chip);
+    const MatrixInstruction *instruction = instructionFor(dot, chip, IssuedBy::WarpGroup);
     Shape shape = dot.getType().getShape();
     return instruction && shape.size() == 2 && shape[1] >= kLeastColumns &&
-           shape[0] >= int64_t{chip.mmaGroupWarps} * instruction->m;
+           shape[0] >= int64_t{chip.mmaGroupWarps()} * instruction->m;
   });
-  return suitsGroup ? std::max(asked, chip.mmaGroupWarps) : asked;
+  return suitsGroup ? std::max(asked, chip.mmaGroupWarps()) : asked;
 }
 
 /// Whether the kernel reduces, and not just after a long loop.

@@ -128,8 +128,8 @@ static std::optional<MatrixInput> inputFor(Type element) {
   return element.isInteger(8) ? std::optional(MatrixInput::I8) : std::nullopt;
 }
 
-const MatrixInstruction *instructionFor(Type element, const Chip &chip) {
-  for (const MatrixInstruction &instruction : chip.matrixInstructions)
+const MatrixInstruction *instructionFor(Type element, const Chip &chip, IssuedBy issuer) {
+  for (const MatrixInstruction &instruction : chip.mma(issuer).shapes)
     if (instruction.input == inputFor(element))
       return &instruction;
   return nullptr;
@@ -147,18 +147,18 @@ static bool canCompute(const MatrixInstruction &instruction, tile::DotOp dot) {
              : instruction.input == inputFor(element) && !needsAllBits;
 }
 
-const MatrixInstruction *instructionFor(tile::DotOp dot, const Chip &chip) {
-  for (const MatrixInstruction &instruction : chip.matrixInstructions)
+const MatrixInstruction *instructionFor(tile::DotOp dot, const Chip &chip, IssuedBy issuer) {
+  for (const MatrixInstruction &instruction : chip.mma(issuer).shapes)
     if (canCompute(instruction, dot))
       return &instruction;
   return nullptr;
 }
 
 bool fitsGroups(tile::DotOp dot, const Kernel &kernel, bool swapped) {
-  unsigned group = kernel.chip.mmaGroupWarps;
-  const MatrixInstruction *instruction = instructionFor(dot, kernel.chip);
+  unsigned group = kernel.chip.mmaGroupWarps();
+  const MatrixInstruction *instruction = instructionFor(dot, kernel.chip, IssuedBy::WarpGroup);
   Shape shape = dot.getType().getShape();
-  return instruction && group && kernel.choices.warps >= group && shape.size() == 2 &&
+  return instruction && kernel.choices.warps >= group && shape.size() == 2 &&
          shape[swapped] >= group * instruction->m && shape[!swapped] >= instruction->n;
 }
 
@@ -200,7 +200,7 @@ unsigned chooseInstruction(tile::DotOp dot, const Kernel &kernel) {
     return std::tuple(canCompute(instruction, dot), instruction.m <= side ? rows : -rows,
                       isChained && instruction.lhs == instruction.result);
   };
-  ArrayRef<MatrixInstruction> all = kernel.chip.matrixInstructions;
+  ArrayRef<MatrixInstruction> all = kernel.chip.warpMmaShapes();
   return std::ranges::max_element(all, {}, merit) - all.begin();
 }
 
@@ -217,7 +217,7 @@ DotLayouts layoutsOf(tile::DotOp dot, const Kernel &kernel) {
 
 DotLayouts layoutsOf(MmaOp dot, const Kernel &kernel) {
   Product product = productOf(dot);
-  const MatrixInstruction *instruction = &kernel.chip.matrixInstructions[dot.getInstruction()];
+  const MatrixInstruction *instruction = &kernel.chip.warpMmaShapes()[dot.getInstruction()];
   Steps warps = halve(extentOf(product.result), {1, instruction->m, instruction->n},
                       llvm::Log2_32(kernel.choices.warps), hasChainedDots(kernel.function));
   DotLayouts layouts = fragmentLayouts(product, *instruction, warps);
@@ -252,23 +252,64 @@ static bool isUnpackedAlongRows(WarpGroupMmaOp dot) {
   });
 }
 
-DotLayouts layoutsOf(WarpGroupMmaOp dot, const Kernel &kernel) {
+static Product productOf(WarpGroupMmaOp dot) {
   auto shapeOf = [](Value operand) {
     auto buffer = dyn_cast<MemDescType>(operand.getType());
     return tile::shapeOf(buffer ? buffer.getTile() : operand.getType());
   };
-  Product product{{shapeOf(dot.getLhs()), dot.getLhsTransposed()},
-                  {shapeOf(dot.getRhs()), dot.getRhsTransposed()},
-                  {dot.getType().getShape(), dot.getResultTransposed()}};
-  const MatrixInstruction &instruction =
-      *instructionFor(dot.getRhs().getType().getTile().getElementType(), kernel.chip);
-  unsigned group = kernel.chip.mmaGroupWarps;
+  return {{shapeOf(dot.getLhs()), dot.getLhsTransposed()},
+          {shapeOf(dot.getRhs()), dot.getRhsTransposed()},
+          {dot.getType().getShape(), dot.getResultTransposed()}};
+}
+
+static const MatrixInstruction *instructionOf(WarpGroupMmaOp dot, const Chip &chip) {
+  Type element = dot.getRhs().getType().getTile().getElementType();
+  return instructionFor(element, chip, IssuedBy::WarpGroup);
+}
+
+static Steps stepsWithinGroup(const MatrixInstruction &instruction, const Chip &chip) {
   Steps warps;
-  for (unsigned warp = 1; warp < group; warp *= 2)
+  for (unsigned warp = 1; warp < chip.mmaGroupWarps(); warp *= 2)
     warps.push_back({0, warp * instruction.m, 0});
+  return warps;
+}
+
+DotLayouts layoutsOf(WarpGroupMmaOp dot, const Kernel &kernel) {
+  Product product = productOf(dot);
+  const MatrixInstruction &instruction = *instructionOf(dot, kernel.chip);
+  unsigned group = kernel.chip.mmaGroupWarps();
+  Steps warps = stepsWithinGroup(instruction, kernel.chip);
   warps.append(halve(extentOf(product.result), {1, group * instruction.m, 2 * instruction.n},
                      llvm::Log2_32(kernel.choices.warps / group), true));
   return fragmentLayouts(product, instruction, warps, isUnpackedAlongRows(dot) ? 2 : 1);
+}
+
+/// Whether `operand` is in shared memory, or has the lanes and the first warps of `fragment`.
+static bool follows(Value operand, const Layout &fragment) {
+  if (isa<MemDescType>(operand.getType()))
+    return true;
+  Layout layout = layoutOf(operand.getType());
+  return layout.lanes == fragment.lanes &&
+         layout.warps.columns().take_front(fragment.warps.size()) == fragment.warps.columns();
+}
+
+template <typename Op>
+static bool follows(Op dot, const DotLayouts &fragments) {
+  return follows(dot.getLhs(), fragments.lhs) && follows(dot.getRhs(), fragments.rhs) &&
+         follows(dot.getResult(), fragments.result);
+}
+
+bool holdsFragments(MmaOp dot, const Chip &chip) {
+  return follows(dot,
+                 fragmentLayouts(productOf(dot), chip.warpMmaShapes()[dot.getInstruction()], {}));
+}
+
+bool holdsFragments(WarpGroupMmaOp dot, const Chip &chip) {
+  const MatrixInstruction *instruction = instructionOf(dot, chip);
+  return instruction && llvm::any_of(std::array{1U, 2U}, [&](uint32_t rowScale) {
+           return follows(dot, fragmentLayouts(productOf(dot), *instruction,
+                                               stepsWithinGroup(*instruction, chip), rowScale));
+         });
 }
 
 unsigned depthOf(Operation *dot) {

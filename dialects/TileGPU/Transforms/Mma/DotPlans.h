@@ -8,9 +8,11 @@
 namespace tritonc::tilegpu {
 
 /// The chip's instruction for a dot's operands; null if there is none or the dot is too shallow.
-const MatrixInstruction *instructionFor(tile::DotOp dot, const Chip &chip);
+const MatrixInstruction *instructionFor(tile::DotOp dot, const Chip &chip,
+                                        IssuedBy issuer = IssuedBy::Warp);
 /// The same by element type, taking f32 for tf32.
-const MatrixInstruction *instructionFor(mlir::Type element, const Chip &chip);
+const MatrixInstruction *instructionFor(mlir::Type element, const Chip &chip,
+                                        IssuedBy issuer = IssuedBy::Warp);
 
 /// The number of the best of the instructions that can compute the dot. There must be one.
 unsigned chooseInstruction(tile::DotOp dot, const Kernel &kernel);
@@ -26,6 +28,10 @@ struct DotLayouts {
 DotLayouts layoutsOf(tile::DotOp dot, const Kernel &kernel);
 DotLayouts layoutsOf(MmaOp dot, const Kernel &kernel);
 DotLayouts layoutsOf(WarpGroupMmaOp dot, const Kernel &kernel);
+
+/// Whether the lanes, and the warps of a group, hold what the product's instruction has them hold.
+bool holdsFragments(MmaOp dot, const Chip &chip);
+bool holdsFragments(WarpGroupMmaOp dot, const Chip &chip);
 
 /// The longest chain of dots in the same block that lead to this one's factors: 0 for the scores of
 /// attention, and 1 for the product with the values.

@@ -26,6 +26,8 @@ public:
   SmallVector<std::pair<tile::DotOp, unsigned>> instructions;
 
 private:
+  bool groupsCanRead(MemDescType buffer, unsigned depthAxis) const;
+  Value fetchedBuffer(Factor factor, unsigned depthAxis) const;
   Value share(Value tile, unsigned innerAxis, unsigned copy = 0);
   Factor inBuffer(Factor factor, unsigned depthAxis);
   void stageForGroups(tile::DotOp dot, bool swapped);
@@ -77,14 +79,14 @@ static unsigned likelyInnerAxis(Value tile) {
   return last;
 }
 
-/// The matrix unit transposes only 16-bit elements, in swizzled panels.
-static bool groupsCanRead(MemDescType buffer, unsigned depthAxis) {
+bool Stager::groupsCanRead(MemDescType buffer, unsigned depthAxis) const {
   return buffer.getLayout().isSwizzled() &&
-         (buffer.getInnerAxis() == depthAxis || buffer.getElementBytes() == 2);
+         (buffer.getInnerAxis() == depthAxis ||
+          8 * buffer.getElementBytes() == kernel.chip.mma(IssuedBy::WarpGroup).transposedBits);
 }
 
 /// The buffer that a factor was fetched into, if the matrix unit can read it there.
-static Value fetchedBuffer(Factor factor, unsigned depthAxis) {
+Value Stager::fetchedBuffer(Factor factor, unsigned depthAxis) const {
   auto read = factor.value.getDefiningOp<LocalLoadOp>();
   bool fits = read && groupsCanRead(read.getSource().getType(), depthAxis ^ factor.transposed);
   return fits ? read.getSource() : Value();

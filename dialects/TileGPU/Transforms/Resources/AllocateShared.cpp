@@ -6,13 +6,14 @@ using namespace mlir;
 namespace tritonc::tilegpu {
 
 static void allocateShared(Kernel &kernel) {
+  kernel.function.walk([](ScratchOp earlier) { earlier.erase(); });
   SmallVector<Allocation> allocations = collectAllocations(kernel.function);
   unsigned bytes = placeAllocations(allocations);
   for (const Allocation &allocation : allocations) {
     if (auto alloc = dyn_cast<AllocOp>(allocation.owner))
       alloc.setOffset(allocation.offset);
     else
-      setNumberOn(allocation.owner, kScratchAttr, allocation.offset);
+      placeScratch(allocation.owner, allocation.offset);
   }
   updateLaunch(kernel.function, [&](LaunchShape &launch) { launch.sharedBytes = bytes; });
 }

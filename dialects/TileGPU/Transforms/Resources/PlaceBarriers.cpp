@@ -120,8 +120,7 @@ static Effects globalEffects(Operation *op) {
   int64_t bytes = box ? tile::elementBits(type) / 8 : tile::pointeeBytes(type);
   if (!isa<AsyncCopyOp>(op))
     access.size = {tile::elementCount(type), bytes};
-  for (Operation *loop = loopAround(op); loop && !loop->hasAttr(kProgramsAttr);
-       loop = loopAround(loop))
+  for (Operation *loop = loopAround(op); loop && !isOverPrograms(loop); loop = loopAround(loop))
     access.loop = loop;
   // Of the threads that hold an element all load it, but only the first one stores it.
   bool hasCopies = !isa<RankedTensorType>(type) || layoutOf(type).lanes.ignoredBits() ||
@@ -149,7 +148,7 @@ static void addEffects(Operation *op, Effects &effects) {
   effects.checks.append(global.checks);
   effects.leaves.append(global.leaves);
   if (auto alloc = dyn_cast<AllocOp>(op);
-      alloc ? alloc.getSource() != nullptr : op->hasAttr(kScratchAttr)) {
+      alloc ? alloc.getSource() != nullptr : scratchOffsetOf(op).has_value()) {
     effects.checks.push_back(sharedAccess(op, true));
     // Scratch has been read by the time its op ends.
     effects.leaves.push_back(sharedAccess(op, alloc));
@@ -205,7 +204,7 @@ void BarrierPlacer::visitLoop(Operation *loop, Pending &pending) {
       visit(loop->getRegion(0), pending);
     merge(exit, pending);
     visit(loop->getRegions().back(), pending);
-    if (loop->hasAttr(kProgramsAttr))
+    if (isOverPrograms(loop))
       llvm::erase_if(pending, [](Access &access) { return access.space == Access::Space::Global; });
   }
   loops[loop] = {top, exit};

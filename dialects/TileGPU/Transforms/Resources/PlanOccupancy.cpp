@@ -108,7 +108,7 @@ static bool hasRegistersFor(Kernel &kernel, unsigned blocks, unsigned needed) {
 }
 
 static bool hasRowsForMoreWarps(Kernel &kernel) {
-  unsigned rows = 2 * kernel.choices.warps * kernel.chip.matrixInstructions.front().m;
+  unsigned rows = 2 * kernel.choices.warps * kernel.chip.warpMmaShapes().front().m;
   return !contains<tile::DotOp, MmaOp>(kernel.function) &&
          llvm::all_of(collect<WarpGroupMmaOp>(kernel.function), [&](WarpGroupMmaOp dot) {
            return dot.getType().getDimSize(dot.getResultTransposed()) >= rows;

@@ -34,7 +34,7 @@ unsigned ownedBytes(Operation *op) {
 std::optional<unsigned> offsetOf(Operation *op) {
   if (auto alloc = dyn_cast<AllocOp>(op))
     return alloc.getOffset();
-  return op->hasAttr(kScratchAttr) ? std::optional(numberOn(op, kScratchAttr)) : std::nullopt;
+  return scratchOffsetOf(op);
 }
 
 namespace {

@@ -21,8 +21,8 @@ struct Stretch {
 /// it waited for the other there would never get on.
 static bool meetsInside(Operation *loop) {
   return llvm::any_of(collect<Operation *>(loop), [](Operation *op) {
-    return isa<AllocOp, BarrierOp, TmaStoreOp, tile::AtomicRMWOp>(op) || isSynchronizing(op) ||
-           op->hasAttr(kScratchAttr);
+    return isa<AllocOp, BarrierOp, ScratchOp, TmaStoreOp, tile::AtomicRMWOp>(op) ||
+           isSynchronizing(op);
   });
 }
 
@@ -88,7 +88,7 @@ static PingPong busierUnit(Block &body, const Chip &chip) {
 }
 
 static void addPingPong(Kernel &kernel) {
-  if (!kernel.warpSpecialization() || kernel.choices.warps != 2 * kernel.chip.mmaGroupWarps ||
+  if (!kernel.warpSpecialization() || kernel.choices.warps != 2 * kernel.chip.mmaGroupWarps() ||
       kernel.choices.pingPong == PingPong::None)
     return;
   for (scf::ForOp loop : collect<scf::ForOp>(kernel.function)) {

@@ -1,11 +1,11 @@
 // RUN: tritonc-opt %s --split-input-file --verify-diagnostics
 
-// expected-error @+1 {{each lane bit and warp bit must set an index bit of its own, or none}}
+// expected-error @+1 {{each lane, warp and block bit must set an index bit of its own, or none}}
 #two_bits = #tilegpu.layout<lanes [1, 2, 4, 8, 48] warps []>
 
 // -----
 
-// expected-error @+1 {{each lane bit and warp bit must set an index bit of its own, or none}}
+// expected-error @+1 {{each lane, warp and block bit must set an index bit of its own, or none}}
 #same_bit = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [16]>
 
 // -----
@@ -57,3 +57,8 @@
 
 // expected-error @+1 {{a panel's width must be a power of two, and at most that of a line}}
 !wide_panel = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 256>
+
+// -----
+
+// expected-error @+1 {{each lane, warp and block bit must set an index bit of its own, or none}}
+#taken_by_a_warp = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32] blocks [32]>

@@ -138,3 +138,11 @@ func.func @one_thread_with_a_tile() {
   }
   return
 }
+
+// -----
+
+func.func @program_with_no_loop() {
+  // expected-error @+1 {{must be the first op of a `for` loop}}
+  tilegpu.next_program
+  return
+}

@@ -92,3 +92,11 @@ func.func @before_the_start(%m: !plain) {
   %part = tilegpu.reinterpret %m {offset = -512 : i32} : (!plain) -> !buffer
   return
 }
+
+// -----
+
+func.func @scratch_of_no_op(%x: i32) {
+  // expected-error @+1 {{needs the result of an op with no other scratch}}
+  tilegpu.scratch %x {offset = 0 : i32} : (i32) -> ()
+  return
+}

@@ -44,7 +44,8 @@ func.func @live_through_a_view(%x: !row) {
 // A conversion between warps needs scratch.
 // CHECK-LABEL: @scratch
 // CHECK-SAME: sharedBytes = 1024
-// CHECK: tilegpu.convert_layout %arg0 {tilegpu.scratch = 0 : i32}
+// CHECK: %[[MOVED:.*]] = tilegpu.convert_layout %arg0
+// CHECK: tilegpu.scratch %[[MOVED]] {offset = 0 : i32}
 func.func @scratch(%x: !row) {
   %y = tilegpu.convert_layout %x : (!row) -> tensor<256xf32, #tilegpu.layout<lanes [2, 4, 8, 16, 32] warps [64, 128]>>
   return

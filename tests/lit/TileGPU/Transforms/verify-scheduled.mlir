@@ -1,10 +1,10 @@
 // RUN: tritonc-opt %s --tilegpu-verify=level=scheduled --split-input-file --verify-diagnostics
 
-#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+#fragments = #tilegpu.layout<lanes [2, 4, 64, 128, 256] warps [1024, 2048]>
 !buffer = !tilegpu.mem<tensor<128xf32> panel 128>
 !ring = !tilegpu.ring<!buffer>
 !square = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 128>
-!sum = tensor<64x64xf32, #rows>
+!sum = tensor<64x64xf32, #fragments>
 func.func @valid(%a: !square) attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
   %ring = tilegpu.ring {acrossPartitions, slots = 2 : i32} : () -> !ring
   tilegpu.acquire %ring : (!ring) -> ()
@@ -133,9 +133,9 @@ func.func @released_within_a_partition()
 
 // -----
 
-#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+#fragments = #tilegpu.layout<lanes [2, 4, 64, 128, 256] warps [1024, 2048]>
 !square = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 128>
-!sum = tensor<64x64xf32, #rows>
+!sum = tensor<64x64xf32, #fragments>
 func.func @no_wait(%a: !square) attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
   %c = tilegpu.warp_group_mma %a, %a : (!square, !square) -> !sum
   // expected-error @+1 {{uses a product that may still be running}}
@@ -145,9 +145,9 @@ func.func @no_wait(%a: !square) attributes {tilegpu.chip = "sm_90", tilegpu.laun
 
 // -----
 
-#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+#fragments = #tilegpu.layout<lanes [2, 4, 64, 128, 256] warps [1024, 2048]>
 !square = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 128>
-!sum = tensor<64x64xf32, #rows>
+!sum = tensor<64x64xf32, #fragments>
 func.func @running_product_as_an_operand(%a: !square)
     attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
   %c = tilegpu.warp_group_mma %a, %a : (!square, !square) -> !sum
@@ -158,9 +158,9 @@ func.func @running_product_as_an_operand(%a: !square)
 
 // -----
 
-#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+#fragments = #tilegpu.layout<lanes [2, 4, 64, 128, 256] warps [1024, 2048]>
 !square = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 128>
-!sum = tensor<64x64xf32, #rows>
+!sum = tensor<64x64xf32, #fragments>
 func.func @running_product_leaves_its_loop(%a: !square, %start: !sum, %n: i32)
     attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
   %zero = arith.constant 0 : i32
@@ -210,5 +210,61 @@ func.func @whole_tma_store(%x: !row, %map: !map, %at: i32)
   // expected-error @+1 {{is not cut into pieces}}
   tilegpu.tma_store %x, %map, %at
     {axes = array<i32: 0>, depth = 1 : i32, operandSegmentSizes = array<i32: 1, 1, 1, 0, 0>} : (!row, !map, i32) -> ()
+  return
+}
+
+// -----
+
+!square = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 128>
+!sum = tensor<64x64xf32, #tilegpu.layout<lanes [2, 4, 64, 128, 256] warps [2048, 1024]>>
+func.func @warps_of_a_group_out_of_order(%a: !square)
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{has a layout that is not its instruction's}}
+  %c = tilegpu.warp_group_mma %a, %a : (!square, !square) -> !sum
+  return
+}
+
+// -----
+
+#rows = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [32, 64]>
+!operand = tensor<16x16xf16, #rows>
+!sum = tensor<16x16xf32, #rows>
+func.func @lanes_hold_no_fragments(%a: !operand, %c: !sum)
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  // expected-error @+1 {{has a layout that is not its instruction's}}
+  %d = tilegpu.mma %a, %a, %c {instruction = 0 : i32} : (!operand, !operand, !sum) -> !sum
+  return
+}
+
+// -----
+
+!square = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 128>
+!sum = tensor<64x64xf32, #tilegpu.layout<lanes [2, 4, 64, 128, 256] warps [1024, 2048]>>
+func.func @wait_leaves_its_product_running(%a: !square)
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4>} {
+  %c = tilegpu.warp_group_mma %a, %a : (!square, !square) -> !sum
+  // expected-error @+1 {{passes on a product that is among its last 1}}
+  %done = tilegpu.mma_wait %c {operandSegmentSizes = array<i32: 1, 0>, pending = 1 : i32} : (!sum) -> !sum
+  return
+}
+
+// -----
+
+#four = #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [] blocks [32, 64]>
+func.func @layout_of_a_larger_cluster()
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 1, clusterBlocks = 2>} {
+  // expected-error @+1 {{has a layout that does not fit a cluster of 2}}
+  %i = tile.range 0 : tensor<128xi32, #four>
+  return
+}
+
+// -----
+
+!halves = tensor<64xf32, #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps [] blocks [32]>>
+!whole = tensor<64xf32, #tilegpu.layout<lanes [1, 2, 4, 8, 16] warps []>>
+func.func @exchange_between_blocks(%x: !halves)
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 1, clusterBlocks = 2>} {
+  // expected-error @+1 {{cannot take a tile that the blocks of a cluster share}}
+  %y = tilegpu.convert_layout %x : (!halves) -> !whole
   return
 }
