@@ -37,8 +37,8 @@ has_cuda_toolkit() {
 set_up() {
   install_packages \
     ca-certificates catch2 ccache clang-22 cmake g++ libcli11-dev libfmt-dev liblld-22-dev \
-    libmlir-22-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools make mlir-22-tools ninja-build \
-    nlohmann-json3-dev python3 python3-venv rocm-device-libs zlib1g-dev "$@"
+    libmlir-22-dev libutf8proc-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools make mlir-22-tools \
+    ninja-build nlohmann-json3-dev python3 python3-venv rocm-device-libs zlib1g-dev "$@"
   if ! has_cuda_toolkit; then
     echo "There is no CUDA toolkit: installing NVIDIA's assembler from PyPI into build/cuda"
     pip_install --no-deps --upgrade --target build/nvidia \

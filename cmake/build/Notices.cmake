@@ -5,8 +5,8 @@ set(notices "tritonc links these libraries statically. Each section is its packa
 foreach(pattern IN ITEMS
     doc/llvm-22-dev/copyright doc/libmlir-22-dev/copyright doc/liblld-22-dev/copyright
     doc/libcli11-dev/copyright doc/libfmt-dev/copyright doc/nlohmann-json3-dev/copyright
-    doc/zlib1g-dev/copyright doc/libzstd-dev/copyright doc/libstdc++-*-dev/copyright
-    common-licenses/Apache-2.0 common-licenses/GPL-3)
+    doc/libutf8proc-dev/copyright doc/zlib1g-dev/copyright doc/libzstd-dev/copyright
+    doc/libstdc++-*-dev/copyright common-licenses/Apache-2.0 common-licenses/GPL-3)
   file(GLOB files "/usr/share/${pattern}")
   if(NOT files)
     message(WARNING "There is no /usr/share/${pattern}. Add that notice before you pass this build on.")

@@ -150,7 +150,7 @@ struct Stmt {
     Except,     ///< operands: none or the type; `name`; `body`
     Match,      ///< operands: subject; `clauses` (Case)
     Case,       ///< `body`; the pattern is not kept
-    Function,   ///< `name`, `parameters`, `decorators`, `body`
+    Function,   ///< `name`, `parameters`, `decorators`, `body`; operands: any return annotation
     Class,      ///< `name`, `decorators`, `body`; operands: bases
     TypeAlias,  ///< `name`; operands: value
     Unparsed,   ///< Stands for the whole body of a function; see `expand`

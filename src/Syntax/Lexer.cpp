@@ -83,7 +83,17 @@ static bool isFormatPrefix(StringRef word) {
 
 /// The offset just past the logical line at `at`, or npos if a string or a bracket is left open.
 static size_t skipLine(StringRef text, size_t at) {
+  static constexpr auto matters = [] {
+    std::array<bool, 256> table = {};
+    for (unsigned char c : std::string_view("()[]{}#\\\n\"'"))
+      table[c] = true;
+    return table;
+  }();
   for (int brackets = 0; at < text.size(); ++at) {
+    // Most of a large package passes through here.
+    at = std::find_if(text.bytes_begin() + at, text.bytes_end() - 1,
+                      [](unsigned char c) { return matters[c]; }) -
+         text.bytes_begin();
     switch (text[at]) {
     case '(':
     case '[':

@@ -1,4 +1,7 @@
+#include "Identifier.h"
 #include "ParserState.h"
+
+#include "llvm/ADT/StringExtras.h"
 
 using namespace tritonc;
 using namespace tritonc::ast;
@@ -32,7 +35,14 @@ void Parser::expect(StringRef text) {
 StringRef Parser::expectName() {
   if (!at(Token::Kind::Name))
     failExpected("a name");
-  return getText(take());
+  const Token &token = take();
+  if (llvm::isASCII(getText(token)))
+    return getText(token);
+  llvm::Expected<std::string> name = normalizeIdentifier(getText(token));
+  if (name)
+    return StringRef(*name).copy(arena);
+  fail(getRange(token), llvm::toString(name.takeError()));
+  return getText(token);
 }
 
 StringRef Parser::mangle(StringRef name) {
@@ -287,9 +297,10 @@ const Expr *Parser::parseAtom() {
   static constexpr std::pair<llvm::StringLiteral, Kind> constants[] = {
       {"None", Kind::None}, {"True", Kind::True}, {"False", Kind::False}, {"...", Kind::Ellipsis}};
   uint32_t begin = peek().begin;
-  if (accept(Token::Kind::Name)) {
+  if (at(Token::Kind::Name)) {
+    StringRef text = mangle(expectName());
     Expr *name = make(Kind::Name, begin);
-    name->text = mangle(name->range.getText());
+    name->text = text;
     return name;
   }
   if (at(Token::Kind::Number))

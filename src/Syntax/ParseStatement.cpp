@@ -398,7 +398,7 @@ const Stmt *Parser::parseDefinition() {
     expect("(");
     definition->parameters = parseParameters(")");
     if (accept("->"))
-      parseExpr();
+      definition->operands = keep(ExprList{parseExpr()});
   } else if (accept("(")) {
     ExprList bases;
     parseArguments(bases);
