@@ -63,7 +63,8 @@ private:
               .traceSizes(text, makeScope(*session.program, workload.function, constants));
       if (!parsed)
         return false;
-      llvm::append_range(sides, *parsed);
+      for (const LaunchSize &side : *parsed)
+        sides.push_back(choose(side.isDefined, side.value, -1));
     }
     if (sides.empty() && chosen.grid)
       llvm::append_range(sides, *chosen.grid);

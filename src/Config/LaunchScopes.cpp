@@ -32,8 +32,8 @@ HostFacts getSignatureFacts(const FunctionSpec &function) {
   return facts;
 }
 
-std::optional<HostExpr> traceSize(Program &program, SourceRange text, const LaunchScope &scope,
-                                  DiagnosticEngine &diagnostics) {
+std::optional<LaunchSize> traceSize(Program &program, SourceRange text, const LaunchScope &scope,
+                                    DiagnosticEngine &diagnostics) {
   auto sizes = LaunchTracer(program, diagnostics).traceSizes(text, scope);
   if (sizes && sizes->size() == 1)
     return sizes->front();
@@ -66,14 +66,14 @@ LaunchScope makeScope(Program &program, const FunctionSpec &function,
   DiagnosticEngine ignored;
   for (auto [parameter, spec] : parameters)
     if (spec.kind == Kind::AtLeast && !constants.contains(parameter.name))
-      if (std::optional<HostExpr> needed = traceSize(program, spec.atLeast, scope, ignored))
+      if (std::optional<LaunchSize> needed = traceSize(program, spec.atLeast, scope, ignored))
         for (const Constant &value : spec.values)
           scope.picked[parameter.name].push_back(
-              {lessEqual(*needed, *value.getIf<int64_t>()), value});
+              {lessEqual(needed->value, *value.getIf<int64_t>()), value});
   if (function.entry)
     for (const BufferEntry &buffer : function.entry->buffers)
-      if (std::optional<HostExpr> count = traceSize(program, buffer.elements, scope, ignored))
-        scope.elements[findStubParameter(function, buffer.name.getText())->slot] = *count;
+      if (std::optional<LaunchSize> count = traceSize(program, buffer.elements, scope, ignored))
+        scope.elements[findStubParameter(function, buffer.name.getText())->slot] = count->value;
   return scope;
 }
 

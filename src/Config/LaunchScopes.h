@@ -19,8 +19,8 @@ LaunchScope makeScope(Program &program, const FunctionSpec &function, const Tuni
                       NamedConstants constants = {});
 
 /// One expression in the language of grids.
-std::optional<HostExpr> traceSize(Program &program, SourceRange text, const LaunchScope &scope,
-                                  DiagnosticEngine &diagnostics);
+std::optional<LaunchSize> traceSize(Program &program, SourceRange text, const LaunchScope &scope,
+                                    DiagnosticEngine &diagnostics);
 
 /// Null if the stub has no parameter of that name.
 const StubParameter *findStubParameter(const FunctionSpec &function, llvm::StringRef name);

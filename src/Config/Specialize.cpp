@@ -98,10 +98,11 @@ private:
         term = equal(HostExpr::argument(findStubParameter(parameter.name).slot),
                      static_cast<int64_t>(pick));
       } else if (spec.kind == Kind::AtLeast) {
-        std::optional<HostExpr> needed = traceSize(program, spec.atLeast, scope, attempt);
+        std::optional<LaunchSize> needed = traceSize(program, spec.atLeast, scope, attempt);
         if (!needed)
           return false;
-        term = lessEqual(*needed, *spec.values[pick].getIf<int64_t>());
+        term =
+            both(needed->isDefined, lessEqual(needed->value, *spec.values[pick].getIf<int64_t>()));
       }
       result.condition = both(result.condition, term);
     }
@@ -112,17 +113,24 @@ private:
     if (function.grid.empty())
       return true;
     std::vector<HostExpr> sides;
+    HostExpr isDefined = 1;
     for (SourceRange text : function.grid) {
       auto parsed = LaunchTracer(program, attempt).traceSizes(text, scope);
       if (!parsed)
         return false;
-      llvm::append_range(sides, *parsed);
+      for (const LaunchSize &side : *parsed) {
+        sides.push_back(side.value);
+        isDefined = both(isDefined, side.isDefined);
+      }
     }
     if (sides.empty() || sides.size() > 3) {
       attempt.error(function.grid.front(),
                     "a grid has one to three sides, not " + llvm::Twine(sides.size()));
       return false;
     }
+    // A negative side is an error, unless another is 0. The caller's own grid is not affected.
+    for (HostExpr &side : sides)
+      side = choose(isDefined, side, -1);
     sides.resize(3, 1);
     result.grid = {sides[0], sides[1], sides[2]};
     return true;
@@ -135,10 +143,11 @@ private:
         function.entry->workspace.value_or(std::vector<BufferEntry>());
     for (const BufferEntry &buffer :
          llvm::concat<const BufferEntry>(function.entry->buffers, scratch)) {
-      std::optional<HostExpr> count = traceSize(program, buffer.elements, scope, attempt);
+      std::optional<LaunchSize> count = traceSize(program, buffer.elements, scope, attempt);
       if (!count)
         return false;
-      elements[findStubParameter(buffer.name.getText()).slot] = *count;
+      elements[findStubParameter(buffer.name.getText()).slot] = count->value;
+      result.condition = both(result.condition, count->isDefined);
     }
     for (const BufferEntry &buffer : scratch) {
       const StubParameter &pointer = findStubParameter(buffer.name.getText());

@@ -48,6 +48,13 @@ struct HookOutcome {
   std::vector<std::pair<unsigned, ConditionalConstant>> fills;
 };
 
+/// A side of a grid, or a number of elements.
+struct LaunchSize {
+  HostExpr value;
+  /// Fails at the launches at which Python would raise an exception, as for a division by zero.
+  HostExpr isDefined = 1;
+};
+
 /// A method that returns nothing has reported why.
 class LaunchTracer {
 public:
@@ -58,8 +65,8 @@ public:
       : impl(*program.impl), diagnostics(diagnostics), target(target) {}
 
   /// Comma-separated integers, such as `cdiv(M, BLOCK_M), N / 16`. Here `/` and `%` truncate, as in
-  /// C, and a division by zero gives 0.
-  std::optional<std::vector<HostExpr>> traceSizes(SourceRange text, const LaunchScope &scope);
+  /// C.
+  std::optional<std::vector<LaunchSize>> traceSizes(SourceRange text, const LaunchScope &scope);
   /// The truth of a Python expression, which may also name the results of heuristics.
   std::optional<HostExpr> traceCondition(SourceRange text, const LaunchScope &scope);
 

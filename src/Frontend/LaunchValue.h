@@ -59,7 +59,7 @@ public:
   /// Null outside launch code.
   static LaunchContext *getCurrent();
 
-  /// A division by zero gives 0, as in a grid, and raises nothing.
+  /// As in a grid, an exception takes no path of its own unless it is certain.
   bool isTotal = false;
   /// The number of elements behind a pointer, by slot, where the config file gives it.
   std::map<unsigned, HostExpr> elements;

@@ -71,14 +71,32 @@ private:
   std::deque<std::vector<const ast::Expr *>> lists;
 };
 
-HostExpr traceSize(Evaluator &evaluator, const ast::Expr &written, const LaunchScope &scope) {
+/// Gathers the conditions for an exception. To branch on each would multiply the paths.
+class SizeTracing : public Tracing {
+public:
+  SizeTracing(Evaluator &evaluator, const LaunchScope &scope) : Tracing(evaluator, scope) {
+    isTotal = true;
+  }
+
+  void raiseIf(const HostExpr &condition, StringRef exception, const char *message) override {
+    Tracing::raiseIf(condition, exception, message);
+    // A size that saturates is still too large.
+    if (exception != "OverflowError" && paths.getFacts().findTruth(condition) != false)
+      isDefined = both(isDefined, logicalNot(condition));
+  }
+
+  HostExpr isDefined = 1;
+};
+
+LaunchSize traceSize(Evaluator &evaluator, const ast::Expr &written, const LaunchScope &scope) {
   DivisionRewriter rewriter(scope.stub);
   const ast::Expr &expr = *rewriter.rewrite(&written);
-  Tracing tracing(evaluator, scope);
-  tracing.isTotal = true;
-  std::vector<HostExpr> values;
+  SizeTracing tracing(evaluator, scope);
+  std::vector<HostExpr> values, areDefined;
   tracing.explore(expr.range, [&](size_t path) {
     values.resize(path + 1);
+    areDefined.resize(path + 1, 0);
+    tracing.isDefined = 1;
     Value arguments =
         tracing.makeArguments([&](StringRef name) { return expr.range.getText().contains(name); });
     Value value = tracing.evaluate(expr, arguments, DivisionRewriter::makeScope(evaluator));
@@ -86,21 +104,22 @@ HostExpr traceSize(Evaluator &evaluator, const ast::Expr &written, const LaunchS
     if (!integer)
       fail("expected an integer, but this is {}", describe(value));
     values[path] = *integer;
+    areDefined[path] = tracing.isDefined;
   });
-  return tracing.paths.merge(values);
+  return {tracing.paths.merge(values), tracing.paths.merge(areDefined)};
 }
 
 } // namespace
 
-std::optional<std::vector<HostExpr>> LaunchTracer::traceSizes(SourceRange text,
-                                                              const LaunchScope &scope) {
-  std::optional<std::vector<HostExpr>> result;
+std::optional<std::vector<LaunchSize>> LaunchTracer::traceSizes(SourceRange text,
+                                                                const LaunchScope &scope) {
+  std::optional<std::vector<LaunchSize>> result;
   impl.run(target, diagnostics, text, [&](Evaluator &evaluator) {
     const ast::Expr *expr = impl.library.parseExpression(text, diagnostics);
     if (!expr)
       return;
     bool isSequence = expr->kind == ExprKind::Tuple || expr->kind == ExprKind::List;
-    std::vector<HostExpr> sizes;
+    std::vector<LaunchSize> sizes;
     for (const ast::Expr *element : isSequence ? expr->operands : ast::Exprs(expr))
       sizes.push_back(traceSize(evaluator, *element, scope));
     result = std::move(sizes);

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from support import PRELUDE, Tritonc, require, run
 
+GRID = -5
 SIZE_NOT_BUILT = -9
 
 

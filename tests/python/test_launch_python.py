@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pytest
-from cpu_library import SIZE_NOT_BUILT, CpuLibrary, write_project
+from cpu_library import GRID, SIZE_NOT_BUILT, CpuLibrary, write_project
 from support import Tritonc
 
 HELPERS = """
@@ -100,10 +100,14 @@ def test_generated_expressions(tritonc: Tritonc, seed: int) -> None:
             value, side = (in_python(text, names | {"m": m, "n": n, "x": x}) for text in (heuristic, grid))
             where = f"m={m} n={n} x={x}"
             status = call(f"k{number}", out, m, n, x)
-            assert status == (SIZE_NOT_BUILT if value is None else 0) or side is None, (heuristic, where)
+            assert status == (SIZE_NOT_BUILT if value is None else GRID if side is None else 0), (
+                heuristic,
+                grid,
+                where,
+            )
             if status == 0:
                 assert out[0] == value, (heuristic, where)
-                assert side is None or out[1] == side, (grid, where)
+                assert out[1] == side, (grid, where)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +119,7 @@ def test_generated_expressions(tritonc: Tritonc, seed: int) -> None:
         ("10 + -7 % 4", 11),
         ("10 + math.floor(n / 4)", 8),
         ("10 + floored(n)", 11),
-        ("10 + 5 // (n + 7)", 10),
+        ("5 // (n + 7) if n + 7 else 10", 10),
         ("[0, 5, 6, 0, 7][next_power_of_2(n & 3)]", 5),
         ("cdiv(n + 7, 64) or 3", 3),
     ],
@@ -126,3 +130,51 @@ def test_a_grid_divides_as_c_does(tritonc: Tritonc, grid: str, side: int) -> Non
     np.save("out.npy", np.zeros(1, np.int32))
     tritonc("run", "k.py", "-d", "interpreter", "--arg=n=-7", "--arg=out=@out.npy", "--save=out=out.npy")
     assert np.load("out.npy")[0] == side
+
+
+SIZES = """
+@triton.jit
+def k(out: "*i32", m: tl.int32, n: tl.int32, BLOCK: tl.constexpr = 1):
+    tl.store(out, 1)
+"""
+
+
+@pytest.mark.parametrize(
+    "grid", ["m / n", "m % n + 1", "cdiv(m, n)", "m, 8 // n", ["m", "8 // n"], "1 << n - 1", "int(math.log2(n)) + 1"]
+)
+def test_a_grid_that_would_raise_is_a_status(tritonc: Tritonc, grid: str | list[str]) -> None:
+    write_project(SIZES, {"k": {"grid": grid}})
+    call, out = CpuLibrary(tritonc), np.zeros(1, np.int32)
+    assert [call("k", out, m, 0) for m in (0, 4)] == [GRID, GRID]
+    assert out[0] == 0
+    assert call("k", out, 4, 2) == 0
+    assert out[0] == 1
+    np.save("out.npy", out)
+    message = tritonc("run", "k.py", "--arg=m=0", "--arg=n=0", "--arg=out=@out.npy", status=1)
+    assert "grid" in message
+
+
+def test_another_size_that_would_raise_is_a_status(tritonc: Tritonc) -> None:
+    write_project(SIZES, {"k": {"grid": 1, "constants": {"BLOCK": {"at_least": "m // n", "among": [4, 8]}}}})
+    call, out = CpuLibrary(tritonc), np.zeros(1, np.int32)
+    assert [call("k", out, 8, n) for n in (0, 1)] == [SIZE_NOT_BUILT, 0]
+
+
+def test_a_heuristic_computes_with_the_float_that_the_kernel_gets(tritonc: Tritonc) -> None:
+    write_project(
+        """
+@triton.heuristics({"TENTHS": lambda args: min(max(int(args["p"] * 10), 0), 9), "SAME": lambda args: args["p"] == 0.7})
+@triton.jit
+def k(out: "*i32", p: tl.float32, TENTHS: tl.constexpr, SAME: tl.constexpr):
+    tl.store(out, TENTHS)
+    tl.store(out + 1, (p.to(tl.float64) * 10).to(tl.int32))
+    tl.store(out + 2, SAME)
+    tl.store(out + 3, p == 0.7)
+""",
+        {"k": {"grid": 1}},
+    )
+    call, out = CpuLibrary(tritonc), np.zeros(4, np.int32)
+    for p in (0.1, 0.3, 0.7, 0.9):
+        assert call("k", out, p) == 0
+        tenths = int(float(np.float32(p)) * 10)
+        assert out.tolist() == [tenths, tenths, p == 0.7, p == 0.7]
