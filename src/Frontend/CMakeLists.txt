@@ -2,7 +2,7 @@ tritonc_component(TritoncFrontend PCH mlir
   SOURCES ArgumentType.cpp Attributes.cpp Budget.cpp Calls.cpp Check.cpp Classes.cpp ControlFlow.cpp Decorators.cpp
     Evaluator.cpp Expressions.cpp Fingerprint.cpp Fold.cpp Imports.cpp Instantiate.cpp Namespace.cpp Program.cpp Signature.cpp
     Effects.cpp EffectsOfCode.cpp Generators.cpp Iteration.cpp Journal.cpp ModuleCode.cpp Builtins/Objects.cpp
-    Equality.cpp Operators.cpp Printing.cpp
+    Annotations.cpp Equality.cpp Operators.cpp Printing.cpp Sketches.cpp SpecialMethods.cpp
     SourceLibrary.cpp Statements.cpp TileBuilder.cpp TileOperators.cpp Value.cpp
     LaunchTracer.cpp LaunchValue.cpp Paths.cpp TracePruning.cpp TraceSizes.cpp Tracing.cpp
     Host/CompiledGraph.cpp Host/ConstexprUses.cpp Host/Facts.cpp Host/FindFunction.cpp Host/HostPath.cpp

@@ -1,7 +1,9 @@
 // Defining and calling functions and classes.
 
+#include "Annotations.h"
 #include "Builtins/Builtin.h"
 #include "Host/HostPath.h"
+#include "Sketches.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -297,11 +299,16 @@ std::shared_ptr<Scope> Evaluator::evaluateNow(ArrayRef<const ast::Expr *> expres
     try {
       value = evaluate(*expr);
     } catch (Error &error) {
-      if (error.kind == Error::Kind::Fatal && !frame->scope->space)
+      if (error.kind == Error::Kind::Fatal ? !frame->scope->space
+                                           : probing && !error.exceptionName.empty())
         throw;
       locate(error);
       effects.assumeRun(*expr, frame->scope, error);
+      error.aliases = nullptr;
       value = Value::of(std::move(error));
+      ast::Stmt alone;
+      alone.operands = expr;
+      forEachBoundName(alone, [&](StringRef name) { setVariable(name, value); });
     }
     scope->evaluated.emplace_back(expr, std::move(value));
   }
@@ -342,12 +349,28 @@ bool Evaluator::isReadFromSource(const ast::Expr &decorator) {
 /// Notes a decorator of a jit function, with the values that its arguments have now.
 void Evaluator::decorate(Function &function, const ast::Expr &decorator) {
   SmallVector<const ast::Expr *> arguments;
+  std::vector<std::pair<const ast::Expr *, Value>> options;
   if (decorator.kind == ExprKind::Call)
     for (const ast::Expr *argument : decorator.operands.drop_front()) {
       bool isPlain = argument->kind != ExprKind::Keyword && argument->kind != ExprKind::Starred;
-      arguments.push_back(isPlain ? argument : &(*argument)[0]);
+      const ast::Expr *value = isPlain ? argument : &(*argument)[0];
+      bool isSpread = argument->kind == ExprKind::Keyword && argument->text.empty() &&
+                      value->kind == ExprKind::Name && !isPrelude(value->range.file);
+      Value named = isSpread ? findName(value->text).value_or(Value()) : Value();
+      if (Values dicts; named.is<Error>() && copyDicts(named, dicts)) {
+        Error error = *named.as<Error>();
+        error.aliases = std::make_shared<Values>(std::move(dicts));
+        options.emplace_back(value, Value::of(std::move(error)));
+      } else {
+        arguments.push_back(value);
+      }
     }
-  function.decorators.insert(function.decorators.begin(), {&decorator, evaluateNow(arguments)});
+  std::shared_ptr<Scope> scope = evaluateNow(arguments);
+  if (!options.empty()) {
+    scope = std::make_shared<Scope>(Scope{.parent = frame->scope, .evaluated = scope->evaluated});
+    llvm::append_range(scope->evaluated, options);
+  }
+  function.decorators.insert(function.decorators.begin(), {&decorator, scope});
   capturedScopes.push_back(frame->scope);
 }
 
@@ -432,10 +455,14 @@ static void doubtWrapper(Evaluator &evaluator, const Function::Decorator &decora
 }
 
 Value Evaluator::decorateKernel(const ast::Stmt &stmt, Function function) {
-  SmallVector<const ast::Expr *> annotations;
+  // An annotation may give a parameter its type, so it keeps the value that it has now.
+  SmallVector<const ast::Expr *> annotations = findActiveAnnotations(*this, *frame->scope, stmt);
   for (const ast::Parameter &parameter : function.parameters)
-    if (parameter.annotation && parameter.annotation->kind == ExprKind::Name)
-      annotations.push_back(parameter.annotation);
+    if (const ast::Expr *each = parameter.annotation;
+        each && !llvm::is_contained(annotations, each) &&
+        (isDottedName(*each) ? !each->range.getText().starts_with("tl.")
+                             : each->kind == ExprKind::IfElse))
+      annotations.push_back(each);
   function.definition = std::make_shared<Scope>(
       Scope{.parent = frame->scope, .evaluated = function.definition->evaluated});
   llvm::append_range(function.definition->evaluated, evaluateNow(annotations)->evaluated);
@@ -485,6 +512,8 @@ Value Evaluator::defineFunction(const ast::Stmt &stmt) {
   function.body = stmt.body;
   function.isAsync = stmt.isAsync;
   bool isJit = llvm::any_of(stmt.decorators, [&](auto *each) { return isJitDecorator(*each); });
+  if (!isJit)
+    evaluateNow(findActiveAnnotations(*this, *frame->scope, stmt));
   Value defined =
       isJit ? decorateKernel(stmt, std::move(function)) : Value::of(std::move(function));
   Namespace *space = frame->scope->space;

@@ -2,6 +2,7 @@
 
 #include "Evaluator.h"
 #include "Host/HostPath.h"
+#include "SpecialMethods.h"
 
 namespace tritonc::frontend {
 
@@ -94,6 +95,15 @@ Value Evaluator::getSuper() {
   return Value::of(Super{*type, frame->self});
 }
 
+/// Whether a user's class has a member that comes before an instance's own field of that name.
+static bool hasDataDescriptor(const Value &type, StringRef name) {
+  Value member = isBuiltIn(type) ? Value() : findInClass(type, name).value_or(Value());
+  if (auto *function = member.as<Function>())
+    return function->kind == Function::Kind::Property;
+  return member.is<Record>() && hasUserMethod(member, "__get__") &&
+         (hasUserMethod(member, "__set__") || hasUserMethod(member, "__delete__"));
+}
+
 /// The attributes that a class gives to itself and to its instances.
 std::optional<Value> Evaluator::findClassAttribute(const Value &object, StringRef name) {
   if (auto *proxy = object.as<Super>()) {
@@ -123,7 +133,8 @@ std::optional<Value> Evaluator::findClassAttribute(const Value &object, StringRe
     return type;
   if (const EnumMember *member = object.getMember(); member && (name == "name" || name == "value"))
     return name == "name" ? member->name : member->value;
-  if (auto *record = object.as<Record>(); record && record->find(name))
+  if (auto *record = object.as<Record>();
+      record && record->find(name) && !hasDataDescriptor(type, name))
     return *record->find(name);
   if (object.is<Record>() && name == "__dict__")
     return callWith(*getLibraryModule("builtins").find("vars"), object);
@@ -131,7 +142,13 @@ std::optional<Value> Evaluator::findClassAttribute(const Value &object, StringRe
     for (auto [field, item] : llvm::zip(type.as<Class>()->fields, tuple->items))
       if (field.name == name)
         return item;
-  std::optional<Value> member = findMember(type, name, object);
+  std::optional<Value> member;
+  try {
+    member = findMember(type, name, object);
+  } catch (Error &error) {
+    if (error.exceptionName != "AttributeError" || !hasUserMethod(object, "__getattr__"))
+      throw;
+  }
   return member ? member : callSpecial(object, "__getattr__", makeString(name.str()));
 }
 
@@ -176,7 +193,8 @@ void Evaluator::setAttribute(const Value &object, StringRef name, std::optional<
             : callSpecial(object, "__delattr__", key))
     return;
   Value member = findInClass(getClass(object), name).value_or(Value());
-  if (value && member.is<Record>() && callSpecial(member, "__set__", {object, *value}))
+  if (member.is<Record>() && (value ? callSpecial(member, "__set__", {object, *value})
+                                    : callSpecial(member, "__delete__", object)))
     return;
   auto *property = member.as<Function>();
   if (name == "__class__" || name == "__dict__")

@@ -88,24 +88,13 @@ static Value toPlainDict(Evaluator &evaluator, const Value &value) {
              : value;
 }
 
-/// Whether a file spells `prune_configs_by` anywhere but in a decorator.
-static bool definesPruning(SourceRange place) {
-  StringRef text = place.file && !isPrelude(place.file) ? place.file->getText() : "";
-  for (size_t at = 0; (at = text.find("prune_configs_by", at)) != StringRef::npos; ++at) {
-    size_t decorator = text.take_front(at).rfind("\n@");
-    if (decorator == StringRef::npos || text.slice(decorator, at).contains("\ndef "))
-      return true;
-  }
-  return false;
-}
-
-/// Libraries pass the options that depend on Triton's version as `**options`. If that name is
-/// unknown, only the text of the files that it comes from can tell whether a hook is among them.
+/// Libraries pass the options that depend on Triton's version as `**options`. That name may be
+/// unknown, and yet be one of several dicts whose keys are known.
 static bool mayHoldPruning(const ast::Expr &options, const Error &error) {
-  return options.kind != ExprKind::Name || definesPruning(options.range) ||
-         definesPruning(error.diagnostic.range) ||
-         llvm::any_of(error.diagnostic.notes,
-                      [](const Diagnostic::Note &note) { return definesPruning(note.range); });
+  return options.kind != ExprKind::Name || !error.aliases ||
+         llvm::any_of(*error.aliases, [](const Value &dict) {
+           return !dict.is<Dict>() || dict.as<Dict>()->find(makeString("prune_configs_by"));
+         });
 }
 
 Value frontend::readPruning(Evaluator &evaluator, const Value &function) {

@@ -1,6 +1,7 @@
 #include "Effects.h"
 
 #include "Evaluator.h"
+#include "Sketches.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -75,7 +76,11 @@ void Effects::walk(llvm::function_ref<void()> body) {
 
 void Effects::assumeRun(const ast::Stmt &stmt, std::shared_ptr<Scope> scope, const Error &cause) {
   start(stmt.range, cause, [&] {
-    visit(stmt, std::make_shared<Context>(Context{.scope = scope, .body = {&stmt}, .isRun = true}));
+    // The statement may be a temporary, and `noteLoaded` may walk it again.
+    auto kept = std::make_shared<std::pair<ast::Stmt, Context>>(
+        stmt, Context{.scope = scope, .isRun = true});
+    kept->second.body = {&kept->first};
+    visit(stmt, Where(kept, &kept->second));
   });
 }
 
@@ -113,20 +118,6 @@ void Effects::assumeImported(Namespace &outline, const SourceFile &file) {
   visitOutline(
       library.parse(file).body, outline,
       std::make_shared<Context>(Context{.scope = outline.getScope(), .isRun = importer->isRun}));
-}
-
-void Effects::noteLoaded(StringRef path) {
-  auto entry = waiting.find(path);
-  if (entry == waiting.end())
-    return;
-  auto importers = entry->second.takeVector();
-  for (const auto &[where, cause] : llvm::make_second_range(importers)) {
-    doubt = cause;
-    walk([&] {
-      for (const ast::Stmt *stmt : where->body)
-        visit(*stmt, where);
-    });
-  }
 }
 
 void Effects::giveAway(ArrayRef<Value> values, SourceRange where, const Error &cause) {
@@ -251,7 +242,8 @@ Values Effects::resolveItem(const ast::Expr &expr, const Where &where) {
     } else if (owner.is<Sequence>() && expr[1].kind != ExprKind::Slice) {
       llvm::append_range(items, owner.as<Sequence>()->items);
     } else {
-      queue.emplace_back(owner, owner.is<Class>() ? Use::Read : Use::Parts);
+      bool isOnlyRead = owner.is<Class>() && !findInClass(owner, "__class_getitem__");
+      queue.emplace_back(owner, isOnlyRead ? Use::Read : Use::Parts);
     }
   }
   return items;
@@ -494,7 +486,11 @@ void Effects::forgetItem(const Value &owner, const ast::Expr *key) {
     forgetName(*variables, key->text);
     return watch(variables, key->text);
   }
-  queue.emplace_back(owner, Use::Any);
+  if (known && isSketch(owner))
+    return owner.as<Dict>()->set(*known, Value::of(*doubt));
+  // The aliases of an unknown owner are owners too.
+  if (!owner.is<Error>())
+    queue.emplace_back(owner, Use::Any);
 }
 
 } // namespace tritonc::frontend

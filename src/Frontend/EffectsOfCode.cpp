@@ -95,16 +95,22 @@ void Effects::visit(const ast::Stmt &stmt, const Where &where) {
   if (llvm::is_contained({StmtKind::If, StmtKind::While, StmtKind::Assert, StmtKind::Expr},
                          stmt.kind))
     use = Use::Read;
+  auto visitAnnotation = [&](const ast::Expr *annotation) {
+    if (annotation && annotation->kind != ExprKind::Name)
+      visit(annotation, Use::Read, where);
+  };
   for (auto [index, operand] : llvm::enumerate(stmt.operands)) {
-    bool isAnnotation = stmt.kind == StmtKind::AnnAssign && index == 1;
-    if (!isAnnotation &&
-        (stmt.kind == StmtKind::AugAssign || !llvm::is_contained(targets, operand)))
+    if (stmt.kind == StmtKind::Function || (stmt.kind == StmtKind::AnnAssign && index == 1))
+      visitAnnotation(operand);
+    else if (stmt.kind == StmtKind::AugAssign || !llvm::is_contained(targets, operand))
       visit(operand, use, where);
   }
   for (const ast::Expr *decorator : stmt.decorators)
     visit(decorator, Use::Parts, where);
-  for (const ast::Parameter &parameter : stmt.parameters)
+  for (const ast::Parameter &parameter : stmt.parameters) {
+    visitAnnotation(parameter.annotation);
     visit(parameter.defaultValue, Use::Any, where);
+  }
   auto isTritons = [](const ast::Expr *each) { return each->range.getText() == "triton.jit"; };
   if (stmt.kind == StmtKind::Function && llvm::none_of(stmt.decorators, isTritons)) {
     Context nested = *where;
@@ -129,7 +135,9 @@ void Effects::visitComprehension(const ast::Expr &expr, Use use, const Where &wh
   Where inner = where;
   for (const ast::Expr *clause : expr.operands.drop_front()) {
     visit(&(*clause)[1], Use::Parts, inner);
-    inner = std::make_shared<Context>(*inner);
+    // The copy shares the code of `where`, so it keeps that alive.
+    auto copy = std::make_shared<std::pair<Where, Context>>(where, *inner);
+    inner = Where(copy, &copy->second);
     declare((*clause)[0], inner->locals);
     for (const ast::Expr *condition : clause->operands.drop_front(2))
       visit(condition, Use::Read, inner);
@@ -220,29 +228,86 @@ static std::optional<std::string> readPath(const ast::Expr &argument, const Valu
   return text.empty() || text.starts_with(".") ? std::nullopt : std::optional(text.str());
 }
 
-/// The names that hold data in the modules that have been imported, and in `own` if that is given.
-static std::vector<std::pair<Namespace *, StringRef>> listConstants(Evaluator &evaluator,
-                                                                    Namespace *own) {
-  Namespace &imported =
-      **evaluator.getLibraryModule("_host").find("_imported_modules")->as<Namespace *>();
-  SmallVector<Namespace *> modules(own ? 1 : 0, own);
-  for (StringRef path : imported.getBoundNames())
-    modules.push_back(*imported.getBinding(path).value->as<Namespace *>());
-  std::vector<std::pair<Namespace *, StringRef>> constants;
-  for (Namespace *module : modules)
-    for (StringRef name : module->getBoundNames())
-      if (Value value = *module->getBinding(name).value;
-          !name.starts_with("__") && !value.is<Function>() && !value.is<Builtin>() &&
-          !value.is<Class>() && !value.is<Namespace *>() && !value.is<DeferredImport>())
-        constants.emplace_back(module, name);
-  return constants;
+static Namespace &getImportedModules(Evaluator &evaluator) {
+  return **evaluator.getLibraryModule("_host").find("_imported_modules")->as<Namespace *>();
+}
+
+/// Names in `getReplacedModules`, for unknown code that may reach into any module: one that is
+/// imported by an unknown name may change constants, and `mock.patch` functions too.
+static constexpr StringRef anyImport = "<import>", anyPatch = "<patch>";
+
+static std::vector<StringRef> listConstants(Namespace &module) {
+  std::vector<StringRef> names = module.getBoundNames();
+  llvm::erase_if(names, [&](StringRef name) {
+    Value value = *module.getBinding(name).value;
+    return name.starts_with("__") || value.is<Function>() || value.is<Builtin>() ||
+           value.is<Class>() || value.is<Namespace *>() || value.is<DeferredImport>();
+  });
+  return names;
+}
+
+void Effects::noteLoaded(StringRef path) {
+  // Code that has named an unknown module may have meant this one, and loaded it first.
+  Namespace &module = **getImportedModules(evaluator).getBinding(path).value->as<Namespace *>();
+  for (StringRef mark : {anyImport, anyPatch})
+    if (std::optional<Value> cause = getReplacedModules(evaluator).getBinding(mark).value;
+        cause && cause->getBirth() < module.birth) {
+      doubt = std::make_shared<Error>(*cause->as<Error>());
+      walk([&] {
+        for (StringRef name : listConstants(module))
+          forgetName(module, name);
+        if (mark == anyPatch)
+          forgetNames(module);
+      });
+    }
+  auto entry = waiting.find(path);
+  if (entry == waiting.end())
+    return;
+  auto importers = entry->second.takeVector();
+  for (const auto &[where, cause] : llvm::make_second_range(importers)) {
+    doubt = cause;
+    walk([&] {
+      for (const ast::Stmt *stmt : where->body)
+        visit(*stmt, where);
+    });
+  }
+}
+
+/// The position of the parameter that a function hands straight to `import_module`, if it has one.
+static std::optional<size_t> findImportedParameter(const Function &function) {
+  std::vector<const ast::Stmt *> statements(function.body.begin(), function.body.end());
+  std::vector<const ast::Expr *> pending = {function.expression};
+  while (!statements.empty()) {
+    const ast::Stmt &stmt = *statements.back();
+    statements.pop_back();
+    llvm::append_range(pending, stmt.operands);
+    for (ast::Block block : getBlocks(stmt))
+      llvm::append_range(statements, block);
+  }
+  while (!pending.empty()) {
+    const ast::Expr *expr = pending.back();
+    pending.pop_back();
+    if (!expr)
+      continue;
+    if (expr->kind == ExprKind::Call && expr->operands.size() > 1 && isImport(getFinalName(*expr)))
+      for (auto [index, parameter] : llvm::enumerate(function.parameters))
+        if ((*expr)[1].kind == ExprKind::Name && (*expr)[1].text == parameter.name)
+          return index;
+    llvm::append_range(pending, expr->operands);
+  }
+  return std::nullopt;
 }
 
 /// The calls that reach names or attributes without spelling them. Returns whether that is all.
 bool Effects::visitReflection(const ast::Expr &call, StringRef callee, const Where &where) {
   size_t count = call.operands.size() - 1;
   if (count > 0 && (isImport(callee) || isPatch(call))) {
-    std::optional<std::string> path = readPath(call[1], resolve(call[1], where));
+    Values targets = resolve(call[1], where);
+    std::optional<std::string> path = readPath(call[1], targets);
+    // `patch.dict` and `patch.multiple` also take the object itself.
+    bool isObject = !targets.empty() && llvm::none_of(targets, [](const Value &target) {
+      return target.is<Error>() || target.is<std::string>();
+    });
     auto import = [&](StringRef name) {
       ast::Stmt stmt;
       stmt.kind = StmtKind::Import;
@@ -254,11 +319,20 @@ bool Effects::visitReflection(const ast::Expr &call, StringRef callee, const Whe
       forgetAttribute(import(owner), name);
     } else if (path) {
       queue.emplace_back(import(*path), isImport(callee) ? Use::Read : Use::Any);
-    } else if (where->isRun && !where->function && !outlined.contains(getModule(*where->scope)) &&
-               (isImport(callee) || callee == "patch")) {
-      for (auto [module, name] :
-           listConstants(evaluator, isImport(callee) ? nullptr : getModule(*where->scope)))
-        forgetName(*module, name);
+    } else if (where->isRun && !outlined.contains(getModule(*where->scope)) &&
+               (isImport(callee) ? !where->function : !isObject)) {
+      Namespace &imported = getImportedModules(evaluator);
+      SmallVector<Namespace *> modules(isImport(callee) ? 0 : 1, &evaluator.getMainModule());
+      for (StringRef file : imported.getBoundNames())
+        modules.push_back(*imported.getBinding(file).value->as<Namespace *>());
+      for (Namespace *module : modules) {
+        if (!isImport(callee))
+          forgetNames(*module);
+        else if (module != getModule(*where->scope))
+          for (StringRef name : listConstants(*module))
+            forgetName(*module, name);
+      }
+      forgetName(getReplacedModules(evaluator), isImport(callee) ? anyImport : anyPatch);
     }
     return false;
   }
@@ -306,6 +380,17 @@ void Effects::visitCall(const ast::Expr &call, const Where &where) {
     if (where->isRun && callee.is<Function>() && called.insert(callee.getAddress()).second)
       exposedFunctions.erase(callee.getAddress());
     queue.emplace_back(callee, Use::Parts);
+    // `load(name)` counts as the `import_module(name)` in it.
+    if (where->isRun && !where->function && callee.is<Function>() && !isBuiltIn(callee))
+      if (std::optional<size_t> position = findImportedParameter(*callee.as<Function>());
+          position && *position + 1 < call.operands.size()) {
+        const ast::Expr *argument = call.operands[*position + 1];
+        const ast::Expr *operands[] = {
+            &call[0], argument->kind == ExprKind::Keyword ? &(*argument)[0] : argument};
+        ast::Expr direct = call;
+        direct.operands = operands;
+        visitReflection(direct, "import_module", where);
+      }
   }
 
   bool isOwn = callees.size() == 1 &&
@@ -355,8 +440,13 @@ void Effects::visitTarget(const ast::Expr *target, const Where &where) {
   else if (text == "cls" || text.contains("__class__") || text.starts_with("type(") ||
            (text == where->self && text != "self"))
     classChangers.insert(where->function);
-  if (text == "sys.modules" && target->operands.back()->kind == ExprKind::String)
-    return forgetName(getReplacedModules(evaluator), (*target)[1].text);
+  if (text == "sys.modules" && target->kind == ExprKind::Subscript) {
+    const ast::Expr &key = (*target)[1];
+    if (std::optional<std::string> path = readPath(key, resolve(key, where)))
+      return forgetName(getReplacedModules(evaluator), *path);
+    if (where->isRun && !where->function && !outlined.contains(getModule(*where->scope)))
+      forgetName(getReplacedModules(evaluator), anyImport);
+  }
   // `globals()["N"] = ...` changes one name.
   if (Namespace *module = getModule(*where->scope);
       module && text == "globals()" && (*target).operands.back()->kind == ExprKind::String)

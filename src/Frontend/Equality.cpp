@@ -1,6 +1,7 @@
 // When two values are equal, and the dict, whose keys depend on that.
 
 #include "LaunchValue.h"
+#include "SpecialMethods.h"
 #include "Walk.h"
 
 namespace tritonc::frontend {
@@ -11,6 +12,8 @@ static std::string getKey(const Value &key, Walk &walk) {
   auto getPart = [&](const Value &part) {
     return walk.descend([&] { return getKey(part, walk); });
   };
+  if (hasUserMethod(key, "__eq__"))
+    throwError(Error::Kind::NeedsHost, "this cannot be evaluated at compile time");
   if (key.getWrapped() && key.getWrapped()->isNone())
     return getPart(Value());
   if (const EnumMember *member = key.getMember(); member && member->isPlain)
@@ -95,6 +98,10 @@ void Dict::set(const Value &key, Value value) {
   items[position->second].second = std::move(value);
 }
 
+static bool areEqualNumbers(const Value &a, const Value &b) {
+  return foldComparison(ast::Operator::Le, a, b) && foldComparison(ast::Operator::Ge, a, b);
+}
+
 static bool areEqualLeaves(const Value &a, const Value &b) {
   if (auto *text = a.as<std::string>())
     return spendCharacters(text->size()), *text == *b.as<std::string>();
@@ -113,10 +120,8 @@ static bool areEqualLeaves(const Value &a, const Value &b) {
 
 /// Python's `==`, where it is not a matter of comparing part by part.
 static std::optional<bool> compareObjects(const Value &a, const Value &b) {
-  for (auto [self, other] : {std::pair(&a, &b), std::pair(&b, &a)})
-    if (std::optional<Value> answer = callSpecial(*self, "__eq__", *other))
-      if (!answer->is<Class>())
-        return isTrue(*answer);
+  if (std::optional<Value> answer = callBinaryMethod(ast::Operator::Eq, a, b))
+    return isTrue(*answer);
   const EnumMember *first = a.getMember();
   const EnumMember *second = b.getMember();
   if ((first && first->isPlain) || (second && second->isPlain))
@@ -148,6 +153,9 @@ static std::optional<bool> compareObjects(const Value &a, const Value &b) {
 
 static bool compare(const Value &a, const Value &b, bool isStrict, Walk &walk) {
   auto compareParts = [&](const Value &x, const Value &y) {
+    // Containers take an object to equal itself, whatever it says.
+    if (x.getAddress() == y.getAddress() && (x.is<Record>() || x.is<double>()))
+      return true;
     return walk.descend([&] { return compare(x, y, isStrict, walk); });
   };
   if (auto same = compareAtLaunch(isStrict ? ast::Operator::Is : ast::Operator::Eq, a, b))
@@ -161,7 +169,8 @@ static bool compare(const Value &a, const Value &b, bool isStrict, Walk &walk) {
   if (isStrict && a.is<double>() && b.is<double>())
     return std::bit_cast<uint64_t>(*a.as<double>()) == std::bit_cast<uint64_t>(*b.as<double>());
   if (isNumber(a) && isNumber(b) && (!isStrict || a.hasTypeOf(b)))
-    return foldComparison(ast::Operator::Le, a, b) && foldComparison(ast::Operator::Ge, a, b);
+    return areEqualNumbers(a.getMember() ? a.getMember()->value : a,
+                           b.getMember() ? b.getMember()->value : b);
   if (!a.hasTypeOf(b))
     return false;
   if (auto *dict = a.as<Dict>())

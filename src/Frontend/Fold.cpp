@@ -2,6 +2,7 @@
 // integers do not wrap.
 
 #include "LaunchValue.h"
+#include "SpecialMethods.h"
 
 #include "llvm/Support/Regex.h"
 
@@ -243,12 +244,6 @@ static std::partial_ordering order(Operator op, const Value &left, const Value &
         makeInteger(llvm::APIntOps::RoundDoubleToAPInt(*asDouble(left), bitsOfLargestDouble));
     return left.is<double>() ? order(op, whole, right) : order(op, left, whole);
   }
-  if (std::optional<Value> isLess = callSpecial(left, "__lt__", right)) {
-    if (isTrue(*isLess))
-      return std::partial_ordering::less;
-    if (op == Operator::Lt)
-      return std::partial_ordering::unordered;
-  }
   if (isSet(left) && isSet(right)) {
     bool hasOwn = isTrue(foldSets(Operator::Sub, left, right));
     bool lacks = isTrue(foldSets(Operator::Sub, right, left));
@@ -260,9 +255,14 @@ static std::partial_ordering order(Operator op, const Value &left, const Value &
     rejectOperands(op, left, right);
   Values a = iterate(left);
   Values b = iterate(right);
-  for (auto [x, y] : llvm::zip(a, b))
-    if (!areEqual(x, y))
-      return order(op, x, y);
+  for (auto [x, y] : llvm::zip(a, b)) {
+    if (x.getAddress() == y.getAddress() || areEqual(x, y))
+      continue;
+    // Only `op` may be asked of the items, so this is an order that gives the same answer.
+    if (!foldComparison(op, x, y))
+      return std::partial_ordering::unordered;
+    return op <= Operator::Le ? std::partial_ordering::less : std::partial_ordering::greater;
+  }
   return a.size() <=> b.size();
 }
 
@@ -279,13 +279,15 @@ static bool contains(const Value &container, const Value &item) {
   while (std::optional<Value> other = advance(iterator)) {
     rejectUnknown(*other);
     if ((other->getAddress() == item.getAddress() && !item.is<Tensor>()) ||
-        foldComparison(Operator::Eq, item, *other))
+        foldComparison(Operator::Eq, *other, item))
       return true;
   }
   return false;
 }
 
 bool foldComparison(Operator op, const Value &left, const Value &right) {
+  if (std::optional<Value> result = callBinaryMethod(op, left, right))
+    return isTrue(*result);
   if (std::optional<Value> result = compareAtLaunch(op, left, right))
     return isTrue(*result);
   switch (op) {
@@ -302,6 +304,9 @@ bool foldComparison(Operator op, const Value &left, const Value &right) {
     }
     return areEqual(left, right);
   case Operator::Ne:
+    // A subclass of a tuple or a number that has only `__eq__` keeps the `__ne__` of its base.
+    if (hasUserMethod(left, "__eq__") || hasUserMethod(right, "__eq__"))
+      throwError(Error::Kind::NeedsHost, "this cannot be evaluated at compile time");
     return !foldComparison(Operator::Eq, left, right);
   case Operator::Lt:
     return order(op, left, right) < 0;

@@ -197,9 +197,9 @@ Namespace *Evaluator::loadModule(StringRef directory, StringRef name, std::strin
     if (isPeeking)
       return &outlineFile(**text, qualifiedName, submodules);
     module = &loadFile(**text, qualifiedName, submodules);
-    runModule(*module, place.canonical);
     (*getLibraryModule("_host").find("_imported_modules")->as<Namespace *>())
         ->define(place.canonical, Value::of(module));
+    runModule(*module, place.canonical);
     effects.noteLoaded(place.canonical);
     return module;
   }
@@ -209,6 +209,8 @@ Namespace *Evaluator::loadModule(StringRef directory, StringRef name, std::strin
 std::optional<Value> Evaluator::findSubmodule(Namespace &package, StringRef name) {
   StringRef directory = package.getSource().directory;
   std::string qualified = (package.getName() + "." + name).str();
+  if (!directory.empty() && !findLoadedModule(qualified))
+    rejectUnknown(getReplacedModules(*this).getBinding(qualified).value.value_or(Value()));
   if (Namespace *loaded = findLoadedModule(qualified);
       loaded && !directory.empty() && findLoadedModule(package.getName()) == &package &&
       loaded != modules.lookup("__main__"))

@@ -100,7 +100,7 @@ std::optional<Instance> Program::instantiate(const Kernel &kernel, llvm::ArrayRe
                                              mlir::MLIRContext &context,
                                              DiagnosticEngine &diagnostics) {
   context.loadDialect<tile::TileDialect>();
-  DiagnosticEngine own;
+  std::optional<DiagnosticEngine> own(std::in_place);
   Instance instance;
   const Impl::Launched *launched = impl->findLaunched(kernel);
   auto task = [&](Evaluator &evaluator) {
@@ -117,18 +117,37 @@ std::optional<Instance> Program::instantiate(const Kernel &kernel, llvm::ArrayRe
     options.debug |=
         isTrue(getJitOption(evaluator, function, "debug")) || (launched && launched->debug);
     TileBuilder builder(context, [&] { return evaluator.getLocation(context); });
-    evaluator.begin(own, &options, &builder);
+    evaluator.begin(*own, &options, &builder);
     Values runtime =
         createFunction(builder, instance, options.symbol.empty() ? kernel.name : options.symbol);
     evaluator.emitKernel(callee, bindArguments(evaluator, function, bindings, runtime));
     builder.create<mlir::func::ReturnOp>();
-    if (!own.hasErrors())
+    if (!own->hasErrors())
       verify(*instance.module);
-    impl->hasCompiled |= !own.hasErrors();
+    impl->hasCompiled |= !own->hasErrors();
   };
-  impl->run(&requested, own, kernel.range, task, /*isForHost=*/launched != nullptr);
-  diagnostics.append(own);
-  return own.hasErrors() ? std::nullopt : std::optional(std::move(instance));
+  // The modules have run once with no target. They run again for this one only if they asked for
+  // it.
+  auto isTargetNeeded = [&] {
+    bool wasAsked = true;
+    impl->run(nullptr, *own, kernel.range, [&](Evaluator &evaluator) {
+      Value questions = *evaluator.getLibraryModule("_host").find("_questions");
+      wasAsked = (*questions.as<Namespace *>())->find("target").has_value();
+    });
+    return wasAsked;
+  };
+  bool isDone = false;
+  if (!launched && !isTargetNeeded()) {
+    impl->run(nullptr, *own, kernel.range, task);
+    isDone = !isTargetNeeded();
+  }
+  if (!isDone) {
+    own.emplace();
+    instance = {};
+    impl->run(&requested, *own, kernel.range, task, /*isForHost=*/launched != nullptr);
+  }
+  diagnostics.append(*own);
+  return own->hasErrors() ? std::nullopt : std::optional(std::move(instance));
 }
 
 } // namespace tritonc

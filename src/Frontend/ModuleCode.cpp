@@ -6,6 +6,7 @@
 
 #include "Evaluator.h"
 #include "Host/HostPath.h"
+#include "Sketches.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -137,12 +138,18 @@ private:
   void giveUp(const ast::Stmt &stmt, const Error &cause, bool mayRaise = false) {
     Error error = keep(cause);
     error.aliases = nullptr;
-    if (stmt.kind == StmtKind::Assign && stmt.operands.size() == 2 &&
-        stmt[0].kind == ast::Expr::Kind::Name && stmt[1].kind == ast::Expr::Kind::IfElse)
-      error.aliases =
-          std::make_shared<Values>(evaluator.effects.assumePicked(stmt[1], scope, cause));
+    bool isSimple = stmt.kind == StmtKind::Assign && stmt.operands.size() == 2 &&
+                    stmt[0].kind == ast::Expr::Kind::Name;
+    Values candidates;
+    if (isSimple && stmt[1].kind == ast::Expr::Kind::IfElse)
+      candidates = evaluator.effects.assumePicked(stmt[1], scope, cause);
     else
       evaluator.effects.assumeRun(stmt, scope, cause);
+    if (isSimple &&
+        llvm::is_contained({ast::Expr::Kind::IfElse, ast::Expr::Kind::Dict}, stmt[1].kind)) {
+      addSketches(stmt[1], Value::of(error), candidates);
+      error.aliases = std::make_shared<Values>(std::move(candidates));
+    }
     bool isAlias = stmt.kind == StmtKind::Assign && stmt.operands.back()->height <= 3 &&
                    stmt.operands.back()->kind != ast::Expr::Kind::Call;
     if (!isAlias && stmt.kind != StmtKind::Function)

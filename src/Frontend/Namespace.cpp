@@ -71,8 +71,16 @@ SmallVector<const ast::Expr *> getTargets(const ast::Stmt &stmt) {
 }
 
 void forEachBoundName(const ast::Stmt &stmt, NameVisitor visit) {
-  if (isDefinition(stmt))
+  if (isDefinition(stmt)) {
+    for (const ast::Expr *part :
+         llvm::concat<const ast::Expr *const>(stmt.decorators, stmt.operands))
+      visitNamedExpressions(part, visit);
+    for (const ast::Parameter &parameter : stmt.parameters) {
+      visitNamedExpressions(parameter.annotation, visit);
+      visitNamedExpressions(parameter.defaultValue, visit);
+    }
     return visit(stmt.name);
+  }
   for (const ast::Expr *target : getTargets(stmt))
     visitTarget(target, visit);
   for (const ast::Expr *operand : stmt.operands)

@@ -3,68 +3,15 @@
 
 #include "Evaluator.h"
 #include "LaunchValue.h"
+#include "SpecialMethods.h"
 
 namespace tritonc::frontend {
 
 using ast::Operator;
 
-std::optional<Value> Evaluator::callOperatorMethod(Operator op, const Value &left,
-                                                   const Value &right) {
-  static constexpr struct {
-    Operator op;
-    StringRef method, reflected;
-  } methods[] = {{Operator::Add, "__add__", "__radd__"},
-                 {Operator::Sub, "__sub__", "__rsub__"},
-                 {Operator::Mul, "__mul__", "__rmul__"},
-                 {Operator::MatMul, "__matmul__", "__rmatmul__"},
-                 {Operator::Div, "__truediv__", "__rtruediv__"},
-                 {Operator::FloorDiv, "__floordiv__", "__rfloordiv__"},
-                 {Operator::Mod, "__mod__", "__rmod__"},
-                 {Operator::Pow, "__pow__", "__rpow__"},
-                 {Operator::Shl, "__lshift__", "__rlshift__"},
-                 {Operator::Shr, "__rshift__", "__rrshift__"},
-                 {Operator::BitAnd, "__and__", "__rand__"},
-                 {Operator::BitOr, "__or__", "__ror__"},
-                 {Operator::BitXor, "__xor__", "__rxor__"},
-                 {Operator::Eq, "__eq__", "__eq__"},
-                 {Operator::Ne, "__ne__", "__ne__"},
-                 {Operator::Lt, "__lt__", "__gt__"},
-                 {Operator::Le, "__le__", "__ge__"},
-                 {Operator::Gt, "__gt__", "__lt__"},
-                 {Operator::Ge, "__ge__", "__le__"}};
-  const auto *entry = llvm::find_if(methods, [&](const auto &each) { return each.op == op; });
-  if (entry == std::end(methods))
-    return std::nullopt;
-  auto isAnswer = [&](const std::optional<Value> &result) {
-    return result && !(result->is<Class>() && result->as<Class>()->name == "NotImplemented");
-  };
-  // A subclass that has a method of its own gets the first word.
-  auto findReflected = [&](const Value &operand) {
-    return findInClass(getClass(operand), entry->reflected).value_or(Value()).getAddress();
-  };
-  if (left.is<Record>() && isSubclass(getClass(right), getClass(left)) &&
-      findReflected(left) != findReflected(right))
-    if (std::optional<Value> result = callSpecial(right, entry->reflected, left); isAnswer(result))
-      return result;
-  if (std::optional<Value> result = callSpecial(left, entry->method, right); isAnswer(result))
-    return result;
-  if (std::optional<Value> result = callSpecial(right, entry->reflected, left); isAnswer(result))
-    return result;
-  return std::nullopt;
-}
-
 Value Evaluator::applyInPlace(Operator op, const Value &left, const Value &right) {
-  static constexpr std::pair<Operator, StringRef> methods[] = {
-      {Operator::Add, "__iadd__"},      {Operator::Sub, "__isub__"},
-      {Operator::Mul, "__imul__"},      {Operator::Div, "__itruediv__"},
-      {Operator::Mod, "__imod__"},      {Operator::FloorDiv, "__ifloordiv__"},
-      {Operator::Pow, "__ipow__"},      {Operator::Shl, "__ilshift__"},
-      {Operator::Shr, "__irshift__"},   {Operator::BitAnd, "__iand__"},
-      {Operator::BitOr, "__ior__"},     {Operator::BitXor, "__ixor__"},
-      {Operator::MatMul, "__imatmul__"}};
-  for (auto [each, method] : methods)
-    if (std::optional<Value> result = each == op ? callSpecial(left, method, right) : std::nullopt)
-      return *result;
+  if (std::optional<Value> result = callInPlaceMethod(op, left, right))
+    return *result;
   auto *sequence = left.as<Sequence>();
   if (left.is<Dict>() && op == Operator::BitOr) {
     callWith(getAttribute(left, "update"), right);
@@ -86,20 +33,18 @@ Value Evaluator::applyInPlace(Operator op, const Value &left, const Value &right
 Value Evaluator::applyUnary(Operator op, const Value &operand) {
   if (auto *tensor = operand.as<Tensor>())
     return makeTensor(getBuilder().unary(op, *tensor));
-  if (op == Operator::Invert)
-    if (std::optional<Value> result = callSpecial(operand, "__invert__"))
-      return *result;
-  if (operand.is<Record>() && op != Operator::Not) {
-    StringRef method = op == Operator::Minus  ? "__neg__"
-                       : op == Operator::Plus ? "__pos__"
-                                              : "__invert__";
-    return call(getAttribute(operand, method), {});
-  }
-  return foldUnary(op, operand);
+  if (op == Operator::Not)
+    return foldUnary(op, operand);
+  StringRef method = op == Operator::Minus  ? "__neg__"
+                     : op == Operator::Plus ? "__pos__"
+                                            : "__invert__";
+  if (std::optional<Value> result = callSpecial(operand, method))
+    return *result;
+  return operand.is<Record>() ? call(getAttribute(operand, method), {}) : foldUnary(op, operand);
 }
 
 Value Evaluator::applyBinary(Operator op, const Value &left, const Value &right) {
-  if (std::optional<Value> result = callOperatorMethod(op, left, right))
+  if (std::optional<Value> result = callBinaryMethod(op, left, right))
     return *result;
   if (op == Operator::Mod && left.is<std::string>())
     return callWith(getAttribute(left, "_interpolate"), right);
@@ -161,7 +106,7 @@ static bool areSame(const Value &a, const Value &b) {
 }
 
 Value Evaluator::applyComparison(Operator op, const Value &left, const Value &right) {
-  if (std::optional<Value> result = callOperatorMethod(op, left, right))
+  if (std::optional<Value> result = callBinaryMethod(op, left, right))
     return *result;
   if (std::optional<Value> result = compareAtLaunch(op, left, right))
     return *result;
@@ -226,6 +171,10 @@ Value Evaluator::applySubscript(const Value &container, const Value &index) {
     return callWith(getAttribute(container, "__getitem__"), index);
   if (std::optional<Value> item = callSpecial(container, "__getitem__", index))
     return *item;
+  if (container.is<Class>())
+    if (std::optional<Value> method = findMember(container, "__class_getitem__", {}))
+      return method->is<BoundMethod>() ? callWith(*method, index)
+                                       : callWith(unwrap(*method), {container, index});
   return foldSubscript(container, index);
 }
 

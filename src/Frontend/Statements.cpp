@@ -1,5 +1,6 @@
 // Statements, as far as they run at compile time. ControlFlow.cpp has the rest.
 
+#include "Annotations.h"
 #include "Evaluator.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -56,20 +57,6 @@ const ast::Stmt *Evaluator::enterHandler(const ast::Stmt &stmt, const Error &err
   return nullptr;
 }
 
-/// Annotations are not evaluated, so what a call in one may change becomes unknown.
-static void passOver(const ast::Expr *annotation, Effects &effects,
-                     const std::shared_ptr<Scope> &scope) {
-  if (!annotation)
-    return;
-  if (annotation->kind == ExprKind::Call)
-    return effects.assumeRun(*annotation, scope,
-                             makeError(Error::Kind::NeedsHost,
-                                       "this cannot be evaluated at compile time",
-                                       annotation->range));
-  for (const ast::Expr *operand : annotation->operands)
-    passOver(operand, effects, scope);
-}
-
 Flow Evaluator::execute(const ast::Stmt &stmt) {
   DepthGuard guard(*this);
   frame->position = stmt.range;
@@ -87,8 +74,8 @@ Flow Evaluator::execute(const ast::Stmt &stmt) {
   case Kind::Assign:
   case Kind::AnnAssign:
     executeAssignment(stmt);
-    if (stmt.kind == Kind::AnnAssign && frame->scope->space && isPlainPython())
-      passOver(&stmt[1], effects, frame->scope);
+    if (stmt.kind == Kind::AnnAssign && isPlainPython())
+      evaluateNow(findActiveAnnotations(*this, *frame->scope, stmt));
     break;
   case Kind::AugAssign:
     executeAugmented(stmt);
@@ -138,9 +125,6 @@ Flow Evaluator::execute(const ast::Stmt &stmt) {
   case Kind::Try:
     return executeTry(stmt);
   case Kind::Function:
-    if (isImporting() && isPlainPython())
-      for (const ast::Parameter &parameter : stmt.parameters)
-        passOver(parameter.annotation, effects, frame->scope);
     setVariable(stmt.name, defineFunction(stmt));
     break;
   case Kind::Class:
@@ -191,12 +175,7 @@ Flow Evaluator::executeBlock(ast::Block block, bool endsFunction) {
 bool Evaluator::skipLogging(const ast::Expr &call) {
   static constexpr StringRef loggers[] = {"warn",      "warning", "warning_once", "info",
                                           "info_once", "debug",   "debug_once",   "error"};
-  auto isDotted = [](const ast::Expr *expr) {
-    while (expr->kind == ExprKind::Attribute)
-      expr = &(*expr)[0];
-    return expr->kind == ExprKind::Name;
-  };
-  if (!llvm::is_contained(loggers, getFinalName(call)) || !isDotted(&call[0]))
+  if (!llvm::is_contained(loggers, getFinalName(call)) || !isDottedName(call[0]))
     return false;
   Value callee = attempt(frame->scope, call.range, [&] { return evaluate(call[0]); });
   if (callee.is<Error>())
@@ -427,6 +406,8 @@ void Evaluator::executeAssignment(const ast::Stmt &stmt) {
   if (!stmt.operands.back()) {
     if (isConstexpr)
       frame->declaredConstexpr.push_back(stmt[0].text);
+    else if (isPlainPython())
+      evaluateNow(stmt[0].operands);
     return;
   }
   Value value = evaluate(*stmt.operands.back());

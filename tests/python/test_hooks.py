@@ -177,6 +177,12 @@ def test_decorators_count_however_they_are_spelled(tritonc: Tritonc, before: str
         ("def heuristics(values): return host.wrap(values)\n@heuristics({'BLOCK': len})", "may change its arguments"),
         ("MORE = dict(prune_configs_by=PRUNE) if host.yes else {}\n@triton.autotune(CONFIGS, [], **MORE)", "-D MORE="),
         ("@triton.autotune(CONFIGS, [], **host.options())", "decides which configs are right"),
+        ("from host import MORE\n@triton.autotune(CONFIGS, [], **MORE)", "decides which configs are right"),
+        ("MORE = host.options()\n@triton.autotune(CONFIGS, [], **MORE)", "-D MORE="),
+        ("MORE = {host.key: 1} if host.yes else {}\n@triton.autotune(CONFIGS, [], **MORE)", "-D MORE="),
+        ("MORE = {'rep': host.n}\nMORE['prune_configs_by'] = PRUNE\n@triton.autotune(CONFIGS, [], **MORE)", "decides"),
+        ("MORE = {'rep': host.n}\nhost.add(MORE)\n@triton.autotune(CONFIGS, [], **MORE)", "-D MORE="),
+        ("MORE = {'prune_configs_by': host.f}\n@triton.autotune(CONFIGS, [], **MORE)", "decides which configs"),
     ],
 )
 def test_what_the_host_does_to_a_decorator_is_not_guessed(tritonc: Tritonc, before: str, message: str) -> None:
@@ -184,8 +190,16 @@ def test_what_the_host_does_to_a_decorator_is_not_guessed(tritonc: Tritonc, befo
     assert message in tritonc("k.py", "-t", "cpu", status=1)
 
 
-def test_unknown_options_without_a_hook_do_no_harm(tritonc: Tritonc) -> None:
-    before = "from host import CACHE\n@triton.autotune(CONFIGS, [], **CACHE)"
+@pytest.mark.parametrize(
+    "options",
+    [
+        "CACHE = {'cache_results': True} if host.yes else {}",
+        "CACHE = {'cache_results': host.yes}\nif host.yes: CACHE['do_bench'] = host.bench()",
+        "if host.yes: CACHE = dict(cache_results=True)\nelse: CACHE = {}",
+    ],
+)
+def test_unknown_options_without_a_hook_do_no_harm(tritonc: Tritonc, options: str) -> None:
+    before = f"import host\n{options}\n@triton.autotune(CONFIGS, [], **CACHE)"
     write_project(SPELLED.format(fits=FITS, before=before, after=""), {"k": {"grid": 1}})
     assert blocks(CpuLibrary(tritonc), [16]) == [16]
 

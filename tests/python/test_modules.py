@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -80,6 +81,38 @@ V = []|for k in ([1], {1}, (1, {}), (1,), frozenset([1])):| try: V.append(len({k
 try: V = {}.get([1], 1)|except TypeError: V = 2
 def autotune(n): return lambda f: n|V = autotune(3)(len)
 def f(x):| y = [x,|0, '''|#''', f'{")"}']  # (|# ]| return y \\|+ [1]|V = len(f(2))
+\u00b5 = 1; \u03bc = 2; \ufb01t = 3; fit += 1; \uff2e = 5; V = \u00b5, \ufb01t, N, \uff4cen('ab')
+class C: e\u0301 = 1|def f(\u00b5): return \u03bc|C.\u00e9 = 2; V = C.e\u0301, f(\u03bc=3), hasattr(C, 'e\u0301')
+V = []|x: V.append(1) = 1|def f(x: V.append(2), *y: V.append(3)) -> V.append(4): z: V.append(5) = 1|f(1)
+from __future__ import annotations|V = []|x: V.append(1) = 1|def f(x: V.append(2)) -> V.append(3): pass
+V = 1|x: (V := V + 1) = 0|def f() -> (V := V * 3): pass
+import collections|D = collections.defaultdict(int)|def f(x: D['a']) -> D['b']: pass|V = list(D)
+V = []|class C:| def __class_getitem__(cls, x): V.append(x)|def f(x: C[1]): pass|y: C[2]
+V = []|class C:| @property| def p(self): V.append(1)|c = C()|def f() -> c.p: pass|c.p.x: int
+try:| def f(x: Missing): pass| V = 1|except NameError: V = 2
+import typing|L = [1]|class C:| def f(self): L.append(2)|def g(c: typing.Optional[C]) -> C.f: pass|V = L
+class A:| def __eq__(self, other): return True|a = A()|\
+V = a != None, None != a, None in [a], a in [None], [a] != [None], (a,).count(None), [None].index(a)
+class A:| def __eq__(self, other): return True|class B:| def __ne__(self, other): return 5|V = A() != B(), B() != A()
+L = []|class A:| def __eq__(self, other): L.append(1); return NotImplemented|a = A()|V = a == a, a != a, a != 1, L
+class A:| def __eq__(self, other): return False|a, x = A(), float('nan')|V = [a] == [a], a in [a], (x,) == (x,), a != a
+class A:| def __eq__(self, other): return type(self).__name__|class B(A): pass|V = A() == B(), B() == A()
+class A:| def __lt__(self, other): return True| def __le__(self, other): return False|V = [A()] <= [A()], [A()] > [A()]
+class A:| def __init__(self, n): self.n = n| def __lt__(self, other): return NotImplemented|\
+ def __gt__(self, other): return self.n > other.n|V = [a.n for a in sorted([A(1), A(3), A(2)])]
+class A:| def __init__(self, n): self.n = n| def __eq__(self, other): return True|\
+ def __lt__(self, other): return self.n < other.n|V = min([3, 1, 2], key=A)
+class A:| def __iadd__(self, other): return NotImplemented| def __add__(self, other): return 2|V = A(); V += 1
+class A:| def __rmod__(self, other): return 1| def __str__(self): return 'a'|V = '%s' % A(), 2 % A()
+import enum|class E(enum.IntEnum):| A = 1| def __neg__(self): return 7| def __abs__(self): return 8|\
+ def __floor__(self): return 9|import math|V = -E.A, abs(E.A), math.floor(E.A), math.ceil(E.A)
+class A:| def __iter__(self): return iter([1, 2])| def __reversed__(self): return iter([7])|\
+ def __round__(self, n=0): return n| def __rdivmod__(self, x): return x| def __pow__(self, x, m=None): return m|\
+V = list(reversed(A())), round(A(), 2), round(A()), divmod(3, A()), pow(A(), 2, 5)
+class D:| def __get__(self, o, t): return vars(o)['x'] + 1| def __set__(self, o, x): vars(o)['x'] = x|\
+ def __delete__(self, o): vars(o)['x'] = 10|class C: x = D()|c = C(); c.x = 1; V = [c.x]; del c.x; V += [c.x]
+class C:| @property| def x(self): return self.y.z| y = None| def __getattr__(self, name): return name|V = C().x
+import importlib, shared|def load(name): importlib.import_module(name)|try: load('host')|finally: V = shared.N
 """
 
 # Each depends on the module `host`, which tritonc does not see, or on something else that only CPython knows.
@@ -117,8 +150,20 @@ import shared, unittest.mock|with unittest.mock.patch.multiple('shared', N=2): V
 V = 1|from unittest import mock|mock.patch(f'{__name__}.V', 2).start()
 import importlib, shared|importlib.import_module(host.same('patch'))|V = shared.N
 import importlib, shared|for i in range(host.seven): importlib.import_module('patch')|V = shared.N
-V = []|x: V.append(1) = 1
-V = []|def f(x: V.append(1)): pass
+import importlib|importlib.import_module(host.same('patch'))|import shared|V = shared.N
+import importlib, shared|def load(name): importlib.import_module(name)|load(host.same('patch'))|V = shared.N
+from unittest import mock|mock.patch(host.same('shared.N'), 2).start()|from shared import N as V
+from unittest import mock|mock.patch(host.same('shared.get'), list).start()|import shared|V = shared.get()
+from unittest import mock|def f(): mock.patch(host.same('shared.N'), 2).start()|f()|import shared|V = shared.N
+import sys, types|sys.modules[host.same('shared')] = types.SimpleNamespace(N=5)|import shared|V = shared.N
+import sys, types|sys.modules['package.part'] = types.SimpleNamespace(apply=5)|from package.part import apply as V
+V = []|def f() -> host.poke(V): pass
+V = 1|def f(x=(V := host.seven)): pass
+V = []|if host.yes:| for i in range(host.seven): x: V.append(1) = 1
+V = []|for i in range(host.seven):| def f() -> V.append(1): pass
+V = []|class C:| def __class_getitem__(cls, x): V.append(x)|C[host.seven]
+import dataclasses|@dataclasses.dataclass(frozen=True)|class A: n: int|\
+class B(A):| def __eq__(self, other): return True| def __hash__(self): return 0|V = len({B(1), B(2)})
 def f(x=1): return x|f.__defaults__ = (2,)|V = f()
 """
 
@@ -135,7 +180,7 @@ def write_files(code: str) -> None:
     Path("package/other.py").touch()
     Path("package/part.py").write_text("def apply():\n    import patch\napply()\n")
     Path("site/host.py").write_text(HOST + "import logging\nlog = logging.getLogger()\n")
-    Path("case.py").write_text(code.replace("|", "\n") + "\nTEXT = repr(V)\n")
+    Path("case.py").write_text(code.replace("|", "\n") + "\nTEXT = repr(V)\n", encoding="utf-8")
     Path("k.py").write_text("from case import TEXT\n@triton.jit\ndef k():\n    tl.static_print(TEXT)\n")
 
 
@@ -222,11 +267,44 @@ def test_any_line_ending_will_do(tritonc: Tritonc, ending: str) -> None:
     assert "note: 2" in tritonc(*RUN)
 
 
+def test_a_name_in_another_encoding_is_refused(tritonc: Tritonc) -> None:
+    Path("lib.py").write_text("# coding: latin-1\ncaf\u00e9 = 1\n", encoding="latin-1")
+    message = subprocess.run([tritonc.path, "check", "lib.py"], capture_output=True, check=False).stderr
+    assert b"lib.py:2:1: error: this name is not UTF-8" in message
+
+
 @pytest.mark.parametrize("library", ["def f():| n = 1| n += += 1| return n", "N = 1|f = lambda: N|N += += 1"])
 def test_a_syntax_error_in_an_import_is_not_passed_over(tritonc: Tritonc, library: str) -> None:
     Path("lib.py").write_text(library.replace("|", "\n") + "\n")
     write_kernel("from lib import f", "f()")
     assert re.search(r"lib.py:3:\d+: error: expected an expression", tritonc(*RUN, status=1))
+
+
+def test_an_annotation_gives_the_type_that_it_had_at_the_definition(tritonc: Tritonc) -> None:
+    Path("k.py").write_text(f"""{PRELUDE}import types
+T, S = [tl.int8], types.SimpleNamespace(t=tl.int16)
+@triton.jit
+def k(a: T[0], b: S.t, p: tl.pointer_type(T[0])):
+    tl.static_print(a.dtype, b.dtype, p.dtype)
+T[0] = S.t = tl.int64
+""")
+    assert "note: int8 int16 pointer<int8>" in tritonc("k.py", "-t", "cpu")
+
+
+@pytest.mark.parametrize(
+    ("before", "value"),
+    [
+        ("", "tl.target_info.is_hip()"),
+        ("HIP = tl.target_info.is_hip()", "HIP"),
+        ("import torch", "torch.version.hip is not None"),
+        ("@triton.constexpr_function\ndef late():\n    import lib\n    return lib.HIP", "late()"),
+    ],
+)
+def test_each_target_gets_its_own_answer(tritonc: Tritonc, before: str, value: str) -> None:
+    Path("lib.py").write_text("HIP = tl.target_info.is_hip()\n")
+    write_kernel(before, f"{value}, tl.target_info.current_target().arch")
+    notes = re.findall("note: (.*)", tritonc("k.py", "-t", "sm_80,gfx942"))
+    assert sorted(notes) == ["False 80", "True gfx942"]
 
 
 def test_a_variable_that_is_set_is_not_passed_over(tritonc: Tritonc, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -71,9 +71,14 @@ static Value deviceAssert(Call &call) {
 
 /// The back end, the architecture and the size of a warp.
 static Value describeTarget(Call &call) {
-  const std::optional<InstanceOptions> &target = call.evaluator.getTarget();
-  if (!target)
+  Evaluator &evaluator = call.evaluator;
+  std::optional<InstanceOptions> target =
+      evaluator.isInKernel() ? evaluator.getOptions() : evaluator.getTarget();
+  if (!target) {
+    Value questions = *evaluator.getLibraryModule("_host").find("_questions");
+    (*questions.as<Namespace *>())->define("target", {});
     throwError(Error::Kind::NeedsHost, "this depends on the target");
+  }
   int64_t capability = 0;
   bool isNumeric = !StringRef(target->arch).getAsInteger(10, capability);
   return makeTuple({makeString(target->backend),

@@ -120,6 +120,13 @@ static Value listAnnotations(Call &call) {
   return makeTuple(std::move(pairs));
 }
 
+/// A tuple with what a method such as `__abs__` gives. Empty if the object's class lacks it.
+static Value callOwn(Call &call) {
+  std::optional<Value> result =
+      callSpecial(call["object"], call.string("name"), call.items("arguments"));
+  return makeTuple(result ? Values{*result} : Values());
+}
+
 static Value listFields(Call &call) {
   Values names;
   for (const Class::Field &field : call["type"].as<Class>()->fields)
@@ -219,6 +226,7 @@ ArrayRef<Builtin> getObjectBuiltins() {
       {"_in_any_order", "items", inAnyOrder},
       {"_own_names", "object", listOwnNames},
       {"_own", "object, name", findOwn},
+      {"_special", "object, name, *arguments", callOwn},
       {"_is_known", "items",
        [](Call &call) { return makeBool(!call.items("items")[0].is<Error>()); }},
       {"_is_instance", "object", [](Call &call) { return makeBool(call["object"].is<Record>()); }},
