@@ -271,6 +271,15 @@ void addRunOptions(CLI::App &app, Options &options) {
   section.text("--variant", "LABEL|N", options.run.variant,
                "Which entry point, of those whose guard holds");
   section.number("--seed", options.run.seed, 0, UINT64_MAX, "Picks the emulator's order of warps");
+  section.option("--sanitize", "fp|nan",
+                 "fp: compute floats in an exact algebra; nan: find where a NaN is made",
+                 [&](const std::string &kind) {
+                   if (kind != "fp" && kind != "nan")
+                     reject("--sanitize", "`" + kind + "` is not fp or nan");
+                   if (!options.run.sanitize.empty() && options.run.sanitize != kind)
+                     reject("--sanitize", "fp has no NaNs, so it cannot go with nan");
+                   options.run.sanitize = kind;
+                 });
   section.flag("--report", options.run.report, "Show the variant that runs, and its fast paths");
   addSessionOptions(app, options);
   addStoredOptions(app, options.tune);

@@ -29,6 +29,8 @@ struct RunOptions {
   std::string variant;
   bool report = false;
   uint64_t seed = 0;
+  /// "fp", "nan" or empty.
+  std::string sanitize;
 };
 
 struct Invocation;

@@ -5,6 +5,7 @@
 #include "Build/Targets.h"
 #include "HeaderGen/HeaderGen.h"
 #include "Runtime/Fill.h"
+#include "Sanitize/Sanitizer.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -162,16 +163,25 @@ private:
 bool run(Invocation &invocation) {
   Options &options = invocation.options;
   std::unique_ptr<Device> device;
-  if (!invocation.succeeded(
-          openDevice(options.tune.device,
-                     {invocation.sources, invocation.diagnostics, options.run.seed})
-              .moveInto(device)))
+  DeviceOptions deviceOptions{invocation.sources, invocation.diagnostics, options.run.seed};
+  if (!invocation.succeeded(openDevice(options.tune.device, deviceOptions).moveInto(device)))
     return false;
   const CodeGenerator *generator = findGenerator(device->info.target);
   if (!generator) {
     invocation.diagnostics.error(
         fmt::format("tritonc has no target for {} ({})", device->info.name, device->info.target));
     return false;
+  }
+  std::unique_ptr<CodeGenerator> sanitizing;
+  if (const std::string &kind = options.run.sanitize; !kind.empty()) {
+    if (!invocation.succeeded(
+            sanitize::attach(kind, *generator, device, deviceOptions).moveInto(sanitizing)))
+      return false;
+    generator = sanitizing.get();
+    // The prelude spells a few builtins more plainly for a sanitizer.
+    options.session.program.defines.emplace_back("__sanitize__", "'" + kind + "'");
+    // The cache's keys do not cover the instrumentation.
+    options.session.cacheFolder.clear();
   }
   options.compile.targets = {generator};
 

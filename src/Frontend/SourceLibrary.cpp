@@ -59,7 +59,7 @@ std::optional<StringRef> SourceLibrary::useDefine(StringRef name) {
 std::vector<std::string> SourceLibrary::getUnusedDefines() const {
   std::vector<std::string> names;
   for (const std::string &name : llvm::make_first_range(options.defines))
-    if (!usedDefines.contains(name) && !llvm::is_contained(names, name))
+    if (!usedDefines.contains(name) && !llvm::is_contained(names, name) && name != "__sanitize__")
       names.push_back(name);
   return names;
 }

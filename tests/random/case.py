@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from dtypes import BY_NAME, Array
 
 MARK = "#: "
-RUN_OPTIONS = ("--arg", "--variant", "--seed")
+RUN_OPTIONS = ("--arg", "--variant", "--seed", "--sanitize")
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,16 @@ class Case:
     @property
     def outputs(self) -> list[Buffer]:
         return [buffer for buffer in self.buffers if buffer.is_output]
+
+    def under(self, sanitizer: str | None) -> Case:
+        return replace(self, launch=[*self.launch, f"--sanitize={sanitizer}"]) if sanitizer else self
+
+    def difference(self, buffer: Buffer, got: Array, expected: Array) -> str | None:
+        """In the exact algebra there is no tolerance, and the bits count."""
+        if "--sanitize=fp" in self.launch:
+            buffer = replace(buffer, type=f"u{8 * got.itemsize}", tolerance=0)
+            got, expected = (array.view(f"u{got.itemsize}") for array in (got, expected))
+        return buffer.difference(got, expected)
 
     def text(self) -> str:
         records = [{"launch": self.launch}, {"options": self.options}, *map(asdict, self.buffers)]

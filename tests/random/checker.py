@@ -59,7 +59,7 @@ class Checker:
         for buffer in case.outputs:
             got, expected = (folder / f"{buffer.name}.{role}.npy" for role in ("got", "expected"))
             is_same = got.read_bytes() == expected.read_bytes()
-            if difference := None if is_same else buffer.difference(np.load(got), np.load(expected)):
+            if difference := None if is_same else case.difference(buffer, np.load(got), np.load(expected)):
                 return Failure("mismatch", difference)
             got.unlink()
         return None

@@ -41,6 +41,7 @@ class Generator:
     families: list[str]
     choices: dict[str, list[str]]
     scale: str
+    sanitizer: str | None = None
 
     def family(self, seed: int) -> str:
         return self.families[seed % len(self.families)]
@@ -56,7 +57,7 @@ class Generator:
         for name, values in self.choices.items():
             if draws.chance(f"sets {name}", 0.25):
                 options += ["--choice", f"{name}={draws.pick(name, values)}"]
-        return kernel.finish(options)
+        return kernel.finish(options).under(self.sanitizer)
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--scale", choices=SCALES, help="of tiles and grids; without it, large on a GPU and else medium"
     )
+    parser.add_argument("--sanitize", choices=["fp", "nan"], help="for every run; fp asks for equal bits")
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1, metavar="N", help="kernels run at once")
     parser.add_argument("--failures", type=Path, default="fuzz-failures", metavar="DIR", help="gets failing cases")
     parser.add_argument("--shrink", type=int, default=150, metavar="N", help="attempts to simplify a failure")
@@ -156,7 +158,7 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"{options.tritonc} is not an executable")
     options.tritonc = os.path.abspath(tritonc)
     try:
-        options.saved = [Case.parse(path.read_text()) for path in options.cases]
+        options.saved = [Case.parse(path.read_text()).under(options.sanitize) for path in options.cases]
     except (OSError, ValueError, KeyError, TypeError) as error:
         parser.error(f"cannot read a saved case: {error}")
     return options
@@ -166,7 +168,7 @@ def main() -> int:
     options = parse_options()
     devices: list[str] = options.device.split(",")
     scale = options.scale or ("large" if all(device.startswith(("cuda", "hip")) for device in devices) else "medium")
-    generate = Generator(options.families, list_choices(options.tritonc), scale)
+    generate = Generator(options.families, list_choices(options.tritonc), scale, options.sanitize)
     if options.unpack:
         case = options.saved[0] if options.saved else generate(Draws(options.seeds.start))
         options.unpack.mkdir(parents=True, exist_ok=True)

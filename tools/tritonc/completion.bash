@@ -14,6 +14,7 @@ _tritonc() {
     -d | --device) words="interpreter cpu cuda hip emulate" ;;
     --emit) words="ast tile tilegpu llvm ptx amdgcn" ;;
     --bindings) words="rust tvm-ffi" ;;
+    --sanitize) words="fp nan" ;;
     --tune) words="auto always never" ;;
     *)
       if [[ $current == -* ]]; then

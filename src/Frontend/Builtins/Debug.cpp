@@ -97,6 +97,8 @@ ArrayRef<Builtin> getDebugBuiltins() {
       {"device_print", "prefix, *args, hex=False", devicePrint},
       {"device_assert", "cond, msg='', mask=None", deviceAssert},
       {"_target", "", describeTarget},
+      {"_sanitizer", "",
+       [](Call &call) { return call.evaluator.findDefine("__sanitize__").value_or(Value()); }},
       {"_num_warps", "",
        [](Call &call) { return makeInteger(call.evaluator.getOptions().numWarps); }},
   };

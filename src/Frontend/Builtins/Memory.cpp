@@ -190,7 +190,9 @@ static Value update(Call &call) {
   if (dtype.isPointer() || (dtype.getBitWidth() < 32 && !addsHalves) ||
       (isBitwise && dtype.isFloat()))
     fail("`{}` does not support {}", call.getTitle(), dtype.str());
-  if (isExtremum && dtype.isFloat())
+  // Under `--sanitize=fp`, floats do not order as their bits do, and the sanitizer takes the op.
+  if (isExtremum && dtype.isFloat() &&
+      toString(call.evaluator.findDefine("__sanitize__").value_or(Value())) != "fp")
     return emitFloatExtremum(call, access, Kind == AtomicKind::Max);
   AtomicKind kind = Kind;
   if (Kind == AtomicKind::Add && dtype.isFloat())
