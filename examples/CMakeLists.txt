@@ -51,3 +51,5 @@ tritonc_add_library(transformer_kernels SOURCES
   transformer/rmsnorm_residual.tri transformer/rope.tri transformer/swap_axes.tri
   transformer/swiglu.tri)
 add_example(transformer transformer_kernels attention_kernels matmul_kernels)
+
+add_subdirectory(llm)

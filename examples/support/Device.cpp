@@ -56,35 +56,47 @@ void *openDevice(bool cpu) {
   return stream;
 }
 
-void runAsGraph(int times, const std::function<void()> &work) {
-  if (!driver) {
-    for (int i = 0; i < times; ++i)
-      work();
+Graph::Graph(std::function<void()> work) : work(std::move(work)) {
+  if (!driver)
     return;
-  }
-  void *graph = nullptr, *executable = nullptr;
   call("cuStreamBeginCapture_v2", "hipStreamBeginCapture", stream, 0);
-  work();
+  this->work();
   call("cuStreamEndCapture", "hipStreamEndCapture", stream, &graph);
   call("cuGraphInstantiateWithFlags", "hipGraphInstantiateWithFlags", &executable, graph, 0ULL);
-  for (int i = 0; i < times; ++i)
-    call("cuGraphLaunch", "hipGraphLaunch", executable, stream);
+}
+
+Graph::~Graph() {
+  if (!driver)
+    return;
   synchronize();
   call("cuGraphExecDestroy", "hipGraphExecDestroy", executable);
   call("cuGraphDestroy", "hipGraphDestroy", graph);
 }
 
+void Graph::run() const {
+  if (driver)
+    call("cuGraphLaunch", "hipGraphLaunch", executable, stream);
+  else
+    work();
+}
+
+void runAsGraph(int times, const std::function<void()> &work) {
+  Graph graph(work);
+  for (int i = 0; i < times; ++i)
+    graph.run();
+}
+
 /// As on a GPU, and as a workspace needs.
 constexpr std::align_val_t alignment{256};
 
-Buffer::Buffer(const void *contents, size_t bytes) : bytes(bytes) {
-  if (!driver) {
-    address = std::memcpy(operator new(bytes, alignment), contents, bytes);
-    return;
-  }
-  call("cuMemAlloc_v2", "hipMalloc", &address, bytes);
-  call("cuMemcpyHtoD_v2", "hipMemcpyHtoD", address, contents, bytes);
+Buffer::Buffer(size_t bytes) : bytes(bytes) {
+  if (driver)
+    call("cuMemAlloc_v2", "hipMalloc", &address, bytes);
+  else
+    address = operator new(bytes, alignment);
 }
+
+Buffer::Buffer(const void *contents, size_t bytes) : Buffer(bytes) { copyFrom(contents, bytes); }
 
 Buffer::~Buffer() {
   if (driver)
@@ -100,6 +112,14 @@ void Buffer::copyTo(void *host) const {
   }
   synchronize();
   call("cuMemcpyDtoH_v2", "hipMemcpyDtoH", host, address, bytes);
+}
+
+void Buffer::copyFrom(const void *host, size_t count, size_t offset) const {
+  void *target = static_cast<char *>(address) + offset;
+  if (driver)
+    call("cuMemcpyHtoD_v2", "hipMemcpyHtoD", target, host, count);
+  else
+    std::memcpy(target, host, count);
 }
 
 } // namespace example

@@ -33,12 +33,28 @@ constexpr bool builtForCpu = false;
 /// Says which device is used, and returns a stream of it. With no GPU, exits with status 77.
 void *openDevice(bool cpu = builtForCpu);
 
+/// What `work` launches on the stream, recorded once. On the CPU each run calls `work`.
+class Graph {
+public:
+  explicit Graph(std::function<void()> work);
+  Graph(const Graph &) = delete;
+  Graph &operator=(const Graph &) = delete;
+  ~Graph();
+
+  void run() const;
+
+private:
+  std::function<void()> work;
+  void *graph = nullptr, *executable = nullptr;
+};
+
 /// Records what `work` launches on the stream as a graph, and runs the graph `times` times.
 void runAsGraph(int times, const std::function<void()> &work);
 
 /// Device memory.
 class Buffer {
 public:
+  explicit Buffer(size_t bytes);
   Buffer(const void *contents, size_t bytes);
   Buffer(const Buffer &) = delete;
   Buffer &operator=(const Buffer &) = delete;
@@ -46,6 +62,8 @@ public:
 
   /// Waits for every launch first.
   void copyTo(void *host) const;
+  /// Comes after every earlier launch.
+  void copyFrom(const void *host, size_t count, size_t offset = 0) const;
 
   void *address = nullptr;
   size_t bytes;
