@@ -101,8 +101,12 @@ private:
     int64_t round = count * step;
     Interior interior(emitter, op->getOperands(), {start.coordinates, axis});
     auto readInside = [&](llvm::Value *index, int64_t chain) {
-      return read(start.movedTo(axis, builder.CreateAdd(index, builder.getInt64(chain * step))),
-                  &interior);
+      Position at = start.movedTo(axis, builder.CreateAdd(index, builder.getInt64(chain * step)));
+      // A reduction that is a line's only reader waits for memory, as in a matrix-vector product.
+      // Every 32nd element is in another cache line, or for wider types in another pair of them.
+      if (chain * step % 32 == 16)
+        emitter.prefetchLoans(type, at, /*isStreaming=*/true);
+      return read(at, &interior);
     };
     llvm::Value *edge = builder.CreateAnd(interior.length(), -round);
     emitter.emitIf(builder.CreateIsNotNull(edge), [&] {
