@@ -1,0 +1,93 @@
+#!/usr/bin/env python3
+"""Times examples/llm against PyTorch, on random weights.
+
+On a GPU the model has Llama-3.2-1B's shape, and PyTorch is compiled and captured in a graph. On the CPU it has
+SmolLM2-135M's, and PyTorch is eager. Both sides hand each step's tokens to the host.
+"""
+
+import argparse
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from baseline import SHAPES, Config, make_step, make_weights, write_checkpoint
+from torch import Tensor
+
+PROMPT, STEPS = 224, 64
+# The batch, and the tokens of each sequence in a step.
+CASES = {"decode, batch 1": (1, 1), "decode, batch 64": (64, 1), "prefill, 2048 tokens": (1, 2048)}
+
+
+def median_time(work: Callable[[], object], times: int) -> float:
+    """In milliseconds."""
+    samples = []
+    for _ in range(times):
+        start = time.perf_counter()
+        work()
+        samples.append(1e3 * (time.perf_counter() - start))
+    return statistics.median(samples)
+
+
+def time_engine(engine: Path, folder: Path, batch: int, new: int, *flags: str) -> float:
+    length, steps, repeats = (PROMPT, STEPS, 2) if new == 1 else (new, 1, 21)
+    prompts = "".join(" ".join(map(str, row)) + "\n" for row in torch.randint(30000, (batch, length)).tolist())
+    command = [str(engine), str(folder), f"--new-tokens={steps}", f"--repeat={repeats}", "--ignore-end", *flags]
+    output = subprocess.run(command, input=prompts, stdout=subprocess.PIPE, text=True, check=True).stdout
+    times = re.findall(r"step ([\d.]+)" if new == 1 else r"took ([\d.]+)", output)
+    return statistics.median(map(float, times[1:]))
+
+
+def prepare_pytorch(config: Config, weights: dict[str, Tensor], batch: int, new: int) -> Callable[[], object]:
+    """The cache is as long as the engine's is in its median step."""
+    step = make_step(config, weights, batch, new, PROMPT + STEPS // 2 if new == 1 else new)
+    if not step().is_cuda:
+        return step
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        tokens = step()
+    return lambda keep=step: (graph.replay(), tokens.cpu())  # type: ignore[misc]
+
+
+def copy_bandwidth() -> float:
+    """The bytes that a copy reads and writes in a millisecond."""
+    source, target = torch.empty(2, 1 << 31, dtype=torch.uint8, device="cuda")
+    return float(2 * len(source) / median_time(lambda: (target.copy_(source), torch.cuda.synchronize()), 15))
+
+
+def report(name: str, ours: float, theirs: float) -> None:
+    print(f"{name:22} tritonc {ours:8.3f} ms   PyTorch {theirs:8.3f} ms   {theirs / ours:.2f}x", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("engine", type=Path, help="the program llm, or llm_cpu")
+    engine = parser.parse_args().engine
+    on_cpu = engine.name.endswith("_cpu")
+    config = SHAPES["smollm2-135m" if on_cpu else "llama-3.2-1b"]
+    weights = make_weights(config, "cpu" if on_cpu else "cuda")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_checkpoint(folder, config, weights)
+        device = f"{torch.get_num_threads()} threads" if on_cpu else torch.cuda.get_device_name()
+        print(f"PyTorch {torch.__version__}, {device}")
+        if on_cpu:
+            for dtype, flags in ((torch.bfloat16, []), (torch.float32, ["--fp32"])):
+                theirs = prepare_pytorch(config, {key: x.to(dtype) for key, x in weights.items()}, 1, 1)
+                report(f"decode, {dtype}", time_engine(engine, folder, 1, 1, *flags), median_time(theirs, 21))
+            return
+        for case, sizes in CASES.items():
+            theirs = prepare_pytorch(config, weights, *sizes)
+            ours = time_engine(engine, folder, *sizes)
+            report(case, ours, median_time(theirs, 21))
+            if sizes == (1, 1):
+                rate, copy = sum(2 * x.numel() for x in weights.values()) / ours, copy_bandwidth()
+                print(f"{'':22} weights at {rate / 1e6:.0f} GB/s, {rate / copy:.0%} of a copy's {copy / 1e6:.0f} GB/s")
+
+
+if __name__ == "__main__":
+    main()
