@@ -48,7 +48,8 @@ public:
     llvm::LLVMContext context;
     auto module = request.times->measure("lowering to LLVM", [&] {
       return cpu::lower(*simplified, context,
-                        {placeholder, only, request.options.fpFusion, request.launch.cooperative});
+                        {placeholder, only, request.options.fpFusion, request.launch.cooperative,
+                         request.options.lineInfo});
     });
     if (!module)
       return module.takeError();

@@ -5,33 +5,25 @@
 #include "NVIDIA/Portability.h"
 #include "Pipeline/Pipeline.h"
 #include "Tile/IR/TileDialect.h"
+#include "Tile/Lowering/SourceLines.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
 
-#include <filesystem>
-
 namespace tritonc {
 namespace {
 
-/// Makes each path relative to the folder of the kernel's file, so that a line table depends
-/// neither on the current directory nor on how the paths were spelled.
 void nameFilesFromKernel(mlir::ModuleOp module) {
-  namespace fs = std::filesystem;
   auto home = tile::kernelOf(module).getLoc()->findInstanceOf<mlir::FileLineColRange>();
   if (!home)
     return;
-  auto absolute = [](mlir::FileLineColRange range) {
-    std::error_code ignored;
-    return fs::absolute(range.getFilename().str(), ignored).lexically_normal();
-  };
   mlir::AttrTypeReplacer replacer;
   replacer.addReplacement([&](mlir::FileLineColRange range) {
-    fs::path file = absolute(range).lexically_relative(absolute(home).parent_path());
-    auto renamed = mlir::FileLineColRange::get(module.getContext(), file.string(),
-                                               range.getStartLine(), range.getStartColumn(),
-                                               range.getEndLine(), range.getEndColumn());
+    std::string file = tile::pathFromKernel(range.getFilename(), home.getFilename());
+    auto renamed = mlir::FileLineColRange::get(module.getContext(), file, range.getStartLine(),
+                                               range.getStartColumn(), range.getEndLine(),
+                                               range.getEndColumn());
     return std::pair<mlir::Attribute, mlir::WalkResult>(renamed, mlir::WalkResult::skip());
   });
   replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/false, /*replaceLocs=*/true);

@@ -1,5 +1,6 @@
 #include "Build/Session.h"
 
+#include "CPU/CpuTarget.h"
 #include "Diagnostics/MLIRDiagnostics.h"
 #include "Serialization.h"
 #include "TileGPU/IR/Choices.h"
@@ -20,6 +21,14 @@ std::string printWithLocations(mlir::ModuleOp module) {
   llvm::raw_string_ostream os(text);
   module.print(os, mlir::OpPrintingFlags().enableDebugInfo().printGenericOpForm());
   return text;
+}
+
+void nameConstants(mlir::ModuleOp module, const NamedConstants &constants) {
+  std::vector<std::string> words;
+  for (const auto &[name, value] : constants)
+    words.push_back(name + "=" + value.str());
+  module->setAttr(cpu::kConstantsAttr,
+                  mlir::StringAttr::get(module.getContext(), llvm::join(words, " ")));
 }
 
 /// Whether an entry is for this source. One that is loses its `source`, which has done its job.
@@ -161,6 +170,8 @@ std::optional<CompiledKernel> Session::compile(const KernelJob &job,
   std::string tile;
   if (llvm::is_contained(job.stages, "tile"))
     llvm::raw_string_ostream(tile) << *instance->module << "\n";
+  if (!job.generator.chip)
+    nameConstants(*instance->module, job.specialization.constants);
   std::vector<unsigned> written = findWrittenArguments(*instance->module);
   unsigned errorsBefore = diagnostics.getErrorCount();
   llvm::Expected<CompiledKernel> kernel = generate(*instance->module, job, diagnostics);

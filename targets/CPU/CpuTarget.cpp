@@ -25,6 +25,20 @@ static LlvmBackend backendFor(llvm::StringRef triple) {
 
 void initializeLlvm() { backendFor(llvm::sys::getProcessTriple()); }
 
+/// As in `tritonc_add.BLOCK_128.RELU_True`.
+static std::string nameWithConstants(mlir::ModuleOp kernel, llvm::StringRef symbol) {
+  constexpr size_t maxCharacters = 200;
+  auto constants = kernel->getAttrOfType<mlir::StringAttr>(kConstantsAttr);
+  std::string name = symbol.str();
+  if (!constants || constants.empty())
+    return name;
+  name += '.';
+  for (char c : constants.getValue().take_front(maxCharacters))
+    if (c != '\'')
+      name += c == ' ' ? '.' : llvm::isAlnum(c) ? c : '_';
+  return name;
+}
+
 static llvm::Function *declareProgram(llvm::Module &module, llvm::StringRef symbol,
                                       const InstructionSet &instructions) {
   llvm::IRBuilder<> builder(module.getContext());
@@ -82,11 +96,16 @@ lower(mlir::ModuleOp kernel, llvm::LLVMContext &context, const LoweringOptions &
   uint64_t scratchBytes = 0;
   for (InstructionSet instructions :
        options.only ? llvm::ArrayRef(*options.only) : instructionSets()) {
-    llvm::Function *program = declareProgram(*module, options.symbol, instructions);
+    llvm::Function *program =
+        declareProgram(*module, nameWithConstants(kernel, options.symbol), instructions);
     StoragePlan plan(function, indices, instructions.registerLine);
     if (plan.isInRegisters())
       instructions.lanes = instructions.registerLine;
-    ProgramEmitter emitter({function, plan, indices, instructions, **support, options.fpFusion},
+    std::optional<tile::SourceLines> lines;
+    if (options.lineInfo)
+      lines.emplace(*program, function.getLoc(), tile::SourceLines::Form::Dwarf);
+    ProgramEmitter emitter({function, plan, indices, instructions, **support, options.fpFusion,
+                            lines ? &*lines : nullptr},
                            *program);
     if (mlir::failed(emitter.emitKernel()))
       return llvm::createStringError("the kernel cannot run on the CPU");

@@ -30,7 +30,12 @@ struct LoweringOptions {
   bool fpFusion = true;
   /// All programs run at once.
   bool cooperative = false;
+  bool lineInfo = false;
 };
+
+/// On a module: the kernel's constants, as in `BLOCK=128 RELU=True`. A profiler shows them, since
+/// they become part of the names of the functions that do the work.
+inline constexpr llvm::StringLiteral kConstantsAttr = "cpu.constants";
 
 /// Lowers a simplified kernel in the tile dialect to optimized LLVM IR. Its one external function
 ///

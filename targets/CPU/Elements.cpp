@@ -115,6 +115,7 @@ llvm::Value *ProgramEmitter::readConstant(arith::ConstantOp op, const Position &
 
 llvm::Value *ProgramEmitter::compute(OpResult result, const Position &position, Known &known) {
   Operation *op = result.getOwner();
+  AtLine line(*this, op);
   if (std::optional<Position> source = sourcePosition(result, position))
     return read(op->getOperand(0), *source, known);
   if (isa<tile::ReshapeOp>(op))

@@ -15,7 +15,15 @@ ProgramEmitter::ProgramEmitter(const Inputs &inputs, llvm::Function &function)
     : inputs(inputs), builder(llvm::BasicBlock::Create(function.getContext(), "", &function)),
       elements(builder, inputs.support, inputs.fpFusion), function(function) {}
 
+ProgramEmitter::AtLine::AtLine(ProgramEmitter &emitter, Operation *op)
+    : builder(emitter.builder), outer(builder.getCurrentDebugLocation()) {
+  // A folded constant has no place of its own.
+  if (emitter.inputs.lines && (!outer || tile::positionOf(op->getLoc()).line))
+    builder.SetCurrentDebugLocation(emitter.inputs.lines->translate(op->getLoc()));
+}
+
 LogicalResult ProgramEmitter::emitKernel() {
+  AtLine line(*this, inputs.kernel);
   Block &body = func::FuncOp(inputs.kernel).front();
   for (BlockArgument argument : body.getArguments()) {
     llvm::Value *address = builder.CreateConstGEP1_32(builder.getInt64Ty(), function.getArg(0),
@@ -106,6 +114,7 @@ void ProgramEmitter::copy(Value value, const Buffer &buffer) {
 }
 
 void ProgramEmitter::emit(Operation *op) {
+  AtLine line(*this, op);
   for (auto family : {emitVectorAccess, emitScalarAccess, emitControlFlow, emitDot, emitCombining,
                       emitRearrangement, emitDebugging})
     if (family(*this, op))

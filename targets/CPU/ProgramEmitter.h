@@ -5,6 +5,7 @@
 #include "CPU/InstructionSet.h"
 #include "CPU/StoragePlan.h"
 #include "Tile/Analysis/IndexAnalysis.h"
+#include "Tile/Lowering/SourceLines.h"
 
 #include <map>
 
@@ -65,6 +66,8 @@ public:
     /// The support code, which tells what math functions there are.
     const llvm::Module &support;
     bool fpFusion;
+    /// Null unless line tables are wanted.
+    const tile::SourceLines *lines;
   };
 
   ProgramEmitter(const Inputs &inputs, llvm::Function &function);
@@ -149,6 +152,17 @@ private:
   struct Allocation {
     uint64_t offset;
     uint64_t bytes;
+  };
+
+  /// While it lives, instructions belong to the source line of an op.
+  class AtLine {
+  public:
+    AtLine(ProgramEmitter &emitter, mlir::Operation *op);
+    ~AtLine() { builder.SetCurrentDebugLocation(outer); }
+
+  private:
+    llvm::IRBuilderBase &builder;
+    llvm::DebugLoc outer;
   };
 
   void emit(mlir::Operation *op);

@@ -2,12 +2,13 @@
 
 import itertools
 import math
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from host_kernels import Launcher, write_kernel
-from support import require, run
+from support import PRELUDE, require, run
 
 FUNCTIONS = {
     "tl.exp": np.exp,
@@ -261,3 +262,30 @@ def test_the_object_needs_no_math_library(tritonc, compiler, flags):
     """)
     run(require(compiler), "-std=c99", *flags, "main.c", "kernel.cpu.o", "-ldl", "-pthread", "-o", "main")
     run("./main")
+
+
+def test_an_object_names_its_constants_and_lines(tritonc):
+    Path("src").mkdir()
+    Path("src/helper.py").write_text(f"{PRELUDE}@triton.jit\ndef square(v):\n    return v * v\n")
+    Path("src/k.py").write_text(
+        f"{PRELUDE}from helper import square\n@triton.jit\ndef k(x: '*fp32', N: tl.constexpr, MODE: tl.constexpr):\n"
+        "    i = x + tl.arange(0, N)\n    v = tl.exp(square(tl.load(i)))\n    tl.store(i, v)\n"
+    )
+    Path("src/k.json").write_text('{"k": {"constants": {"N": [64, 256], "MODE": "a b"}, "grid": "1"}}')
+    tritonc("src/k.py", "-t", "cpu", "-o", "plain")
+    assert re.search(r" t tritonc_k\w*\.MODE_a\.b\.N_256\.x86-64-v3\n", run("nm", "plain.cpu.o"))
+    assert ".debug" not in run("objdump", "-h", "plain.cpu.o")
+
+    tritonc("src/k.py", "-t", "cpu", "-o", "k", "--line-info")
+    tritonc("k.py", "-t", "cpu", "--line-info", "--no-cache", cwd=Path("src"))
+    assert Path("k.cpu.o").read_bytes() == Path("src/k.cpu.o").read_bytes()
+    lines = set(re.findall(r"(?m)^(\w+\.py:\d+)", run("objdump", "-dl", "k.cpu.o").replace("./", "")))
+    assert {"helper.py:7", "k.py:9", "k.py:10"} <= lines
+
+    Path("main.c").write_text('#include "k.h"\nfloat x[64];\nint main(void) { return k(0, x, 64) || x[63] != 1; }\n')
+    run("cc", "main.c", "k.cpu.o", "-ldl", "-pthread")
+    run("./a.out")
+    stop = run(
+        require("gdb"), "-batch", "-nx", "-d", "src", "-ex", "info line helper.py:7", "-ex", "list k.py:10,10", "a.out"
+    )
+    assert "N_64" in stop and "tl.store(i, v)" in stop

@@ -1,3 +1,3 @@
 tritonc_component(TritoncTileLowering PCH mlir
-  SOURCES FloatCasts.cpp PlainFunctions.cpp ScalarEmitter.cpp
+  SOURCES FloatCasts.cpp PlainFunctions.cpp ScalarEmitter.cpp SourceLines.cpp
   LINKS TritoncTileIR)

@@ -1,8 +1,8 @@
 // `tl.device_print` and `tl.device_assert`. The lines printed are the interpreter's, in any order.
 
+#include "Tile/Lowering/SourceLines.h"
 #include "TileGPU/Lowering/GlobalAccesses.h"
 #include "TileGPU/Lowering/Lowerings.h"
-#include "TileGPU/Lowering/SourceLines.h"
 
 #include "llvm/Support/Path.h"
 
@@ -93,7 +93,7 @@ static void lowerAssert(ThreadEmitter &emitter, tile::AssertOp op) {
   llvm::Value *holds = emitter.builder.getTrue();
   for (llvm::Value *element : emitter.get(op.getCondition()))
     holds = conjoin(emitter.builder, holds, element);
-  SourcePosition position = positionOf(op.getLoc());
+  tile::SourcePosition position = tile::positionOf(op.getLoc());
   emitter.ifThen(emitter.builder.CreateNot(holds), [&] {
     emitter.primitives.failAssertion(op.getMessage(), llvm::sys::path::filename(position.file),
                                      position.line);

@@ -1,7 +1,7 @@
 #include "TileGPU/Lowering/ThreadEmitter.h"
 
+#include "Tile/Lowering/SourceLines.h"
 #include "TileGPU/Lowering/Lowerings.h"
-#include "TileGPU/Lowering/SourceLines.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -13,6 +13,11 @@
 using namespace mlir;
 
 namespace tritonc::tilegpu {
+
+class SourceLines : public tile::SourceLines {
+public:
+  using tile::SourceLines::SourceLines;
+};
 
 ThreadEmitter::ThreadEmitter(llvm::IRBuilder<> &builder, const Chip &chip,
                              GpuPrimitives &primitives, tile::ScalarEmitter &scalars)
@@ -73,7 +78,7 @@ llvm::Error ThreadEmitter::emitKernel(func::FuncOp kernel, llvm::Module &module,
 void ThreadEmitter::fail(Operation *op, const Twine &message) {
   if (!firstError.empty())
     return;
-  SourcePosition at = positionOf(op->getLoc());
+  tile::SourcePosition at = tile::positionOf(op->getLoc());
   firstError = fmt::format("{}:{}:{}: error: {}", at.file.str(), at.line, at.column, message.str());
 }
 
