@@ -1,6 +1,7 @@
 tritonc_component(TritoncDriver PCH mlir
   SOURCES Batch.cpp CExpressions.cpp Check.cpp CommandLine.cpp Compile.cpp Depfile.cpp
-    Driver.cpp EarlierOutputs.cpp Report.cpp Run.cpp RunArguments.cpp RunHost.cpp Tune.cpp
-  LINKS CLI11::CLI11 TritoncAutotune TritoncBuild TritoncHeaderGen TritoncRuntime TritoncSanitize)
+    Driver.cpp EarlierOutputs.cpp Report.cpp Run.cpp RunArguments.cpp RunHost.cpp Serve.cpp Tune.cpp
+  LINKS CLI11::CLI11 TritoncAutotune TritoncBuild TritoncHeaderGen TritoncLanguageServer
+    TritoncRuntime TritoncSanitize)
 set_property(SOURCE CommandLine.cpp
   PROPERTY COMPILE_DEFINITIONS TRITONC_VERSION="${PROJECT_VERSION}")

@@ -298,6 +298,8 @@ void addBatchOptions(CLI::App &app, Options &options) {
 
 void addCheckOptions(CLI::App &app, Options &options) {
   app.add_option("FILE", options.files, "Triton sources")->type_name("")->required();
+  Section(app, "Output")
+      .flag("--json", options.printsJson, "Print the messages and counts as JSON");
   Section section(app, "Host functions");
   section.option("-t,--target", "LIST",
                  "Evaluate the host functions for these, and not the kernels",
@@ -311,6 +313,18 @@ void addCheckOptions(CLI::App &app, Options &options) {
   addSourceOptions(app, options.session.program);
   // They have no effect here, but a script may pass them to every command.
   addCompilerOptions(app, options);
+}
+
+void addServerOptions(CLI::App &app, Options &options) {
+  Section section(app, "Kernels");
+  section.option(
+      "-t,--target", "NAME", "Evaluate them for this (default: sm_90)",
+      [&](llvm::StringRef name) { options.compile.targets.push_back(takeTarget(name)); });
+  section.text("--config", "FILE", options.session.config,
+               "The config file, or `none` (default: each source's STEM.json)");
+  addSourceOptions(app, options.session.program);
+  // VS Code's client passes it.
+  app.add_flag("--stdio")->group("");
 }
 
 constexpr const char *timedDeviceHelp =
@@ -375,6 +389,7 @@ constexpr CommandInfo commands[] = {
     {"merge", "Join the tuning results of shards or devices", merge, addMergeOptions},
     {"bench", "Time kernels against the device's limits", bench, addBenchOptions},
     {"check", "Resolve every name in each kernel, with no signature", check, addCheckOptions},
+    {"lsp", "Serve an editor, on standard input and output", serve, addServerOptions},
 };
 
 std::string listCommands() {

@@ -50,6 +50,8 @@ struct Options {
   autotune::BenchFiles bench;
   /// For the commands that take several.
   std::vector<std::string> files;
+  /// `check --json`.
+  bool printsJson = false;
   bool timeReport = false;
   double ptxasSeconds = 600;
 };
@@ -75,7 +77,7 @@ std::optional<ExitStatus> parseCommandLine(llvm::ArrayRef<const char *> argument
 /// Does what a command line says.
 ExitStatus execute(llvm::ArrayRef<const char *> arguments);
 
-Command compile, run, batch, check, tune, bench, merge;
+Command compile, run, batch, check, tune, bench, merge, serve;
 
 /// What to build of a function for a target.
 std::optional<std::vector<PlannedCase>> planCases(Invocation &invocation, Session &session,

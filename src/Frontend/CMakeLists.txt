@@ -7,6 +7,7 @@ tritonc_component(TritoncFrontend PCH mlir
     LaunchTracer.cpp LaunchValue.cpp Paths.cpp TracePruning.cpp TraceSizes.cpp Tracing.cpp
     Host/CompiledGraph.cpp Host/ConstexprUses.cpp Host/Facts.cpp Host/FindFunction.cpp Host/HostPath.cpp
     Host/HostTracer.cpp Host/Launch.cpp Host/Polynomial.cpp Host/Workspace.cpp
+    Inspect/NameIndex.cpp Inspect/ValueLog.cpp
     Builtins/Builtin.cpp Builtins/Debug.cpp Builtins/Elementwise.cpp Builtins/Libdevice.cpp
     Builtins/Memory.cpp Builtins/Methods.cpp Builtins/Python.cpp Builtins/Reductions.cpp
     Builtins/Shapes.cpp Builtins/Trace.cpp Builtins/Types.cpp

@@ -3,6 +3,7 @@
 #include "Annotations.h"
 #include "Builtins/Builtin.h"
 #include "Host/HostPath.h"
+#include "Inspect/ValueLog.h"
 #include "Sketches.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -216,8 +217,10 @@ Value Evaluator::callFunction(const Function &function, Arguments arguments) {
     callee.self = matched[0]->value;
   try {
     auto locals = std::make_shared<Scope>(Scope{.parent = function.closure});
-    for (auto [parameter, slot] : llvm::zip(function.parameters, matched))
+    for (auto [parameter, slot] : llvm::zip(function.parameters, matched)) {
       locals->variables[parameter.name] = slot ? slot->value : evaluate(*parameter.defaultValue);
+      logValue(parameter.range, locals->variables[parameter.name]);
+    }
     // Triton hands this to the functions that extend it.
     if (auto *entry = locals->variables.find("_semantic"); entry != locals->variables.end())
       entry->second = *getLibraryModule("_semantic").find("semantic");

@@ -8,6 +8,7 @@
 // under `scf.if not flag`.
 
 #include "Evaluator.h"
+#include "Inspect/ValueLog.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -427,7 +428,7 @@ void Evaluator::emitFor(const ast::Stmt &stmt, const Range &range) {
     if (countsDown)
       index = applyBinary(Operator::Add, applyBinary(Operator::Sub, makeTensor(bounds[1]), index),
                           makeTensor(bounds[0]));
-    setVariable(stmt[0].text, index);
+    setVariable(stmt[0].text, logValue(stmt[0], index));
   });
 
   auto op = tiles.create<scf::ForOp>(bounds[0].handle, stop.handle, step.handle, loop.initial);

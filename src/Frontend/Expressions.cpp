@@ -1,6 +1,7 @@
 // The walk over expressions. Operators.cpp applies an operator once its operands are known.
 
 #include "Evaluator.h"
+#include "Inspect/ValueLog.h"
 
 namespace tritonc::frontend {
 
@@ -54,7 +55,7 @@ Value Evaluator::evaluate(const ast::Expr &expr) {
       return unwrap(value);
   switch (expr.kind) {
   case Kind::Name:
-    return evaluateName(expr);
+    return logValue(expr, evaluateName(expr));
   case Kind::None:
     return {};
   case Kind::True:
@@ -88,15 +89,15 @@ Value Evaluator::evaluate(const ast::Expr &expr) {
   case Kind::Subscript:
   case Kind::Slice:
   case Kind::Named:
-    return evaluateOperation(expr);
+    return logValue(expr, evaluateOperation(expr));
   case Kind::Boolean:
     return evaluateBoolean(expr);
   case Kind::Compare:
-    return evaluateComparison(expr);
+    return logValue(expr, evaluateComparison(expr));
   case Kind::IfElse:
     return evaluateIfElse(expr);
   case Kind::Call:
-    return unwrap(evaluateCall(expr));
+    return logValue(expr, unwrap(evaluateCall(expr)));
   case Kind::Lambda: {
     Function lambda = makeFunction("lambda", expr.range, expr.parameters);
     lambda.expression = &expr[0];

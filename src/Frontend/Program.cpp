@@ -1,7 +1,9 @@
 // Opening a file, and finding its kernels.
 
+#include "LargeStack.h"
 #include "ProgramState.h"
 
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/thread.h"
 
 namespace tritonc {
@@ -10,7 +12,21 @@ using namespace frontend;
 using ExprKind = ast::Expr::Kind;
 using StmtKind = ast::Stmt::Kind;
 
+/// This thread has a large stack, and no task is using it.
+static thread_local bool hasSpareStack = false;
+
+void shareLargeStack(llvm::function_ref<void()> body) {
+  runOnLargeStack([&] {
+    llvm::SaveAndRestore sharing(hasSpareStack, true);
+    body();
+  });
+}
+
 void frontend::runOnLargeStack(llvm::function_ref<void()> body) {
+  if (hasSpareStack) {
+    llvm::SaveAndRestore taken(hasSpareStack, false);
+    return body();
+  }
   constexpr unsigned stackBytes = 192U << 20;
   llvm::thread(std::optional(stackBytes), body).join();
 }

@@ -2,6 +2,7 @@
 
 #include "Annotations.h"
 #include "Evaluator.h"
+#include "Inspect/ValueLog.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -370,14 +371,17 @@ void Evaluator::assignPart(const ast::Expr &target, std::optional<Value> value) 
 }
 
 void Evaluator::assign(const ast::Expr &target, const Value &value, bool keepsConstants) {
-  if (target.kind == ExprKind::Name)
+  if (target.kind == ExprKind::Name) {
     setVariable(target.text, value, keepsConstants);
-  else if (target.kind == ExprKind::Tuple || target.kind == ExprKind::List)
+    if (const Value *bound = frame->isJit ? frame->scope->findLocal(target.text) : nullptr)
+      logValue(target.range, *bound);
+  } else if (target.kind == ExprKind::Tuple || target.kind == ExprKind::List) {
     assignUnpacked(target, value, keepsConstants);
-  else if (target.kind == ExprKind::Attribute || target.kind == ExprKind::Subscript)
+  } else if (target.kind == ExprKind::Attribute || target.kind == ExprKind::Subscript) {
     assignPart(target, value);
-  else
+  } else {
     failAt(target.range, "cannot assign to this");
+  }
 }
 
 void Evaluator::executeAugmented(const ast::Stmt &stmt) {

@@ -27,6 +27,8 @@ struct PipelineOptions {
   std::map<std::string, int> choices;
   /// Otherwise only the finished kernel is verified.
   bool verifiesEachPass = false;
+  /// Stops after the first variant, which is of use only to look at.
+  bool buildsOnlyBest = false;
 };
 
 /// One way to run a kernel, ready for `Target::lower`.

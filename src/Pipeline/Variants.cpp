@@ -47,7 +47,7 @@ static void turnOffLastResorts(Choices &choices) {
 /// Adds variants until one needs nothing beyond the specialization's guard, or a later
 /// specialization can take what is left. Each round turns off a choice that added a guard.
 static LogicalResult addVariants(const tile::Specialization &source, const SearchProblem &problem,
-                                 Choices choices, unsigned askedWarps,
+                                 Choices choices, const PipelineOptions &options,
                                  std::vector<GpuVariant> &variants) {
   while (true) {
     FailureOr<Attempt> best = search(problem, choices);
@@ -57,9 +57,9 @@ static LogicalResult addVariants(const tile::Specialization &source, const Searc
     GpuVariant &variant = variants.emplace_back(GpuVariant{
         std::move(best->module), extractEntryPoint(kernel.function), std::move(best->remarks)});
     llvm::append_range(variant.notes, best->concessions);
-    if (choices.warps != askedWarps)
+    if (choices.warps != options.numWarps)
       variant.notes.push_back(fmt::format("to suit its tiles, the block has {} warp(s), not {}",
-                                          choices.warps, askedWarps));
+                                          choices.warps, options.numWarps));
     variant.entry.label = source.label;
     const GuardedChoice *next = nullptr;
     for (const GuardedChoice &choice : kGuardedChoices) {
@@ -68,7 +68,8 @@ static LogicalResult addVariants(const tile::Specialization &source, const Searc
       variant.entry.label += choice.label;
       next = next || choice.isLastResort ? next : &choice;
     }
-    if (variant.entry.guard == source.guard || (!next && source.leavesRestToCore))
+    if (options.buildsOnlyBest || variant.entry.guard == source.guard ||
+        (!next && source.leavesRestToCore))
       return success();
     if (next)
       choices.set(next->name, next->off);
@@ -126,8 +127,10 @@ FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip 
         tile::addSplitMaskedLoopsPasses(passes);
     };
     if (failed(runPasses(*source.module, refine)) ||
-        failed(addVariants(source, problem, choices, options.numWarps, variants)))
+        failed(addVariants(source, problem, choices, options, variants)))
       return failure();
+    if (options.buildsOnlyBest)
+      break;
   }
   for (auto [number, variant] : llvm::enumerate(variants)) {
     variant.entry.symbol =

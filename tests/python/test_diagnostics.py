@@ -107,6 +107,7 @@ def test_every_message_has_a_case(executable: Path) -> None:
         "Frontend",
         "InlineAsm",
         "Interpreter",
+        "LanguageServer",
         "Runtime",
         "Syntax",
     ]

@@ -2,6 +2,7 @@
 
 #include "TileGPU/Lowering/GlobalAccesses.h"
 
+#include "TileGPU/Analysis/VectorWidth.h"
 #include "TileGPU/Lowering/Lowerings.h"
 
 #include <map>
@@ -33,8 +34,7 @@ GlobalVectors::GlobalVectors(ThreadEmitter &emitter, Operation *op, Value pointe
       pointers(emitter.get(pointer)), masks(mask ? emitter.get(mask) : Registers()) {
   Type pointee = cast<tile::PointerType>(getElementTypeOrSelf(pointer)).getPointee();
   bytesEach = storageBytes(emitter.registerType(pointee));
-  vectorWidth = std::min({maxWidth, 16 / bytesEach, layout.runLength(axis), access.getAligned(),
-                          mask ? access.getMaskRun() : maxWidth});
+  vectorWidth = std::min(maxWidth, vectorWidthOf(op, pointer, mask));
   auto sum = pointer.getDefiningOp<tile::AddPtrOp>();
   if (auto bases = sum && op->hasAttr(kBufferAddressingAttr)
                        ? sum.getPointer().getDefiningOp<tile::SplatOp>()
