@@ -47,6 +47,15 @@ add_example(attention attention_kernels)
 tritonc_add_library(model_kernels SOURCES torch_compile/output_code.tri)
 add_example(torch_compile model_kernels)
 
+# GPT-2 or a Llama block, which models/export.py has saved.
+set(MODEL_FOLDER "" CACHE PATH "A folder that models/export.py has written")
+if(MODEL_FOLDER)
+  tritonc_add_library(exported_kernels SOURCES "${MODEL_FOLDER}/output_code.py")
+  add_executable(models models/main.cpp)
+  target_link_libraries(models PRIVATE example_support exported_kernels)
+  set_target_properties(models PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+endif()
+
 tritonc_add_library(transformer_kernels SOURCES
   transformer/rmsnorm_residual.tri transformer/rope.tri transformer/swap_axes.tri
   transformer/swiglu.tri)

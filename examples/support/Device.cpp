@@ -1,5 +1,7 @@
 #include "Example.h"
 
+#include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <dlfcn.h>
 
@@ -84,6 +86,22 @@ void runAsGraph(int times, const std::function<void()> &work) {
   Graph graph(work);
   for (int i = 0; i < times; ++i)
     graph.run();
+}
+
+double timeAsGraph(const std::function<void()> &work) {
+  using Microseconds = std::chrono::duration<double, std::micro>;
+  Graph graph(work);
+  int runs = driver ? 100 : 1;
+  Microseconds best = Microseconds::max();
+  for (int round = 0; round < 5; ++round) {
+    auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < runs; ++i)
+      graph.run();
+    if (driver)
+      synchronize();
+    best = std::min<Microseconds>(best, std::chrono::steady_clock::now() - start);
+  }
+  return best.count() / runs;
 }
 
 /// As on a GPU, and as a workspace needs.

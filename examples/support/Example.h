@@ -51,6 +51,9 @@ private:
 /// Records what `work` launches on the stream as a graph, and runs the graph `times` times.
 void runAsGraph(int times, const std::function<void()> &work);
 
+/// The microseconds of one run of such a graph: the best of five rounds of 100, or on the CPU of 1.
+double timeAsGraph(const std::function<void()> &work);
+
 /// Device memory.
 class Buffer {
 public:
