@@ -116,6 +116,8 @@ struct HostResult {
   bool isCopy = false;
   /// In bytes, beyond that of its elements.
   unsigned alignment = 1;
+  /// If Python returns a view of an argument: the slot of that argument's address.
+  std::optional<unsigned> viewOf = {};
 
   /// Of a tensor; else 0.
   HostExpr getBytes() const;

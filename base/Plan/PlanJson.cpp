@@ -137,6 +137,8 @@ Json toJson(const EntryPoint &entry, const std::vector<std::string> &names) {
           {"shared_bytes", entry.sharedBytes}};
 }
 
+HostExpr hostExprFromJson(const Json &json) { return exprFromJson(json); }
+
 EntryPoint entryPointFromJson(const Json &json) {
   EntryPoint entry;
   entry.symbol = json["symbol"];

@@ -17,7 +17,8 @@ nlohmann::ordered_json toJson(const EntryPoint &entry, const std::vector<std::st
 std::string_view nameOfOperator(HostExpr::Kind kind);
 std::optional<HostExpr::Kind> findOperator(std::string_view name);
 
-/// The inverse of `toJson` without names. The input must come from there.
+/// The inverses of `toJson` without names. The input must come from there.
+HostExpr hostExprFromJson(const nlohmann::ordered_json &json);
 EntryPoint entryPointFromJson(const nlohmann::ordered_json &json);
 
 } // namespace tritonc

@@ -3,7 +3,6 @@
 #include "DeviceWorker.h"
 #include "HostTune.h"
 #include "Measurement.h"
-#include "Sweep.h"
 #include "Terminal.h"
 #include "Tune.h"
 
@@ -38,22 +37,6 @@ std::optional<double> occupancyOf(const Chip *chip, const Launchable &launchable
   return static_cast<double>(std::max(blocks, 1U) * warps) / chip->maxWarpsPerMultiprocessor;
 }
 
-llvm::Expected<double> timeLaunches(DeviceWorker &worker, size_t problem,
-                                    const Launchable &launchable) {
-  if (!launchable.error.empty())
-    return llvm::createStringError(launchable.error);
-  auto turn = worker.takeTurn();
-  if (llvm::Error error = worker.prepare(problem))
-    return error;
-  if (llvm::Error error = worker.check(problem, 0, launchable).takeError())
-    return error;
-  std::vector<double> samples;
-  for (Stopwatch spent; !isEnough(samples.size(), spent.seconds());)
-    if (llvm::Error error = worker.time(problem, 0).moveInto(samples.emplace_back()))
-      return error;
-  return median(samples);
-}
-
 Measurement describe(const Workload &workload, const Problem &problem, const TuningConfig &config,
                      const Launchable &launchable, double seconds) {
   double bytes = 0;
@@ -82,12 +65,14 @@ std::map<size_t, Launchable> compileAll(const Workload &workload,
   std::map<const Specialization *, std::vector<size_t>> waiting;
   for (auto [problem, chosen] : llvm::enumerate(taken))
     waiting[chosen].push_back(problem);
-  CompilePool pool(workload);
+  CompilePool pool(workload.options);
   std::map<size_t, Launchable> launchables;
   while (!waiting.empty() || !pool.isEmpty()) {
     if (!waiting.empty() && pool.hasRoom()) {
       auto job = waiting.extract(waiting.begin());
-      pool.start(0, [&](const Problem &, DiagnosticEngine &) { return *job.key(); }, job.mapped());
+      auto findCase = [&](const Problem &, DiagnosticEngine &) { return *job.key(); };
+      pool.start(0, job.mapped(),
+                 [&] { return compileProblems(workload, findCase, job.mapped()); });
     } else if (std::optional<CompilePool::Result> result = pool.take()) {
       launchables.merge(result->launchables);
     }
@@ -117,10 +102,11 @@ std::optional<FunctionMeasurements> measure(Workload &workload, DiagnosticEngine
   }
 
   FunctionMeasurements results{function.name, {}};
-  DeviceWorker worker(workload, [] {});
+  DeviceWorker worker(workload.session, workload.options, workload.device,
+                      makeKernelWorkbench(workload));
   for (const auto &[number, launchable] : compileAll(workload, taken)) {
     const Problem &problem = workload.problems[number];
-    llvm::Expected<double> seconds = timeLaunches(worker, number, launchable);
+    llvm::Expected<double> seconds = worker.measure(number, launchable);
     if (!seconds)
       return fail(problem, llvm::toString(seconds.takeError()));
     results.problems.push_back(

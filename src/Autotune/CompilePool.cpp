@@ -24,12 +24,7 @@ public:
   Launchable compile(const Problem &problem) {
     DiagnosticEngine diagnostics;
     std::optional<Launchable> launchable = build(problem, diagnostics);
-    if (launchable)
-      return *launchable;
-    for (const Diagnostic &diagnostic : diagnostics.getDiagnostics())
-      if (diagnostic.severity == Severity::Error)
-        return {render(diagnostic)};
-    return {"it cannot be compiled"};
+    return launchable ? *launchable : Launchable::fromFailure(diagnostics);
   }
 
 private:
@@ -153,6 +148,13 @@ Launchable Launchable::fromMessage(const Message &message) {
   return launchable;
 }
 
+Launchable Launchable::fromFailure(const DiagnosticEngine &diagnostics) {
+  for (const Diagnostic &diagnostic : diagnostics.getDiagnostics())
+    if (diagnostic.severity == Severity::Error)
+      return {render(diagnostic)};
+  return {"it cannot be compiled"};
+}
+
 CaseFinder caseOfConfig(const Workload &workload, const TuningConfig &config) {
   return [&workload, config](const Problem &problem,
                              DiagnosticEngine &diagnostics) -> std::optional<Specialization> {
@@ -168,20 +170,28 @@ CaseFinder caseOfConfig(const Workload &workload, const TuningConfig &config) {
   };
 }
 
-CompilePool::CompilePool(const Workload &workload)
-    : workload(workload),
-      limit(llvm::hardware_concurrency(workload.options.jobs).compute_thread_count()) {}
+std::vector<Launchable> compileProblems(const Workload &workload, const CaseFinder &findCase,
+                                        llvm::ArrayRef<size_t> problems) {
+  ProblemCompiler compiler(workload, findCase);
+  std::vector<Launchable> launchables;
+  for (size_t problem : problems)
+    launchables.push_back(compiler.compile(workload.problems[problem]));
+  return launchables;
+}
 
-void CompilePool::start(size_t tag, const CaseFinder &findCase, llvm::ArrayRef<size_t> problems) {
+CompilePool::CompilePool(const TuneOptions &options)
+    : options(options), limit(llvm::hardware_concurrency(options.jobs).compute_thread_count()) {}
+
+void CompilePool::start(size_t tag, llvm::ArrayRef<size_t> problems,
+                        llvm::function_ref<std::vector<Launchable>()> compile) {
   Job job{tag, problems};
   auto compileAll = [&](Channel &parent) {
     // The process that times kernels must not wait for a core.
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 5);
     Workspace::cleanUpOnSignals();
-    ProblemCompiler compiler(workload, findCase);
     Message results = Message::array();
-    for (size_t problem : problems)
-      results.push_back(compiler.compile(workload.problems[problem]).toMessage());
+    for (const Launchable &launchable : compile())
+      results.push_back(launchable.toMessage());
     parent.send(results);
   };
   if (llvm::Error error = ChildProcess::start(compileAll).moveInto(job.process))
@@ -200,7 +210,7 @@ void CompilePool::poll() {
   running.remove_if([&](Job &job) {
     if (!job.process->channel.waitUntilReady(0)) {
       // Short timeouts are for kernels; a busy machine may take longer than that to compile one.
-      double limitSeconds = std::max(workload.options.timeoutSeconds, TuneOptions().timeoutSeconds);
+      double limitSeconds = std::max(options.timeoutSeconds, TuneOptions().timeoutSeconds);
       bool isLate = job.age.seconds() > limitSeconds * static_cast<double>(job.problems.size());
       if (isLate)
         fail(job, fmt::format("the compiler took more than {} s", limitSeconds));

@@ -26,6 +26,7 @@ struct Launchable {
   /// If it is not empty, nothing else is set.
   std::string error;
   EntryPoint entry = {};
+  /// For a host function this is a packed `HostCall`, and the other members are unused.
   std::string image = {};
   std::array<int64_t, 3> grid = {};
   /// The slots of the pointers that it may write through.
@@ -39,6 +40,8 @@ struct Launchable {
 
   Message toMessage() const;
   static Launchable fromMessage(const Message &message);
+  /// One that says why there is no code.
+  static Launchable fromFailure(const DiagnosticEngine &diagnostics);
 };
 
 /// Says what to compile for a problem.
@@ -47,6 +50,10 @@ using CaseFinder =
 
 /// A config, with everything assumed that `specializeFor` may.
 CaseFinder caseOfConfig(const Workload &workload, const TuningConfig &config);
+
+/// One for each of the problems.
+std::vector<Launchable> compileProblems(const Workload &workload, const CaseFinder &findCase,
+                                        llvm::ArrayRef<size_t> problems);
 
 /// Compiles in several processes at once, so that a crash or a hang loses only its own job.
 class CompilePool {
@@ -57,13 +64,15 @@ public:
     std::map<size_t, Launchable> launchables;
   };
 
-  explicit CompilePool(const Workload &workload);
+  explicit CompilePool(const TuneOptions &options);
 
   /// Whether a compiler is free, and the results that wait to be taken are few.
   bool hasRoom() const { return running.size() < limit && finished.size() < limit; }
   bool isEmpty() const { return running.empty() && finished.empty(); }
 
-  void start(size_t tag, const CaseFinder &findCase, llvm::ArrayRef<size_t> problems);
+  /// `compile` runs in the job's process, and gives one result for each problem.
+  void start(size_t tag, llvm::ArrayRef<size_t> problems,
+             llvm::function_ref<std::vector<Launchable>()> compile);
   /// Notes the jobs that have ended, without waiting.
   void poll();
   /// The result of a job that has ended. Waits a moment if there is none.
@@ -81,7 +90,7 @@ private:
 
   void fail(const Job &job, const std::string &error);
 
-  const Workload &workload;
+  const TuneOptions &options;
   size_t limit;
   std::list<Job> running;
   std::deque<Result> finished;

@@ -1,7 +1,5 @@
 #include "DeviceWorker.h"
 
-#include "Workbench.h"
-
 #include "llvm/Support/Path.h"
 
 #include <fmt/format.h>
@@ -56,18 +54,19 @@ llvm::Expected<std::unique_ptr<Device>> openFirst(const TuneOptions &options,
 }
 
 /// Runs in the child, until the first error.
-void serve(const Workload &workload, Channel &parent) {
+void serve(const Session &session, const TuneOptions &options, const WorkbenchOpener &openWorkbench,
+           Channel &parent) {
   DiagnosticEngine faults;
   auto sendError = [&](llvm::Error error) {
     std::string text = llvm::toString(std::move(error));
     parent.send({{"error", text.empty() ? faults.str() : text}});
   };
-  auto device = openFirst(workload.options, {workload.session.sources, faults});
+  auto device = openFirst(options, {session.sources, faults});
   if (!device)
     return sendError(device.takeError());
-  Workbench workbench(workload, **device);
+  std::unique_ptr<Workbench> workbench = openWorkbench(**device);
   while (std::optional<Message> request = parent.receive()) {
-    llvm::Expected<Message> result = answer(workbench, *request);
+    llvm::Expected<Message> result = answer(*workbench, *request);
     if (!result)
       return sendError(result.takeError());
     parent.send({{"result", *result}});
@@ -111,8 +110,11 @@ llvm::Expected<DeviceInfo> probeDevice(const TuneOptions &options) {
                     (*info)[4], (*info)[5], (*info)[6]};
 }
 
-DeviceWorker::DeviceWorker(const Workload &workload, std::function<void()> idle)
-    : workload(workload), idle(std::move(idle)), lock(lockPath(workload.device)) {}
+DeviceWorker::DeviceWorker(const Session &session, const TuneOptions &options,
+                           const DeviceInfo &device, WorkbenchOpener openWorkbench,
+                           std::function<void()> idle)
+    : session(session), options(options), openWorkbench(std::move(openWorkbench)),
+      idle(std::move(idle)), lock(lockPath(device)) {}
 
 llvm::Expected<Message> DeviceWorker::call(const Message &request,
                                            std::optional<double> timeoutSeconds) {
@@ -134,7 +136,7 @@ llvm::Expected<Message> DeviceWorker::call(const Message &request,
 llvm::Error DeviceWorker::prepare(size_t problem) {
   if (!process) {
     if (llvm::Error error = ChildProcess::start([&](Channel &parent) {
-                              serve(workload, parent);
+                              serve(session, options, openWorkbench, parent);
                             }).moveInto(process))
       return error;
     groupPrefix = fmt::format("{:08x}.", std::random_device()());
@@ -145,15 +147,14 @@ llvm::Error DeviceWorker::prepare(size_t problem) {
 llvm::Expected<std::string> DeviceWorker::check(size_t problem, size_t candidate,
                                                 const Launchable &launchable) {
   llvm::Expected<Message> group =
-      call({Check, problem, candidate, launchable.toMessage()}, workload.options.timeoutSeconds);
+      call({Check, problem, candidate, launchable.toMessage()}, options.timeoutSeconds);
   if (!group)
     return group.takeError();
   return groupPrefix + group->dump();
 }
 
 llvm::Expected<double> DeviceWorker::time(size_t problem, size_t candidate) {
-  llvm::Expected<Message> seconds =
-      call({Time, problem, candidate}, workload.options.timeoutSeconds);
+  llvm::Expected<Message> seconds = call({Time, problem, candidate}, options.timeoutSeconds);
   if (!seconds)
     return seconds.takeError();
   return seconds->get<double>();
@@ -162,6 +163,30 @@ llvm::Expected<double> DeviceWorker::time(size_t problem, size_t candidate) {
 void DeviceWorker::unload(size_t problem, size_t candidate) {
   if (process)
     llvm::consumeError(call({Unload, problem, candidate}, std::nullopt).takeError());
+}
+
+llvm::Expected<double> DeviceWorker::measure(size_t problem, const Launchable &launchable) {
+  if (!launchable.error.empty())
+    return llvm::createStringError(launchable.error);
+  auto turn = takeTurn();
+  if (llvm::Error error = prepare(problem))
+    return error;
+  if (llvm::Error error = check(problem, 0, launchable).takeError())
+    return error;
+  std::vector<double> samples;
+  for (Stopwatch spent; !isEnough(samples.size(), spent.seconds());)
+    if (llvm::Error error = time(problem, 0).moveInto(samples.emplace_back()))
+      return error;
+  return median(samples);
+}
+
+double median(std::vector<double> samples) {
+  llvm::sort(samples);
+  return samples[(samples.size() - 1) / 2];
+}
+
+bool isEnough(size_t samples, double seconds) {
+  return samples >= 60 || (samples >= 9 && seconds > 0.04) || (samples >= 3 && seconds > 0.5);
 }
 
 } // namespace tritonc::autotune

@@ -1,7 +1,7 @@
 #ifndef TRITONC_AUTOTUNE_DEVICEWORKER_H
 #define TRITONC_AUTOTUNE_DEVICEWORKER_H
 
-#include "CompilePool.h"
+#include "Workbench.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
@@ -12,7 +12,9 @@ namespace tritonc::autotune {
 class DeviceWorker {
 public:
   /// `idle` is called now and then while a request waits.
-  DeviceWorker(const Workload &workload, std::function<void()> idle);
+  DeviceWorker(
+      const Session &session, const TuneOptions &options, const DeviceInfo &device,
+      WorkbenchOpener openWorkbench, std::function<void()> idle = [] {});
 
   /// Waits until no other tuner uses the device, and keeps it until the result is destroyed.
   [[nodiscard]] auto takeTurn() {
@@ -27,6 +29,8 @@ public:
   llvm::Expected<std::string> check(size_t problem, size_t candidate, const Launchable &launchable);
   llvm::Expected<double> time(size_t problem, size_t candidate);
   void unload(size_t problem, size_t candidate);
+  /// Takes a turn and does all of the above, until the median of the seconds is stable.
+  llvm::Expected<double> measure(size_t problem, const Launchable &launchable);
 
   /// Whether the present process named this group, and so can compare with it.
   bool knowsGroup(llvm::StringRef group) const { return process && group.starts_with(groupPrefix); }
@@ -34,12 +38,20 @@ public:
 private:
   llvm::Expected<Message> call(const Message &request, std::optional<double> timeoutSeconds);
 
-  const Workload &workload;
+  const Session &session;
+  const TuneOptions &options;
+  WorkbenchOpener openWorkbench;
   std::function<void()> idle;
   FileLock lock;
   std::unique_ptr<ChildProcess> process;
   std::string groupPrefix;
 };
+
+/// The middle of some timings.
+double median(std::vector<double> samples);
+
+/// Whether timings that have taken this long are enough for a stable median.
+bool isEnough(size_t samples, double seconds);
 
 } // namespace tritonc::autotune
 

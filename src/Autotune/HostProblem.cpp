@@ -4,6 +4,8 @@
 
 #include "Runtime/Arguments.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include <fmt/format.h>
 
 namespace tritonc::autotune {
@@ -25,6 +27,9 @@ public:
     for (const HostSlot &slot : llvm::drop_begin(signature.slots))
       if (isNamed(slot))
         keys.emplace_back(slot.name);
+    for (const Json &member : json.children)
+      if (json.is(Json::Kind::Object) && isResult(member.getKey()))
+        keys.emplace_back(member.getKey());
     if (!json.expect(Json::Kind::Object, "a problem", diagnostics) ||
         !json.expectKeys(keys, diagnostics))
       return false;
@@ -52,6 +57,11 @@ public:
   }
 
 private:
+  bool isResult(llvm::StringRef key) const {
+    return !llvm::is_contained(signature.getSlotNames(), key) && key.consume_front("result") &&
+           !key.empty() && llvm::all_of(key, llvm::isDigit);
+  }
+
   static bool isNamed(const HostSlot &slot) {
     return slot.kind >= SlotKind::Size && slot.kind <= SlotKind::Choice;
   }
@@ -156,6 +166,11 @@ private:
         readFill(*fill, problem, buffer);
       problem.buffers.push_back(std::move(buffer));
     }
+    for (const Json &member : json.children)
+      if (isResult(member.getKey())) {
+        problem.results.emplace_back().name = member.getKey();
+        readFill(member, problem, problem.results.back());
+      }
     if (const Json *flops = json.find("flops"))
       problem.flops = readNumber(*flops, problem);
     if (const Json *bytes = json.find("bytes"))

@@ -95,17 +95,18 @@ private:
   std::vector<bool> isBound;
 };
 
-/// What a step passes to its kernel.
-llvm::Expected<HostValues> evaluateStep(const HostStep &step, const LaunchedKernel &kernel,
+/// What a step passes to its kernel. Its floats become constants, in their parameters' formats.
+llvm::Expected<HostValues> evaluateStep(HostStep &step, const LaunchedKernel &kernel,
                                         const HostValues &slots) {
   HostValues values{.multiprocessors = slots.multiprocessors};
   for (auto [side, expr] : llvm::zip(values.grid, step.grid))
     side = expr.evaluate(slots);
   for (const auto &[name, type] : kernel.listParameters()) {
     StubParameter parameter{.name = name, .type = type};
-    int64_t value = step.arguments[values.arguments.size()].evaluate(slots);
+    HostExpr &argument = step.arguments[values.arguments.size()];
+    int64_t value = argument.evaluate(slots);
     if (type.type.isFloat())
-      value = llvm::cantFail(encodeArgument(parameter, {std::bit_cast<double>(value)}));
+      argument = value = llvm::cantFail(encodeArgument(parameter, {std::bit_cast<double>(value)}));
     if (llvm::Error error = checkPromises(parameter, value))
       return error;
     values.arguments.push_back(value);
@@ -126,8 +127,7 @@ std::optional<size_t> HostRunner::pickEntry(llvm::ArrayRef<CompiledEntry> entrie
   bool isLabel = !variant.empty() && llvm::StringRef(variant).getAsInteger(10, skips);
   std::optional<size_t> picked;
   for (auto [index, compiled] : llvm::enumerate(entries)) {
-    if (!compiled.entry.guard.evaluate(values) ||
-        compiled.entry.sharedBytes > device.info.sharedBytes)
+    if (!compiled.entry.guard.evaluate(values) || compiled.entry.sharedBytes > info.sharedBytes)
       continue;
     picked = index;
     if (isLabel ? compiled.entry.label == variant : skips-- == 0)
@@ -141,7 +141,7 @@ HostRunner::Loaded &HostRunner::find(const LaunchedKernel &launched, const HostV
     if (known.kernel.launched.isSame(launched) &&
         (!known.compiled || pickEntry(known.compiled->entries, values) == known.picked))
       return known;
-  Loaded &added = kernels.emplace_back(HostKernel(entry, launched, kernels.size()));
+  Loaded &added = kernels.emplace_back(HostKernel(session, entry, launched, /*number=*/0));
   added.values = values;
   return added;
 }
@@ -166,14 +166,12 @@ void HostRunner::compilePending() {
   compiledCount = kernels.size();
 }
 
-/// Without memory, every allocation is at the same aligned address.
 std::optional<PreparedCall> HostRunner::trace(const HostValues &arguments,
-                                              const HostTraceOptions &given, bool allocates,
+                                              const HostTraceOptions &given,
                                               std::vector<Loaded *> &needed,
                                               DiagnosticEngine &diagnostics) {
   PreparedCall call{.values = arguments};
-  call.values.arguments[multiprocessorsSlot] = call.values.multiprocessors =
-      device.info.multiprocessors;
+  call.values.arguments[multiprocessorsSlot] = call.values.multiprocessors = info.multiprocessors;
   HostTraceOptions options = given;
   options.call = &call.values;
   auto traced = HostTracer(*session.program).trace(entry.function, signature, options, diagnostics);
@@ -192,20 +190,19 @@ std::optional<PreparedCall> HostRunner::trace(const HostValues &arguments,
   };
   std::vector<WorkspaceRegion> memory = taken.regions;
   for (const HostResult &result : taken.results)
-    if (result.kind == HostResult::Kind::Tensor)
+    if (result.kind == HostResult::Kind::Tensor && (device || !result.viewOf))
       memory.push_back({result.slot, result.getBytes()});
   for (const auto &[slot, bytes] : memory) {
     size_t size = bytes.evaluate(call.values);
-    llvm::Expected<uint64_t> address = allocates
-                                           ? device.allocate(traced->program.slots[slot].name, size)
-                                           : llvm::Expected<uint64_t>(uint64_t{slot} << 40);
+    llvm::Expected<uint64_t> address =
+        device ? device->allocate(traced->program.slots[slot].name, size)
+               : llvm::Expected<uint64_t>(getStandInAddress(slot));
     if (!address)
       return fail(address.takeError());
     call.values.arguments[slot] = static_cast<int64_t>(*address);
-    if (allocates)
-      call.allocations.emplace_back(*address, size);
+    call.memory[slot] = size;
   }
-  for (const HostStep &step : taken.steps) {
+  for (HostStep step : taken.steps) {
     const LaunchedKernel &launched = traced->kernels[step.kernel];
     llvm::Expected<HostValues> values = evaluateStep(step, launched, call.values);
     if (!values)
@@ -213,22 +210,12 @@ std::optional<PreparedCall> HostRunner::trace(const HostValues &arguments,
     if (!step.condition.evaluate(call.values) || llvm::is_contained(values->grid, 0))
       continue;
     needed.push_back(&find(launched, *values));
-    call.launches.push_back({&needed.back()->kernel, launched.site, launched.config, *values});
+    call.launches.push_back({&needed.back()->kernel, launched.site, launched.config, *values,
+                             std::move(step.arguments)});
   }
   call.results = taken.results;
   call.sites = std::move(traced->sites);
   return call;
-}
-
-void HostRunner::compileAhead(const HostValues &arguments, llvm::ArrayRef<TunedCall> alternatives) {
-  HostTraceOptions options = getTraceOptions(generator);
-  for (const TunedCall &alternative : alternatives) {
-    DiagnosticEngine ignored;
-    std::vector<Loaded *> needed;
-    options.tuned = {alternative};
-    trace(arguments, options, /*allocates=*/false, needed, ignored);
-  }
-  compilePending();
 }
 
 std::optional<PreparedCall> HostRunner::prepare(const HostValues &arguments,
@@ -236,13 +223,14 @@ std::optional<PreparedCall> HostRunner::prepare(const HostValues &arguments,
                                                 DiagnosticEngine &diagnostics) {
   HostTraceOptions options = getTraceOptions(generator);
   options.tuned = std::move(tuned);
+  failures.clear();
   std::vector<Loaded *> needed;
   std::optional<PreparedCall> call;
-  for (bool hasNewFailure = true; std::exchange(hasNewFailure, false);) {
+  for (bool isStale = true; std::exchange(isStale, false);) {
     if (call)
       release(*call);
     needed.clear();
-    call = trace(arguments, options, /*allocates=*/true, needed, diagnostics);
+    call = trace(arguments, options, needed, diagnostics);
     if (!call)
       return std::nullopt;
     // Two launches of a kernel may turn out to take different entry points.
@@ -251,23 +239,28 @@ std::optional<PreparedCall> HostRunner::prepare(const HostValues &arguments,
       for (auto [loaded, launch] : llvm::zip(needed, call->launches))
         loaded = &find(loaded->kernel.launched, launch.values);
     } while (compiledCount != kernels.size());
-    for (auto [loaded, launch] : llvm::zip(needed, call->launches))
-      if (!loaded->image && !launch.site.empty())
-        hasNewFailure |= options.failedConfigs.insert(loaded->kernel.launched.getIdentity()).second;
+    for (auto [loaded, launch] : llvm::zip(needed, call->launches)) {
+      bool hasFailed = !loaded->image && !launch.site.empty();
+      isStale |= loaded->kernel.teach(options, hasFailed);
+      if (hasFailed)
+        failures.try_emplace(launch.site, &loaded->diagnostics);
+    }
   }
   for (auto [loaded, launch] : llvm::zip(needed, call->launches)) {
     diagnostics.append(loaded->diagnostics);
     if (loaded->image) {
       launch.entry = &loaded->compiled->entries[*loaded->picked];
+      launch.image = loaded->image->binary;
       launch.written = loaded->compiled->writtenArguments;
     }
-    if (loaded->image && !loaded->handle)
+    if (device && loaded->image && !loaded->handle)
       if (llvm::Error error =
-              device.load(loaded->image->binary, launch.entry->entry, loaded->kernel.launched.flags)
+              device
+                  ->load(loaded->image->binary, launch.entry->entry, loaded->kernel.launched.flags)
                   .moveInto(loaded->handle))
         diagnostics.error(loaded->kernel.launched.range, llvm::toString(std::move(error)));
     launch.loaded = loaded->handle.get();
-    if (!launch.loaded) {
+    if (device ? !launch.loaded : !loaded->image) {
       release(*call);
       return std::nullopt;
     }
@@ -276,8 +269,9 @@ std::optional<PreparedCall> HostRunner::prepare(const HostValues &arguments,
 }
 
 void HostRunner::release(PreparedCall &call) {
-  for (const auto &[address, size] : std::exchange(call.allocations, {}))
-    device.release(address);
+  for (const auto &[slot, size] : std::exchange(call.memory, {}))
+    if (device)
+      device->release(call.values.arguments[slot]);
 }
 
 } // namespace tritonc::autotune

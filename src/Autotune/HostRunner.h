@@ -7,6 +7,8 @@
 #include "Autotune/Autotune.h"
 #include "Build/HostBuild.h"
 
+#include "llvm/ADT/StringMap.h"
+
 #include <deque>
 
 namespace tritonc::autotune {
@@ -25,6 +27,9 @@ struct HostArgument {
 llvm::Expected<HostValues> bindArguments(const HostSignature &signature,
                                          const std::map<std::string, HostArgument> &arguments);
 
+/// An address that is aligned, and far from those of other slots.
+constexpr int64_t getStandInAddress(unsigned slot) { return (int64_t{slot} + 1) << 36; }
+
 /// A call that is ready to launch.
 struct PreparedCall {
   struct Launch {
@@ -32,8 +37,11 @@ struct PreparedCall {
     /// The `TuningSite` that it belongs to, if any, and the config that it has from there.
     std::string site, config;
     HostValues values;
+    /// What gave the values, over the call's slots.
+    std::vector<HostExpr> arguments;
     DeviceKernel *loaded = nullptr;
     const CompiledEntry *entry = nullptr;
+    llvm::StringRef image = {};
     /// The arguments that it may write through.
     llvm::ArrayRef<unsigned> written = {};
   };
@@ -42,24 +50,25 @@ struct PreparedCall {
   std::vector<HostResult> results;
   std::vector<TuningSite> sites;
   std::vector<Launch> launches;
-  /// The address and the size of each result and region.
-  std::vector<std::pair<uint64_t, size_t>> allocations;
+  /// The size of each result and region, by the slot of its address.
+  std::map<unsigned, size_t> memory;
 };
 
 class HostRunner {
 public:
+  /// Without a device, calls are only compiled: their memory has stand-in addresses, and results
+  /// that are views of arguments are left out.
   HostRunner(const Session &session, const HostEntry &entry, const HostSignature &signature,
-             Device &device, const CodeGenerator &generator)
-      : session(session), entry(entry), signature(signature), device(device), generator(generator) {
-  }
+             const CodeGenerator &generator, const DeviceInfo &info, Device *device = nullptr)
+      : session(session), entry(entry), signature(signature), generator(generator), info(info),
+        device(device) {}
 
   /// Traces the call, gives its results and its workspace memory, and loads its kernels. A config
   /// that does not compile is replaced by another.
   std::optional<PreparedCall> prepare(const HostValues &arguments, std::vector<TunedCall> tuned,
                                       DiagnosticEngine &diagnostics);
-  /// Compiles what several calls need at once, so that `prepare` finds it.
-  void compileAhead(const HostValues &arguments, llvm::ArrayRef<TunedCall> alternatives);
-  void release(PreparedCall &call);
+  /// Why a site's config was replaced in the last call, if it was.
+  const DiagnosticEngine *findFailure(llvm::StringRef site) const { return failures.lookup(site); }
 
   /// Which entry point to take among those that could run: a label or a number. Empty for the best.
   std::string variant;
@@ -78,18 +87,20 @@ private:
   };
 
   std::optional<PreparedCall> trace(const HostValues &arguments, const HostTraceOptions &options,
-                                    bool allocates, std::vector<Loaded *> &needed,
-                                    DiagnosticEngine &diagnostics);
+                                    std::vector<Loaded *> &needed, DiagnosticEngine &diagnostics);
   std::optional<size_t> pickEntry(llvm::ArrayRef<CompiledEntry> entries,
                                   const HostValues &values) const;
   Loaded &find(const LaunchedKernel &launched, const HostValues &values);
   void compilePending();
+  void release(PreparedCall &call);
 
   const Session &session;
   const HostEntry &entry;
   const HostSignature &signature;
-  Device &device;
   const CodeGenerator &generator;
+  const DeviceInfo &info;
+  Device *device;
+  llvm::StringMap<const DiagnosticEngine *> failures;
   std::deque<Loaded> kernels;
   size_t compiledCount = 0;
 };

@@ -1,28 +1,26 @@
 // Tuning and timing host functions.
 //
-// A candidate is the whole call with one site's config changed, so hooks, grids and whatever reads
-// `best_config` all take part. It must leave the same results as the call with the first config,
-// and only its site's launches are timed. The sites are tuned in order, each on the winners before
-// it. Each is stored as a function of its own, named FUNCTION/KERNEL.
+// One sweep covers all of a function's sites: each site in each problem is a problem of that sweep.
+// A site is tuned among the first configs of the others, so shards need nothing from each other.
+// Each is stored as a function of its own, named FUNCTION/KERNEL.
 
 #include "HostTune.h"
 
-#include "ChildProcess.h"
-#include "Elements.h"
+#include "DeviceWorker.h"
+#include "HostCall.h"
 #include "HostProblem.h"
-#include "Sweep.h"
 #include "Terminal.h"
 #include "Tune.h"
 
 #include "Build/Targets.h"
 
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+
 #include <fmt/format.h>
 
 namespace tritonc::autotune {
 namespace {
-
-/// Clearing this many times the cache's size empties it, and hides the time that a launch takes.
-constexpr uint64_t flushFactor = 5;
 
 struct HostWorkload {
   Session &session;
@@ -36,334 +34,188 @@ std::string hashOf(const TuningSite &site) {
   return ContentHash().add(site.source).str().substr(0, 16);
 }
 
-using Launches = llvm::ArrayRef<PreparedCall::Launch>;
-
-llvm::Error launchAll(Launches launches) {
-  for (const PreparedCall::Launch &step : launches)
-    if (llvm::Error error = step.loaded->launch(step.values))
-      return error;
-  return llvm::Error::success();
+/// With stand-ins for the addresses of its tensors.
+HostValues getArguments(const Problem &problem) {
+  HostValues values = problem.values;
+  for (const Buffer &buffer : problem.buffers)
+    values.arguments[buffer.slot] = getStandInAddress(buffer.slot);
+  return values;
 }
 
-/// One problem on a device, in a child process.
-class HostBench {
-public:
-  HostBench(const HostWorkload &work, const Problem &problem, Device &device)
-      : problem(problem), device(device), values(problem.values),
-        runner(work.session, work.entry, work.signature, device, work.generator) {}
-
-  llvm::Error allocate() {
-    if (device.info.cacheBytes)
-      if (llvm::Error error =
-              device.allocate("the cache flush", flushFactor * device.info.cacheBytes)
-                  .moveInto(flush))
-        return error;
-    for (const Buffer &buffer : problem.buffers) {
-      contents.push_back(makeContents(buffer));
-      if (llvm::Error error =
-              device.allocate(buffer.name, buffer.bytes()).moveInto(values.arguments[buffer.slot]))
-        return error;
-    }
-    return llvm::Error::success();
-  }
-
-  llvm::Expected<PreparedCall> prepare(std::vector<TunedCall> tuned) {
-    DiagnosticEngine diagnostics;
-    std::optional<PreparedCall> call = runner.prepare(values, std::move(tuned), diagnostics);
-    if (!call)
-      return llvm::createStringError(diagnostics.str());
-    return std::move(*call);
-  }
-
-  /// Runs the call from fresh inputs, and compares what it leaves with the first call's.
-  llvm::Error check(const PreparedCall &call) {
-    for (auto [buffer, bytes] : llvm::zip(problem.buffers, contents))
-      if (llvm::Error error =
-              device.upload(values.arguments[buffer.slot], bytes.data(), bytes.size()))
-        return error;
-    for (const auto &[address, size] : call.allocations)
-      if (llvm::Error error = device.clear(address, size))
-        return error;
-    if (llvm::Error error = launchAll(call.launches))
-      return error;
-    if (llvm::Error error = device.synchronize())
-      return error;
-    for (const Buffer &buffer : listOutputs(call)) {
-      std::string bytes(buffer.bytes(), '\0');
-      if (llvm::Error error =
-              device.download(bytes.data(), call.values.arguments[buffer.slot], bytes.size()))
-        return error;
-      auto [expected, isFirst] = reference.try_emplace(buffer.name, bytes);
-      if (!isFirst && expected->second.size() == bytes.size() &&
-          !agree(buffer, expected->second, bytes))
-        return llvm::createStringError("it leaves other values in `" + buffer.name +
-                                       "` than the first config");
-    }
-    return llvm::Error::success();
-  }
-
-  /// The seconds of some launches, from a cold cache. Those `before` may set up what they change.
-  llvm::Expected<double> time(Launches before, Launches launches) {
-    std::vector<double> samples;
-    for (Stopwatch spent; !isEnough(samples.size(), spent.seconds());) {
-      if (llvm::Error error = launchAll(before))
-        return error;
-      if (flush)
-        if (llvm::Error error = device.clear(flush, flushFactor * device.info.cacheBytes))
-          return error;
-      if (llvm::Error error =
-              device.time([&] { return launchAll(launches); }).moveInto(samples.emplace_back()))
-        return error;
-    }
-    return median(samples);
-  }
-
-  /// Checks the call, and times the site's first launch.
-  llvm::Expected<double> timeSite(const PreparedCall &call, llvm::StringRef site) {
-    if (llvm::Error error = check(call))
-      return error;
-    Launches launches = call.launches;
-    size_t place = launches.take_until([&](auto &step) { return step.site == site; }).size();
-    return place == launches.size() ? 0
-                                    : time(launches.take_front(place), launches.slice(place, 1));
-  }
-
-  const Problem &problem;
-  Device &device;
-  HostValues values;
-  HostRunner runner;
-
-private:
-  /// The results, and the arguments that a launch may write.
-  std::vector<Buffer> listOutputs(const PreparedCall &call) const {
-    std::vector<Buffer> outputs;
-    for (const Buffer &buffer : problem.buffers) {
-      uint64_t start = values.arguments[buffer.slot];
-      auto writes = [&](const PreparedCall::Launch &step) {
-        return llvm::any_of(step.written, [&](unsigned argument) {
-          return step.values.arguments[argument] - start < buffer.bytes();
-        });
-      };
-      if (buffer.isCompared && llvm::any_of(call.launches, writes))
-        outputs.push_back(buffer);
-    }
-    for (auto [number, result] : llvm::enumerate(call.results))
-      if (result.kind == HostResult::Kind::Tensor)
-        outputs.push_back({fmt::format("result{}", number), result.slot, result.type,
-                           result.getBytes().evaluate(call.values) / result.type.getByteWidth()});
-    return outputs;
-  }
-
-  std::vector<std::string> contents;
-  std::map<std::string, std::string> reference;
-  uint64_t flush = 0;
-};
-
-/// Runs `body` in a child that has the problem on its device, and passes on each message. An error
-/// is the child's own, or says what ended it.
-llvm::Error inChild(const HostWorkload &work, const Problem &problem,
-                    llvm::function_ref<llvm::Error(HostBench &, Channel &)> body,
-                    llvm::function_ref<void(const Message &)> receive) {
-  auto child = ChildProcess::start([&](Channel &channel) {
-    DiagnosticEngine faults;
-    auto device = work.options.open(work.options.device.empty() ? getName(work.generator.backend)
-                                                                : work.options.device,
-                                    {work.session.sources, faults});
-    auto run = [&]() -> llvm::Error {
-      HostBench bench(work, problem, **device);
-      llvm::Error error = bench.allocate();
-      return error ? std::move(error) : body(bench, channel);
-    };
-    llvm::Error error = device ? run() : device.takeError();
-    bool hasFailed = static_cast<bool>(error);
-    channel.send({{"end", llvm::toString(std::move(error)) + faults.str()}, {"failed", hasFailed}});
-  });
-  if (!child)
-    return child.takeError();
-  // The child compiles all of a site's configs before it says anything.
-  constexpr int compileFactor = 10;
-  for (double patience = compileFactor; (*child)->channel.waitUntilReady(
-           static_cast<int>(std::min(work.options.timeoutSeconds * patience, 1e6) * 1e3));) {
-    std::optional<Message> message = (*child)->channel.receive();
-    if (!message)
-      return llvm::createStringError("it crashed: " + (*child)->stop());
-    if (message->contains("end"))
-      return (*message)["failed"] ? llvm::createStringError((*message)["end"].get<std::string>())
-                                  : llvm::Error::success();
-    patience = message->contains("starts") ? 1 : compileFactor;
-    receive(*message);
-  }
-  return llvm::createStringError("it hung");
-}
-
-/// The sweep of one problem. It outlives the children, any of which a candidate may bring down.
-class HostSweep {
-public:
-  HostSweep(const HostWorkload &work, const Problem &problem, std::optional<double> budgetSeconds)
-      : work(work), problem(problem), budgetSeconds(budgetSeconds) {}
-
-  llvm::Error run() {
-    while (true) {
-      std::optional<Message> running;
-      llvm::Error error = inChild(
-          work, problem, [&](HostBench &bench, Channel &channel) { return sweep(bench, channel); },
-          [&](const Message &message) {
-            running = message.contains("starts") ? std::optional(message) : std::nullopt;
-            if (!running)
-              record(message);
-          });
-      if (!error || !running)
-        return error;
-      (*running)["reason"] = llvm::toString(std::move(error));
-      record(*running);
-    }
-  }
-
-  struct SiteResults {
-    std::string hash;
-    TunedProblem problem;
-    std::set<std::string> tried;
-  };
-  std::map<std::string, SiteResults> sites;
-
-private:
-  void record(const Message &message) {
-    SiteResults &site = sites[message["site"].get<std::string>()];
-    Verdict verdict{.config = message["config"],
-                    .microseconds = message.value("seconds", 0.0) * 1e6,
-                    .reason = message.value("reason", "")};
-    site.hash = message["hash"];
-    site.tried.insert(verdict.config);
-    site.problem.label = problem.label;
-    site.problem.hash = problem.hash;
-    ++site.problem.tried;
-    site.problem.failed += !verdict.reason.empty();
-    (verdict.reason.empty() ? site.problem.timings : site.problem.rejected).push_back(verdict);
-    site.problem.trim();
-  }
-
-  TunedCall getWinners() const {
-    TunedCall winners{problem.values.arguments};
-    for (const auto &[name, site] : sites)
-      if (!site.problem.timings.empty())
-        winners.configs[name] = site.problem.timings.front().config;
-    return winners;
-  }
-
-  llvm::Expected<double> tryCandidate(HostBench &bench, const TunedCall &candidate,
-                                      const std::string &site) {
-    llvm::Expected<PreparedCall> call = bench.prepare({candidate});
-    if (!call)
-      return llvm::createStringError(notCompiled + llvm::toString(call.takeError()));
-    bool isReplaced = llvm::any_of(call->launches, [&](const PreparedCall::Launch &step) {
-      return step.site == site && step.config != candidate.configs.at(site);
-    });
-    llvm::Expected<double> seconds = isReplaced
-                                         ? llvm::createStringError(notCompiled + "it does not fit")
-                                         : bench.timeSite(*call, site);
-    bench.runner.release(*call);
-    return seconds;
-  }
-
-  llvm::Error sweep(HostBench &bench, Channel &channel) {
-    llvm::Expected<PreparedCall> first = bench.prepare({getWinners()});
-    if (!first)
-      return first.takeError();
-    if (llvm::Error error = bench.check(*first))
-      return error;
-    bench.runner.release(*first);
-    for (const TuningSite &site : first->sites) {
-      std::vector<TunedCall> candidates;
-      for (const std::string &config : site.configs)
-        if (!sites[site.name].tried.contains(config) && !isLate())
-          (candidates.emplace_back(getWinners())).configs[site.name] = config;
-      bench.runner.compileAhead(bench.values, candidates);
-      for (const TunedCall &candidate : candidates) {
-        Message message = {{"site", site.name},
-                           {"hash", hashOf(site)},
-                           {"config", candidate.configs.at(site.name)}};
-        Message start = message;
-        start["starts"] = true;
-        channel.send(start);
-        llvm::Expected<double> seconds = tryCandidate(bench, candidate, site.name);
-        // After a fault, only a new process can use the device.
-        if (!seconds)
-          if (llvm::Error fault = bench.device.synchronize())
-            return llvm::consumeError(std::move(fault)), seconds.takeError();
-        if (seconds)
-          message["seconds"] = *seconds;
-        else
-          message["reason"] = llvm::toString(seconds.takeError());
-        record(message);
-        channel.send(message);
-      }
-    }
-    return llvm::Error::success();
-  }
-
-  bool isLate() const { return budgetSeconds && age.seconds() > *budgetSeconds; }
-
-  const HostWorkload &work;
-  const Problem &problem;
-  std::optional<double> budgetSeconds;
-  Stopwatch age;
-};
-
-void reportFailure(const HostWorkload &work, const Problem &problem, llvm::Error error,
+void reportFailure(const HostWorkload &work, const Problem &problem, llvm::StringRef why,
                    DiagnosticEngine &diagnostics) {
   diagnostics.error(work.entry.range,
-                    "`" + work.entry.name + "` fails on " + problem.label + ":\n" +
-                        llvm::StringRef(llvm::toString(std::move(error))).rtrim());
+                    "`" + work.entry.name + "` fails on " + problem.label + ":\n" + why.rtrim());
 }
+
+std::optional<PreparedCall> compileCall(const HostWorkload &work, HostRunner &runner,
+                                        const Problem &problem, std::vector<TunedCall> tuned,
+                                        DiagnosticEngine &diagnostics) {
+  DiagnosticEngine causes;
+  std::optional<PreparedCall> call =
+      runner.prepare(getArguments(problem), std::move(tuned), causes);
+  if (!call)
+    reportFailure(work, problem, causes.str(), diagnostics);
+  return call;
+}
+
+/// The axes of a config's text, which is all that the search needs of it.
+TuningConfig parseAxes(llvm::StringRef text) {
+  TuningConfig config;
+  for (llvm::StringRef item : llvm::split(text, ' ')) {
+    auto [name, value] = item.split('=');
+    int64_t number = 0;
+    config.constants[name.str()] =
+        value.getAsInteger(10, number) ? Constant{value.str()} : Constant{number};
+  }
+  return config;
+}
+
+class HostSweep {
+public:
+  HostSweep(const HostWorkload &work, const DeviceInfo &device)
+      : work(work), runner(work.session, work.entry, work.signature, work.generator, device),
+        job{work.session,    work.options,     work.generator,      device,
+            work.entry.name, work.entry.range, "early_config_prune"},
+        whole{work.entry.getTunedName(), device.target, device.name, ""} {}
+
+  bool run(llvm::ArrayRef<Problem> problems, std::optional<double> budgetSeconds,
+           DiagnosticEngine &diagnostics) {
+    // The compilers' processes inherit these kernels, and so each compiles only its own.
+    for (const Problem &problem : problems) {
+      std::optional<PreparedCall> call = compileCall(work, runner, problem, {}, diagnostics);
+      if (!call)
+        return false;
+      for (const TuningSite &site : call->sites)
+        addSite(problem, *call, site);
+    }
+    whole.hash = identity.str();
+    if (job.problems.empty())
+      return *work.options.output << work.entry.name << " has nothing to tune\n", true;
+    job.compile = [this](size_t config, const auto &choices, llvm::ArrayRef<size_t> numbers) {
+      std::vector<Launchable> launchables;
+      for (size_t number : numbers)
+        launchables.push_back(compile({job.configTexts[config], choices}, number));
+      return launchables;
+    };
+    job.openWorkbench = makeHostWorkbench(inputs);
+    if (budgetSeconds)
+      *budgetSeconds -= age.seconds();
+    return sweepIntoFile(
+        job, whole, problems, budgetSeconds, [this](auto results) { return collect(results); },
+        diagnostics);
+  }
+
+private:
+  size_t findConfig(const std::string &text) {
+    size_t number = llvm::find(job.configTexts, text) - job.configTexts.begin();
+    if (number == job.configTexts.size()) {
+      job.configTexts.push_back(text);
+      job.configs.emplace_back(parseAxes(text)).choices = work.session.options.kernel.choices;
+    }
+    return number;
+  }
+
+  void addSite(const Problem &problem, const PreparedCall &call, const TuningSite &site) {
+    auto launch = llvm::find_if(call.launches, [&](auto &each) { return each.site == site.name; });
+    if (launch == call.launches.end())
+      return;
+    llvm::SetVector<size_t> allowed;
+    allowed.insert(findConfig(launch->config));
+    for (const std::string &config : site.configs)
+      allowed.insert(findConfig(config));
+    job.problems.push_back(
+        {site.name, problem.label, problem.hash, {allowed.begin(), allowed.end()}});
+    inputs.push_back(&problem);
+    hashes[site.name] = hashOf(site);
+    identity.add(HostCall::pack(call, site.name).image);
+  }
+
+  Launchable compile(const TunedConfig &config, size_t number) {
+    const std::string &site = job.problems[number].kernel;
+    HostValues arguments = getArguments(*inputs[number]);
+    DiagnosticEngine diagnostics;
+    std::optional<PreparedCall> call =
+        runner.prepare(arguments, {{arguments.arguments, {{site, config}}}}, diagnostics);
+    const DiagnosticEngine *failure = runner.findFailure(site);
+    return call && !failure ? HostCall::pack(*call, site)
+                            : Launchable::fromFailure(failure ? *failure : diagnostics);
+  }
+
+  /// Prints the results, and sorts them into one entry for each site.
+  std::vector<TunedEntry> collect(llvm::ArrayRef<TunedProblem> results) const {
+    std::vector<TunedEntry> entries;
+    for (const auto &[site, hash] : hashes)
+      entries.push_back({whole.function + "/" + site, whole.target, whole.device, hash});
+    std::vector<std::vector<std::string>> rows = {
+        {"problem", "time (us)", "tried", "failed", "kernel", "winner"}};
+    for (auto [problem, result] : llvm::zip(job.problems, results)) {
+      entries[std::distance(hashes.begin(), hashes.find(problem.kernel))].problems.push_back(
+          result);
+      Verdict winner = result.timings.empty() ? Verdict{"none"} : result.timings.front();
+      rows.push_back({problem.label, fmt::format("{:.2f}", winner.microseconds),
+                      std::to_string(result.tried), std::to_string(result.failed), problem.kernel,
+                      winner.str()});
+    }
+    *work.options.output << fmt::format("{} on {} ({}), tuned in {:.1f} s\n", job.name,
+                                        whole.device, whole.target, age.seconds());
+    printTable(*work.options.output, "lrrrll", rows);
+    return entries;
+  }
+
+  const HostWorkload &work;
+  HostRunner runner;
+  SweepJob job;
+  TunedEntry whole;
+  /// The function's problem for each of the job's.
+  std::vector<const Problem *> inputs;
+  /// By site.
+  std::map<std::string, std::string> hashes;
+  /// Of all the code, so that a sweep resumes only if none of it has changed.
+  ContentHash identity;
+  Stopwatch age;
+};
 
 bool sweepAndStore(const HostWorkload &work, const DeviceInfo &device,
                    std::vector<Problem> problems, std::optional<double> budgetSeconds,
                    DiagnosticEngine &diagnostics) {
-  if (work.options.shards != 1)
-    diagnostics.error(work.entry.range, "the sweep of a host function cannot be cut into shards");
-  if (work.options.shards != 1 || !loadFiles(work.session, problems, diagnostics))
-    return false;
-  Stopwatch age;
-  std::string failures;
-  std::map<std::string, TunedEntry> entries;
-  std::vector<std::vector<std::string>> rows = {
-      {"problem", "kernel", "time (us)", "tried", "failed", "winner"}};
-  for (auto [number, problem] : llvm::enumerate(problems)) {
-    std::optional<double> share;
-    if (budgetSeconds)
-      share = (*budgetSeconds - age.seconds()) / static_cast<double>(problems.size() - number);
-    HostSweep sweep(work, problem, share);
-    if (llvm::Error error = sweep.run())
-      return reportFailure(work, problem, std::move(error), diagnostics), false;
-    for (const auto &[name, site] : sweep.sites) {
-      for (const Verdict &verdict : site.problem.rejected)
-        failures += fmt::format("  {} of {}: {}\n", verdict.config, name,
-                                llvm::StringRef(verdict.reason).split('\n').first.str());
-      if (site.problem.timings.empty())
-        continue;
-      TunedEntry empty{work.entry.getTunedName() + "/" + name, device.target, device.name,
-                       site.hash};
-      entries.try_emplace(name, empty).first->second.problems.push_back(site.problem);
-      const Verdict &winner = site.problem.timings.front();
-      rows.push_back({problem.label, name, fmt::format("{:.2f}", winner.microseconds),
-                      std::to_string(site.problem.tried), std::to_string(site.problem.failed),
-                      winner.str()});
+  return loadFiles(work.session, problems, diagnostics) &&
+         HostSweep(work, device).run(problems, budgetSeconds, diagnostics);
+}
+
+/// Times a whole call of each problem, with the configs that a build would take.
+std::optional<FunctionMeasurements> measure(const HostWorkload &work, const DeviceInfo &device,
+                                            llvm::ArrayRef<Problem> problems,
+                                            const HostTuning &tuning,
+                                            DiagnosticEngine &diagnostics) {
+  HostRunner runner(work.session, work.entry, work.signature, work.generator, device);
+  FunctionMeasurements results{work.entry.name, {}};
+  for (const Problem &problem : problems) {
+    auto call = compileCall(work, runner, problem, tuning.calls, diagnostics);
+    if (!call)
+      return std::nullopt;
+    DeviceWorker worker(work.session, work.options, device, makeHostWorkbench({&problem}));
+    llvm::Expected<double> measured = worker.measure(0, HostCall::pack(*call, ""));
+    if (!measured) {
+      reportFailure(work, problem, llvm::toString(measured.takeError()), diagnostics);
+      return std::nullopt;
     }
+    double seconds = std::max(*measured, 1e-9), bytes = 0;
+    for (const Buffer &buffer : problem.buffers)
+      bytes += static_cast<double>(buffer.bytes());
+    for (const HostResult &result : call->results)
+      bytes += result.viewOf ? 0 : static_cast<double>(result.getBytes().evaluate(call->values));
+    size_t launches = call->launches.size();
+    Measurement &row = results.problems.emplace_back();
+    row.problem = problem.label;
+    row.config = fmt::format("{} launch{}", launches, launches == 1 ? "" : "es");
+    row.microseconds = seconds * 1e6;
+    row.gigabytes = {problem.bytes.value_or(bytes) / seconds / 1e9,
+                     device.memoryBytesPerSecond / 1e9};
+    if (problem.flops)
+      row.teraflops = {*problem.flops / seconds / 1e12, 0};
   }
-  *work.options.output << fmt::format("{} on {} ({}), tuned in {:.1f} s\n", work.entry.name,
-                                      device.name, device.target, age.seconds());
-  printTable(*work.options.output, "llrrrl", rows);
-  *work.options.output << failures;
-  auto store = [&](TunedFile &file) {
-    std::erase_if(file.entries, [&](const TunedEntry &old) {
-      return old.target == device.target && old.device == device.name &&
-             old.function.starts_with(work.entry.getTunedName() + "/");
-    });
-    for (const auto &[name, entry] : entries)
-      file.put(entry);
-  };
-  return entries.empty() || TunedFile::update(getTunedPath(work.session, work.options), store,
-                                              work.session.sources, diagnostics);
+  return results;
 }
 
 /// Calls `visit` for each host function that has problems, on the device that the options name.
@@ -403,7 +255,8 @@ std::optional<HostTuning> readStored(const HostWorkload &work, llvm::ArrayRef<Pr
       if (found && !found->timings.empty() && site.consume_front(work.entry.getTunedName() + "/") &&
           (entry.target == work.generator.name || entry.target == target) &&
           llvm::StringRef(entry.device).contains_insensitive(work.options.tunedFor)) {
-        call.configs.try_emplace(site.str(), found->timings.front().config);
+        call.configs.try_emplace(site.str(), found->timings.front().config,
+                                 found->timings.front().choices);
         hashes.try_emplace(site.str(), entry.hash);
       }
     }
@@ -481,49 +334,18 @@ bool tuneHostFunctions(Session &session, const TuneOptions &options,
 std::optional<std::vector<FunctionMeasurements>>
 benchHostFunctions(Session &session, const TuneOptions &options, DiagnosticEngine &diagnostics) {
   std::vector<FunctionMeasurements> functions;
-  auto measure = [&](const HostWorkload &work, const DeviceInfo &device,
-                     std::vector<Problem> &problems) {
+  auto add = [&](const HostWorkload &work, const DeviceInfo &device,
+                 std::vector<Problem> &problems) {
     std::optional<HostTuning> tuning = readStored(work, problems, diagnostics);
     if (!tuning || !loadFiles(session, problems, diagnostics))
       return false;
-    functions.push_back({work.entry.name, {}});
-    for (const Problem &problem : problems) {
-      auto time = [&](HostBench &bench, Channel &channel) -> llvm::Error {
-        llvm::Expected<PreparedCall> call = bench.prepare(tuning->calls);
-        if (llvm::Error error = call ? bench.check(*call) : call.takeError())
-          return error;
-        llvm::Expected<double> seconds = bench.time({}, call->launches);
-        double bytes = 0;
-        for (const Buffer &buffer : problem.buffers)
-          bytes += static_cast<double>(buffer.bytes());
-        for (const HostResult &result : call->results)
-          bytes += static_cast<double>(result.getBytes().evaluate(call->values));
-        if (seconds)
-          channel.send({{"seconds", std::max(*seconds, 1e-9)},
-                        {"bytes", bytes},
-                        {"launches", call->launches.size()}});
-        return seconds.takeError();
-      };
-      auto record = [&](const Message &message) {
-        double seconds = message["seconds"];
-        size_t launches = message["launches"];
-        Measurement &measured = functions.back().problems.emplace_back();
-        measured.problem = problem.label;
-        measured.config = fmt::format("{} launch{}", launches, launches == 1 ? "" : "es");
-        measured.microseconds = seconds * 1e6;
-        measured.gigabytes = {problem.bytes.value_or(message["bytes"]) / seconds / 1e9,
-                              device.memoryBytesPerSecond / 1e9};
-        if (problem.flops)
-          measured.teraflops = {*problem.flops / seconds / 1e12, 0};
-      };
-      if (llvm::Error error = inChild(work, problem, time, record))
-        return reportFailure(work, problem, std::move(error), diagnostics), false;
-    }
-    return true;
+    auto results = measure(work, device, problems, *tuning, diagnostics);
+    if (results)
+      functions.push_back(std::move(*results));
+    return results.has_value();
   };
-  return forEachWorkload(session, options, diagnostics, measure)
-             ? std::optional(std::move(functions))
-             : std::nullopt;
+  return forEachWorkload(session, options, diagnostics, add) ? std::optional(std::move(functions))
+                                                             : std::nullopt;
 }
 
 } // namespace tritonc::autotune

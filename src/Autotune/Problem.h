@@ -35,6 +35,8 @@ struct Problem {
   /// By slot. Pointers are aligned and far apart, but point nowhere.
   HostValues values;
   std::vector<Buffer> buffers;
+  /// The results of a host function for which it says how to compare them.
+  std::vector<Buffer> results;
   /// Replaces the function's, unless it is empty.
   std::vector<SourceRange> grid;
   std::optional<double> flops;

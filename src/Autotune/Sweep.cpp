@@ -42,6 +42,8 @@ struct Candidate {
   /// Its place among the function's configs.
   size_t base = 0;
   std::map<std::string, int> choices = {};
+  /// A refinement is only for the problems of the kernel that it was proposed for.
+  std::string kernel = {};
   /// By the problem's number.
   std::map<size_t, Trial> trials = {};
   std::map<size_t, Launchable> code = {};
@@ -55,20 +57,19 @@ std::string summarize(llvm::StringRef text) {
 
 class Sweep {
 public:
-  Sweep(const Workload &workload, Journal &journal, std::optional<double> budget,
+  Sweep(const SweepJob &job, Journal &journal, std::optional<double> budget,
         DiagnosticEngine &diagnostics)
-      : workload(workload), function(workload.function), options(workload.options),
-        journal(journal), budget(budget), diagnostics(diagnostics), pool(workload),
-        worker(workload, [this] { keepCompiling(); }),
-        model(function.configs, workload.problems.size()) {}
+      : job(job), options(job.options), journal(journal), budget(budget), diagnostics(diagnostics),
+        pool(options),
+        worker(job.session, options, job.device, job.openWorkbench, [this] { keepCompiling(); }),
+        model(job.configs, job.problems.size()) {}
 
   llvm::Expected<std::vector<TunedProblem>> run() {
+    for (const SweepProblem &problem : job.problems)
+      if (problem.allowed.empty())
+        return llvm::createStringError(
+            fmt::format("no config of `{}` is allowed for {}", problem.kernel, problem.label));
     addConfigs();
-    for (size_t problem : problems())
-      if (findFirstAllowed(problem) == function.configs.size())
-        return llvm::createStringError(fmt::format("no config of `{}` is allowed for {}",
-                                                   function.name,
-                                                   workload.problems[problem].label));
     if (Error error = screenAndCompare())
       return error;
     for (size_t round = 0; round < refineRounds && addRefinements(); ++round)
@@ -76,7 +77,7 @@ public:
         return error;
     std::vector<TunedProblem> results;
     for (size_t problem : problems()) {
-      progress.show(function.name + " finals", problem, workload.problems.size());
+      progress.show(job.name + " finals", problem, job.problems.size());
       if (Error error = conclude(problem).moveInto(results.emplace_back()))
         return error;
     }
@@ -84,34 +85,28 @@ public:
   }
 
 private:
-  llvm::iota_range<size_t> problems() const { return llvm::seq(workload.problems.size()); }
+  llvm::iota_range<size_t> problems() const { return llvm::seq(job.problems.size()); }
 
   /// A config that is pruned for a problem is not run on it.
   bool isAllowed(size_t id, size_t problem) const {
-    return function.configs[candidates[id].base].condition.evaluate(
-        workload.problems[problem].values);
-  }
-
-  /// The number of configs if there is none.
-  size_t findFirstAllowed(size_t problem) const {
-    size_t id = 0;
-    while (id < function.configs.size() && !isAllowed(id, problem))
-      ++id;
-    return id;
+    const Candidate &candidate = candidates[id];
+    return llvm::is_contained(job.problems[problem].allowed, candidate.base) &&
+           (candidate.choices.empty() || candidate.kernel == job.problems[problem].kernel);
   }
 
   Verdict describe(size_t id) const {
-    return {function.configs[candidates[id].base].str(), candidates[id].choices};
+    return {job.configTexts[candidates[id].base], candidates[id].choices};
   }
 
   std::string journalKey(size_t id, size_t problem) const {
-    return workload.problems[problem].hash + " " + describe(id).str();
+    return fmt::format("{} {} {}", job.problems[problem].kernel, job.problems[problem].hash,
+                       describe(id).str());
   }
 
   void startCompiling(size_t id, llvm::ArrayRef<size_t> forProblems) {
-    TuningConfig config = function.configs[candidates[id].base];
-    config.choices.insert(candidates[id].choices.begin(), candidates[id].choices.end());
-    pool.start(id, caseOfConfig(workload, config), forProblems);
+    pool.start(id, forProblems, [&] {
+      return job.compile(candidates[id].base, candidates[id].choices, forProblems);
+    });
   }
 
   /// The candidates that are still in the running, fastest first.
@@ -133,9 +128,9 @@ private:
     if (trial.status != Status::Failed && trial.status != Status::Wrong)
       return;
     progress.erase();
-    diagnostics.warning(fmt::format("`{}` with {} is rejected on {}: {}", function.name,
-                                    describe(id).str(), workload.problems[problem].label,
-                                    summarize(trial.detail)));
+    diagnostics.warning(fmt::format("`{}` with {} is rejected on {}: {}",
+                                    job.problems[problem].kernel, describe(id).str(),
+                                    job.problems[problem].label, summarize(trial.detail)));
   }
 
   void record(size_t id, size_t problem, const Trial &trial) {
@@ -154,18 +149,24 @@ private:
   //===--- Screening -------------------------------------------------------------------------===//
 
   void addConfigs() {
-    for (size_t base = 0; base < function.configs.size(); ++base)
+    for (size_t base = 0; base < job.configs.size(); ++base)
       candidates.push_back({base});
     // Every shard runs each problem's first config, so that all have one to compare with.
     std::set<size_t> firsts;
     for (size_t problem : problems())
-      firsts.insert(findFirstAllowed(problem));
-    for (size_t base = 0; base < function.configs.size(); ++base) {
+      firsts.insert(job.problems[problem].allowed.front());
+    for (size_t base = 0; base < job.configs.size(); ++base) {
       if (!firsts.contains(base) && base % options.shards != options.shard)
         model.exclude(base);
       else
         ++total;
     }
+    // Those come before all others, so that no budget leaves a problem slower than untuned.
+    for (size_t first : llvm::reverse(firsts))
+      if (firsts.size() > 1 || first != 0) {
+        model.exclude(first);
+        waiting.push_back(first);
+      }
   }
 
   bool isOutOfTime() const {
@@ -179,22 +180,23 @@ private:
       for (const auto &[problem, trial] : candidate.trials)
         model.observe(id, problem,
                       trial.status == Status::Timed ? std::optional(trial.seconds) : std::nullopt);
-    progress.show(function.name, ++screened, total);
+    progress.show(job.name, ++screened, total);
   }
 
   /// Gives work to the free compilers. What the journal knows needs none.
   void keepCompiling() {
     pool.poll();
     while (isScreening && pool.hasRoom()) {
-      std::optional<size_t> id = model.suggest();
-      if (!id && refinements.empty())
+      std::optional<size_t> id = waiting.empty() ? model.suggest() : waiting.pop_back_val();
+      if (!id)
         return;
-      id = id ? *id : refinements.pop_back_val();
       std::vector<size_t> open;
       for (size_t problem : problems()) {
+        if (!isAllowed(*id, problem))
+          continue;
         if (const Trial *earlier = journal.find(journalKey(*id, problem)))
           note(*id, problem, *earlier);
-        else if (isAllowed(*id, problem))
+        else
           open.push_back(problem);
       }
       if (open.empty())
@@ -270,21 +272,28 @@ private:
     return Error::success();
   }
 
-  void addRefinement(const Candidate &leader, const tilegpu::Choice &choice, int value) {
-    Candidate changed{leader.base, leader.choices};
+  void addRefinement(const Candidate &leader, size_t problem, const tilegpu::Choice &choice,
+                     int value) {
+    Candidate changed{leader.base, leader.choices, job.problems[problem].kernel};
     changed.choices[choice.name.str()] = value;
-    if (function.configs[leader.base].choices.contains(choice.name.str()) ||
-        !proposed.emplace(changed.base, changed.choices).second)
+    if (job.configs[leader.base].choices.contains(choice.name.str()) ||
+        !proposed.emplace(changed.base, changed.choices, changed.kernel).second)
       return;
-    refinements.push_back(candidates.size());
+    waiting.push_back(candidates.size());
     candidates.push_back(std::move(changed));
     ++total;
   }
 
   bool addRefinements() {
-    if (!workload.generator.chip || isOutOfTime())
+    if (!job.generator.chip || isOutOfTime())
       return false;
-    for (size_t problem : problems()) {
+    // The slowest problem has the most to gain. It comes last here, and so is tried first.
+    std::vector<std::pair<double, size_t>> byTime;
+    for (size_t problem : problems())
+      if (std::vector<size_t> order = ranking(problem); !order.empty())
+        byTime.emplace_back(trialOf(order.front(), problem).seconds, problem);
+    llvm::sort(byTime);
+    for (size_t problem : llvm::make_second_range(byTime)) {
       std::vector<size_t> order = ranking(problem);
       // After the first round, only a changed decision that leads is worth building on.
       size_t leaders = proposedBefore ? 1 : refinedLeaders;
@@ -292,11 +301,11 @@ private:
         for (const tilegpu::Choice &choice : tilegpu::allChoices())
           for (int value : choice.values)
             if (choice.taker == tilegpu::Choice::Taker::Tuner &&
-                choice.appliesTo(*workload.generator.chip))
-              addRefinement(candidates[id], choice, value);
+                choice.appliesTo(*job.generator.chip))
+              addRefinement(candidates[id], problem, choice, value);
     }
     proposedBefore = true;
-    return !refinements.empty();
+    return !waiting.empty();
   }
 
   //===--- Comparing and racing --------------------------------------------------------------===//
@@ -354,11 +363,11 @@ private:
         continue;
       if (candidates[id].choices.empty())
         return llvm::createStringError(fmt::format(
-            "the configs of `{}` give different results on {}, as {} and {} do; say with `where` "
+            "the configs of `{}` give different results on {}, as {} and {} do; say with `{}` "
             "which are right, or if that is intended, give its buffers a `tolerance` or "
             "`\"compare\": false`",
-            function.name, workload.problems[problem].label, describe(ids.front()).str(),
-            describe(id).str()));
+            job.problems[problem].kernel, job.problems[problem].label, describe(ids.front()).str(),
+            describe(id).str(), job.pruner));
       note(id, problem, {Status::Wrong, 0, "its output differs from that of the configs"});
     }
     return Error::success();
@@ -399,15 +408,15 @@ private:
   }
 
   Error reportNoSurvivor(size_t problem) {
-    size_t first = findFirstAllowed(problem);
+    size_t first = job.problems[problem].allowed.front();
     return llvm::createStringError(
-        fmt::format("no config of `{}` works on {}; the first one fails with:\n{}", function.name,
-                    workload.problems[problem].label,
+        fmt::format("no config of `{}` works on {}; the first one fails with:\n{}",
+                    job.problems[problem].kernel, job.problems[problem].label,
                     llvm::StringRef(trialOf(first, problem).detail).rtrim().str()));
   }
 
   TunedProblem summarizeProblem(size_t problem, llvm::ArrayRef<size_t> finalists) {
-    TunedProblem result{workload.problems[problem].label, workload.problems[problem].hash};
+    TunedProblem result{job.problems[problem].label, job.problems[problem].hash};
     double plainBest = INFINITY;
     for (size_t id : finalists)
       if (candidates[id].choices.empty())
@@ -450,8 +459,7 @@ private:
     }
   }
 
-  const Workload &workload;
-  const FunctionSpec &function;
+  const SweepJob &job;
   const TuneOptions &options;
   Journal &journal;
   std::optional<double> budget;
@@ -462,11 +470,12 @@ private:
   ProgressBar progress;
   Stopwatch age;
 
-  /// The function's configs, then their refinements.
+  /// The job's configs, then their refinements.
   std::deque<Candidate> candidates;
-  /// The refinements that wait for a compiler, and all that were ever added.
-  llvm::SmallVector<size_t> refinements;
-  std::set<std::pair<size_t, std::map<std::string, int>>> proposed;
+  /// Those that get a compiler before the model's suggestions do, the last one first.
+  llvm::SmallVector<size_t> waiting;
+  /// All refinements that were ever added.
+  std::set<std::tuple<size_t, std::map<std::string, int>, std::string>> proposed;
   bool proposedBefore = false;
   /// By problem and group, and by problem and hash.
   std::map<std::pair<size_t, std::string>, double> bestSeconds;
@@ -477,22 +486,13 @@ private:
 
 } // namespace
 
-double median(std::vector<double> samples) {
-  llvm::sort(samples);
-  return samples[(samples.size() - 1) / 2];
-}
-
-bool isEnough(size_t samples, double seconds) {
-  return samples >= 60 || (samples >= 9 && seconds > 0.04) || (samples >= 3 && seconds > 0.5);
-}
-
-std::optional<std::vector<TunedProblem>> sweep(const Workload &workload, Journal &journal,
+std::optional<std::vector<TunedProblem>> sweep(const SweepJob &job, Journal &journal,
                                                std::optional<double> budgetSeconds,
                                                DiagnosticEngine &diagnostics) {
-  auto results = Sweep(workload, journal, budgetSeconds, diagnostics).run();
+  auto results = Sweep(job, journal, budgetSeconds, diagnostics).run();
   if (results)
     return *results;
-  diagnostics.error(workload.function.range, llvm::toString(results.takeError()));
+  diagnostics.error(job.range, llvm::toString(results.takeError()));
   return std::nullopt;
 }
 

@@ -3,7 +3,6 @@
 #include "Tune.h"
 
 #include "HostTune.h"
-#include "Sweep.h"
 #include "Terminal.h"
 
 #include "Build/Targets.h"
@@ -32,14 +31,36 @@ void printResults(llvm::raw_ostream &os, const TunedEntry &entry, double seconds
 }
 
 /// A journal is good for the same function, problems, compiler and device.
-std::string journalIdentity(const Workload &workload, const TunedEntry &entry) {
+std::string journalIdentity(llvm::ArrayRef<Problem> problems, const TunedEntry &entry) {
   ContentHash hash;
   hash.addCompiler().add(entry.hash).add(entry.device).add(entry.target);
-  for (const Problem &problem : workload.problems)
-    for (const Buffer &buffer : problem.buffers)
+  for (const Problem &problem : problems)
+    for (const Buffer &buffer : llvm::concat<const Buffer>(problem.buffers, problem.results))
       hash.add(fmt::format("{} {}", buffer.isCompared, buffer.tolerance.value_or(-1)))
           .add(buffer.contents);
   return "tritonc tuning journal " + hash.str();
+}
+
+SweepJob makeJob(const Workload &workload) {
+  const FunctionSpec &function = workload.function;
+  SweepJob job{workload.session, workload.options, workload.generator,
+               workload.device,  function.name,    function.range,
+               "where",          function.configs};
+  for (const TuningConfig &config : function.configs)
+    job.configTexts.push_back(config.str());
+  for (const Problem &problem : workload.problems) {
+    SweepProblem &added = job.problems.emplace_back(function.name, problem.label, problem.hash);
+    for (auto [number, config] : llvm::enumerate(function.configs))
+      if (config.condition.evaluate(problem.values))
+        added.allowed.push_back(number);
+  }
+  job.compile = [&workload](size_t number, const auto &choices, llvm::ArrayRef<size_t> problems) {
+    TuningConfig config = workload.function.configs[number];
+    config.choices.insert(choices.begin(), choices.end());
+    return compileProblems(workload, caseOfConfig(workload, config), problems);
+  };
+  job.openWorkbench = makeKernelWorkbench(workload);
+  return job;
 }
 
 /// Adds one shard's results to those of the shards before it.
@@ -207,18 +228,51 @@ std::optional<std::vector<Workload>> findWorkloads(Session &session, const TuneO
   return workloads;
 }
 
+bool sweepIntoFile(
+    const SweepJob &job, const TunedEntry &whole, llvm::ArrayRef<Problem> inputs,
+    std::optional<double> budgetSeconds,
+    llvm::function_ref<std::vector<TunedEntry>(llvm::ArrayRef<TunedProblem>)> collect,
+    DiagnosticEngine &diagnostics) {
+  std::string path = getTunedPath(job.session, job.options);
+  std::optional<TunedFile> before = TunedFile::read(path, job.session.sources, diagnostics);
+  if (!before)
+    return false;
+  if (!before->entries.empty() && before->shards != job.options.shards) {
+    diagnostics.error(path + " holds a sweep with another number of shards; name another file");
+    return false;
+  }
+  std::string journalPath = fmt::format("{}.{}.partial", path, whole.function);
+  Journal journal(journalPath, journalIdentity(inputs, whole));
+  // A kill leaves the journal behind. After an error it would only repeat the error.
+  llvm::scope_exit removeJournal([&] { (void)llvm::sys::fs::remove(journalPath); });
+  auto results = sweep(job, journal, budgetSeconds, diagnostics);
+  if (!results)
+    return false;
+  std::vector<TunedEntry> entries = collect(*results);
+  auto store = [&](TunedFile &file) {
+    file.shard = job.options.shard;
+    file.shards = job.options.shards;
+    std::erase_if(file.entries, [&](const TunedEntry &old) {
+      return old.target == whole.target && old.device == whole.device &&
+             old.function.starts_with(whole.function + "/");
+    });
+    for (const TunedEntry &entry : entries)
+      file.put(entry);
+  };
+  if (TunedFile::update(path, store, job.session.sources, diagnostics))
+    return true;
+  removeJournal.release();
+  return false;
+}
+
 bool sweepAndStore(Workload workload, bool keepsFresh, std::optional<double> budgetSeconds,
                    DiagnosticEngine &diagnostics) {
   Stopwatch age;
   Session &session = workload.session;
-  std::string path = getTunedPath(session, workload.options);
-  std::optional<TunedFile> before = TunedFile::read(path, session.sources, diagnostics);
+  std::optional<TunedFile> before =
+      TunedFile::read(getTunedPath(session, workload.options), session.sources, diagnostics);
   if (!before)
     return false;
-  if (!before->entries.empty() && before->shards != workload.options.shards) {
-    diagnostics.error(path + " holds a sweep with another number of shards; name another file");
-    return false;
-  }
   TunedEntry entry = describeFunction(session, workload.function);
   entry.target = workload.device.target;
   entry.device = workload.device.name;
@@ -232,27 +286,15 @@ bool sweepAndStore(Workload workload, bool keepsFresh, std::optional<double> bud
     return true;
   if (!loadFiles(session, workload.problems, diagnostics))
     return false;
-  std::string journalPath = fmt::format("{}.{}.partial", path, entry.function);
-  Journal journal(journalPath, journalIdentity(workload, entry));
-  // A kill leaves the journal behind. After an error it would only repeat the error.
-  llvm::scope_exit removeJournal([&] { (void)llvm::sys::fs::remove(journalPath); });
-  auto results = sweep(workload, journal, budgetSeconds, diagnostics);
-  if (!results)
-    return false;
-  llvm::append_range(known.problems, *results);
-  for (const Problem &problem : all)
-    entry.problems.emplace_back(*known.findProblem(problem.hash)).label = problem.label;
-
-  auto store = [&](TunedFile &file) {
-    file.shard = workload.options.shard;
-    file.shards = workload.options.shards;
-    file.put(entry);
+  auto collect = [&](llvm::ArrayRef<TunedProblem> results) {
+    llvm::append_range(known.problems, results);
+    for (const Problem &problem : all)
+      entry.problems.emplace_back(*known.findProblem(problem.hash)).label = problem.label;
+    printResults(*workload.options.output, entry, age.seconds());
+    return std::vector{entry};
   };
-  printResults(*workload.options.output, entry, age.seconds());
-  if (TunedFile::update(path, store, session.sources, diagnostics))
-    return true;
-  removeJournal.release();
-  return false;
+  return sweepIntoFile(makeJob(workload), entry, workload.problems, budgetSeconds, collect,
+                       diagnostics);
 }
 
 bool tune(Session &session, const TuneOptions &options, DiagnosticEngine &diagnostics) {

@@ -1,8 +1,7 @@
 #ifndef TRITONC_AUTOTUNE_TUNE_H
 #define TRITONC_AUTOTUNE_TUNE_H
 
-#include "CompilePool.h"
-#include "TunedFile.h"
+#include "Sweep.h"
 
 namespace tritonc::autotune {
 
@@ -27,6 +26,14 @@ TunedEntry describeFunction(Session &session, const FunctionSpec &function);
 /// Each function that has problems, on the device that the options name.
 std::optional<std::vector<Workload>> findWorkloads(Session &session, const TuneOptions &options,
                                                    DiagnosticEngine &diagnostics);
+
+/// Runs a sweep, or resumes it, and stores the entries that `collect` makes of its results. They
+/// replace `whole` and its parts, which are named `WHOLE/PART`. The job runs on `inputs`.
+bool sweepIntoFile(
+    const SweepJob &job, const TunedEntry &whole, llvm::ArrayRef<Problem> inputs,
+    std::optional<double> budgetSeconds,
+    llvm::function_ref<std::vector<TunedEntry>(llvm::ArrayRef<TunedProblem>)> collect,
+    DiagnosticEngine &diagnostics);
 
 /// Sweeps the problems, stores the results and prints them. With `keepsFresh`, only the problems
 /// that have no fresh result from this device are swept.

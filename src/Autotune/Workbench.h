@@ -9,52 +9,49 @@ namespace tritonc::autotune {
 /// their numbers.
 class Workbench {
 public:
-  Workbench(const Workload &workload, Device &device)
-      : workload(workload), device(device), stations(workload.problems.size()) {}
+  explicit Workbench(Device &device) : device(device) {}
+  virtual ~Workbench() = default;
 
   /// Puts a problem's buffers on the device, at the cost of the others' if memory is short.
   llvm::Error prepare(size_t problem);
   /// Loads a candidate, runs it from restored inputs, and says which group of agreeing outputs it
   /// is in.
-  llvm::Expected<size_t> check(size_t problem, size_t candidate, Launchable launchable);
+  virtual llvm::Expected<size_t> check(size_t problem, size_t candidate, Launchable launchable) = 0;
   /// The seconds of one launch of a checked candidate, from restored inputs and a cold cache.
-  llvm::Expected<double> time(size_t problem, size_t candidate);
-  void unload(size_t problem, size_t candidate) { stations[problem].loaded.erase(candidate); }
+  virtual llvm::Expected<double> time(size_t problem, size_t candidate) = 0;
+  virtual void unload(size_t problem, size_t candidate) = 0;
+
+protected:
+  /// Outputs that agree with none of this many groups are kept no longer.
+  static constexpr size_t maxGroups = 8;
+
+  /// For each buffer of a problem: the one that kernels get, and a copy that they never see.
+  struct Inputs {
+    std::vector<uint64_t> working, pristine;
+  };
+
+  /// Several numbers may stand for one problem, and then share its memory.
+  virtual const Problem &getProblem(size_t problem) const = 0;
+  const Inputs &getInputs(size_t problem) const { return inputs.at(&getProblem(problem)); }
+  /// The address of memory that candidates share for one slot. It starts as zeros.
+  llvm::Expected<uint64_t> clearScratch(unsigned slot, int64_t bytes);
+  llvm::Error flushCache();
+
+  Device &device;
+  /// The address and the size for each slot.
+  std::map<unsigned, std::pair<uint64_t, int64_t>> scratch;
 
 private:
-  /// The buffers that a launch may have changed, by slot.
-  using Outputs = std::map<unsigned, std::string>;
+  llvm::Error upload(const Problem &problem);
 
-  struct Loaded {
-    Launchable launchable;
-    std::unique_ptr<DeviceKernel> kernel;
-  };
-  /// What is kept for one problem.
-  struct Station {
-    /// For each buffer: the one that kernels get, and a copy that they never see.
-    std::vector<uint64_t> working, pristine;
-    std::map<size_t, Loaded> loaded;
-    /// The first outputs of each group.
-    std::vector<Outputs> groups;
-    size_t groupCount = 0;
-  };
-
-  llvm::Error upload(size_t problem);
-  void release(Station &station);
-  llvm::Expected<HostValues> restore(size_t problem, const Launchable &launchable, bool inputsToo);
-  llvm::Error fill(size_t problem, const Launchable &launchable, const HostValues &values,
-                   bool onlyZeros);
-  size_t findGroup(size_t problem, const Outputs &outputs);
-
-  const Workload &workload;
-  Device &device;
-  std::vector<Station> stations;
-  /// The address and the size of each pointer in the workspace, by slot.
-  std::map<unsigned, std::pair<uint64_t, int64_t>> scratch;
-  /// Those of the last check. They are kept so that their memory is mapped only once.
-  Outputs latest;
+  std::map<const Problem *, Inputs> inputs;
   uint64_t flushAddress = 0;
 };
+
+using WorkbenchOpener = std::function<std::unique_ptr<Workbench>(Device &)>;
+
+/// For the candidates of a kernel. The workload must outlive the result.
+WorkbenchOpener makeKernelWorkbench(const Workload &workload);
 
 } // namespace tritonc::autotune
 

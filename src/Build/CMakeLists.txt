@@ -1,7 +1,7 @@
 tritonc_component(TritoncBuild PCH mlir
   SOURCES BuildPlan.cpp Cache.cpp CpuGenerator.cpp GpuGenerator.cpp HostBuild.cpp OutputFiles.cpp Parallel.cpp
     Serialization.cpp Session.cpp SharedCode.cpp Targets.cpp TileGenerator.cpp TimeReport.cpp
-    WrittenArguments.cpp
+    UnitArguments.cpp WrittenArguments.cpp
   LINKS
     MLIRBytecodeWriter
     TritoncAMD
@@ -10,5 +10,6 @@ tritonc_component(TritoncBuild PCH mlir
     TritoncMLIRDiagnostics
     TritoncNVIDIA
     TritoncPipeline
+    TritoncTileAnalysis
     TritoncTileIR
 )

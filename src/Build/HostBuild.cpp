@@ -1,6 +1,8 @@
 #include "Build/HostBuild.h"
 
 #include "Build/Parallel.h"
+#include "Tile/Analysis/Allocations.h"
+#include "UnitArguments.h"
 
 #include <fmt/format.h>
 
@@ -17,7 +19,8 @@ HostTraceOptions getTraceOptions(const CodeGenerator &target) {
                      .sharedBytes = target.chip ? target.chip->sharedBytes : plenty}};
 }
 
-HostKernel::HostKernel(const HostEntry &entry, LaunchedKernel source, size_t number)
+HostKernel::HostKernel(const Session &session, const HostEntry &entry, LaunchedKernel source,
+                       size_t number)
     : launched(std::move(source)) {
   std::string name = fmt::format("{}_{}_{}", entry.name, number, launched.kernel->name);
   llvm::erase_if(name, [](char c) { return !llvm::isAlnum(c) && c != '_'; });
@@ -28,8 +31,9 @@ HostKernel::HostKernel(const HostEntry &entry, LaunchedKernel source, size_t num
   TuningConfig &config = specialization.config;
   config.numWarps = launched.numWarps;
   config.numStages = launched.numStages;
-  if (launched.maxRegisters)
-    config.choices["maxnreg"] = *launched.maxRegisters;
+  config.choices = launched.choices;
+  for (const auto &[choice, value] : session.options.kernel.choices)
+    config.choices[choice] = value;
   function.configs = {config};
   specialization.configName = config.str();
   specialization.bindings = launched.bindings;
@@ -40,12 +44,28 @@ HostKernel::HostKernel(const HostEntry &entry, LaunchedKernel source, size_t num
     function.stub.push_back({part, static_cast<unsigned>(function.stub.size()), type});
 }
 
-KernelJob HostKernel::makeJob(const CodeGenerator &target) const {
+KernelJob HostKernel::makeJob(const CodeGenerator &target) {
+  auto prepare = [this](mlir::ModuleOp module) {
+    tile::numberAllocations(module, launched.allocations);
+    whereOneMatters = findArgumentsWhereOneMatters(module);
+  };
   return {.function = function,
           .specialization = specialization,
           .generator = target,
           .symbol = function.name,
-          .mayFuse = launched.mayFuse};
+          .mayFuse = launched.mayFuse,
+          .prepare = prepare};
+}
+
+bool HostKernel::teach(HostTraceOptions &options, bool hasFailed) const {
+  bool isNew = hasFailed && options.failedConfigs.insert(launched.getIdentity()).second;
+  unsigned index = 0;
+  for (auto [parameter, binding] : llvm::zip(launched.kernel->parameters, launched.bindings))
+    if (const auto *type = std::get_if<ArgumentType>(&binding))
+      for (size_t parts = expandParameter({parameter.name, *type}).size(); parts > 0; --parts)
+        if (whereOneMatters.contains(index++))
+          isNew |= options.whereOneMatters.emplace(launched.kernel, parameter.name).second;
+  return isNew;
 }
 
 namespace {
@@ -77,11 +97,10 @@ public:
       if (!trace)
         return std::nullopt;
       compile(trace->kernels, stages);
-      bool hasNewFailure = false;
+      bool isStale = false;
       for (auto [launched, attempt] : llvm::zip(trace->kernels, used))
-        if (!attempt->compiled && !launched.site.empty())
-          hasNewFailure |= options.failedConfigs.insert(launched.getIdentity()).second;
-      if (hasNewFailure)
+        isStale |= attempt->kernel.teach(options, !attempt->compiled && !launched.site.empty());
+      if (isStale)
         continue;
       if (tuning.review)
         tuning.review(trace->sites);
@@ -101,10 +120,10 @@ private:
     for (const LaunchedKernel &launched : kernels) {
       auto known = llvm::find_if(
           attempts, [&](const Attempt &each) { return each.kernel.launched.isSame(launched); });
-      used.push_back(
-          known != attempts.end()
-              ? &*known
-              : &attempts.emplace_back(HostKernel(entry, launched, firstNumber + attempts.size())));
+      used.push_back(known != attempts.end()
+                         ? &*known
+                         : &attempts.emplace_back(HostKernel(session, entry, launched,
+                                                             firstNumber + attempts.size())));
     }
     parallelFor(attempts.size() - done, [&](size_t index) {
       Attempt &attempt = attempts[done + index];

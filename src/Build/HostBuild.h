@@ -14,13 +14,18 @@ HostTraceOptions getTraceOptions(const CodeGenerator &target);
 /// A launched kernel in the form that a session compiles.
 struct HostKernel {
   /// `number` keeps apart the symbols of one host function's kernels.
-  HostKernel(const HostEntry &entry, LaunchedKernel launched, size_t number);
+  HostKernel(const Session &session, const HostEntry &entry, LaunchedKernel launched,
+             size_t number);
 
-  KernelJob makeJob(const CodeGenerator &target) const;
+  KernelJob makeJob(const CodeGenerator &target);
+  /// After the job has run: tells the next trace what this kernel has shown, and whether it is new.
+  bool teach(HostTraceOptions &options, bool hasFailed) const;
 
   LaunchedKernel launched;
   FunctionSpec function;
   Specialization specialization;
+  /// The run-time parameters for which it matters that Triton makes a constant of a 1.
+  std::set<unsigned> whereOneMatters;
 };
 
 /// Says which configs to use, and may warn about the sites that it has none for.

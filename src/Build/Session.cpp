@@ -166,6 +166,8 @@ std::optional<CompiledKernel> Session::compile(const KernelJob &job,
   });
   if (!instance)
     return std::nullopt;
+  if (job.prepare)
+    job.prepare(*instance->module);
 
   std::string tile;
   if (llvm::is_contained(job.stages, "tile"))

@@ -36,6 +36,8 @@ struct KernelJob {
   decltype(GenerationRequest::pick) pick = {};
   /// False overrides `--fp-fusion`.
   bool mayFuse = true;
+  /// If set, it may read and annotate what the front end has made.
+  std::function<void(mlir::ModuleOp)> prepare = {};
 };
 
 /// A source file, its config and the functions that they define, with the means to compile them.

@@ -56,7 +56,7 @@ public:
                                  options.tune, invocation.diagnostics);
     if (!tuning)
       return false;
-    autotune::HostRunner runner(session, entry, *signature, device, generator);
+    autotune::HostRunner runner(session, entry, *signature, generator, device.info, &device);
     runner.variant = options.run.variant;
     std::optional<PreparedCall> call =
         runner.prepare(values, tuning->calls, invocation.diagnostics);

@@ -12,6 +12,14 @@
 
 namespace tritonc {
 
+/// One of a site's configs, and the compiler's decisions that the tuner took instead.
+struct TunedConfig {
+  std::string text;
+  std::map<std::string, int> choices = {};
+
+  bool operator==(const TunedConfig &) const = default;
+};
+
 /// A kernel with the types, constants and options of a launch.
 struct LaunchedKernel {
   /// Lives as long as the program, which can instantiate it for the target of the trace.
@@ -19,13 +27,17 @@ struct LaunchedKernel {
   std::vector<Binding> bindings;
   unsigned numWarps = 4;
   unsigned numStages = 3;
-  std::optional<int> maxRegisters = {};
+  /// `maxnreg`, and those of its `TunedConfig`.
+  std::map<std::string, int> choices = {};
+  /// For each run-time parameter: which of the function's allocations it points into, counted from
+  /// 1 within the launch, or else 0.
+  std::vector<unsigned> allocations = {};
   LaunchFlags flags = {};
   /// False after `enable_fp_fusion=False`.
   bool mayFuse = true;
   /// Its first launch.
   SourceRange range = {};
-  /// If `@triton.autotune` gave it a config: the name of that `TuningSite`, and the config.
+  /// If it can be tuned: the name of its `TuningSite`, and the config that it has from there.
   std::string site = {};
   std::string config = {};
 
@@ -36,7 +48,8 @@ struct LaunchedKernel {
   std::vector<RuntimeParameter> listParameters() const;
 };
 
-/// The launches of an autotuned kernel that have one key, and so share their best config.
+/// The launches of an autotuned kernel that have one key, and so share their best config. On a GPU
+/// the user's other kernels are sites too, with one config, for the sake of the compiler's choices.
 struct TuningSite {
   /// The kernel's name, with `#2` and so on after it for further keys.
   std::string name;
@@ -51,7 +64,7 @@ struct TunedCall {
   /// By slot of the signature.
   std::vector<int64_t> values;
   /// By site.
-  std::map<std::string, std::string> configs = {};
+  std::map<std::string, TunedConfig> configs = {};
 };
 
 struct HostTraceOptions {
@@ -63,6 +76,8 @@ struct HostTraceOptions {
   /// The identities of autotuned kernels that do not compile. Their sites get another config, as
   /// long as they have one.
   std::set<std::string> failedConfigs = {};
+  /// The parameters that get a case of their own for the value 1, which Triton makes a constant.
+  std::set<std::pair<const Kernel *, std::string>> whereOneMatters = {};
 };
 
 struct HostTrace {

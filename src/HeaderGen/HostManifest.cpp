@@ -54,7 +54,8 @@ Json describe(const HostResult &result, const Names &names) {
                  {"shape", listExpressions(result.shape, names)},
                  {"strides", listExpressions(result.strides, names)},
                  {"alignment", std::max(result.alignment, result.type.getByteWidth())},
-                 {"is_copy", result.isCopy}});
+                 {"is_copy", result.isCopy},
+                 {"view_of", result.viewOf ? Json(names[*result.viewOf]) : Json()}});
   else if (result.kind != HostResult::Kind::None)
     json["value"] = toJson(result.value, names);
   return json;

@@ -39,11 +39,15 @@ std::string describeResult(const HostPlan &function, size_t number) {
         continue;
       const HostResult &result = each.results[number];
       auto sides = llvm::map_range(result.shape, [&](const HostExpr &e) { return e.str(names); });
-      std::string form = result.kind == ResultKind::None ? "None"
-                         : result.kind != ResultKind::Tensor
-                             ? "a number"
-                             : fmt::format("{}[{}]{}", result.type.str(), llvm::join(sides, ", "),
-                                           result.isCopy ? " (a copy; may be null)" : "");
+      std::string copy = result.viewOf   ? fmt::format(" (a view of `{}`; null saves its copy)",
+                                                       names[*result.viewOf])
+                         : result.isCopy ? " (a copy; may be null)"
+                                         : "";
+      std::string form =
+          result.kind == ResultKind::None ? "None"
+          : result.kind != ResultKind::Tensor
+              ? "a number"
+              : fmt::format("{}[{}]{}", result.type.str(), llvm::join(sides, ", "), copy);
       if (!llvm::is_contained(forms, form))
         forms.push_back(form);
     }

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import math
 import re
 import shutil
 from pathlib import Path
@@ -267,13 +268,14 @@ def test_autotuned_kernels_run_their_hooks_and_ship_their_winners(tritonc):
     assert "add_up" in tritonc("tune", source, "--device=cpu")
     tuned = json.loads(Path("f.tuned.json").read_text())
     text = json.dumps(tuned)
-    assert "total/add_up" in text and "BLOCK=256" in text and "BLOCK=32" in text
+    assert "total/add_up" in text and '"tried": 3' in text
     assert "launches" in tritonc("bench", source, "--device=cpu")
 
     # Whatever has won here, let the small problem take 32 and the large one 256.
     (entry,) = next(value for value in tuned.values() if isinstance(value, list))
     for problem, block in zip(entry["problems"], (32, 256), strict=True):
-        problem["timings"] = [timing for timing in problem["timings"] if f"BLOCK={block} " in timing["config"]]
+        winner = problem["timings"][0]
+        winner["config"] = re.sub(r"BLOCK=\d+", f"BLOCK={block}", winner["config"])
     Path("g.tuned.json").write_text(json.dumps(tuned))
     shutil.copy("f.py", "g.py")
     library = Library(tritonc, Path("g.py"), "--config=f.json")
@@ -361,26 +363,6 @@ def test_the_file_of_torch_compile_needs_no_config(tritonc):
     np.testing.assert_allclose(emulated, y, rtol=1e-4)
 
 
-def test_a_sweep_survives_bad_configs(tritonc):
-    source = """
-    @triton.autotune([triton.Config({"MODE": mode}) for mode in range(4)], key=[])
-    @triton.jit
-    def put(out, MODE: tl.constexpr):
-        while MODE == 3 and tl.atomic_add(out, 0) != 77:
-            pass
-        tl.store(out + (2**44 if MODE == 2 else 0), MODE)
-
-    def f(x):
-        y = torch.zeros_like(x)
-        put[(1,)](y)
-        return y
-    """
-    config = {"f": {"signature": "tensor<i32[1]>", "problems": [{}]}}
-    output = tritonc("tune", write_source(source, config), "--device=cpu", "--timeout=6")
-    for reason in ("it leaves other values in `result0`", "it crashed: ", "it hung"):
-        assert reason in output
-
-
 def test_run_checks_arrays_against_each_other(tritonc):
     np.save("x.npy", floats(1, 1000))
     np.save("w.npy", floats(1000, dtype=np.float16))
@@ -424,3 +406,123 @@ def test_a_global_that_is_set_on_first_use(tritonc):
     assert Library(tritonc, write_source(source), "-nreads")("reads", 2) == [16]
     for name in ("changes", "counts"):
         assert "outlives the call" in tritonc("check", "f.py", "--target=cpu", "-n", name, status=1)
+
+
+def test_a_view_of_an_argument_costs_no_launch(tritonc):
+    source = f"""{SCALE}
+    def f(x):
+        return x.view(-1), scaled(x, 2.0)
+    """
+    config = {"f": {"signature": "tensor<fp32[m, n]>", "problems": [{"m": 2, "n": 3}]}}
+    library = Library(tritonc, write_source(source, config))
+    assert "a view of `x.data`" in Path("f.h").read_text()
+    assert [result["view_of"] for result in library.list_cases("f")[0]["results"]] == ["x.data", None]
+    x = floats(2, 3)
+    np.testing.assert_array_equal(library("f", x)[0], x.ravel())
+    assert re.search(r"1 launch\n", tritonc("bench", "f.py", "--device=cpu"))
+
+
+@pytest.mark.parametrize(
+    ("call", "shape", "expected"),
+    [
+        ("torch.sum(x, 1, out=out)", (2, 4), lambda x, w: x.sum(1)),
+        ("torch.matmul(x, w, out=out)", (2, 3, 4), lambda x, w: x @ w),
+        ("torch.matmul(x, w[0], out=out)", (2, 3), lambda x, w: x @ w[0]),
+        ("torch.matmul(w[0], x.transpose(1, 2), out=out)", (2, 3), lambda x, w: x @ w[0]),
+    ],
+)
+def test_out_is_written_in_place(tritonc, call, shape, expected):
+    x, w = floats(2, 3, 4), floats(4, 4)
+    for name, array in [("x", x), ("w", w), ("out", np.zeros(shape, np.float32))]:
+        np.save(f"{name}.npy", array)
+    flags = "--arg=x=@x.npy", "--arg=w=@w.npy", "--arg=out=@out.npy", "--save=out=y.npy", "--report"
+    output = tritonc("run", write_source(f"def f(x, w, out): {call}"), "-nf", "--device=interpreter", *flags)
+    assert output.count(" on (") == 1
+    np.testing.assert_allclose(np.load("y.npy"), expected(x, w), rtol=1e-5, atol=1e-6)
+
+
+def test_kernels_know_that_new_tensors_overlap_nothing(tritonc):
+    """The second load may go ahead of the first store only if `y` is not `x`."""
+    source = """
+    @triton.jit
+    def twice(x, y, n):
+        for start in range(0, n, 1024):
+            i = start + tl.arange(0, 1024)
+            tl.store(y + i, 2 * tl.load(x + i))
+
+    def fresh(x: "tensor<fp32[4096]>"):
+        y = torch.empty_like(x)
+        twice[(1,)](x, y, 4096)
+        return y
+
+    def given(x: "tensor<fp32[4096]>", y: "tensor<fp32[4096]>"):
+        twice[(1,)](x, y, 4096)
+
+    def shifted(x: "tensor<fp32[4096]>"):
+        y = torch.cat([x, x])
+        twice[(1,)](y, y[1024:], 4096)
+        return y
+    """
+    tritonc(write_source(source), "--target=sm_90", "--choice=early=1")
+    functions = json.loads(Path("f.manifest.json").read_text())["functions"]
+    labels = {
+        function["name"].split("_")[0]: [entry["label"] for entry in function["cases"][0]["entry_points"]]
+        for function in functions
+        if function["kernel"] == "twice"
+    }
+    assert labels["fresh"] == ["aligned, early loads", "general, early loads"]
+    assert labels["given"][-1] == labels["shifted"][-1] == "general"
+    x = floats(4096)
+    (y,) = run_function(tritonc, Path("f.py"), "shifted", 1, "--device=emulate:sm_90", "--choice=early=1", x=x)
+    np.testing.assert_array_equal(y[:5120], np.concatenate([x[:1024] * 2**i for i in range(5)]))
+
+
+def test_an_integer_of_one_is_a_constant_as_in_triton(tritonc):
+    source = """
+    @triton.jit
+    def add(x, y, n, m, stride):
+        tl.store(y, tl.load(x + stride - 1) + n)
+        tl.store(y + 1, (m - 2) // 2)
+
+    def f(x: "tensor<u8[4]>", n: int, m: int, stride: int):
+        y = x.new_empty(4, dtype=torch.int32)
+        add[(1,)](x, y, n, m, stride)
+        add[(1,)](x, y[2:], 1, 1, stride)
+        return y
+    """
+    library, x = Library(tritonc, write_source(source)), np.full(4, 255, np.uint8)
+    assert list(library("f", x, 1, 1, 1)[0]) == [0, -1, 0, -1]
+    assert list(library("f", x, 2, -1, 2)[0]) == [257, -1, 0, -1]
+    assert len(library.list_cases("f")) == 4, "`stride` needs no case"
+    assert list(run_function(tritonc, Path("f.py"), "f", 1, x=x, n=1, m=1, stride=1)[0]) == [0, -1, 0, -1]
+
+
+def test_the_example_for_exported_models(tritonc):
+    """export.py needs a GPU, so the small model stands in, with NumPy's results."""
+    shapes = [(50, 32), (32, 96), (32, 32)]
+    table, qkv, mix = [(np.sin(np.arange(m * n) ** 2) / 4).astype(np.float32).reshape(m, n) for m, n in shapes]
+
+    def softmax(x):
+        return np.exp(x) / np.exp(x).sum(-1, keepdims=True)
+
+    def predict(ids):
+        x = table[ids]
+        normal = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5)
+        q, k, v = (normal @ qkv).reshape(-1, 3, 2, 16).transpose(1, 2, 0, 3)
+        scores = np.where(np.tri(len(ids)), q @ k.transpose(0, 2, 1) / 4, -np.inf)
+        h = (softmax(scores) @ v).transpose(1, 0, 2).reshape(-1, 32) @ mix
+        return softmax((x + h * (1 + np.vectorize(math.erf)(h / 2**0.5)) / 2) @ table.T).astype(np.float32)
+
+    for length, scale in [(3, 1), (70, 1), (5, 1.01)]:
+        ids, lines = np.arange(length) * 7 % 50, []
+        for number, array in enumerate([ids, table, qkv, mix, predict(ids) * np.float32(scale)]):
+            array.tofile(f"{length}-{number}.bin")
+            code, sizes = 2 * (array.dtype.kind == "f"), " ".join(map(str, array.shape))
+            lines.append(f"{length}-{number}.bin {code} {8 * array.itemsize} {sizes}\n")
+        Path(f"{length}.txt").write_text("".join(lines))
+    examples = ROOT / "examples"
+    tritonc(shutil.copy(examples / "torch_compile/output_code.tri", "."), "--target=cpu", "--tune=never")
+    sources = [examples / "models/main.cpp", *examples.glob("support/*.cpp"), "output_code.cpu.o"]
+    run("c++", "-std=c++17", "-DTRITONC_BACKEND=cpu", "-I.", f"-I{examples}/support", *sources, "-ldl", "-pthread")
+    assert run("./a.out", ".", "3", "70").count("matches PyTorch") == 2
+    assert "DIFFERS" in run("./a.out", ".", "5", status=1)

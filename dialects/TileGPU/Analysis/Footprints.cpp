@@ -1,5 +1,6 @@
 #include "TileGPU/Analysis/Footprints.h"
 
+#include "Tile/Analysis/Allocations.h"
 #include "Tile/Analysis/BoxAccess.h"
 #include "Tile/Analysis/SymbolicValues.h"
 
@@ -144,6 +145,8 @@ std::optional<HostExpr> Footprints::guardDisjoint(Operation *access, ArrayRef<Op
   for (Operation *other : others) {
     if (root == tile::rootPointer(pointerOf(other)))
       return std::nullopt;
+    if (tile::areSeparateAllocations(root, tile::rootPointer(pointerOf(other))))
+      continue;
     std::optional<Span> a = spanOf(access), b = spanOf(other);
     if (!a || !b)
       return std::nullopt;

@@ -53,10 +53,13 @@ static Value returnCopy(Call &call) {
   HostPath &path = HostPath::get();
   path.addResult(call["copy"]);
   path.results.back().isCopy = true;
+  if (const Allocation &viewed = path.getAllocation(getField(call["source"], "_storage"));
+      !viewed.bytes)
+    path.results.back().viewOf = viewed.address.value();
   HostExpr target = path.getAddress(call["copy"]);
   HostExpr isNeeded = logicalNot(equal(target, 0));
-  if (call.has("alias"))
-    isNeeded = both(isNeeded, logicalNot(equal(target, path.getAddress(call["alias"]))));
+  if (isTrue(call["is_dense"]))
+    isNeeded = both(isNeeded, logicalNot(equal(target, path.getAddress(call["source"]))));
   llvm::SaveAndRestore condition(path.stepCondition, isNeeded);
   return call.evaluator.callWith(call["fill"], {});
 }
@@ -221,7 +224,7 @@ ArrayRef<Builtin> getTraceBuiltins() {
       {"_is_whole_allocation", "storage, bytes", isWholeAllocation},
       {"_return", "value",
        [](Call &call) { return HostPath::get().addResult(call["value"]), Value(); }},
-      {"_return_copy", "copy, alias, fill", returnCopy},
+      {"_return_copy", "copy, source, is_dense, fill", returnCopy},
       {"_parameters", "function", listParameters},
       {"_decorators", "kernel", listDecorators},
       {"_decorator", "kernel, index, keyword=None, position=-1", readDecorator},

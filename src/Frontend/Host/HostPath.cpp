@@ -357,7 +357,7 @@ const TunedCall *HostPath::findNearest(const std::string &site, ArrayRef<std::st
   ArrayRef<TunedCall> all = exploration.options.tuned;
   std::vector<const TunedCall *> usable;
   for (const TunedCall &call : all)
-    if (call.configs.contains(site) && llvm::is_contained(configs, call.configs.at(site)))
+    if (call.configs.contains(site) && llvm::is_contained(configs, call.configs.at(site).text))
       usable.push_back(&call);
   auto distance = [&](const TunedCall *call) {
     return measureDistance(*call, all, exploration.signature.slots);
@@ -392,16 +392,17 @@ size_t HostPath::pickConfig(const Function &kernel, const std::string &key,
   const TunedCall *nearest = findNearest(site, configs);
   ConfigPick &pick = picks[kernel.body.data()];
   pick = {site,
-          "",
+          {},
           {exploration.answers.begin(),
            exploration.answers.begin() + static_cast<ptrdiff_t>(answered)}};
   const std::set<std::string> &excluded = exploration.excluded[{pick.answers, site}];
   auto left =
       llvm::filter_to_vector(configs, [&](auto &config) { return !excluded.contains(config); });
-  bool takesWinner = nearest && !excluded.contains(nearest->configs.at(site));
-  pick.config = takesWinner ? nearest->configs.at(site) : left.empty() ? configs[0] : left[0];
+  bool takesWinner = nearest && !excluded.contains(nearest->configs.at(site).text);
+  pick.config =
+      takesWinner ? nearest->configs.at(site) : TunedConfig{left.empty() ? configs[0] : left[0]};
   pick.hasAlternative = left.size() > 1 && excluded.size() < maxExcluded;
-  return llvm::find(configs, pick.config) - configs.begin();
+  return llvm::find(configs, pick.config.text) - configs.begin();
 }
 
 void HostPath::addLaunch(PendingLaunch launch) {
@@ -422,6 +423,19 @@ static HostExpr replaceSlots(const HostExpr &expr, const std::map<unsigned, unsi
   for (const HostExpr &operand : expr.operands())
     operands.push_back(replaceSlots(operand, slots));
   return operands.empty() ? expr : HostExpr::make(expr.kind(), std::move(operands));
+}
+
+/// An allocation whose address the function has seen gets no number: an offset may lead to it.
+std::vector<unsigned> HostPath::numberAllocations(const PendingLaunch &launch) const {
+  std::vector<unsigned> numbers;
+  std::map<unsigned, unsigned> seen;
+  for (const HostExpr &argument : launch.step.arguments) {
+    numbers.push_back(0);
+    for (unsigned slot : collectSlots(argument))
+      if (slot >= firstPlaceholder && !allocations[slot - firstPlaceholder].hasEscaped)
+        numbers.back() = seen.try_emplace(slot, seen.size() + 1).first->second;
+  }
+  return numbers;
 }
 
 /// Gives each allocation that is no result a region, and says which slot holds each one's address.
@@ -479,6 +493,7 @@ HostCase HostPath::makeCase() {
   std::vector<LaunchedKernel> &kernels = exploration.trace.kernels;
   for (PendingLaunch &launch : launches) {
     addHints(launch, facts, mayBeMisaligned);
+    launch.kernel.allocations = numberAllocations(launch);
     HostStep &step = finished.steps.emplace_back(launch.step);
     step.condition = replaceSlots(step.condition, slots);
     for (HostExpr &number : llvm::concat<HostExpr>(step.grid, step.arguments))

@@ -50,7 +50,8 @@ struct Allocation {
 
 /// The config that an autotuned kernel has got.
 struct ConfigPick {
-  std::string site, config;
+  std::string site;
+  TunedConfig config;
   /// Those of the path up to then.
   std::vector<bool> answers;
   bool hasAlternative = false;
@@ -125,6 +126,7 @@ private:
   int64_t pinValue(const HostExpr &expr);
   void pinPart(const HostExpr &expr);
   const TunedCall *findNearest(const std::string &site, ArrayRef<std::string> configs);
+  std::vector<unsigned> numberAllocations(const PendingLaunch &launch) const;
   std::map<unsigned, unsigned> placeAllocations(HostCase &finished);
   HostCase makeCase();
 

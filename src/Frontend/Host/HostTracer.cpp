@@ -11,9 +11,9 @@ namespace tritonc {
 using namespace frontend;
 
 std::string LaunchedKernel::getIdentity() const {
-  std::string text = fmt::format("{} {} {} {} {} {} {}", fmt::ptr(kernel), numWarps, numStages,
-                                 maxRegisters.value_or(0), flags.cooperative,
-                                 flags.dependent.has_value(), mayFuse);
+  std::string text =
+      fmt::format("{} {} {} {} {} {} {} {}", fmt::ptr(kernel), numWarps, numStages, choices,
+                  allocations, flags.cooperative, flags.dependent.has_value(), mayFuse);
   for (const Binding &binding : bindings)
     text += std::visit([](const auto &each) { return " " + each.str(); }, binding);
   return text;

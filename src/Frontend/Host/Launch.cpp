@@ -57,15 +57,28 @@ public:
       launch.kernel.bindings.push_back(settled.contains(parameter.name) ? settled.at(parameter.name)
                                                                         : bind(item.second));
     }
-    if (auto pick = path.picks.extract(function.body.data())) {
-      launch.kernel.site = pick.mapped().site;
-      launch.kernel.config = pick.mapped().config;
-      launch.pick = std::move(pick.mapped());
-    }
+    takeConfig();
     path.addLaunch(std::move(launch));
   }
 
 private:
+  void takeConfig() {
+    LaunchedKernel &kernel = launch.kernel;
+    if (!path.picks.contains(function.body.data()) && !isOwn &&
+        path.exploration.options.target.backend != "cpu") {
+      std::string only =
+          fmt::format("num_warps={} num_stages={}", kernel.numWarps, kernel.numStages);
+      path.pickConfig(function, only, only);
+    }
+    auto pick = path.picks.extract(function.body.data());
+    if (!pick)
+      return;
+    launch.pick = std::move(pick.mapped());
+    kernel.site = launch.pick->site;
+    kernel.config = launch.pick->config.text;
+    kernel.choices.insert(launch.pick->config.choices.begin(), launch.pick->config.choices.end());
+  }
+
   void readOptions(const Dict &options) {
     LaunchedKernel &kernel = launch.kernel;
     for (const auto &[key, value] : options.getItems()) {
@@ -85,7 +98,7 @@ private:
         if (!isValid)
           raise("ValueError", fmt::format("`{}` cannot be {}", name, number));
         if (name == "maxnreg")
-          kernel.maxRegisters = number;
+          kernel.choices[name] = static_cast<int>(number);
         else
           (name == "num_warps" ? kernel.numWarps : kernel.numStages) = std::max<int64_t>(number, 1);
       }
@@ -197,6 +210,15 @@ private:
     return hasWideArgument ? DType::Int64 : DType::Int32;
   }
 
+  /// Triton makes a constant of a 1. Where that cannot change the result, it is worth no case.
+  bool becomesConstant(const HostExpr &number) {
+    if (isOwn || current->doNotSpecialize || current->isConstexpr)
+      return false;
+    const HostTraceOptions &options = path.exploration.options;
+    bool matters = options.whereOneMatters.contains({launch.kernel.kernel, current->name});
+    return number == 1 || (matters && path.decide(equal(number, 1)));
+  }
+
   Binding bindNumber(const Value &value, std::optional<DType> declared) {
     std::optional<HostExpr> integer = asHostInteger(value);
     if (value.is<Integer>() && !integer && value.as<Integer>()->isIntN(64) &&
@@ -215,6 +237,8 @@ private:
     if (path.isListed(number) && path.facts.getDivisor(number) % maxDivisibility != 0 &&
         !current->doNotSpecialize)
       number = *path.pin(number);
+    if (!declared && !isFalseOrTrue(value) && becomesConstant(number))
+      return Constant{int64_t{1}};
     DType type = declared               ? *declared
                  : isFalseOrTrue(value) ? DType::Int1
                                         : pickIntegerType(number);
