@@ -5,6 +5,7 @@
 #include "Host/HostPath.h"
 #include "Inspect/ValueLog.h"
 #include "Sketches.h"
+#include "SpecialMethods.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -144,7 +145,7 @@ Value Evaluator::call(const Value &callee, Arguments arguments) {
   if (callee.is<Class>())
     return construct(callee, std::move(arguments));
   if (callee.is<Record>())
-    return call(getAttribute(callee, "__call__"), std::move(arguments));
+    return call(getSpecialMethod(callee, "__call__"), std::move(arguments));
   fail("{} cannot be called", describe(callee));
 }
 
@@ -511,12 +512,20 @@ Value Evaluator::applyDecorators(const ast::Stmt &stmt, const Value &defined) {
 }
 
 Value Evaluator::defineFunction(const ast::Stmt &stmt) {
+  bool isJit = llvm::any_of(stmt.decorators, [&](auto *each) { return isJitDecorator(*each); });
+  SmallVector<const ast::Expr *> annotations;
+  if (!isJit)
+    annotations = findActiveAnnotations(*this, *frame->scope, stmt);
+  // The decorators are evaluated first, which shows only if something else is evaluated too.
+  bool isOrdered = !annotations.empty() || llvm::any_of(stmt.parameters, [](const auto &each) {
+    return each.defaultValue && (each.defaultValue->height > 1 || isDottedName(*each.defaultValue));
+  });
+  std::shared_ptr<Scope> decorators =
+      evaluateNow(isOrdered && !isJit ? stmt.decorators : ast::Exprs());
   Function function = makeFunction(stmt.name, stmt.range, stmt.parameters);
   function.body = stmt.body;
   function.isAsync = stmt.isAsync;
-  bool isJit = llvm::any_of(stmt.decorators, [&](auto *each) { return isJitDecorator(*each); });
-  if (!isJit)
-    evaluateNow(findActiveAnnotations(*this, *frame->scope, stmt));
+  evaluateNow(annotations);
   Value defined =
       isJit ? decorateKernel(stmt, std::move(function)) : Value::of(std::move(function));
   Namespace *space = frame->scope->space;
@@ -525,6 +534,7 @@ Value Evaluator::defineFunction(const ast::Stmt &stmt) {
   if (isJit)
     return defined;
   try {
+    llvm::SaveAndRestore scope(frame->scope, decorators);
     Value result = applyDecorators(stmt, defined);
     if (auto *made = result.as<Function>(); space && made && made->body.data() == stmt.body.data())
       space->definitions[&stmt] = result;

@@ -4,6 +4,8 @@
 #include "Host/HostPath.h"
 #include "SpecialMethods.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace tritonc::frontend {
 
 using ExprKind = ast::Expr::Kind;
@@ -152,6 +154,22 @@ std::optional<Value> Evaluator::findClassAttribute(const Value &object, StringRe
   return member ? member : callSpecial(object, "__getattr__", makeString(name.str()));
 }
 
+/// Whether the `__slots__` of a class and of all its bases leave no room for a field.
+static bool lacksSlot(const Value &type, StringRef name) {
+  auto excludes = [&](const Value &each) {
+    std::optional<Value> slots = findAmong(each, "__slots__");
+    if (!slots || slots->is<Error>())
+      return false;
+    Values names = slots->is<std::string>() ? Values{*slots} : iterateInAnyOrder(*slots);
+    return llvm::none_of(names, [&](const Value &slot) {
+      // A private name is stored with its class's name in front.
+      std::string text = toString(slot);
+      return text == name || text == "__dict__" || (text.starts_with("__") && name.ends_with(text));
+    });
+  };
+  return !isBuiltIn(type) && excludes(type) && llvm::all_of(type.as<Class>()->bases, excludes);
+}
+
 void Evaluator::setField(const Value &object, StringRef name, std::optional<Value> value) {
   auto *record = object.as<Record>();
   auto *function = object.as<Function>();
@@ -166,7 +184,7 @@ void Evaluator::setField(const Value &object, StringRef name, std::optional<Valu
   bool isThere = space    ? space->find(name).has_value()
                  : record ? record->find(name) != nullptr
                           : function->attributes.find(Value::of(name.str())) != nullptr;
-  if (!value && !isThere)
+  if (!isThere && (!value || (record && lacksSlot(record->type, name))))
     raise("AttributeError", fmt::format("{} has no attribute `{}`", describe(object), name));
   if (space)
     return space->bind(name, {std::move(value)});
@@ -212,7 +230,7 @@ Value Evaluator::construct(const Value &type, Arguments arguments) {
     return call(*convert, std::move(arguments));
   const Class &definition = *type.as<Class>();
   if (definition.hasHostBase || findInClass(type, "__new__") || findInClass(type, "__del__") ||
-      findInClass(type, "__getattribute__"))
+      findInClass(type, "__getattribute__") || findInClass(type, "__class__"))
     rejectClass(definition.name);
   Value object = Value::of(Record{type});
   Record &record = *object.as<Record>();
@@ -332,6 +350,7 @@ Value Evaluator::defineClass(const ast::Stmt &stmt) {
     return Value::of(&createNamespace(std::move(source)));
   }
 
+  std::shared_ptr<Scope> decorators = evaluateNow(stmt.decorators);
   Value type = Value::of(Class{stmt.name.str()});
   Class &definition = *type.as<Class>();
   source.outer = std::make_shared<Scope>(Scope{.parent = source.outer});
@@ -351,6 +370,7 @@ Value Evaluator::defineClass(const ast::Stmt &stmt) {
       callSpecial(member, "__set_name__", {type, makeString(name.str())});
   if (std::optional<Value> hook = findAmong(definition.bases, "__init_subclass__"))
     callWith(unwrap(*hook), type);
+  llvm::SaveAndRestore scope(frame->scope, decorators);
   return applyDecorators(stmt, type);
 }
 

@@ -398,7 +398,7 @@ void Effects::exposeClass(const Value &type, Use use) {
     for (StringRef name : members.getBoundNames())
       if (Value member = *members.getBinding(name).value;
           !member.is<Function>() && !member.is<Class>() && !name.starts_with("__") &&
-          name != "_is_frozen" && name != "_dataclass_fields")
+          name != "_is_frozen" && name != "_is_unhashable" && name != "_dataclass_fields")
         forgetName(members, name);
     forgetName(members, "*");
   }

@@ -51,6 +51,8 @@ static std::string getKey(const Value &key) {
 
 static bool isHashable(const Value &key, Walk &walk) {
   auto *sequence = key.as<Sequence>();
+  if (key.is<Record>())
+    return !findInClass(getClass(key), "_is_unhashable") || hasUserMethod(key, "__hash__");
   if (!sequence)
     return !key.is<Dict>();
   return sequence->isFrozen || (sequence->kind == Sequence::Kind::Tuple &&

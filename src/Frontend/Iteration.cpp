@@ -1,6 +1,7 @@
 // Running over containers and iterators at compile time.
 
 #include "Evaluator.h"
+#include "SpecialMethods.h"
 
 namespace tritonc::frontend {
 
@@ -116,7 +117,8 @@ std::optional<Value> advance(const Value &iterator) {
 }
 
 Values iterateInAnyOrder(const Value &value) {
-  if (auto *sequence = value.as<Sequence>(); sequence && sequence->kind != Sequence::Kind::Set)
+  if (auto *sequence = value.as<Sequence>();
+      sequence && sequence->kind != Sequence::Kind::Set && !hasUserMethod(value, "__iter__"))
     return getParts(value);
   // A range that is too long fails before it fills the memory.
   if (auto *range = value.as<Range>(); range && countTrips(*range) > 2 * maxOperations)

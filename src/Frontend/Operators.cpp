@@ -40,7 +40,8 @@ Value Evaluator::applyUnary(Operator op, const Value &operand) {
                                             : "__invert__";
   if (std::optional<Value> result = callSpecial(operand, method))
     return *result;
-  return operand.is<Record>() ? call(getAttribute(operand, method), {}) : foldUnary(op, operand);
+  return operand.is<Record>() ? call(getSpecialMethod(operand, method), {})
+                              : foldUnary(op, operand);
 }
 
 Value Evaluator::applyBinary(Operator op, const Value &left, const Value &right) {
@@ -168,7 +169,7 @@ Value Evaluator::applySubscript(const Value &container, const Value &index) {
   if (std::optional<Value> launcher = findLauncher(container))
     return applySubscript(*launcher, index);
   if (container.is<Record>())
-    return callWith(getAttribute(container, "__getitem__"), index);
+    return callWith(getSpecialMethod(container, "__getitem__"), index);
   if (std::optional<Value> item = callSpecial(container, "__getitem__", index))
     return *item;
   if (container.is<Class>())

@@ -10,7 +10,8 @@ void addSketches(const ast::Expr &expr, const Value &unknown, Values &aliases) {
     return addSketches(expr[2], unknown, aliases);
   }
   NoBudget unlimited;
-  Dict dict;
+  Value sketch = Value::of(Dict());
+  Dict &dict = *sketch.as<Dict>();
   dict.set(getMark(), unknown);
   bool isSpelled = expr.kind == ast::Expr::Kind::Dict;
   for (size_t i = 0; isSpelled && i < expr.operands.size(); i += 2) {
@@ -18,7 +19,7 @@ void addSketches(const ast::Expr &expr, const Value &unknown, Values &aliases) {
     if (isSpelled)
       dict.set(Value::of(expr[i].text.str()), unknown);
   }
-  aliases.push_back(isSpelled ? Value::of(std::move(dict)) : unknown);
+  aliases.push_back(isSpelled ? sketch : unknown);
 }
 
 bool isSketch(const Value &value) { return value.is<Dict>() && value.as<Dict>()->find(getMark()); }

@@ -1,6 +1,6 @@
 #include "SpecialMethods.h"
 
-#include "SourceLibrary.h"
+#include "Evaluator.h"
 
 namespace tritonc::frontend {
 
@@ -61,6 +61,15 @@ static std::optional<Value> ask(const Value &self, StringRef name, const Value &
   return declines ? std::nullopt : answer;
 }
 
+/// Whether the left operand's built-in type answers before the right one's method is asked.
+static bool hasBuiltInAnswer(const Methods &methods, const Value &left, const Value &right) {
+  if (left.is<Record>() || !findMethod(left, methods.direct).isNone())
+    return false;
+  if (methods.op == Operator::Mod && left.is<std::string>())
+    return true;
+  return !getClass(left).isNone() && left.hasTypeOf(right);
+}
+
 std::optional<Value> callBinaryMethod(Operator op, const Value &left, const Value &right) {
   Value leftType = getClass(left), rightType = getClass(right);
   if (leftType.isNone() && rightType.isNone())
@@ -77,8 +86,8 @@ std::optional<Value> callBinaryMethod(Operator op, const Value &left, const Valu
   std::optional<Value> answer = isRightFirst ? ask(right, methods->reflected, left) : std::nullopt;
   if (!answer)
     answer = ask(left, methods->direct, right);
-  bool isFormatting = op == Operator::Mod && left.is<std::string>();
-  if (!answer && !isRightFirst && (isComparison || !areAlike) && !isFormatting)
+  if (!answer && !isRightFirst && (isComparison || !areAlike) &&
+      !hasBuiltInAnswer(*methods, left, right))
     answer = ask(right, methods->reflected, left);
   if (answer || (op != Operator::Eq && op != Operator::Ne) || left.is<Tensor>() ||
       right.is<Tensor>())
@@ -90,6 +99,15 @@ std::optional<Value> callBinaryMethod(Operator op, const Value &left, const Valu
   if (!hasDeclined(left) && !hasDeclined(right))
     return std::nullopt;
   return makeBool((left.getAddress() == right.getAddress()) == (op == Operator::Eq));
+}
+
+Value getSpecialMethod(const Value &record, StringRef name) {
+  Evaluator &evaluator = *Evaluator::getCurrent();
+  if (Value method = findMethod(record, name); !method.isNone())
+    return evaluator.bindMember(method, getClass(record), record);
+  if (hasUserMethod(record, "__getattr__") || record.as<Record>()->find(name))
+    raise("TypeError", fmt::format("{} has no attribute `{}`", describe(record), name));
+  return evaluator.getAttribute(record, name);
 }
 
 std::optional<Value> callInPlaceMethod(Operator op, const Value &left, const Value &right) {

@@ -12,6 +12,8 @@ namespace tritonc::frontend {
 std::optional<Value> callBinaryMethod(ast::Operator op, const Value &left, const Value &right);
 /// For `+=` and its like.
 std::optional<Value> callInPlaceMethod(ast::Operator op, const Value &left, const Value &right);
+/// A method such as `__call__`, which only an instance's class can give it. Fails if there is none.
+Value getSpecialMethod(const Value &record, StringRef name);
 /// Whether a value's class has a method of this name that is not the prelude's.
 bool hasUserMethod(const Value &value, StringRef name);
 

@@ -112,6 +112,15 @@ V = list(reversed(A())), round(A(), 2), round(A()), divmod(3, A()), pow(A(), 2, 
 class D:| def __get__(self, o, t): return vars(o)['x'] + 1| def __set__(self, o, x): vars(o)['x'] = x|\
  def __delete__(self, o): vars(o)['x'] = 10|class C: x = D()|c = C(); c.x = 1; V = [c.x]; del c.x; V += [c.x]
 class C:| @property| def x(self): return self.y.z| y = None| def __getattr__(self, name): return name|V = C().x
+from typing import NamedTuple|class T(NamedTuple):| a: int| def __lt__(s, o): return s.a > o.a|\
+ def __iter__(s): return iter([7])|V = [t.a for t in sorted([T(1), T(2)])], T(1) > T(2), [*T(1)]
+import enum|class E(enum.IntEnum):| A = 1; B = 2| def __lt__(s, o): return s.value > o.value|V = E.A > E.B, abs(E.A)
+class A:| def __call__(s): return 1| def __getattr__(s, name): return list|a = A(); a.__call__ = int; V = [a()]|\
+try: V += [-a]|except TypeError: V += [2]
+import dataclasses|@dataclasses.dataclass|class A: n: int|try: V = len({A(1)})|except TypeError: V = 0
+class A: __slots__ = 'a',|class B(A): pass|A().a = B().b = 1|try: A().b = V = 1|except AttributeError: V = 2
+V = []|def d(n):| V.append(n)| return lambda f: f|\
+@d(1)|def f(x=V.append(2)) -> V.append(3): pass|@d(4)|class C: V += [5]
 import importlib, shared|def load(name): importlib.import_module(name)|try: load('host')|finally: V = shared.N
 """
 
