@@ -54,6 +54,8 @@ Namespace &Evaluator::loadFile(const SourceFile &file, std::string name, std::st
     llvm::SmallString<256> absolute(file.getPath());
     (void)llvm::sys::fs::make_absolute(absolute);
     module.define("__file__", makeString(absolute.str().str()));
+    if (path::filename(absolute) == "__init__.py")
+      module.define("__path__", makeList({makeString(path::parent_path(absolute).str())}));
   }
   module.define("__name__", makeString(std::move(name)));
   return module;

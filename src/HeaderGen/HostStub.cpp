@@ -39,10 +39,12 @@ std::string describeResult(const HostPlan &function, size_t number) {
         continue;
       const HostResult &result = each.results[number];
       auto sides = llvm::map_range(result.shape, [&](const HostExpr &e) { return e.str(names); });
-      std::string copy = result.viewOf   ? fmt::format(" (a view of `{}`; null saves its copy)",
-                                                       names[*result.viewOf])
-                         : result.isCopy ? " (a copy; may be null)"
-                                         : "";
+      std::string copy =
+          result.viewOf
+              ? fmt::format(" (a view of `{}`; null saves its copy)",
+                            llvm::StringRef(names[*result.viewOf]).rsplit('.').first.str())
+          : result.isCopy ? " (a copy; may be null)"
+                          : "";
       std::string form =
           result.kind == ResultKind::None ? "None"
           : result.kind != ResultKind::Tensor

@@ -415,7 +415,7 @@ def test_a_view_of_an_argument_costs_no_launch(tritonc):
     """
     config = {"f": {"signature": "tensor<fp32[m, n]>", "problems": [{"m": 2, "n": 3}]}}
     library = Library(tritonc, write_source(source, config))
-    assert "a view of `x.data`" in Path("f.h").read_text()
+    assert "a view of `x`" in Path("f.h").read_text()
     assert [result["view_of"] for result in library.list_cases("f")[0]["results"]] == ["x.data", None]
     x = floats(2, 3)
     np.testing.assert_array_equal(library("f", x)[0], x.ravel())
@@ -495,6 +495,22 @@ def test_an_integer_of_one_is_a_constant_as_in_triton(tritonc):
     assert list(library("f", x, 2, -1, 2)[0]) == [257, -1, 0, -1]
     assert len(library.list_cases("f")) == 4, "`stride` needs no case"
     assert list(run_function(tritonc, Path("f.py"), "f", 1, x=x, n=1, m=1, stride=1)[0]) == [0, -1, 0, -1]
+
+
+def test_a_package_that_imports_its_plugins_by_listing_them(tritonc):
+    files = {
+        "__init__.py": "import importlib, pkgutil\nfrom . import sizes\nfor found in pkgutil.iter_modules(__path__):\n"
+        "    if found.ispkg: importlib.import_module(f'{__name__}.{found.name}')",
+        "sizes.py": "DIGITS = [1]",
+        "second/__init__.py": "from pack.sizes import DIGITS\nDIGITS.append(3)",
+        "first/__init__.py": "from pack.sizes import DIGITS\nDIGITS.append(2)",
+        "data/notes.py": "raise RuntimeError",
+    }
+    for name, text in files.items():
+        Path("pack", name).parent.mkdir(exist_ok=True)
+        Path("pack", name).write_text(text + "\n")
+    source = write_source("from pack.sizes import DIGITS\ndef f(): return DIGITS")
+    assert run_function(tritonc, source, "f", 3) == [1, 2, 3]
 
 
 def test_the_example_for_exported_models(tritonc):

@@ -272,6 +272,27 @@ static Value listRoots(Call &call) {
   return makeList(std::move(roots));
 }
 
+/// The name of each module in a folder, in order, and whether it is a package.
+static Value listModules(Call &call) {
+  namespace path = llvm::sys::path;
+  std::map<std::string, bool> modules;
+  std::error_code error;
+  for (llvm::sys::fs::directory_iterator entry(call.string("folder"), error), end;
+       !error && entry != end; entry.increment(error)) {
+    StringRef file = entry->path(), name = path::stem(file);
+    bool isPackage = !path::has_extension(file) && call.evaluator.getLibrary().isPackage(file);
+    bool isModule = llvm::is_contained({".py", ".tri", ".so"}, path::extension(file));
+    // A native module's name goes on with the platform's tag.
+    name = file.ends_with(".so") ? name.split('.').first : name;
+    if ((isPackage || isModule) && name != "__init__" && !name.empty() && !name.contains('.'))
+      modules[name.str()] |= isPackage;
+  }
+  Values items;
+  for (const auto &[name, isPackage] : modules)
+    items.push_back(makeTuple({makeString(name), makeBool(isPackage)}));
+  return makeList(std::move(items));
+}
+
 static Value resolvePath(Call &call) {
   llvm::SmallString<256> path(call.string("path"));
   (void)llvm::sys::fs::make_absolute(path);
@@ -316,6 +337,7 @@ ArrayRef<Builtin> getPythonBuiltins() {
       {"_need_host", "what", needHost},
       {"_import_module", "name", importByName},
       {"_find_spec", "name", importByName},
+      {"_list_modules", "folder", listModules},
       {"_search_path", "", listRoots},
       {"_resolve_path", "path, follows_links", resolvePath},
   };
