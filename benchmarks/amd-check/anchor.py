@@ -1,4 +1,4 @@
-"""Runs Triton's own LLVM IR for AMD chips in the emulator.
+"""Runs Triton's own LLVM IR for AMD chips, and for sm_120's block scales, in the emulator.
 
 Triton's code is known to work on the hardware, so right results show that the emulator's
 instructions are the hardware's. Needs `triton` and `numpy`, but no GPU.
@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from compilers import WAVE_SIZE, compile_with_triton
+from compilers import SCALED_NVIDIA, WAVE_SIZE, compile_with_triton
 from problems import (
     Buffer,
     Problem,
@@ -33,6 +33,9 @@ SATURATION = re.compile(r".*call void @llvm\.amdgcn\.s\.setreg\(i32 1473, i32 1\
 
 
 def problems_for(chip: str) -> list[Problem]:
+    if chip == SCALED_NVIDIA:
+        forms = [("e4m3", "e5m2", 32), ("e2m1", "e2m1", 32), ("e2m1", "e2m1", 16)]
+        return [matmul_scaled(a, b, (128, 128, 128), run, num_warps=4, num_stages=1) for a, b, run in forms]
     problems = [
         matmul("fp16", (64, 64, 64), num_warps=4, num_stages=2),
         matmul("bf16", (64, 32, 32), num_warps=2, num_stages=2, matrix_instr_nonkdim=16),
@@ -62,6 +65,8 @@ def problems_for(chip: str) -> list[Problem]:
 def emulate(emulator: Path, problem: Problem, chip: str, folder: Path) -> str:
     """What went wrong, or nothing."""
     compiled = compile_with_triton(problem.request(), chip, **problem.options)
+    if chip == SCALED_NVIDIA and "block_scale" not in compiled.asm["llir"]:
+        return "this release of Triton has no scaled instruction for it"
     (folder / "kernel.ll").write_text(SATURATION.sub("", compiled.asm["llir"]))
     values = []
     for name, value in problem.arguments.items():
@@ -71,7 +76,7 @@ def emulate(emulator: Path, problem: Problem, chip: str, folder: Path) -> str:
         else:
             values.append(str(np.float32(value).view(np.uint32) if isinstance(value, float) else value))
     command = [str(emulator), str(folder / "kernel.ll"), "--chip", chip, "--kernel", problem.kernel]
-    command += ["--threads", str(compiled.metadata.num_warps * WAVE_SIZE[chip])]
+    command += ["--threads", str(compiled.metadata.num_warps * compiled.metadata.target.warp_size)]
     command += ["--shared", str(compiled.metadata.shared), "--grid", ",".join(map(str, problem.grid))]
     # Triton adds two pointers to scratch memory, which these kernels do not use.
     run = subprocess.run([*command, "--arguments", ",".join([*values, "0", "0"])], capture_output=True, text=True)
@@ -87,7 +92,8 @@ def emulate(emulator: Path, problem: Problem, chip: str, folder: Path) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("emulator", type=Path, help="the tritonc-emulate executable")
-    parser.add_argument("--chips", nargs="+", choices=WAVE_SIZE, default=list(WAVE_SIZE))
+    chips = [*WAVE_SIZE, SCALED_NVIDIA]
+    parser.add_argument("--chips", nargs="+", choices=chips, default=chips)
     options = parser.parse_args()
     failures = 0
     for chip in options.chips:

@@ -20,6 +20,8 @@ from harness.compiler import Request as Request  # noqa: E402
 from harness.triton_compiler import load_kernels as load_kernels  # noqa: E402
 
 WAVE_SIZE = {"gfx90a": 64, "gfx942": 64, "gfx950": 64, "gfx1100": 32, "gfx1201": 32}
+# The one NVIDIA chip whose matrix instructions no H100 can vouch for.
+SCALED_NVIDIA = "sm_120"
 
 
 @dataclass
@@ -68,7 +70,8 @@ def compile_with_triton(request: Request, chip: str, **choices: int) -> Any:
         hints,
     )
     options = dict(choices, num_warps=request.num_warps, num_stages=request.num_stages)
-    return triton.compile(source, target=GPUTarget("hip", chip, WAVE_SIZE[chip]), options=options)
+    target = GPUTarget("cuda", 120, 32) if chip == SCALED_NVIDIA else GPUTarget("hip", chip, WAVE_SIZE[chip])
+    return triton.compile(source, target=target, options=options)
 
 
 def measure_triton(request: Request, chip: str) -> Measures:

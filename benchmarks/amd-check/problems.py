@@ -106,9 +106,14 @@ def matmul_fp8(dtype: str, tile: tuple[int, int, int], **options: int) -> Proble
     )
 
 
-def scaled_factor(format: str, rows: int, depth: int) -> tuple[Buffer, Buffer, Array]:
-    """The elements, their scales, and what the two stand for."""
-    scales = Buffer("u8", GENERATOR.integers(124, 131, (rows, depth // 32), np.uint8))
+def scaled_factor(format: str, rows: int, depth: int, run: int) -> tuple[Buffer, Buffer, Array]:
+    """The elements, their scales, and what the two stand for. A run of 16 is nvfp4's."""
+    if run == 16:
+        scales = Buffer("fp8e4nv", GENERATOR.integers(40, 72, (rows, depth // run), np.uint8))
+        factors = scales.values()
+    else:
+        scales = Buffer("u8", GENERATOR.integers(124, 131, (rows, depth // run), np.uint8))
+        factors = np.exp2(scales.values() - 127)
     if format == "e2m1":
         nibbles = GENERATOR.integers(0, 16, (rows, depth), np.uint8)
         elements = Buffer("u8", nibbles[:, ::2] | nibbles[:, 1::2] << 4)
@@ -116,17 +121,20 @@ def scaled_factor(format: str, rows: int, depth: int) -> tuple[Buffer, Buffer, A
     else:
         elements = random({"e4m3": "fp8e4nv", "e5m2": "fp8e5"}[format], rows, depth)
         values = elements.values()
-    return elements, scales, values * np.exp2(scales.values() - 127).repeat(32, axis=1)
+    return elements, scales, values * factors.repeat(run, axis=1)
 
 
-def matmul_scaled(a_format: str, b_format: str, tile: tuple[int, int, int], **options: int) -> Problem:
+def matmul_scaled(
+    a_format: str, b_format: str, tile: tuple[int, int, int], run: int = 32, /, **options: int
+) -> Problem:
     m, n, k = tile[0], tile[1], 2 * tile[2]
-    (a, a_scales, left), (b, b_scales, right) = scaled_factor(a_format, m, k), scaled_factor(b_format, n, k)
+    a, a_scales, left = scaled_factor(a_format, m, k, run)
+    b, b_scales, right = scaled_factor(b_format, n, k, run)
     return Problem(
-        f"matmul {a_format} by {b_format} {'x'.join(map(str, tile))}",
+        f"matmul {a_format} by {b_format}{' (nvfp4)' * (run == 16)} {'x'.join(map(str, tile))}",
         "matmul_scaled",
         dict(a_ptr=a, b_ptr=b, a_scale_ptr=a_scales, b_scale_ptr=b_scales, c_ptr=random("fp32", m, n), N=n, K=k),
-        dict(blocks(tile), A_FORMAT=a_format, B_FORMAT=b_format),
+        dict(blocks(tile), A_FORMAT=a_format, B_FORMAT=b_format, RUN=run),
         (1, 1),
         "c_ptr",
         lambda: left @ right.T,

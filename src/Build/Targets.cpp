@@ -5,7 +5,6 @@
 #include "AMD/AmdTarget.h"
 #include "AMD/OffloadBundle.h"
 #include "NVIDIA/NvidiaTarget.h"
-#include "NVIDIA/Portability.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -54,7 +53,8 @@ llvm::Expected<const CodeGenerator *> parseTarget(llvm::StringRef name) {
   for (const auto &generator : getGenerators()) {
     std::string triple = llvm::join_items(":", getName(generator->backend), generator->arch,
                                           std::to_string(generator->warpSize));
-    bool isSpecific = generator->backend == Backend::Cuda && name == generator->name + "a";
+    bool isSpecific = generator->backend == Backend::Cuda &&
+                      (name == generator->name + "a" || name == generator->name + "f");
     if (!generator->isSimulated && (name == generator->name || name == triple || isSpecific))
       return generator.get();
   }
@@ -62,28 +62,23 @@ llvm::Expected<const CodeGenerator *> parseTarget(llvm::StringRef name) {
                                  llvm::join(listTargets(), ", ") + " and native");
 }
 
-llvm::Expected<std::string> packFatbin(llvm::ArrayRef<const CodeGenerator *> targets,
-                                       llvm::ArrayRef<Image> images,
-                                       const CodegenOptions &options) {
-  std::vector<DeviceImage> parts;
-  for (auto [generator, image] : llvm::zip(targets, images))
-    parts.push_back({generator->chip, image.assembly, image.binary, {}});
-  return nvidia::makeFatbin(parts, options);
+DeviceImage asDeviceImage(const CodeGenerator &target, const Image &image) {
+  return {target.chip, image.assembly, image.binary, {}};
 }
 
 llvm::Expected<std::string> packForHeader(const CodeGenerator &target, const Image &image,
-                                          const CodegenOptions &options, bool mayCompress) {
+                                          const CodegenOptions &options, bool mayCompress,
+                                          bool servesLaterChips) {
   // Below this, a few pages are not worth another process in each build.
   constexpr size_t leastCompressedBytes = 32 << 10;
   bool compress = mayCompress && image.binary.size() >= leastCompressedBytes;
   if (target.backend == Backend::Hip)
     return compress ? amd::makeCompressedBundle(target.name, image.binary) : image.binary;
   // Each target has its own entry points, so the stub and not the driver must pick among them.
-  bool needsPtx = nvidia::servesLaterChips(*target.chip);
-  if (!compress && !needsPtx)
+  if (!compress && !servesLaterChips)
     return image.binary;
-  DeviceImage part{target.chip, needsPtx ? image.assembly : "", image.binary, {}};
-  return nvidia::makeFatbin(part, options, compress);
+  return nvidia::makeFatbin(asDeviceImage(target, image), options,
+                            {.compresses = compress, .hasPtx = servesLaterChips});
 }
 
 } // namespace tritonc

@@ -14,13 +14,13 @@ std::vector<llvm::StringRef> listTargets();
 /// Reads one name of `--target`. Triton's `cuda:90:32` and `hip:gfx942:64` are accepted too.
 llvm::Expected<const CodeGenerator *> parseTarget(llvm::StringRef name);
 
-/// One file that the CUDA driver loads on a device of any of these targets.
-llvm::Expected<std::string> packFatbin(llvm::ArrayRef<const CodeGenerator *> targets,
-                                       llvm::ArrayRef<Image> images, const CodegenOptions &options);
+/// The image of one of a build's NVIDIA targets.
+DeviceImage asDeviceImage(const CodeGenerator &target, const Image &image);
 
 /// What a header embeds of a GPU target's image, for its driver to load.
 llvm::Expected<std::string> packForHeader(const CodeGenerator &target, const Image &image,
-                                          const CodegenOptions &options, bool mayCompress);
+                                          const CodegenOptions &options, bool mayCompress,
+                                          bool servesLaterChips);
 
 } // namespace tritonc
 

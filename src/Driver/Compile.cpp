@@ -2,6 +2,7 @@
 
 #include "Depfile.h"
 #include "EarlierOutputs.h"
+#include "NativeTargets.h"
 #include "Options.h"
 
 #include "Autotune/HostRunner.h"
@@ -115,7 +116,10 @@ private:
       if (!llvm::is_contained(targets, target))
         targets.push_back(target);
     }
-    return true;
+    if (llvm::count(llvm::map_range(targets, std::mem_fn(&CodeGenerator::backend)), Backend::Cpu) >
+        1)
+      diagnostics.error("`cpu` and `aarch64` are for different hosts; build a header for each");
+    return !diagnostics.hasErrors();
   }
 
   /// Adds the fatbin, the code objects and the CPU's object, and tells the plan of them.
@@ -124,30 +128,30 @@ private:
     for (const std::string &file : earlier.getPaths())
       files.retire(file, earlier.getRecognizer(file));
     std::string fatbinFile;
-    std::vector<const CodeGenerator *> cudaTargets;
-    std::vector<Image> cudaImages;
+    std::vector<DeviceImage> cudaImages;
+    for (auto [generator, built] : llvm::zip(targets, build.targets))
+      if (generator->backend == Backend::Cuda)
+        cudaImages.push_back(asDeviceImage(*generator, built.image));
     for (auto [generator, target, built] : llvm::zip(targets, build.plan.targets, build.targets)) {
       std::string file = getImagePath(prefix, getName(target.backend), target.name);
       target.image = built.image.binary;
       if (target.backend == Backend::Cuda) {
         fatbinFile = file;
-        cudaTargets.push_back(generator);
-        cudaImages.push_back(built.image);
-        target.isPortable = nvidia::servesLaterChips(*generator->chip);
+        target.isPortable =
+            nvidia::servesLaterChips(asDeviceImage(*generator, built.image), cudaImages);
       } else {
         files.add(file, target.image, earlier.getRecognizer(file));
       }
       target.file = path::filename(file);
       if (target.backend != Backend::Cpu)
-        if (llvm::Error error =
-                packForHeader(*generator, built.image, session.options.codegen, options.compress)
-                    .moveInto(target.image))
+        if (llvm::Error error = packForHeader(*generator, built.image, session.options.codegen,
+                                              options.compress, target.isPortable)
+                                    .moveInto(target.image))
           return error;
     }
-    if (cudaTargets.empty())
+    if (cudaImages.empty())
       return llvm::Error::success();
-    llvm::Expected<std::string> fatbin =
-        packFatbin(cudaTargets, cudaImages, session.options.codegen);
+    llvm::Expected<std::string> fatbin = nvidia::makeFatbin(cudaImages, session.options.codegen);
     if (fatbin)
       files.add(fatbinFile, std::move(*fatbin), earlier.getRecognizer(fatbinFile));
     return fatbin.takeError();
@@ -221,6 +225,7 @@ std::optional<std::vector<PlannedCase>> planCases(Invocation &invocation, Sessio
 }
 
 bool compile(Invocation &invocation) {
+  expandNative(invocation.options);
   std::unique_ptr<Session> session = invocation.openSession();
   return session && Compilation(invocation, *session).run();
 }

@@ -100,7 +100,7 @@ llvm::Expected<const CodeGenerator *> Invocation::findDeviceTarget() const {
     return generator;
   llvm::Expected<DeviceInfo> device = autotune::probeDevice(options.tune);
   if (device)
-    return parseTarget(device->target);
+    return parseTarget(device->target.substr(device->target.find(':') + 1));
   llvm::consumeError(device.takeError());
   return llvm::createStringError("no GPU is attached, so there is no native target; name one, as "
                                  "in --target=sm_90 or --target=cpu");

@@ -6,6 +6,7 @@ tritonc_component(TritoncRuntime PCH mlir
     TritoncAMDEmulation
     TritoncFrontend
     TritoncInterpreter
+    TritoncNVIDIA
     TritoncNVIDIAEmulation
     TritoncPlan
 )

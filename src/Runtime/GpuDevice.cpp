@@ -4,8 +4,12 @@
 #include "Devices.h"
 #include "GpuDriver.h"
 
+#include "NVIDIA/Portability.h"
+#include "Runtime/AttachedGpus.h"
 #include "tritonc/Launcher/Cuda.h"
 #include "tritonc/Launcher/Hip.h"
+
+#include "llvm/ADT/Sequence.h"
 
 #include <set>
 
@@ -16,6 +20,23 @@ llvm::Error check(tritonc_status status, const llvm::Twine &what) {
   if (!status)
     return llvm::Error::success();
   return llvm::createStringError(what + ": " + tritonc_status_string(status));
+}
+
+std::string cudaArchitecture(int device) {
+  return "sm_" + std::to_string(trc_cuda_capability(device));
+}
+
+/// A chip that is newer than tritonc gets the code of an earlier one.
+std::string cudaTarget(int device) {
+  const Chip *chip = nvidia::nearestChip(trc_cuda_capability(device));
+  return chip ? chip->name.str() : cudaArchitecture(device);
+}
+
+std::string hipTarget(int device) {
+  trc_hip_properties properties;
+  if (trc_hip.properties(&properties, device))
+    return "";
+  return llvm::StringRef(properties.architecture).split(':').first.str();
 }
 
 class GpuKernel : public DeviceKernel {
@@ -205,11 +226,9 @@ private:
     char name[256] = "";
     driver.getName(name, sizeof name - 1, 0);
     info.name = name;
-    trc_hip_properties properties;
-    if (isCuda)
-      info.target = "sm_" + std::to_string(trc_cuda_capability(0));
-    else if (!trc_hip.properties(&properties, 0))
-      info.target = llvm::StringRef(properties.architecture).split(':').first;
+    info.target = isCuda ? cudaTarget(0) : hipTarget(0);
+    if (isCuda && info.target != cudaArchitecture(0))
+      info.target.insert(0, "cuda:");
     int multiprocessors = 1;
     backend.count_multiprocessors(0, &multiprocessors);
     info.multiprocessors = multiprocessors;
@@ -232,6 +251,15 @@ private:
 };
 
 } // namespace
+
+std::vector<std::string> listAttachedGpus(llvm::StringRef driver) {
+  std::vector<std::string> names;
+  if (driver != "hip" && !trc_cuda_open())
+    llvm::append_range(names, llvm::map_range(llvm::seq(trc_cuda.devices), cudaTarget));
+  else if (driver != "cuda" && !trc_hip_open())
+    llvm::append_range(names, llvm::map_range(llvm::seq(trc_hip.devices), hipTarget));
+  return names;
+}
 
 llvm::Expected<std::unique_ptr<Device>> openGpuDevice(llvm::StringRef name) {
   auto device = std::make_unique<GpuDevice>(name != "hip");

@@ -49,6 +49,21 @@ static constexpr MatrixUnit kRdna4Units[] = {{F8, 16, 16, "wmma.f32.16x16x16"}};
 /// On 32 banks, lanes 0 to 3 read their 16 bytes together with lanes 20 to 23.
 static constexpr uint32_t kPhaseOf32Banks[] = {1, 2, 20}, kPhaseOf64Banks[] = {1, 2, 12, 20};
 
+static constexpr ChipFacts rdna3(llvm::StringRef name) {
+  return {.name = name,
+          .generation = Generation::Rdna3,
+          .readBanks = {128, kPhaseOf32Banks},
+          .matrixFlopsPerCycle = 1024,
+          .units = {kRdnaUnits}};
+}
+
+static constexpr ChipFacts rdna4(llvm::StringRef name) {
+  return {.name = name,
+          .generation = Generation::Rdna4,
+          .matrixFlopsPerCycle = 2048,
+          .units = {kRdna4Units, kRdnaUnits}};
+}
+
 static constexpr ChipFacts kChips[] = {{.name = "gfx90a",
                                         .generation = Generation::Cdna2,
                                         .readBanks = {128, kPhaseOf32Banks},
@@ -65,15 +80,11 @@ static constexpr ChipFacts kChips[] = {{.name = "gfx90a",
                                         .readBanks = {256, kPhaseOf64Banks},
                                         .matrixFlopsPerCycle = 4096,
                                         .units = {kCdna4Units, kCdnaUnits}},
-                                       {.name = "gfx1100",
-                                        .generation = Generation::Rdna3,
-                                        .readBanks = {128, kPhaseOf32Banks},
-                                        .matrixFlopsPerCycle = 1024,
-                                        .units = {kRdnaUnits}},
-                                       {.name = "gfx1201",
-                                        .generation = Generation::Rdna4,
-                                        .matrixFlopsPerCycle = 2048,
-                                        .units = {kRdna4Units, kRdnaUnits}}};
+                                       rdna3("gfx1100"),
+                                       rdna3("gfx1101"),
+                                       rdna3("gfx1151"),
+                                       rdna4("gfx1200"),
+                                       rdna4("gfx1201")};
 
 static unsigned bytesOf(MatrixInput input) {
   if (input == F64)

@@ -17,10 +17,6 @@ using namespace llvm;
 
 namespace tritonc::nvidia {
 
-std::string architectureOf(const Chip &chip) {
-  return chip.name.str() + (computeCapability(chip) >= 90 ? "a" : "");
-}
-
 /// Keeps one header, and renumbers the source files of each module to follow the earlier ones.
 static std::string joinModules(ArrayRef<std::string> modules) {
   std::string joined;
@@ -117,8 +113,9 @@ static bool isWholeFatbin(StringRef bytes) {
          bytes.size() - headerBytes >= support::endian::read64le(bytes.data() + 8);
 }
 
-Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> modules,
-                                  const CodegenOptions &options) {
+/// Assembles for the architecture that `ptx` declares.
+static Expected<DeviceImage> runPtxas(const Chip &chip, std::string ptx,
+                                      const CodegenOptions &options) {
   Expected<std::string> ptxas = findTool("ptxas", options);
   if (!ptxas)
     return ptxas.takeError();
@@ -126,12 +123,12 @@ Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> module
   if (!workspace)
     return workspace.takeError();
 
-  DeviceImage image{&chip, joinModules(modules), {}, {}};
-  std::vector<std::string> arguments = {"-v", "--gpu-name=" + architectureOf(chip),
-                                        workspace->pathOf("kernels.ptx"), "-o",
-                                        workspace->pathOf("kernels.cubin")};
+  DeviceImage image{&chip, std::move(ptx), {}, {}};
+  std::vector<std::string> arguments = {
+      "-v", "--gpu-name=" + architectureOf(chip, reachOf(image.assembly)),
+      workspace->pathOf("kernels.ptx"), "-o", workspace->pathOf("kernels.cubin")};
   // The count of threads does not change the code, but the cubin records this flag, so it is fixed.
-  if (modules.size() > 1)
+  if (StringRef(image.assembly).count(".entry ") > 1)
     arguments.emplace_back("--split-compile=0");
   if (options.lineInfo)
     arguments.emplace_back("-lineinfo");
@@ -159,20 +156,50 @@ Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> module
   return image;
 }
 
-static bool isPortable(const DeviceImage &image) {
-  return !image.assembly.empty() &&
-         none_of(ArrayRef<StringRef>{"wgmma.", "setmaxnreg.", "tcgen05."},
-                 [&](StringRef name) { return StringRef(image.assembly).contains(name); });
+/// ptxas has the last word, since a kernel's own assembly may hold any instruction. Those of the
+/// lowerings are known, which saves the runs that would fail.
+Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> modules,
+                                  const CodegenOptions &options) {
+  std::string ptx = joinModules(modules);
+  SmallVector<Reach, 3> reaches = reachesOf(chip);
+  ArrayRef<Reach> left = reaches;
+  auto isUsed = [&](StringRef name) { return StringRef(ptx).contains(name); };
+  if (left.size() > 1 &&
+      any_of(std::array{"wgmma.", "setmaxnreg.", ".multicast::", ".block_scale."}, isUsed))
+    left = left.drop_front();
+  for (Reach reach : left.drop_back()) {
+    Expected<DeviceImage> image = runPtxas(chip, withReach(ptx, chip, reach), options);
+    if (image)
+      return image;
+    std::string failure = toString(image.takeError());
+    if (!Regex("\\.target|gpu-name").match(failure))
+      return createStringError(failure);
+  }
+  return runPtxas(chip, withReach(ptx, chip, left.back()), options);
 }
 
-static std::string portablePtx(const DeviceImage &image) {
-  std::string target = ".target " + architectureOf(*image.chip);
-  auto [before, after] = StringRef(image.assembly).split(target);
-  return (before + ".target " + image.chip->name + after).str();
+/// The driver would give a family's cubin to a device for which the manifest names an earlier
+/// target. Such an image is assembled again, for its own chip alone.
+static Error confineFamilies(MutableArrayRef<DeviceImage> images, const CodegenOptions &options) {
+  for (DeviceImage &image : images) {
+    const Chip &chip = *image.chip;
+    auto competes = [&](const DeviceImage &other) {
+      return computeCapability(*other.chip) < computeCapability(chip) &&
+             servesLaterChips(other, images);
+    };
+    if (reachOf(image.assembly) == Reach::Family && any_of(images, competes))
+      if (Error error = runPtxas(chip, withReach(image.assembly, chip, Reach::OwnChip), options)
+                            .moveInto(image))
+        return error;
+  }
+  return Error::success();
 }
 
-Expected<std::string> makeFatbin(ArrayRef<DeviceImage> images, const CodegenOptions &options,
-                                 bool compress) {
+Expected<std::string> makeFatbin(ArrayRef<DeviceImage> given, const CodegenOptions &options,
+                                 FatbinOptions packing) {
+  std::vector<DeviceImage> images = given;
+  if (Error error = confineFamilies(images, options))
+    return error;
   Expected<std::string> fatbinary = findTool("fatbinary", options);
   if (!fatbinary)
     return fatbinary.takeError();
@@ -182,7 +209,7 @@ Expected<std::string> makeFatbin(ArrayRef<DeviceImage> images, const CodegenOpti
 
   std::vector<std::string> arguments = {"--64", std::string("--ident=") + imageMark,
                                         "--create=" + workspace->pathOf("kernels.fatbin")};
-  if (compress)
+  if (packing.compresses)
     arguments.emplace_back("--compress-all");
   auto add = [&](const std::string &kind, const std::string &architecture, StringRef contents) {
     std::string name = architecture + "." + kind;
@@ -191,15 +218,12 @@ Expected<std::string> makeFatbin(ArrayRef<DeviceImage> images, const CodegenOpti
                                     workspace->pathOf(name)));
     return workspace->write(name, contents);
   };
-  // A chip with no code of its own gets the newest PTX that it can run. Each target has its own
-  // entry points, so that must be the target that a launcher picks by the manifest.
-  bool hasGeneralTarget =
-      any_of(images, [](const DeviceImage &image) { return servesLaterChips(*image.chip); });
   for (const DeviceImage &image : images) {
-    if (Error error = add("elf", architectureOf(*image.chip), image.binary))
+    if (Error error =
+            add("elf", architectureOf(*image.chip, reachOf(image.assembly)), image.binary))
       return error;
-    if (isPortable(image) && (servesLaterChips(*image.chip) || !hasGeneralTarget))
-      if (Error error = add("ptx", image.chip->name.str(), portablePtx(image)))
+    if (packing.hasPtx && servesLaterChips(image, images))
+      if (Error error = add("ptx", image.chip->name.str(), image.assembly))
         return error;
   }
   if (Error error = workspace->run(*fatbinary, arguments, "the fatbin").takeError())

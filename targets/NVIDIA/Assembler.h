@@ -5,11 +5,8 @@
 
 namespace tritonc::nvidia {
 
-/// The name that LLVM and ptxas know a chip by. From `sm_90` on, that is the one which allows the
-/// instructions peculiar to the chip: `sm_90a`.
-std::string architectureOf(const Chip &chip);
-
-/// Joins PTX modules, whose symbols differ, and runs ptxas on them.
+/// Joins PTX modules, whose symbols differ, and runs ptxas on them. The image gets the widest reach
+/// that its instructions allow.
 llvm::Expected<DeviceImage> assemblePtx(const Chip &chip, llvm::ArrayRef<std::string> modules,
                                         const CodegenOptions &options);
 

@@ -4,7 +4,7 @@
 
 #include "NVIDIA/Backend.h"
 
-#include "NVIDIA/Assembler.h"
+#include "NVIDIA/Portability.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Support/CommandLine.h"
@@ -14,8 +14,13 @@ using namespace llvm;
 
 namespace tritonc::nvidia {
 
-/// That of CUDA 12.8, the first to know every chip in the table.
-static constexpr StringLiteral kPtxVersion = "+ptx87";
+/// That of CUDA 12.8, or of the first toolkit to know the chip.
+static StringRef ptxVersionFor(const Chip &chip) {
+  unsigned capability = computeCapability(chip);
+  if (capability == 110)
+    return "+ptx90";
+  return capability == 103 || capability == 121 ? "+ptx88" : "+ptx87";
+}
 
 static constexpr StringLiteral kPasses =
     "nvvm-reflect,"
@@ -35,7 +40,8 @@ static void initializeBackEnd() {
 }
 
 Backend::Backend(const Chip &chip)
-    : LlvmBackend({initializeBackEnd, "nvptx64-nvidia-cuda", architectureOf(chip), kPtxVersion}) {}
+    : LlvmBackend({initializeBackEnd, "nvptx64-nvidia-cuda",
+                   architectureOf(chip, reachesOf(chip).back()), ptxVersionFor(chip)}) {}
 
 /// Several modules are joined into one PTX file, so each needs its own private names.
 static void prefixPrivateNames(Module &module) {

@@ -21,10 +21,11 @@ static constexpr Tuning kH100 = {.prefetchMiB = 4,
                                  .latencyInstructions = 256,
                                  .widensOddRows = true};
 
-/// Adds what all chips since Ampere have, and what follows from the generation.
+/// Adds what all chips have, and what follows from the generation.
 static Chip withCommonFeatures(Chip chip) {
-  chip.mmaKinds.push_back(mmaSync(/*hasFp8=*/computeCapability(chip) >= 89));
-  chip.hasAsyncCopy = chip.hasMatrixLoad = chip.assemblerTakesRegisterLimit = true;
+  chip.mmaKinds.push_back(mmaSync(computeCapability(chip)));
+  chip.hasAsyncCopy = computeCapability(chip) >= 80;
+  chip.hasMatrixLoad = chip.assemblerTakesRegisterLimit = true;
   chip.tuning = kH100;
   chip.prefetchBytes = 32;
   return chip;
@@ -32,6 +33,10 @@ static Chip withCommonFeatures(Chip chip) {
 
 static std::vector<Chip> describeChips() {
   std::vector<Chip> chips = {
+      {.name = "sm_75",
+       .sharedBytes = 64 * kKiB,
+       .maxWarpsPerMultiprocessor = 32,
+       .matrixFlopsPerCycle = 1024},
       {.name = "sm_80",
        .sharedBytes = 163 * kKiB,
        .maxWarpsPerMultiprocessor = 64,
@@ -40,6 +45,10 @@ static std::vector<Chip> describeChips() {
        .sharedBytes = 99 * kKiB,
        .maxWarpsPerMultiprocessor = 48,
        .matrixFlopsPerCycle = 1024},
+      {.name = "sm_87",
+       .sharedBytes = 163 * kKiB,
+       .maxWarpsPerMultiprocessor = 48,
+       .matrixFlopsPerCycle = 2048},
       {.name = "sm_89",
        .sharedBytes = 99 * kKiB,
        .maxWarpsPerMultiprocessor = 48,
@@ -53,16 +62,36 @@ static std::vector<Chip> describeChips() {
        .hasClusters = true,
        .maxWarpsPerMultiprocessor = 64,
        .matrixFlopsPerCycle = 4096},
+      // These three could trade registers, but their code would then serve no other family.
       {.name = "sm_100",
        .sharedBytes = 227 * kKiB,
        .hasTma = true,
        .hasWarpSpecialization = true,
        .maxWarpsPerMultiprocessor = 64,
        .matrixFlopsPerCycle = 8192},
+      {.name = "sm_103",
+       .sharedBytes = 227 * kKiB,
+       .hasTma = true,
+       .hasWarpSpecialization = true,
+       .maxWarpsPerMultiprocessor = 64,
+       .matrixFlopsPerCycle = 8192},
+      {.name = "sm_110",
+       .sharedBytes = 227 * kKiB,
+       .hasTma = true,
+       .hasWarpSpecialization = true,
+       .maxWarpsPerMultiprocessor = 48},
       {.name = "sm_120",
        .sharedBytes = 99 * kKiB,
        .hasTma = true,
        .hasWarpSpecialization = true,
+       .tradesRegisters = true,
+       .maxWarpsPerMultiprocessor = 48,
+       .matrixFlopsPerCycle = 1024},
+      {.name = "sm_121",
+       .sharedBytes = 99 * kKiB,
+       .hasTma = true,
+       .hasWarpSpecialization = true,
+       .tradesRegisters = true,
        .maxWarpsPerMultiprocessor = 48,
        .matrixFlopsPerCycle = 1024},
   };

@@ -64,7 +64,7 @@ public:
     Primitives primitives(builder, capability);
     Scalars scalars(builder, options.fpFusion, capability, libdevice);
     tilegpu::ThreadEmitter emitter(builder, description, primitives, scalars);
-    addMatrixLowerings(emitter);
+    addMatrixLowerings(emitter, capability);
     bool mustWait = options.dependentLaunch && capability >= 90 &&
                     !(options.sourceMayWait && awaitsPreviousKernel(kernel));
     // Nothing lets the next kernel in early: its waiting blocks cost up to 15% of a short kernel.

@@ -12,11 +12,16 @@ const Target *findTarget(llvm::StringRef name);
 /// 90 for `sm_90`.
 unsigned computeCapability(const Chip &chip);
 
-/// Packs images for the CUDA driver. Those that later chips can run are included as PTX too, if
-/// they come with their assembly. The toolkit's own compression suits every driver that its cubins
-/// do.
+struct FatbinOptions {
+  /// The toolkit's own compression suits every driver that its cubins do.
+  bool compresses = false;
+  /// Images that serve later chips are included as PTX too.
+  bool hasPtx = true;
+};
+
+/// Packs images for the CUDA driver.
 llvm::Expected<std::string> makeFatbin(llvm::ArrayRef<DeviceImage> images,
-                                       const CodegenOptions &options, bool compress = false);
+                                       const CodegenOptions &options, FatbinOptions packing = {});
 
 } // namespace tritonc::nvidia
 

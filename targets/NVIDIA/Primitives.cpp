@@ -94,6 +94,8 @@ llvm::Value *Primitives::reduceFloats(llvm::Value *value, bool takesMax, bool ke
 }
 
 llvm::Value *Primitives::reduceWarp(Operation *combiner, llvm::Value *value) {
+  if (capability < 80)
+    return nullptr;
   llvm::Type *type = value->getType();
   if (type->isFloatTy()) {
     if (!isa<arith::MaxNumFOp, arith::MinNumFOp, arith::MaximumFOp, arith::MinimumFOp>(combiner))

@@ -47,7 +47,9 @@ static int injected(const char *name) {
 
 static int shared_bytes_of(int device) {
   int capability = atoi(targets[0][device] + 3);
-  return (capability == 80 ? 163 : capability == 90 || capability == 100 ? 227 : 99) << 10;
+  if (capability == 80 || capability == 87)
+    return 163 << 10;
+  return (capability < 80 ? 64 : capability >= 90 && capability < 120 ? 227 : 99) << 10;
 }
 
 static int driver_version(void) {

@@ -10,7 +10,7 @@ _tritonc() {
   grep -qxF -- "${COMP_WORDS[1]}" <<<"$commands" && command=${COMP_WORDS[1]}
 
   case $previous in
-    -t | --target) words=$("$1" --help | grep -oE '\b(sm_[0-9]+|gfx[0-9a-f]+|cpu|native)\b' | sort -u) ;;
+    -t | --target) words=$("$1" --help | grep -oE '\b(sm_[0-9]+|gfx[0-9a-f]+|cpu|aarch64|native)\b' | sort -u) ;;
     -d | --device) words="interpreter cpu cuda hip emulate" ;;
     --emit) words="ast tile tilegpu llvm ptx amdgcn" ;;
     --bindings) words="rust tvm-ffi" ;;

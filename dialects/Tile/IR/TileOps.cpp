@@ -132,10 +132,13 @@ LogicalResult DotOp::verify() {
   for (auto [side, scale] : llvm::enumerate(getScales())) {
     MutableArrayRef<int64_t> factor = side ? rhs : lhs;
     unsigned axis = getSummedAxis(side);
-    factor[axis] *= getElementTypeOrSelf(getOperand(side)).isInteger() ? 2 : 1;
+    bool isFp4 = getElementTypeOrSelf(getOperand(side)).isInteger();
+    factor[axis] *= isFp4 ? 2 : 1;
     SmallVector<int64_t> runs(factor);
     runs[axis] /= kScaledRun;
-    if (shapeOf(scale.getType()) != ArrayRef(runs) || !getElementTypeOrSelf(scale).isInteger(8))
+    Type element = getElementTypeOrSelf(scale);
+    bool isScaleType = element.isInteger(8) || (element.isInteger(16) && isFp4);
+    if (shapeOf(scale.getType()) != ArrayRef(runs) || !isScaleType)
       return emitOpError("needs one i8 scale for every 32 elements along the sum");
   }
   if (lhs.drop_back() != result.drop_back() || lhs.back() != rhs[rank - 2] ||

@@ -150,7 +150,9 @@ TRITONC_INLINE int trc_cuda_capability(int device) {
 
 TRITONC_INLINE int trc_cuda_rank(const trc_image *image, int device) {
   const int built = atoi(image->target + strlen("sm_")), actual = trc_cuda_capability(device);
-  return built == actual || (image->portable && built < actual) ? built : 0;
+  /* From sm_100 on, the chips of one major version are a family. */
+  const bool reaches = image->portable || (built >= 100 && built / 10 == actual / 10);
+  return built == actual || (reaches && built < actual) ? built : 0;
 }
 
 TRITONC_INLINE tritonc_status trc_cuda_count_multiprocessors(int device, int *count) {

@@ -45,11 +45,10 @@ const emulator::InstructionSet *emulatedInstructions(StringRef chip) {
   using enum emulation::Architecture;
   using emulation::GcnInstructions;
   static const std::pair<StringRef, GcnInstructions> chips[] = {
-      {"gfx90a", GcnInstructions(Cdna2)},
-      {"gfx942", GcnInstructions(Cdna3)},
-      {"gfx950", GcnInstructions(Cdna4)},
-      {"gfx1100", GcnInstructions(Rdna3)},
-      {"gfx1201", GcnInstructions(Rdna4)}};
+      {"gfx90a", GcnInstructions(Cdna2)},  {"gfx942", GcnInstructions(Cdna3)},
+      {"gfx950", GcnInstructions(Cdna4)},  {"gfx1100", GcnInstructions(Rdna3)},
+      {"gfx1101", GcnInstructions(Rdna3)}, {"gfx1151", GcnInstructions(Rdna3)},
+      {"gfx1200", GcnInstructions(Rdna4)}, {"gfx1201", GcnInstructions(Rdna4)}};
   for (const auto &[name, instructions] : chips)
     if (name == chip)
       return &instructions;

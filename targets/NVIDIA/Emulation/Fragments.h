@@ -39,6 +39,9 @@ struct Fragment {
   llvm::SmallVector<Slot, 4> registers;
 };
 
+/// `mma.sync` with `.block_scale`, from the modifier for its shape on.
+Action decodeScaledMma(Statement &statement);
+
 } // namespace tritonc::nvidia::emulation
 
 #endif

@@ -81,8 +81,11 @@ void Fragment::scatter(Thread::Group threads, Matrix &matrix) const {
 }
 
 Action decodeMma(Statement &statement) {
-  if (statement.opcode != "mma" || !statement.takeAll({"sync", "aligned", "row", "col"}) ||
-      !statement.hasOperands("vvvv"))
+  if (statement.opcode != "mma" || !statement.takeAll({"sync", "aligned", "row", "col"}))
+    return {};
+  if (statement.take("block_scale"))
+    return decodeScaledMma(statement);
+  if (!statement.hasOperands("vvvv"))
     return {};
   std::optional<ProductShape> shape = takeProductShape(statement);
   if (!shape || shape->n != 8 || (shape->m != 8 && shape->m != 16))

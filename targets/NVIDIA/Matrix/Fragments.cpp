@@ -35,12 +35,17 @@ struct Steps {
 
 } // namespace
 
-MmaKind mmaSync(bool hasFp8) {
-  static const MatrixInstruction all[] = {
-      Steps<2>::of(MatrixInput::F16), Steps<2>::of(MatrixInput::BF16),
+MmaKind mmaSync(unsigned capability) {
+  static const MatrixInstruction turing[] = {Steps<2>::of(MatrixInput::F16),
+                                             Steps<4>::of(MatrixInput::I8)};
+  static const MatrixInstruction later[] = {
+      Steps<2>::of(MatrixInput::F16),  Steps<2>::of(MatrixInput::BF16),
       Steps<1>::of(MatrixInput::TF32), Steps<4>::of(MatrixInput::I8),
-      Steps<4>::of(MatrixInput::F8)};
-  return {.warps = 1, .shapes = ArrayRef(all).drop_back(hasFp8 ? 0 : 1)};
+      Steps<4>::of(MatrixInput::F8),   Steps<4>::of(MatrixInput::Scaled)};
+  if (capability < 80)
+    return {.warps = 1, .shapes = turing};
+  bool lacksFp8 = capability < 89, lacksScales = capability / 10 != 12;
+  return {.warps = 1, .shapes = ArrayRef(later).drop_back(lacksFp8 + lacksScales)};
 }
 
 MmaKind wgmma() {
@@ -48,11 +53,12 @@ MmaKind wgmma() {
           .warps = 4,
           .maxColumns = 256,
           .transposedBits = 16,
-          .shapes = mmaSync(/*hasFp8=*/true).shapes};
+          .shapes = mmaSync(/*capability=*/90).shapes};
 }
 
-void addMatrixLowerings(ThreadEmitter &emitter) {
-  emitter.on<tilegpu::MmaOp>(lowerMmaSync);
+void addMatrixLowerings(ThreadEmitter &emitter, unsigned capability) {
+  emitter.on<MmaOp>(
+      [capability](ThreadEmitter &self, MmaOp op) { lowerMmaSync(self, op, capability); });
   emitter.on<WarpGroupMmaOp>(lowerWgmma);
   emitter.on<MmaWaitOp>(lowerMmaWait);
 }
@@ -90,6 +96,10 @@ Fragments::Fragments(ThreadEmitter &emitter, Value tile, bool transposed)
       emitter(emitter), tile(tile), perWord(32 / tile::elementBits(tile.getType())) {
   uint32_t rows = axes.rows.coordinate(layout.registerMask());
   secondRow = rows & -rows;
+}
+
+llvm::Value *Fragments::element(Position position) const {
+  return emitter.get(tile)[layout.registerOf(axes.indexOf(position))];
 }
 
 llvm::Value *Fragments::word(Position first, bool alongRows) const {

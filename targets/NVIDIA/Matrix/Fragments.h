@@ -34,6 +34,8 @@ public:
   tilegpu::Registers lhsWords(Position corner) const;
   /// The two words of a right operand.
   tilegpu::Registers rhsWords(Position corner) const;
+  /// The element at a position that the thread holds.
+  llvm::Value *element(Position position) const;
   /// Where the instructions start that cover a result, if each is `columns` wide.
   llvm::SmallVector<Position> corners(unsigned columns) const;
   /// The registers that one of them sums in, in its order.
@@ -55,7 +57,7 @@ private:
 /// The name of a factor's or a sum's type in an instruction.
 const char *typeName(mlir::Type element, bool isSum);
 
-void lowerMmaSync(tilegpu::ThreadEmitter &emitter, tilegpu::MmaOp op);
+void lowerMmaSync(tilegpu::ThreadEmitter &emitter, tilegpu::MmaOp op, unsigned capability);
 void lowerWgmma(tilegpu::ThreadEmitter &emitter, tilegpu::WarpGroupMmaOp op);
 void lowerMmaWait(tilegpu::ThreadEmitter &emitter, tilegpu::MmaWaitOp op);
 

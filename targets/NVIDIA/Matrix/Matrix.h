@@ -9,11 +9,11 @@ class ThreadEmitter;
 
 namespace tritonc::nvidia {
 
-MmaKind mmaSync(bool hasFp8);
+MmaKind mmaSync(unsigned capability);
 MmaKind wgmma();
 
 /// Lowers dots to `mma.sync`, and group products to `wgmma`.
-void addMatrixLowerings(tilegpu::ThreadEmitter &emitter);
+void addMatrixLowerings(tilegpu::ThreadEmitter &emitter, unsigned capability);
 
 } // namespace tritonc::nvidia
 
