@@ -7,6 +7,7 @@
 #include "Pipeline/Pipeline.h"
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Transforms/Passes.h"
+#include "TileGPU/Transforms/Resources/CutTiles.h"
 
 #include "mlir/Pass/PassManager.h"
 
@@ -229,6 +230,8 @@ static FailureOr<Attempt> attempt(const SearchProblem &problem, const Choices &c
       result.remarks.push_back(text);
     return success();
   });
+  if (problem.partBytes)
+    cutTiles(kernel, problem.partBytes);
   auto passes = PassManager::on<func::FuncOp>(context);
   passes.enableVerifier(problem.verifiesEachPass);
   addGpuPasses(passes, problem.verifiesEachPass);
@@ -237,7 +240,14 @@ static FailureOr<Attempt> attempt(const SearchProblem &problem, const Choices &c
   return result;
 }
 
-static FailureOr<Attempt> fit(const SearchProblem &problem, Choices choices) {
+/// The last resort, when no choice is left to give up. If parts of an eighth do not fit, something
+/// else fills the memory.
+static bool cutFiner(SearchProblem &problem, unsigned limit) {
+  problem.partBytes = problem.partBytes ? problem.partBytes / 2 : limit;
+  return problem.partBytes >= limit / 8 && contains<tile::DotOp, tile::GatherOp>(problem.source);
+}
+
+static FailureOr<Attempt> fit(SearchProblem &problem, Choices choices) {
   std::vector<std::string> concessions;
   while (true) {
     FailureOr<Attempt> result = attempt(problem, choices);
@@ -255,19 +265,20 @@ static FailureOr<Attempt> fit(const SearchProblem &problem, Choices choices) {
     // Spills are only slow.
     if (taken == std::end(kConcessions) && outcome.fitsShared)
       return result;
-    if (taken == std::end(kConcessions))
+    if (taken == std::end(kConcessions) && !cutFiner(problem, result->kernel().sharedLimit()))
       return emitError(tile::kernelOf(problem.source).getLoc())
              << "this kernel needs " << outcome.sharedBytes
              << " bytes of shared memory, but a block on " << problem.chip.name << " has "
              << result->kernel().sharedLimit() << "; use smaller tiles";
     std::string why = fmt::format(
-        "to fit {}, {}", outcome.fitsShared ? "the registers" : "shared memory", taken->what);
+        "to fit {}, {}", outcome.fitsShared ? "the registers" : "shared memory",
+        taken == std::end(kConcessions) ? "operands are staged one part at a time" : taken->what);
     if (!llvm::is_contained(concessions, why))
       concessions.push_back(why);
   }
 }
 
-FailureOr<Attempt> search(const SearchProblem &problem, const Choices &wanted) {
+FailureOr<Attempt> search(SearchProblem problem, const Choices &wanted) {
   FailureOr<Attempt> best = fit(problem, wanted);
   if (failed(best))
     return failure();

@@ -16,6 +16,8 @@ struct SearchProblem {
   /// False if the source may read the thread's number.
   bool mayChangeWarps;
   bool verifiesEachPass;
+  /// If not 0, tiles are first cut into parts that take no more shared memory than this.
+  unsigned partBytes = 0;
 };
 
 /// One run of the pipeline.
@@ -29,7 +31,7 @@ struct Attempt {
 };
 
 /// The best attempt that fits the chip, starting from `wanted`.
-mlir::FailureOr<Attempt> search(const SearchProblem &problem, const tilegpu::Choices &wanted);
+mlir::FailureOr<Attempt> search(SearchProblem problem, const tilegpu::Choices &wanted);
 
 } // namespace tritonc
 

@@ -58,8 +58,10 @@ static LogicalResult addVariants(const tile::Specialization &source, const Searc
         std::move(best->module), extractEntryPoint(kernel.function), std::move(best->remarks)});
     llvm::append_range(variant.notes, best->concessions);
     if (choices.warps != options.numWarps)
-      variant.notes.push_back(fmt::format("to suit its tiles, the block has {} warp(s), not {}",
-                                          choices.warps, options.numWarps));
+      variant.notes.push_back(
+          fmt::format("to suit {}, the block has {} warp(s), not {}",
+                      options.numWarps > problem.chip.maxWarpsPerBlock ? "the chip" : "its tiles",
+                      choices.warps, options.numWarps));
     variant.entry.label = source.label;
     const GuardedChoice *next = nullptr;
     for (const GuardedChoice &choice : kGuardedChoices) {
@@ -85,9 +87,9 @@ static Choices choicesFor(const tile::Specialization &source, const SearchProble
   for (const auto &[name, value] : options.choices)
     choices.set(name, value);
   choices.stages = options.numStages;
-  choices.warps = choices.fitsWarps && problem.mayChangeWarps
-                      ? usefulWarps(tile::kernelOf(problem.source), problem.chip, options.numWarps)
-                      : options.numWarps;
+  choices.warps = std::min(options.numWarps, problem.chip.maxWarpsPerBlock);
+  if (choices.fitsWarps && problem.mayChangeWarps)
+    choices.warps = usefulWarps(tile::kernelOf(problem.source), problem.chip, choices.warps);
   // What the other specializations leave over is unaligned, so it is kept small and plain.
   if (source.scope == Scope::LeftOver)
     choices.specializesWarps = choices.splitsLoops = false;
@@ -108,7 +110,7 @@ static LogicalResult runPasses(ModuleOp module, function_ref<void(OpPassManager 
 FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip &chip,
                                                     StringRef symbol,
                                                     const PipelineOptions &options) {
-  if (options.numWarps > chip.maxWarpsPerBlock)
+  if (options.numWarps > chip.maxWarpsPerBlock && contains<tile::InlineAsmOp>(kernel))
     return emitError(tile::kernelOf(kernel).getLoc())
            << "num_warps is " << options.numWarps << ", but a block on " << chip.name
            << " has at most " << chip.maxWarpsPerBlock << " warps";

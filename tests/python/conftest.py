@@ -12,7 +12,7 @@ from support import ROOT, Tritonc, build_mock_driver
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--tritonc", type=Path, default=ROOT / "build/bin/tritonc", help="the executable to test")
-    parser.addoption("--all-chips", action="store_true", help="compile every kernel for every AMD chip")
+    parser.addoption("--all-chips", action="store_true", help="compile every kernel for every chip")
 
 
 @pytest.fixture(scope="session")

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from amd_support import CHIPS, assembly, launch, write_kernel
-from suite_kernels import INDEX, KERNELS, SUITE, compile_suite_kernel
+from suite_kernels import INDEX, SUITE, compile_suite_kernel
 from support import EXAMPLES, LAUNCHER, Tritonc, require, run
 
-# gfx1100 holds each factor twice, and these tiles exceed its registers. Triton 3.6 spills this many at the same config.
-SPILLED_BY_TRITON = {("gfx1100", "attention_backward:attention_dkdv"): 430}
+# RDNA3 holds each factor twice, and these tiles exceed its registers. Triton 3.6 spills this many at the same config.
+SPILLED_BY_TRITON = {(chip, "attention_backward:attention_dkdv"): 430 for chip in CHIPS if chip.startswith("gfx11")}
 
 
 def check_stub(chip: str, monkeypatch: pytest.MonkeyPatch) -> None:
@@ -88,12 +88,6 @@ def test_choices_reach_the_assembly(tritonc: Tritonc) -> None:
     assert all(name in default for name in ("v_mfma_f32_32x32x16_f16", "buffer_load_dwordx4", "ds_read_b64_tr_b16"))
     assert "v_mfma_f32_16x16x32_f16" in chosen
     assert "buffer_load" not in chosen
-
-
-def test_a_tile_that_exceeds_lds_is_an_error(tritonc: Tritonc) -> None:
-    signature = SUITE["matmul"].replace("64,64,32", "256,256,128")
-    arguments = [str(KERNELS / "matmul.tri"), "--config=none", "-n", "matmul", "-s", signature, "-g", "1"]
-    assert "needs 131072 bytes of shared memory" in tritonc(*arguments, "-t", "gfx942", "-o", "out", status=1)
 
 
 @pytest.mark.parametrize("stride", [3, -3])

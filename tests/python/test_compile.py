@@ -101,7 +101,7 @@ def test_the_same_bytes_from_any_folder_and_job_count(tritonc: Tritonc, flags: l
     [
         ([], "FILE is required"),
         (["k.tri", "--targte=sm_90"], "did you mean `--target`"),
-        (["k.tri", "--target=sm_75"], "unknown target `sm_75`"),
+        (["k.tri", "--target=sm_70"], "unknown target `sm_70`"),
         (["k.tri", "other.tri"], "one source file"),
         (["k.tri", "-w", "3"], "--num-warps"),
         (["k.tri", "-j", "many"], "not a number"),
@@ -151,7 +151,7 @@ def test_a_write_that_fails_halfway_leaves_earlier_outputs(tritonc: Tritonc) -> 
 
 
 def test_a_tile_that_exceeds_shared_memory(tritonc: Tritonc) -> None:
-    message = tritonc(*matmul_flags(64, 64, 1024), "--target=sm_86", status=1)
+    message = tritonc(*matmul_flags(64, 64, 8192), "--target=sm_86", status=1)
     assert "shared memory" in message and message.count("error:") == 1 and not snapshot()
 
 

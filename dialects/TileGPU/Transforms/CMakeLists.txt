@@ -25,6 +25,8 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     Mma/ScheduleDots.cpp
     Mma/StageOperands.cpp
     Resources/AllocateShared.cpp
+    Resources/CutTiles.cpp
+    Resources/Halves.cpp
     Resources/LowerRings.cpp
     Resources/PlaceBarriers.cpp
     Resources/PlanOccupancy.cpp

@@ -1,3 +1,5 @@
+#include "TileGPU/Transforms/Mma/LegalizeDots.h"
+
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Transforms/KernelPass.h"
 #include "TileGPU/Transforms/Mma/DotPlans.h"
@@ -33,7 +35,7 @@ static void sumInF32(tile::DotOp dot) {
   dot.getResult().replaceAllUsesExcept(rounded, rounded);
 }
 
-static void legalizeDots(Kernel &kernel) {
+void legalizeDots(Kernel &kernel) {
   for (tile::DotOp dot : collect<tile::DotOp>(kernel.function)) {
     widenFp8Operands(dot, kernel.chip);
     sumInF32(dot);
