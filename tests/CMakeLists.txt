@@ -7,14 +7,19 @@ configure_file(lit/lit.cfg.py.in lit/lit.cfg.py @ONLY)
 add_test(NAME lit COMMAND "${TRITONC_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}/lit")
 
 # `python3` is looked up when a test runs, so that it may be a virtual environment's.
-foreach(device interpreter cpu cuda emulate:sm_80 emulate:sm_89 emulate:sm_90 emulate:sm_100 emulate:sm_120
-    emulate:gfx90a emulate:gfx942 emulate:gfx950 emulate:gfx1100 emulate:gfx1201)
+foreach(device interpreter cpu cuda emulate:sm_75 emulate:sm_80 emulate:sm_89 emulate:sm_90 emulate:sm_100
+    emulate:sm_120 emulate:gfx90a emulate:gfx942 emulate:gfx950 emulate:gfx1100 emulate:gfx1201)
   add_test(NAME conformance/${device} COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/conformance/run.py"
     --tritonc $<TARGET_FILE:tritonc> --device ${device} --jobs 2)
   set_tests_properties(conformance/${device} PROPERTIES LABELS conformance PROCESSORS 2
     ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache"
     SKIP_REGULAR_EXPRESSION "cannot use CUDA: (no GPU driver|the GPU driver found no device)")
 endforeach()
+
+add_test(NAME conformance/aarch64 COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/conformance/qemu.py"
+  --tritonc $<TARGET_FILE:tritonc> --jobs 2)
+set_tests_properties(conformance/aarch64 PROPERTIES LABELS conformance PROCESSORS 2
+  ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache")
 
 file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
 foreach(file IN LISTS python_tests)

@@ -18,8 +18,13 @@ double sinPi(double x) {
 double cosPi(double x) { return std::sin(pi * (0.5 - std::abs(std::remainder(x, 2.0)))); }
 
 double erfcScaled(double x) {
-  if (x < 25)
-    return static_cast<double>(std::exp(static_cast<long double>(x) * x) * std::erfc(x));
+  if (x < -27)
+    return INFINITY;
+  if (x < 25) {
+    // exp would magnify the rounding of the square, so what that lost is put back.
+    double square = x * x;
+    return std::exp(square) * (std::erfc(x) * (1 + std::fma(x, x, -square)));
+  }
   // The asymptotic series, where erfc would underflow.
   double sum = 1;
   double term = 1;

@@ -21,7 +21,7 @@ find_library(TRITONC_STATIC_ZLIB libz.a REQUIRED)
 find_library(TRITONC_STATIC_ZSTD libzstd.a REQUIRED)
 find_program(TRITONC_MLIR_TBLGEN mlir-tblgen HINTS "${LLVM_TOOLS_BINARY_DIR}" REQUIRED)
 
-set(back_ends AMDGPU NVPTX X86)
+set(back_ends AArch64 AMDGPU NVPTX X86)
 
 add_library(tritonc_llvm INTERFACE)
 llvm_map_components_to_libnames(llvm_components ${back_ends}

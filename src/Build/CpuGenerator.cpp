@@ -29,8 +29,10 @@ llvm::StringRef nameByContent(llvm::Module &module, llvm::StringRef symbol) {
 /// One entry point serves all arguments, and its code is LLVM bitcode.
 class CpuGenerator : public CodeGenerator {
 public:
-  explicit CpuGenerator(const cpu::InstructionSet *only) : only(only) {
-    name = only ? "cpu:" + only->name.str() : "cpu";
+  explicit CpuGenerator(const cpu::Architecture &architecture,
+                        const cpu::InstructionSet *only = nullptr)
+      : architecture(architecture), only(only) {
+    name = architecture.target.str() + (only ? ":" + only->name.str() : "");
     isSimulated = only != nullptr;
   }
 
@@ -48,8 +50,8 @@ public:
     llvm::LLVMContext context;
     auto module = request.times->measure("lowering to LLVM", [&] {
       return cpu::lower(*simplified, context,
-                        {placeholder, only, request.options.fpFusion, request.launch.cooperative,
-                         request.options.lineInfo});
+                        {placeholder, architecture, only, request.options.fpFusion,
+                         request.launch.cooperative, request.options.lineInfo});
     });
     if (!module)
       return module.takeError();
@@ -79,6 +81,7 @@ public:
   }
 
 private:
+  const cpu::Architecture &architecture;
   const cpu::InstructionSet *only;
 };
 
@@ -86,9 +89,10 @@ private:
 
 std::vector<std::unique_ptr<CodeGenerator>> createCpuGenerators() {
   std::vector<std::unique_ptr<CodeGenerator>> generators;
-  generators.push_back(std::make_unique<CpuGenerator>(nullptr));
-  for (const cpu::InstructionSet &instructions : cpu::instructionSets())
-    generators.push_back(std::make_unique<CpuGenerator>(&instructions));
+  generators.push_back(std::make_unique<CpuGenerator>(cpu::kX86));
+  for (const cpu::InstructionSet &instructions : cpu::kX86.levels)
+    generators.push_back(std::make_unique<CpuGenerator>(cpu::kX86, &instructions));
+  generators.push_back(std::make_unique<CpuGenerator>(cpu::kAArch64));
   return generators;
 }
 

@@ -71,8 +71,7 @@ public:
 
 llvm::Expected<std::unique_ptr<Device>> openCpuDevice(llvm::StringRef name) {
   std::vector<std::string> names = {"cpu"};
-  for (const auto &instructions :
-       cpu::instructionSets().take_front(cpu::detectInstructionSet() + 1))
+  for (const auto &instructions : cpu::kX86.levels.take_front(cpu::detectX86Level() + 1))
     names.push_back("cpu:" + instructions.name.str());
   if (!llvm::is_contained(names, name))
     return llvm::createStringError("this processor cannot be `" + name + "`; it can be " +

@@ -5,7 +5,6 @@
 #include "Support/LlvmBackend.h"
 
 #include "llvm/Support/TargetSelect.h"
-#include "llvm/TargetParser/Host.h"
 
 namespace tritonc::cpu {
 
@@ -14,16 +13,29 @@ constexpr llvm::StringLiteral pipeline =
     "always-inline,globaldce,function(sroa,early-cse<memssa>,simplifycfg,"
     "instcombine<no-verify-fixpoint>,loop-mssa(licm),simplifycfg,adce)";
 
-static LlvmBackend backendFor(llvm::StringRef triple) {
-  auto initialize = [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-    llvm::InitializeNativeTargetAsmParser();
-  };
-  return LlvmBackend({initialize, triple, instructionSets().front().name, "", true});
+static void initializeX86() {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  LLVMInitializeX86AsmParser();
 }
 
-void initializeLlvm() { backendFor(llvm::sys::getProcessTriple()); }
+static void initializeAArch64() {
+  LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeAArch64Target();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmPrinter();
+}
+
+static LlvmBackend backendFor(const llvm::Triple &triple) {
+  const Architecture &architecture = triple.isAArch64() ? kAArch64 : kX86;
+  const InstructionSet &least = architecture.levels.front();
+  return LlvmBackend({triple.isAArch64() ? initializeAArch64 : initializeX86, architecture.triple,
+                      least.processor(), least.features, /*isPositionIndependent=*/true});
+}
+
+void initializeLlvm() { backendFor(llvm::Triple(kX86.triple)); }
 
 /// As in `tritonc_add.BLOCK_128.RELU_True`.
 static std::string nameWithConstants(mlir::ModuleOp kernel, llvm::StringRef symbol) {
@@ -47,7 +59,9 @@ static llvm::Function *declareProgram(llvm::Module &module, llvm::StringRef symb
   auto *function = llvm::Function::Create(type, llvm::Function::InternalLinkage,
                                           symbol + "." + instructions.name, module);
   std::string bits = std::to_string(32 * instructions.lanes);
-  function->addFnAttr("target-cpu", instructions.name);
+  function->addFnAttr("target-cpu", instructions.processor());
+  if (!instructions.features.empty())
+    function->addFnAttr("target-features", instructions.features);
   function->addFnAttr("prefer-vector-width", bits);
   function->addFnAttr("min-legal-vector-width", bits);
   function->addFnAttr("no-builtins");
@@ -73,29 +87,30 @@ static void emitEntryPoint(llvm::Module &module, const LoweringOptions &options,
   auto *tableType = llvm::ArrayType::get(pointer, programs.size());
   auto *table = new llvm::GlobalVariable(module, tableType, true, llvm::GlobalValue::PrivateLinkage,
                                          llvm::ConstantArray::get(tableType, programs));
-  llvm::SmallVector<llvm::Value *> arguments = {table, builder.getInt64(scratchBytes)};
+  llvm::Value *detector =
+      module.getOrInsertFunction(options.architecture.detector, word).getCallee();
+  llvm::SmallVector<llvm::Value *> arguments = {table, detector, builder.getInt64(scratchBytes)};
   llvm::append_range(arguments, llvm::make_pointer_range(entry->args()));
-  llvm::FunctionCallee launch =
-      module.getOrInsertFunction(options.cooperative ? "tritoncLaunchCooperative" : "tritoncLaunch",
-                                 word, pointer, builder.getInt64Ty(), pointer, word, word, word);
+  llvm::FunctionCallee launch = module.getOrInsertFunction(
+      options.cooperative ? "tritoncLaunchCooperative" : "tritoncLaunch", word, pointer, pointer,
+      builder.getInt64Ty(), pointer, word, word, word);
   builder.CreateRet(builder.CreateCall(launch, arguments));
 }
 
 llvm::Expected<std::unique_ptr<llvm::Module>>
 lower(mlir::ModuleOp kernel, llvm::LLVMContext &context, const LoweringOptions &options) {
-  auto support = loadSupport(context);
+  LlvmBackend backend = backendFor(llvm::Triple(options.architecture.triple));
+  std::unique_ptr<llvm::Module> module = backend.createModule("kernel", context);
+  auto support = loadSupport(*module);
   if (!support)
     return support.takeError();
-  auto module = std::make_unique<llvm::Module>("kernel", context);
-  module->setTargetTriple((*support)->getTargetTriple());
-  module->setDataLayout((*support)->getDataLayout());
 
   mlir::func::FuncOp function = tile::kernelOf(kernel);
   tile::IndexAnalysis indices(function);
   llvm::SmallVector<llvm::Constant *> programs;
   uint64_t scratchBytes = 0;
   for (InstructionSet instructions :
-       options.only ? llvm::ArrayRef(*options.only) : instructionSets()) {
+       options.only ? llvm::ArrayRef(*options.only) : options.architecture.levels) {
     llvm::Function *program =
         declareProgram(*module, nameWithConstants(kernel, options.symbol), instructions);
     StoragePlan plan(function, indices, instructions.registerLine);
@@ -112,12 +127,12 @@ lower(mlir::ModuleOp kernel, llvm::LLVMContext &context, const LoweringOptions &
     programs.push_back(program);
     scratchBytes = std::max(scratchBytes, emitter.scratchBytes());
   }
-  programs.resize(instructionSets().size(), programs.back());
+  programs.resize(options.architecture.levels.size(), programs.back());
   emitEntryPoint(*module, options, programs, scratchBytes);
 
   if (llvm::Error error = linkVectorMath(*module, std::move(*support)))
     return error;
-  if (llvm::Error error = backendFor(module->getTargetTriple().str()).optimize(*module, pipeline))
+  if (llvm::Error error = backend.optimize(*module, pipeline))
     return error;
   return module;
 }
@@ -125,7 +140,7 @@ lower(mlir::ModuleOp kernel, llvm::LLVMContext &context, const LoweringOptions &
 llvm::Expected<std::string> emitObject(llvm::Module &module) {
   if (llvm::Error error = linkSupport(module))
     return error;
-  return backendFor(module.getTargetTriple().str()).emitObject(module);
+  return backendFor(module.getTargetTriple()).emitObject(module);
 }
 
 } // namespace tritonc::cpu

@@ -24,6 +24,7 @@ void initializeLlvm();
 
 struct LoweringOptions {
   llvm::StringRef symbol;
+  const Architecture &architecture;
   /// If set, the code is for this instruction set alone, and does not ask what the processor has.
   const InstructionSet *only = nullptr;
   /// Lets a multiply and an add become one rounding.

@@ -4,9 +4,13 @@
 //     sums[6][4] += splat(lhs[row + 0..5][k]) * rhs[k][column + 0..63]        (AVX-512)
 //
 // The right operand lies in panels as wide as the block, so those steps read consecutive bytes,
-// which stay in the first-level cache while the rows go by.
+// which stay in the first-level cache while the rows go by. Where an instruction sums four products
+// of bytes, both operands are packed as words of four steps each.
 
 #include "CPU/ProgramEmitter.h"
+
+#include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/IntrinsicsAArch64.h"
 
 using namespace mlir;
 
@@ -29,13 +33,24 @@ int64_t panelOf(tile::DotOp op, const InstructionSet &instructions) {
                   lanesFor(op, instructions) * instructions.dotVectors);
 }
 
+constexpr unsigned kWordBytes = 4;
+/// Of `sdot`.
+constexpr unsigned kByteDotLanes = 4;
+
+bool usesByteDot(tile::DotOp op, const InstructionSet &instructions) {
+  return instructions.hasByteDot && computeType(op).isInteger() && op.getDepth() >= kWordBytes &&
+         lanesFor(op, instructions) >= kByteDotLanes;
+}
+
 class DotEmitter {
 public:
   DotEmitter(ProgramEmitter &emitter, tile::DotOp op)
       : emitter(emitter), builder(emitter.builder), op(op), type(computeType(op)),
         lanes(lanesFor(op, emitter.inputs.instructions)),
-        panel(panelOf(op, emitter.inputs.instructions)), lhs(pack(op.getLhs(), 0)),
-        rhs(pack(op.getRhs(), panel)), result(emitter.define(op)) {}
+        panel(panelOf(op, emitter.inputs.instructions)),
+        sumsWords(usesByteDot(op, emitter.inputs.instructions)),
+        lhs(sumsWords ? packLeftWords() : pack(op.getLhs(), 0)),
+        rhs(sumsWords ? packRightWords() : pack(op.getRhs(), panel)), result(emitter.define(op)) {}
 
   void emit() {
     // A block starts from many vectors of the accumulator, which must not each repeat its code.
@@ -75,6 +90,51 @@ private:
     return packed;
   }
 
+  Type inWords(unsigned operand) {
+    SmallVector<int64_t> shape(tile::shapeOf(op.getOperand(operand).getType()));
+    shape[op.getSummedAxis(operand)] /= kWordBytes;
+    return RankedTensorType::get(shape, type);
+  }
+
+  /// Its rows of bytes are those words already.
+  Buffer packLeftWords() {
+    Buffer bytes = emitter.allocate(op.getLhs().getType());
+    emitter.copy(op.getLhs(), bytes);
+    return {bytes.base, inWords(0)};
+  }
+
+  Buffer packRightWords() {
+    Buffer packed = emitter.allocate(inWords(1), {}, panel);
+    unsigned depthAxis = op.getSummedAxis(1);
+    emitter.forEach(packed.type, lanes, [&](const Position &at) {
+      llvm::Value *first =
+          builder.CreateMul(at.coordinates[depthAxis], builder.getInt64(kWordBytes));
+      SmallVector<llvm::Value *> rows;
+      for (unsigned step = 0; step < kWordBytes; ++step)
+        rows.push_back(emitter.readLanes(op.getRhs(), at.movedTo(depthAxis, plus(first, step))));
+      llvm::Value *bytes = builder.CreateShuffleVector(
+          llvm::concatenateVectors(builder, rows), llvm::createInterleaveMask(lanes, kWordBytes));
+      emitter.write(packed, at,
+                    builder.CreateBitCast(bytes, vectorOf(builder.getInt32Ty(), lanes)));
+    });
+    return packed;
+  }
+
+  llvm::Value *addByteDots(llvm::Value *a, llvm::Value *b, llvm::Value *sum) {
+    llvm::Type *words = vectorOf(builder.getInt32Ty(), kByteDotLanes);
+    llvm::Type *bytes = vectorOf(builder.getInt8Ty(), kByteDotLanes * kWordBytes);
+    SmallVector<llvm::Value *> sums;
+    for (unsigned first = 0; first < lanes; first += kByteDotLanes) {
+      auto part = [&](llvm::Value *vector, llvm::Type *as) {
+        auto mask = llvm::createSequentialMask(first, kByteDotLanes, 0);
+        return builder.CreateBitCast(builder.CreateShuffleVector(vector, mask), as);
+      };
+      sums.push_back(builder.CreateIntrinsic(llvm::Intrinsic::aarch64_neon_sdot, {words, bytes},
+                                             {part(sum, words), part(b, bytes), part(a, bytes)}));
+    }
+    return sums.size() == 1 ? sums[0] : llvm::concatenateVectors(builder, sums);
+  }
+
   Position at(llvm::Value *row, llvm::Value *column, unsigned count) {
     if (op.getType().getRank() == 3)
       return {{batch, row, column}, 2, count};
@@ -86,6 +146,8 @@ private:
   }
 
   llvm::Value *multiplyAdd(llvm::Value *a, llvm::Value *b, llvm::Value *sum) {
+    if (sumsWords)
+      return addByteDots(a, b, sum);
     if (type.isInteger())
       return builder.CreateAdd(builder.CreateMul(a, b), sum);
     return builder.CreateIntrinsic(llvm::Intrinsic::fmuladd, sum->getType(), {a, b, sum});
@@ -135,6 +197,7 @@ private:
   Type type;
   int64_t lanes;
   int64_t panel;
+  bool sumsWords;
   Buffer lhs;
   Buffer rhs;
   Buffer result;

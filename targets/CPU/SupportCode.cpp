@@ -11,8 +11,17 @@ namespace tritonc::cpu {
 
 extern const std::string_view supportBitcode;
 
-Expected<std::unique_ptr<Module>> loadSupport(LLVMContext &context) {
-  return getLazyBitcodeModule(MemoryBufferRef(supportBitcode, "support"), context);
+Expected<std::unique_ptr<Module>> loadSupport(const Module &user) {
+  auto support =
+      getLazyBitcodeModule(MemoryBufferRef(supportBitcode, "support"), user.getContext());
+  if (!support)
+    return support;
+  (*support)->setTargetTriple(user.getTargetTriple());
+  (*support)->setDataLayout(user.getDataLayout());
+  for (Function &function : **support)
+    for (StringRef attribute : {"target-cpu", "target-features", "tune-cpu"})
+      function.removeFnAttr(attribute);
+  return support;
 }
 
 /// Links what `module` uses, and makes it private.
@@ -40,11 +49,8 @@ Error linkVectorMath(Module &module, std::unique_ptr<Module> support) {
       function.deleteBody();
   if (Error error = linkNeeded(module, std::move(support)))
     return error;
-  for (Function &function : make_filter_range(module, isVectorMath)) {
+  for (Function &function : make_filter_range(module, isVectorMath))
     function.addFnAttr(Attribute::AlwaysInline);
-    for (StringRef attribute : {"target-cpu", "target-features", "tune-cpu"})
-      function.removeFnAttr(attribute);
-  }
   return Error::success();
 }
 
@@ -90,7 +96,7 @@ static void forwardToMathLibrary(Function &function, Function &finder) {
 }
 
 Error linkSupport(Module &module) {
-  auto support = loadSupport(module.getContext());
+  auto support = loadSupport(module);
   if (!support)
     return support.takeError();
   declareFallbacks(module);
@@ -106,9 +112,9 @@ Error linkSupport(Module &module) {
       new GlobalVariable(module, start->getType(), false, GlobalValue::PrivateLinkage, start);
   slot->setSection(".init_array");
 
-  const StringSet<> cLibrary = {"aligned_alloc", "close",  "dlopen",     "dlsym",  "dprintf",
-                                "free",          "getpid", "open",       "printf", "pthread_create",
-                                "pthread_join",  "read",   "sched_yield"};
+  const StringSet<> cLibrary = {"aligned_alloc",  "close",        "dlopen", "dlsym",      "dprintf",
+                                "free",           "getauxval",    "getpid", "open",       "printf",
+                                "pthread_create", "pthread_join", "read",   "sched_yield"};
   for (Function &function : module)
     if (function.isDeclaration() && !function.isIntrinsic() && !function.hasExternalWeakLinkage() &&
         !cLibrary.contains(function.getName()))

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import PRELUDE, ROOT, Tritonc, run
+from support import PRELUDE, ROOT, Tritonc, require, run
 
 KERNEL = f"""from values import VALUE
 {PRELUDE}@triton.jit
@@ -123,8 +123,39 @@ def test_targets_default_to_the_architectures(tritonc: Tritonc) -> None:
 
 
 @pytest.mark.parametrize(
+    ("architectures", "targets"),
+    [
+        ("100f;121a;87;75-real", "sm_100,sm_121,sm_87,sm_75"),
+        ("90-virtual", "sm_90,sm_100"),
+        ("80;90-virtual", "sm_80,sm_90"),
+        ("all-major", "sm_75,sm_80,sm_90,sm_100,sm_110,sm_120"),
+    ],
+)
+def test_architectures_mean_what_they_do_to_nvcc(tritonc: Tritonc, architectures: str, targets: str) -> None:
+    write_project("tritonc_add_library(kernels SOURCES put.tri)")
+    configure(tritonc, "-GNinja", "-DCMAKE_C_COMPILER_WORKS=ON", f"-DCMAKE_CUDA_ARCHITECTURES={architectures}")
+    assert f"--target={targets} " in Path("build/build.ninja").read_text()
+
+
+def test_cross_compiling_for_aarch64(tritonc: Tritonc) -> None:
+    write_project(LIBRARY.replace("cpu", "cpu sm_87"))
+    (SOURCE / "main.c").write_text(APP.replace("my_put_grid", "my_put_cpu_grid"))
+    Path("arm.cmake").write_text(f"""
+        set(CMAKE_SYSTEM_NAME Linux)
+        set(CMAKE_SYSTEM_PROCESSOR aarch64)
+        set(CMAKE_C_COMPILER {require("clang-22")})
+        set(CMAKE_C_COMPILER_TARGET aarch64-linux-gnu)
+        set(CMAKE_EXE_LINKER_FLAGS_INIT -fuse-ld=lld)
+    """)
+    configure(tritonc, "-GNinja", "--toolchain", str(Path("arm.cmake").resolve()))
+    run("cmake", "--build", "build")
+    run(require("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu", "build/app", status=3)
+
+
+@pytest.mark.parametrize(
     ("arguments", "words"),
     [
+        ("SOURCES put.tri TARGETS aarch64", "needs a toolchain file"),
         ("put.tri TARGETS cpu", "unknown arguments: put.tri"),
         ("SOURCES put.tri TARGET cpu", "unknown arguments: TARGET"),
         ("TARGETS cpu", "SOURCES is required"),

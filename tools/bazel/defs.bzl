@@ -68,7 +68,8 @@ def tritonc_library(
     """
     folder = name + ".tritonc"
     prefix = folder + "/" + src.replace(":", "/").rpartition("/")[2].rsplit(".", 1)[0]
-    sources = [prefix + ".c"] + ([prefix + ".cpu.o"] if "cpu" in targets else [])
+    objects = [prefix + "." + target + ".o" for target in targets if target in ("cpu", "aarch64")]
+    sources = [prefix + ".c"] + objects
     _tritonc_compile(
         name = name + "_tritonc",
         src = src,
@@ -81,7 +82,7 @@ def tritonc_library(
         compiler = compiler,
         outs = [prefix + ".h"] + sources,
     )
-    openmp = "cpu" in targets
+    openmp = bool(objects)
     cc_library(
         name = name,
         srcs = sources,

@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -172,11 +173,11 @@ void *workInTeam(void *shared) {
   return nullptr;
 }
 
-Launch prepare(const ProgramFunction *programs, uint64_t scratchBytes, const int64_t *arguments,
-               Place first) {
+Launch prepare(const ProgramFunction *programs, unsigned (*detectLevel)(), uint64_t scratchBytes,
+               const int64_t *arguments, Place first) {
   static std::atomic<int> instructionSet = -1;
   if (instructionSet < 0)
-    instructionSet = static_cast<int>(detectInstructionSet());
+    instructionSet = static_cast<int>(detectLevel());
   return {programs[instructionSet], scratchBytes, arguments, first,
           uint64_t(first.grid[0]) * first.grid[1] * first.grid[2]};
 }
@@ -191,10 +192,19 @@ Status outcomeOf(const Launch &launch) {
 /// shared library may also be loaded after the fork.
 extern "C" void tritoncNoteProcess() { homeProcess = isForked() ? -1 : getpid(); }
 
+extern "C" unsigned tritoncDetectX86() { return detectX86Level(); }
+
+extern "C" unsigned tritoncDetectAArch64() {
+  // Linux's bits for atomics, for scalar and vector f16 arithmetic, and for `sdot`.
+  constexpr uint64_t wanted = 1 << 8 | 1 << 9 | 1 << 10 | 1 << 20;
+  return (getauxval(AT_HWCAP) & wanted) == wanted;
+}
+
 /// `programs` has a function for each instruction set.
-extern "C" Status tritoncLaunch(const ProgramFunction *programs, uint64_t scratchBytes,
-                                const int64_t *arguments, uint32_t x, uint32_t y, uint32_t z) {
-  Launch launch = prepare(programs, scratchBytes, arguments, {{}, {x, y, z}});
+extern "C" Status tritoncLaunch(const ProgramFunction *programs, unsigned (*detectLevel)(),
+                                uint64_t scratchBytes, const int64_t *arguments, uint32_t x,
+                                uint32_t y, uint32_t z) {
+  Launch launch = prepare(programs, detectLevel, scratchBytes, arguments, {{}, {x, y, z}});
   bool hasOpenMp =
       GOMP_parallel && omp_get_thread_num && omp_get_num_threads && omp_get_max_threads;
   if (launch.count <= 1 || !hasOpenMp)
@@ -206,10 +216,11 @@ extern "C" Status tritoncLaunch(const ProgramFunction *programs, uint64_t scratc
   return outcomeOf(launch);
 }
 
-extern "C" Status tritoncLaunchCooperative(const ProgramFunction *programs, uint64_t scratchBytes,
+extern "C" Status tritoncLaunchCooperative(const ProgramFunction *programs,
+                                           unsigned (*detectLevel)(), uint64_t scratchBytes,
                                            const int64_t *arguments, uint32_t x, uint32_t y,
                                            uint32_t z) {
-  Launch launch = prepare(programs, scratchBytes, arguments, {{}, {x, y, z}});
+  Launch launch = prepare(programs, detectLevel, scratchBytes, arguments, {{}, {x, y, z}});
   if (std::max<uint64_t>({x, y, z, launch.count}) > maxCooperativePrograms)
     return Status::GridTooLarge;
   Team team{launch,

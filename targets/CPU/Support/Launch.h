@@ -22,9 +22,8 @@ using ProgramFunction = Status (*)(const int64_t *arguments, const Place *place,
 inline constexpr unsigned scratchAlignment = 64;
 inline constexpr unsigned maxCooperativePrograms = 1024;
 
-#if defined(__x86_64__)
-/// The position of this processor's best instruction set in `instructionSets()`.
-inline unsigned detectInstructionSet() {
+/// The position of this processor's best instruction set in `kX86Levels`.
+inline unsigned detectX86Level() {
   struct Registers {
     uint32_t eax, ebx, ecx, edx;
   };
@@ -51,9 +50,6 @@ inline unsigned detectInstructionSet() {
     return 0;
   return hasAll(savedState, zmmState) && hasAll(features, avx512Parts) ? 2 : 1;
 }
-#else
-inline unsigned detectInstructionSet() { return 0; }
-#endif
 
 } // namespace tritonc::cpu
 
