@@ -38,7 +38,8 @@ static void print(tile::PrintOp op, ArrayRef<Slot> values, Program &program) {
     Type type = op.getValues()[number].getType();
     std::string operand = values.size() > 1 ? fmt::format("(operand {}) ", number) : "";
     for (auto [index, bits] : llvm::enumerate(program[slot]))
-      stream << id << " idx (" << formatIndex(type, index) << ") " << prefix << operand
+      stream << id << " idx (" << formatIndex(type, index) << (prefix == ": " ? ")" : ") ")
+             << prefix << operand
              << formatElement(type, bits, op.getIsSigned()[number], op.getHex()) << "\n";
   }
 }

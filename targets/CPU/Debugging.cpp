@@ -85,7 +85,7 @@ void emitPrint(ProgramEmitter &emitter, tile::PrintOp op) {
       Message message = start();
       message.addText(") idx (");
       message.addIndex(at, value.getType());
-      message.addText(") " + prefix + operand);
+      message.addText((prefix == ": " ? ")" : ") ") + prefix + operand);
       message.addElement(emitter.read(value, at), getElementTypeOrSelf(value),
                          op.getIsSigned()[number], op.getHex());
       message.print(false);

@@ -87,12 +87,15 @@ def test_prints_and_assertions(tritonc, device):
         v = tl.load(x + tl.arange(0, 2))
         tl.device_print("v", v)
         tl.device_print("100%", v.to(tl.int32), hex=True)
+        tl.device_print("", tl.program_id(0), 7)
     """
     assert Launcher(tritonc, device)(body, x=np.array([1.5, -2], np.float16)).splitlines() == [
         "pid (0, 0, 0) idx (0) v: 1.500000",
         "pid (0, 0, 0) idx (1) v: -2.000000",
         "pid (0, 0, 0) idx (0) 100%: 0x00000001",
         "pid (0, 0, 0) idx (1) 100%: 0xfffffffe",
+        "pid (0, 0, 0) idx (): (operand 0) 0",
+        "pid (0, 0, 0) idx (): (operand 1) 7",
     ]
     body = 'tl.device_assert(tl.program_id(0) * 4 + tl.arange(0, 4) < n, "too far")'
     output = Launcher(tritonc, device)(body, 2, 1, n=6)

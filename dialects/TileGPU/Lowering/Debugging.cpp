@@ -78,7 +78,7 @@ static void lowerPrint(ThreadEmitter &emitter, tile::PrintOp op) {
         line.addText("idx (");
         addCoordinates(builder, line, tile::shapeOf(value.getType()),
                        builder.CreateOr(emitter.firstIndex(layout), layout.registers()(number)));
-        line.addText(") " + prefix.str());
+        line.addText((prefix == ": " ? ")" : ") ") + prefix.str());
         if (op.getValues().size() > 1)
           line.addText(fmt::format("(operand {}) ", operand));
         addElement(emitter, line, element, getElementTypeOrSelf(value), op.getIsSigned()[operand],
