@@ -17,7 +17,7 @@ import pytest
 from host_support import run_function, write_source
 from support import ROOT, run
 
-LIBRARY = ROOT / "kernels"
+LIBRARY, SCHEMA = ROOT / "kernels", ROOT / "docs/config.schema.json"
 MODULES = {name: path.with_suffix(".tri") for path in LIBRARY.glob("*.json") if ".tuned" not in path.name
            for name in json.loads(path.read_text())}  # fmt: skip
 CHIPS = ["sm_80", "sm_90", "sm_120", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"]
@@ -104,6 +104,10 @@ def test_the_reference_is_the_docstrings(tmp_path):
 
 
 def test_every_operation_has_a_config():
+    import jsonschema
+
+    for path in set(MODULES.values()):
+        jsonschema.validate(json.loads(path.with_suffix(".json").read_text()), json.loads(SCHEMA.read_text()))
     assert set(re.findall(r'^    "(\w+)",$', (LIBRARY / "__init__.py").read_text(), re.M)) <= set(MODULES)
 
 
@@ -398,6 +402,19 @@ def test_weights_of_4_bits(call, format, m):
         decoded = decoded if m == 3 else (codes - spread(options["zeros"], weight.shape, 1, group)) * steps
     result = call(f"{format}_linear", x=x, weight=packed, scales=scales, bias=bias, **options)
     assert_close(result, wide(x) @ decoded.T + bias, 5e-3)
+
+
+@emulated
+@pytest.mark.parametrize("format", ["int4", "mxfp4"])
+def test_every_code_of_4_bits_is_exact_in_bf16(call, format):
+    packed = np.arange(256, dtype=np.uint8).reshape(4, 64)
+    codes, identity = np.stack([packed & 15, packed >> 4], -1).reshape(4, 128), np.eye(128, dtype=np.uint16) * 0x3F80
+    if format == "int4":
+        options, expected = {"scales": np.full((4, 1), 0x3FC0, np.uint16), "zeros": None}, (wide(codes) - 8) * 1.5
+    else:
+        options, expected = {"scales": np.full((4, 4), 130, np.uint8)}, E2M1[codes] * 8
+    result = call(f"{format}_linear", x=identity, weight=packed, bias=None, **options)
+    assert np.array_equal(from_bf16(result), expected.T)
 
 
 def test_a_lone_executable_has_the_library_and_a_failed_check_names_its_cause(tritonc):
