@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times the operations of `tritonc.kernels` against their counterparts under Triton, on an H100.
 
-`vllm` and `triton_kernels` must be importable. A sample is one replay of a graph, from a cold cache.
+`vllm` and `triton_kernels` must be importable. The library is untuned, as an import gets it. A sample is one replay of
+a graph, from a cold cache.
 """
 
 import argparse
@@ -27,13 +28,13 @@ def build_operation(tritonc: Path, folder: Path, name: str, library: Path = LIBR
     entry = json.loads(source.with_suffix(".json").read_text())[name]
     # The cases need only these, which spares most of the build.
     if entry.get("constants", {}).get("T") == ["tl.float16", "tl.bfloat16"]:
-        entry["constants"]["T"] = ["tl.bfloat16"]
+        entry["constants"]["T"] = "tl.bfloat16"
     if "window" in entry["signature"]:
         entry["sizes"] |= {"width": [128], "window": [0]}
+    entry.pop("problems", None)
     config = folder / f"{name}.json"
     config.write_text(json.dumps({name: entry}))
-    flags = f"--config={config}", f"--tuned-file={source.with_suffix('.tuned.json')}", "--target=sm_90"
-    build(tritonc, source, folder / name, *flags)
+    build(tritonc, source, folder / name, f"--config={config}", "--target=sm_90")
 
 
 def race(*contenders: Callable[[], object]) -> list[float]:

@@ -278,7 +278,7 @@ def routing(logits, k, renormalize=True):
     return weights / weights.sum(1, keepdims=True) if renormalize else weights, experts
 
 
-@pytest.mark.parametrize(("count", "k", "renormalize"), [(5, 5, True), (300, 11, False)])
+@pytest.mark.parametrize(("count", "k", "renormalize"), [(5, 5, True), (300, 11, False), (130, 40, True)])
 def test_top_k_routing(call, count, k, renormalize):
     logits = normal(6, count, dtype=np.float32).round(1)
     logits[0, 1:] = -np.inf
