@@ -8,6 +8,8 @@
 #include "Scheduler.h"
 #include "Report.h"
 
+#include "Emulator/CountedTime.h"
+
 namespace tritonc::emulator {
 
 constexpr size_t maxResidentBlocks = 128;
@@ -16,10 +18,14 @@ constexpr unsigned pollsUntilStuck = 20000;
 constexpr unsigned maxTimeouts = 8;
 
 static thread_local Thread *running = nullptr;
+static thread_local uint64_t executed = 0;
 
 Thread &Thread::current() { return *running; }
 
+uint64_t countedTime() { return executed; }
+
 void execute(const Instruction *instruction, uint64_t *slots) {
+  ++executed;
   running->instruction = instruction;
   running->slots = slots;
   (*instruction->handler)(slots);

@@ -1,2 +1,2 @@
 tritonc_component(TritoncPlan
-  SOURCES Bindings.cpp DType.cpp HostExpr.cpp HostFacts.cpp HostPlan.cpp PlanJson.cpp)
+  SOURCES Bindings.cpp DType.cpp HostExpr.cpp HostFacts.cpp HostPlan.cpp Marks.cpp PlanJson.cpp)

@@ -6,6 +6,7 @@
 #include "Pipeline/Pipeline.h"
 #include "Tile/IR/TileDialect.h"
 #include "Tile/Lowering/SourceLines.h"
+#include "TileGPU/Transforms/PlaceMarks.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
@@ -111,6 +112,11 @@ public:
     for (auto [index, variant] : llvm::enumerate(*variants)) {
       if (request.pick && index != picked)
         continue;
+      if (auto marking = module->getAttrOfType<mlir::IntegerAttr>(tilegpu::kMarkingAttr))
+        kernel.stages[variant.entry.symbol + tilegpu::kMarksStage.str()] =
+            placeMarks(tile::kernelOf(*variant.module),
+                       static_cast<tilegpu::Marking>(marking.getInt()))
+                .str();
       request.keepStage(kernel, variant.entry.symbol, "tilegpu", *variant.module);
       LoweredVariant &next = lowered.emplace_back();
       next.index = index;

@@ -4,6 +4,8 @@
 #include "Build/Targets.h"
 #include "TileGPU/IR/Choices.h"
 
+#include "tritonc/Launcher/Recording.h"
+
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -224,6 +226,16 @@ void addDeviceOption(Section &section, std::string &device, const char *help) {
   });
 }
 
+void addMarksOption(Section &section, ProfileOptions &profile) {
+  section.option("--marks", "KIND", "What to time besides scopes: auto (default), waits or lines",
+                 [&](const std::string &kind) {
+                   using enum tilegpu::Marking;
+                   if (!llvm::is_contained({"auto", "waits", "lines"}, kind))
+                     reject("--marks", "`" + kind + "` is not auto, waits or lines");
+                   profile.marking = kind == "auto" ? Auto : kind == "waits" ? Waits : Lines;
+                 });
+}
+
 void addCompileOptions(CLI::App &app, Options &options) {
   CompileOptions &compile = options.compile;
   Section section(app, "Output");
@@ -256,6 +268,8 @@ void addCompileOptions(CLI::App &app, Options &options) {
       });
   section.text("--depfile", "FILE", compile.depfile, "Write the inputs as a Make rule");
   section.flag("--report", compile.report, "Show resources, and why a fast path was not taken");
+  section.flag("--profile", options.profile.instruments, "Let the program record its GPU kernels");
+  addMarksOption(section, options.profile);
   addSessionOptions(app, options);
   addTunedOptions(app, options);
 }
@@ -364,6 +378,25 @@ void addBenchOptions(CLI::App &app, Options &options) {
   addStoredOptions(app, options.tune);
 }
 
+void addProfileOptions(CLI::App &app, Options &options) {
+  ProfileOptions &profile = options.profile;
+  Section section(app, "Profile");
+  addDeviceOption(section, options.tune.device,
+                  "cuda, hip or emulate:TARGET (default: the first GPU)");
+  section.text("-o,--trace", "FILE", profile.trace, "Also write a Chrome trace, for Perfetto");
+  section.text("--svg", "FILE", profile.svg, "Also draw a timeline");
+  addMarksOption(section, profile);
+  section.number("--blocks", profile.blocks, 1, TRC_MOST_BLOCKS,
+                 "Trace this many of a launch's (default: 8)");
+  section.number("--records", profile.records, 1, TRC_MOST_RECORDS,
+                 "The room for each warp (default: 8192)");
+  section.seconds("--timeout", options.tune.timeoutSeconds,
+                  "When a problem counts as hung (default: 60)");
+  addSessionOptions(app, options);
+  app.get_option("FILE")->description("Triton source, or a recording that a program has saved");
+  addStoredOptions(app, options.tune);
+}
+
 void addMergeOptions(CLI::App &app, Options &options) {
   app.add_option("FILE", options.files, "Results of shards, or of other devices")
       ->type_name("")
@@ -388,6 +421,7 @@ constexpr CommandInfo commands[] = {
     {"tune", "Time each config on a device, and store the winners", tune, addTuneOptions},
     {"merge", "Join the tuning results of shards or devices", merge, addMergeOptions},
     {"bench", "Time kernels against the device's limits", bench, addBenchOptions},
+    {"profile", "Time the inside of kernels, by source line", showProfile, addProfileOptions},
     {"check", "Resolve every name in each kernel, with no signature", check, addCheckOptions},
     {"lsp", "Serve an editor, on standard input and output", serve, addServerOptions},
 };

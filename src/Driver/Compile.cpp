@@ -10,6 +10,7 @@
 #include "Build/Targets.h"
 #include "HeaderGen/HeaderGen.h"
 #include "NVIDIA/Portability.h"
+#include "Profile/Instrument.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -30,6 +31,8 @@ std::string getOutputPrefix(const Options &options) {
   return prefix.str().str();
 }
 
+using Marks = std::map<std::string, std::string>;
+
 class Compilation {
 public:
   Compilation(Invocation &invocation, Session &session)
@@ -38,14 +41,14 @@ public:
         prefix(getOutputPrefix(invocation.options)) {}
 
   bool run() {
-    if (!checkNames() || !resolveTargets())
+    if (!checkNames() || !resolveTargets() || !instrumentTargets())
       return false;
     auto plan = [&](const FunctionSpec &function, const CodeGenerator &target) {
-      return planCases(invocation, session, function, target);
+      return planCases(invocation, session, function, getPlain(target));
     };
     auto tune = [&](const HostEntry &entry, const HostSignature &signature,
                     const CodeGenerator &target) {
-      return autotune::readHostTuning(session, entry, signature, target,
+      return autotune::readHostTuning(session, entry, signature, getPlain(target),
                                       invocation.options.tuneMode, invocation.options.tune,
                                       diagnostics);
     };
@@ -122,12 +125,34 @@ private:
     return !diagnostics.hasErrors();
   }
 
+  bool instrumentTargets() {
+    const ProfileOptions &wanted = invocation.options.profile;
+    if (!wanted.instruments)
+      return true;
+    for (const CodeGenerator *&target : targets)
+      if (target->chip)
+        target =
+            instrumented.emplace_back(profile::instrument(*target, wanted.marking, session.sources))
+                .get();
+    if (instrumented.empty())
+      diagnostics.error("--profile needs a GPU target; on the CPU, use perf with --line-info");
+    return !instrumented.empty();
+  }
+
+  /// Tuning times kernels as they are without `--profile`.
+  const CodeGenerator &getPlain(const CodeGenerator &target) const {
+    return instrumented.empty() ? target : *findGenerator(target.name);
+  }
+
   /// Adds the fatbin, the code objects and the CPU's object, and tells the plan of them.
   llvm::Error addImages(Build &build) {
     EarlierImages earlier(prefix);
     for (const std::string &file : earlier.getPaths())
       files.retire(file, earlier.getRecognizer(file));
     std::string fatbinFile;
+    if (!instrumented.empty())
+      for (auto [generator, built] : llvm::zip(targets, build.targets))
+        marks.push_back(generator->chip ? profile::takeMarks(built.image.binary) : Marks());
     std::vector<DeviceImage> cudaImages;
     for (auto [generator, built] : llvm::zip(targets, build.targets))
       if (generator->backend == Backend::Cuda)
@@ -160,7 +185,7 @@ private:
   void addCode(const LaunchPlan &plan) {
     GeneratedCode code = session.times.measure("header", [&] {
       return generateCode(plan, hostFunctions, path::filename(prefix), options.split,
-                          {options.bindsRust, options.bindsTvmFfi});
+                          {options.bindsRust, options.bindsTvmFfi}, marks);
     });
     files.add(prefix + ".h", std::move(code.header), isGeneratedHeader);
     auto addOrRetire = [&](const char *suffix, std::string &text, auto isOwn) {
@@ -210,6 +235,8 @@ private:
   Session &session;
   std::string prefix;
   std::vector<const CodeGenerator *> targets;
+  std::vector<std::unique_ptr<CodeGenerator>> instrumented;
+  std::vector<Marks> marks;
   std::vector<HostPlan> hostFunctions;
   OutputFiles files;
 };
@@ -226,6 +253,8 @@ std::optional<std::vector<PlannedCase>> planCases(Invocation &invocation, Sessio
 
 bool compile(Invocation &invocation) {
   expandNative(invocation.options);
+  if (invocation.options.profile.instruments)
+    invocation.options.session.cacheFolder.clear();
   std::unique_ptr<Session> session = invocation.openSession();
   return session && Compilation(invocation, *session).run();
 }

@@ -2,6 +2,7 @@
 #define TRITONC_DRIVER_OPTIONS_H
 
 #include "Autotune/Autotune.h"
+#include "TileGPU/Transforms/PlaceMarks.h"
 
 namespace tritonc::driver {
 
@@ -33,6 +34,15 @@ struct RunOptions {
   std::string sanitize;
 };
 
+struct ProfileOptions {
+  /// `--profile`, for a compile.
+  bool instruments = false;
+  tilegpu::Marking marking = tilegpu::Marking::Auto;
+  std::optional<uint32_t> blocks, records;
+  /// Each is written unless its path is empty.
+  std::string trace, svg;
+};
+
 struct Invocation;
 /// Returns false after reporting why.
 using Command = bool(Invocation &);
@@ -43,6 +53,7 @@ struct Options {
   SessionOptions session;
   CompileOptions compile;
   RunOptions run;
+  ProfileOptions profile;
   autotune::TuneMode tuneMode = autotune::TuneMode::Auto;
   /// Its `device` and `jobs` serve every command.
   autotune::TuneOptions tune;
@@ -77,7 +88,7 @@ std::optional<ExitStatus> parseCommandLine(llvm::ArrayRef<const char *> argument
 /// Does what a command line says.
 ExitStatus execute(llvm::ArrayRef<const char *> arguments);
 
-Command compile, run, batch, check, tune, bench, merge, serve;
+Command compile, run, batch, check, tune, bench, merge, serve, showProfile;
 
 /// What to build of a function for a target.
 std::optional<std::vector<PlannedCase>> planCases(Invocation &invocation, Session &session,

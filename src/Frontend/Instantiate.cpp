@@ -2,6 +2,8 @@
 
 #include "ProgramState.h"
 
+#include "Tile/IR/Labels.h"
+
 #include "mlir/IR/Verifier.h"
 
 namespace tritonc {
@@ -122,6 +124,7 @@ std::optional<Instance> Program::instantiate(const Kernel &kernel, llvm::ArrayRe
         createFunction(builder, instance, options.symbol.empty() ? kernel.name : options.symbol);
     evaluator.emitKernel(callee, bindArguments(evaluator, function, bindings, runtime));
     builder.create<mlir::func::ReturnOp>();
+    tile::moveMarkersToLabels(*instance.module);
     if (!own->hasErrors())
       verify(*instance.module);
     impl->hasCompiled |= !own->hasErrors();

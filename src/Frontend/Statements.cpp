@@ -65,8 +65,12 @@ Flow Evaluator::execute(const ast::Stmt &stmt) {
   if (frame->isJit || stmt.kind == Kind::Invalid)
     checkAllowedInKernel(stmt);
   if (frame->isJit && isLabel(stmt)) {
-    evaluate(stmt[0]);
-    return executeBlock(stmt.body);
+    Value label = evaluate(stmt[0]);
+    callSpecial(label, "__enter__");
+    Flow flow = executeBlock(stmt.body);
+    frame->position = stmt.range;
+    callSpecial(label, "__exit__", {Value(), Value(), Value()});
+    return flow;
   }
   switch (stmt.kind) {
   case Kind::Expr:

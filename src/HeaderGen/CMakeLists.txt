@@ -3,7 +3,7 @@ tritonc_component(TritoncHeaderGen PCH mlir
   LINKS TritoncFrontend TritoncPlan)
 target_compile_definitions(TritoncHeaderGen PRIVATE TRITONC_VERSION="${PROJECT_VERSION}")
 
-foreach(part Arithmetic Call Core Cpu Cuda Ffi Fill Hip Status System Tensor Types)
+foreach(part Arithmetic Call Core Cpu Cuda Ffi Fill Hip Profile Recording Status System Tensor Types)
   string(TOLOWER ${part} name)
   tritonc_embed(TritoncHeaderGen "${PROJECT_SOURCE_DIR}/include/tritonc/Launcher/${part}.h"
     tritonc::launcher::${name})

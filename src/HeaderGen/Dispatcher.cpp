@@ -33,7 +33,9 @@ std::string compareWithListed(const CParameter &slot, const Constant &value) {
 
 class DispatcherWriter {
 public:
-  DispatcherWriter(CodeWriter &out, const Stub &stub) : out(out), stub(stub) {
+  DispatcherWriter(CodeWriter &out, const Stub &stub,
+                   llvm::ArrayRef<std::map<std::string, std::string>> marks)
+      : out(out), stub(stub), marks(marks) {
     for (const CParameter &slot : stub.slots)
       arguments.push_back("arg." + slot.name);
     arguments.emplace_back("launch.config");
@@ -85,6 +87,7 @@ public:
       if (cases.empty())
         continue;
       out.line("case {}: /* {} */", image, target.name);
+      targetMarks = marks.empty() ? nullptr : &marks[image];
       for (const LaunchCase &launchCase : cases)
         writeCase(launchCase, target.backend);
       if (stub.function.isTunable || both(cases.back().condition, cases.back().preference) != 1) {
@@ -197,7 +200,7 @@ private:
       if (backend == Backend::Cpu)
         writeCpuLaunch(entry);
       else
-        writeGpuLaunch(entry);
+        writeGpuLaunch(entry, backend);
       out.line("break;");
       out.line("}}");
       ++entryIndex;
@@ -227,7 +230,7 @@ private:
     out.line("}}");
   }
 
-  void writeGpuLaunch(const EntryPoint &entry) {
+  void writeGpuLaunch(const EntryPoint &entry, Backend backend) {
     std::vector<std::string> addresses, values;
     std::vector<const TensorMap *> maps;
     for (const DeviceParameter &parameter : entry.parameters) {
@@ -242,20 +245,30 @@ private:
       }
     }
     if (!values.empty())
-      out.list("const int64_t values[] = {", values, "};");
+      out.list(targetMarks ? "int64_t values[] = {" : "const int64_t values[] = {", values, "};");
     if (!maps.empty())
       out.line("trc_tensor_map maps[{}];", maps.size());
     for (auto [number, map] : llvm::enumerate(maps))
       writeTensorMap(*map, number);
     out.list("const void *parameters[] = {", addresses, addresses.empty() ? "NULL};" : "};");
-    out.list("trc_run(",
-             {"&launch", std::to_string(entryIndex), print(entry.grid[0]), print(entry.grid[1]),
-              print(entry.grid[2]), "parameters"},
-             ");");
+    std::vector<std::string> operands = {"&launch",
+                                         std::to_string(entryIndex),
+                                         print(entry.grid[0]),
+                                         print(entry.grid[1]),
+                                         print(entry.grid[2]),
+                                         "parameters"};
+    if (targetMarks)
+      llvm::append_values(operands, fmt::format("&values[{}]", values.size() - 3),
+                          fmt::format("trc_{}.library", getName(backend)),
+                          quote(targetMarks->at(entry.symbol)));
+    out.list(targetMarks ? "trc_run_profiled(" : "trc_run(", operands, ");");
   }
 
   CodeWriter &out;
   const Stub &stub;
+  llvm::ArrayRef<std::map<std::string, std::string>> marks;
+  /// Those of the target that is being written, if it is profiled.
+  const std::map<std::string, std::string> *targetMarks = nullptr;
   /// One for each slot, and then the forced config.
   std::vector<std::string> arguments;
   unsigned entryIndex = 0;
@@ -279,8 +292,9 @@ std::string widen(const CParameter &slot) {
   return (type.isPointer() ? "(intptr_t)" : type == DType::UInt64 ? "(int64_t)" : "") + slot.name;
 }
 
-void writeDispatcher(CodeWriter &out, const Stub &stub, llvm::StringRef id) {
-  DispatcherWriter writer(out, stub);
+void writeDispatcher(CodeWriter &out, const Stub &stub, llvm::StringRef id,
+                     llvm::ArrayRef<std::map<std::string, std::string>> marks) {
+  DispatcherWriter writer(out, stub, marks);
   writer.writeTables(id);
   writer.writeFunction();
 }

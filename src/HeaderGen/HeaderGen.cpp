@@ -15,7 +15,7 @@
 namespace tritonc {
 namespace launcher {
 extern const std::string_view types, status, arithmetic, system, core, cuda, hip, cpu, fill, tensor,
-    call;
+    call, recording, profile;
 } // namespace launcher
 
 namespace headergen {
@@ -34,6 +34,16 @@ constexpr const char *exportStatusString = R"(
 #elif !defined(TRITONC_STATUS_LINKAGE)
 #define TRITONC_STATUS_LINKAGE __attribute__((weak))
 #endif
+)";
+
+constexpr const char *declareProfiling =
+    R"(/* Records the GPU launches that follow, of every header that was built with --profile, in `bytes` of
+ * device memory. Each launch traces `blocks` of its blocks, with room for `records` in each warp. A
+ * 0 stands for the default: 256 MiB, 8 and 8192. */
+void tritonc_profile_start(size_t bytes, uint32_t blocks, uint32_t records);
+/* Waits for the device, writes a file for `tritonc profile` and stops recording. */
+bool tritonc_profile_save(const char *path);
+
 )";
 
 /// For the warnings that no text which is both C and C++ can avoid.
@@ -117,12 +127,14 @@ void writeCode(CodeWriter &out, const std::string &symbol, std::string image) {
 class HeaderWriter {
 public:
   HeaderWriter(const LaunchPlan &plan, llvm::ArrayRef<HostPlan> hostFunctions, llvm::StringRef stem,
-               bool split)
-      : plan(plan), stem(stem), split(split) {
+               bool split, llvm::ArrayRef<std::map<std::string, std::string>> marks)
+      : plan(plan), stem(stem), split(split), marks(marks) {
     std::string manifest = generateManifest(plan, hostFunctions);
     std::vector<llvm::StringRef> parts = {manifest, launcher::core};
     for (const TargetPlan &target : plan.targets)
       parts.emplace_back(target.image);
+    for (const auto &ofTarget : marks)
+      llvm::append_range(parts, llvm::make_second_range(ofTarget));
     id = digest(parts, 12);
     for (auto [number, function] : llvm::enumerate(plan.functions)) {
       stubs.emplace_back(plan, function, id);
@@ -272,6 +284,7 @@ private:
       }
       out.blank();
     }
+    out.text += marks.empty() ? "" : declareProfiling;
     out.text += closeLinkage;
   }
 
@@ -331,11 +344,13 @@ private:
       code.text += paste(launcher::fill);
     if (!hostStubs.empty())
       code.text += paste(launcher::call);
+    if (!marks.empty())
+      code.text += paste(launcher::recording) + paste(launcher::profile);
     code.text += openLinkage;
     writeImages(code);
     withoutMacros(code, [&] {
       for (const Stub &stub : stubs)
-        writeDispatcher(code, stub, id);
+        writeDispatcher(code, stub, id, marks);
       for (const HostStub &stub : hostStubs)
         writeHostDispatcher(code, stub, stubs, id);
       writeDefinitions(code, /*alwaysInline=*/false);
@@ -353,6 +368,7 @@ private:
   const LaunchPlan &plan;
   std::string stem;
   bool split;
+  llvm::ArrayRef<std::map<std::string, std::string>> marks;
   std::string id;
   std::deque<Stub> stubs;
   /// Those of `stubs` that are declared.
@@ -375,8 +391,9 @@ std::string getImagesName(llvm::StringRef id) { return "tritonc_" + id.str() + "
 } // namespace headergen
 
 GeneratedCode generateCode(const LaunchPlan &plan, llvm::ArrayRef<HostPlan> hostFunctions,
-                           llvm::StringRef stem, bool split, Bindings bindings) {
-  return headergen::HeaderWriter(plan, hostFunctions, stem, split).run(bindings);
+                           llvm::StringRef stem, bool split, Bindings bindings,
+                           llvm::ArrayRef<std::map<std::string, std::string>> marks) {
+  return headergen::HeaderWriter(plan, hostFunctions, stem, split, marks).run(bindings);
 }
 
 } // namespace tritonc

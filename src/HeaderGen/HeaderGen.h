@@ -25,9 +25,11 @@ struct Bindings {
 };
 
 /// `stem` names the files, without a folder. With `split`, the header only declares. The
-/// functions of the plan that host functions launch are not declared.
+/// functions of the plan that host functions launch are not declared. A profiled build has `marks`:
+/// for each target, those of each entry point by its symbol.
 GeneratedCode generateCode(const LaunchPlan &plan, llvm::ArrayRef<HostPlan> hostFunctions,
-                           llvm::StringRef stem, bool split, Bindings bindings = {});
+                           llvm::StringRef stem, bool split, Bindings bindings = {},
+                           llvm::ArrayRef<std::map<std::string, std::string>> marks = {});
 
 std::string generateManifest(const LaunchPlan &plan, llvm::ArrayRef<HostPlan> hostFunctions);
 

@@ -47,8 +47,9 @@ std::string getLauncherKind(Backend backend);
 std::string getImagesName(llvm::StringRef id);
 
 /// Writes the function's tables, and PREFIX_launch, which checks the arguments and picks an entry
-/// point.
-void writeDispatcher(CodeWriter &out, const Stub &stub, llvm::StringRef id);
+/// point. `marks` is as for `generateCode`.
+void writeDispatcher(CodeWriter &out, const Stub &stub, llvm::StringRef id,
+                     llvm::ArrayRef<std::map<std::string, std::string>> marks);
 
 /// A function of the public interface.
 struct PublicFunction {

@@ -76,6 +76,24 @@ llvm::Value *Primitives::shuffle(llvm::Value *word, llvm::Value *lane) {
   return builder.CreateIntrinsic(amdgcn_ds_bpermute, {builder.CreateShl(lane, 2), word});
 }
 
+/// RDNA's own counter has only 20 bits, so there the device's timer stands in.
+llvm::Value *Primitives::readCycles(bool pinsArithmetic) {
+  if (pinsArithmetic)
+    builder.CreateIntrinsic(amdgcn_sched_barrier, {builder.getInt32(0)});
+  return builder.CreateTrunc(chip.warpSize == 64 ? builder.CreateIntrinsic(amdgcn_s_memtime, {})
+                                                 : readNanoseconds(),
+                             builder.getInt32Ty());
+}
+
+llvm::Value *Primitives::readNanoseconds() {
+  constexpr unsigned kGetRealTime = 131, kNanosecondsPerTick = 10;
+  llvm::Value *ticks = chip.warpSize == 64
+                           ? builder.CreateIntrinsic(amdgcn_s_memrealtime, {})
+                           : builder.CreateIntrinsic(amdgcn_s_sendmsg_rtn, {builder.getInt64Ty()},
+                                                     {builder.getInt32(kGetRealTime)});
+  return builder.CreateMul(ticks, builder.getInt64(kNanosecondsPerTick));
+}
+
 llvm::Value *Primitives::moveWithDpp(llvm::Value *word, unsigned control) {
   llvm::Value *all = builder.getInt32(15);
   return builder.CreateIntrinsic(amdgcn_update_dpp, {word->getType()},

@@ -36,6 +36,9 @@ public:
   llvm::Value *atomicLoad(const tilegpu::AtomicAccess &access, llvm::IntegerType *type) override;
   void fence(tile::Scope scope) override;
 
+  llvm::Value *readCycles(bool pinsArithmetic) override;
+  llvm::Value *readNanoseconds() override;
+
   void print(llvm::StringRef format, llvm::ArrayRef<llvm::Value *> arguments) override;
   void failAssertion(llvm::StringRef message, llvm::StringRef file, unsigned line) override;
 

@@ -1,5 +1,6 @@
 #include "NVIDIA/Primitives.h"
 
+#include "NVIDIA/Ptx/InlinePtx.h"
 #include "TileGPU/IR/TileGPUDialect.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -147,6 +148,20 @@ void Primitives::storeMatrices(llvm::Value *row, ArrayRef<llvm::Value *> words, 
   builder
       .CreateIntrinsic(ids[llvm::Log2_32(words.size())][transposed], {row->getType()}, arguments)
       ->setConvergent();
+}
+
+llvm::Value *Primitives::readCycles(bool pinsArithmetic) {
+  InlinePtx ptx(builder);
+  // ptxas moves nothing across a profiler event.
+  std::string text = std::string(pinsArithmetic ? "pmevent 0; " : "") + "mov.u32 " +
+                     ptx.output(builder.getInt32Ty()) + ", %clock;";
+  return ptx.emit(text, InlinePtx::Effects::Ordered).front();
+}
+
+llvm::Value *Primitives::readNanoseconds() {
+  InlinePtx ptx(builder);
+  std::string text = "mov.u64 " + ptx.output(builder.getInt64Ty()) + ", %globaltimer;";
+  return ptx.emit(text, InlinePtx::Effects::Ordered).front();
 }
 
 llvm::Value *Primitives::string(StringRef text) {

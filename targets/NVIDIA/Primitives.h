@@ -43,6 +43,9 @@ public:
   void storeMatrices(llvm::Value *row, llvm::ArrayRef<llvm::Value *> words,
                      bool transposed) override;
 
+  llvm::Value *readCycles(bool pinsArithmetic) override;
+  llvm::Value *readNanoseconds() override;
+
   void print(llvm::StringRef format, llvm::ArrayRef<llvm::Value *> arguments) override;
   void failAssertion(llvm::StringRef message, llvm::StringRef file, unsigned line) override;
 

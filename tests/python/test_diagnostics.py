@@ -108,6 +108,7 @@ def test_every_message_has_a_case(executable: Path) -> None:
         "InlineAsm",
         "Interpreter",
         "LanguageServer",
+        "Profile",
         "Runtime",
         "Syntax",
     ]

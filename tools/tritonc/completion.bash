@@ -15,6 +15,7 @@ _tritonc() {
     --emit) words="ast tile tilegpu llvm ptx amdgcn" ;;
     --bindings) words="rust tvm-ffi" ;;
     --sanitize) words="fp nan" ;;
+    --marks) words="auto waits lines" ;;
     --tune) words="auto always never" ;;
     *)
       if [[ $current == -* ]]; then

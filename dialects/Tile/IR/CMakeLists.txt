@@ -1,2 +1,2 @@
-tritonc_component(TritoncTileIR PCH mlir SOURCES TileDialect.cpp TileFolds.cpp TileOps.cpp)
+tritonc_component(TritoncTileIR PCH mlir SOURCES Labels.cpp TileDialect.cpp TileFolds.cpp TileOps.cpp)
 tritonc_dialect(TritoncTileIR Tile tile)

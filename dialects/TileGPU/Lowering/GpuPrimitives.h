@@ -113,6 +113,12 @@ public:
   /// row `r`.
   virtual Values loadColumn(llvm::Value *quarter) { return {}; }
 
+  /// The low 32 bits of a clock that the warps of a block share. With `pinsArithmetic`, the
+  /// assembler should move nothing across the reading.
+  virtual llvm::Value *readCycles(bool pinsArithmetic) = 0;
+  /// An i64 from a timer that the whole device shares.
+  virtual llvm::Value *readNanoseconds() = 0;
+
   /// As C's `printf`. Arguments are i32, i64 or double.
   virtual void print(llvm::StringRef format, llvm::ArrayRef<llvm::Value *> arguments) = 0;
   /// Reports a failed assertion and ends the launch.

@@ -2,6 +2,7 @@
 
 #include "Tile/Lowering/SourceLines.h"
 #include "TileGPU/Lowering/Lowerings.h"
+#include "TileGPU/Lowering/Recorder.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -13,11 +14,6 @@
 using namespace mlir;
 
 namespace tritonc::tilegpu {
-
-class SourceLines : public tile::SourceLines {
-public:
-  using tile::SourceLines::SourceLines;
-};
 
 ThreadEmitter::ThreadEmitter(llvm::IRBuilder<> &builder, const Chip &chip,
                              GpuPrimitives &primitives, tile::ScalarEmitter &scalars)
@@ -64,11 +60,17 @@ llvm::Error ThreadEmitter::emitKernel(func::FuncOp kernel, llvm::Module &module,
   declareFunction(kernel, module);
   builder.SetInsertPoint(createBlock("entry"));
   if (lineInfo) {
-    sourceLines = std::make_unique<SourceLines>(*llvmFunction, kernel.getLoc());
+    sourceLines = std::make_unique<tile::SourceLines>(*llvmFunction, kernel.getLoc());
     builder.SetCurrentDebugLocation(sourceLines->translate(kernel.getLoc()));
   }
 
-  inPartition({.warps = launchOf(kernel).warps}, [&] { emitOps(kernel.front()); });
+  inPartition({.warps = launchOf(kernel).warps}, [&] {
+    if (kernel->hasAttr(kRecordsAttr))
+      recorder = std::make_unique<Recorder>(*this, kernel);
+    emitOps(kernel.front());
+    if (recorder)
+      recorder->finish();
+  });
   builder.CreateRetVoid();
   if (!firstError.empty())
     return llvm::createStringError(firstError);
@@ -223,12 +225,16 @@ void ThreadEmitter::emitOp(Operation &op) {
   llvm::DebugLoc outer = builder.getCurrentDebugLocation();
   if (sourceLines)
     builder.SetCurrentDebugLocation(sourceLines->translate(op.getLoc()));
+  if (recorder)
+    recorder->record(&op, kRecordsBeforeAttr);
   if (auto found = lowerings.find(op.getName().getTypeID()); found != lowerings.end())
     found->second(&op);
   else if (tile::ScalarEmitter::handles(&op))
     lowerElementwise(*this, &op);
   else
     fail(&op, "`" + op.getName().getStringRef() + "` is not supported on " + chip.name);
+  if (recorder)
+    recorder->record(&op, kRecordsAfterAttr);
   builder.SetCurrentDebugLocation(outer);
 }
 
@@ -269,6 +275,10 @@ void ThreadEmitter::ifThen(llvm::Value *condition, llvm::function_ref<void()> bo
   builder.CreateBr(end);
   end->moveAfter(builder.GetInsertBlock());
   builder.SetInsertPoint(end);
+}
+
+void ThreadEmitter::onOneLane(llvm::Value *isChosen, llvm::function_ref<void()> body) {
+  recorder ? recorder->onOneLane(isChosen, body) : ifThen(isChosen, body);
 }
 
 Registers ThreadEmitter::ifThenElse(llvm::Value *condition,

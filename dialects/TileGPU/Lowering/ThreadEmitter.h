@@ -9,9 +9,13 @@
 
 #include <functional>
 
+namespace tritonc::tile {
+class SourceLines;
+} // namespace tritonc::tile
+
 namespace tritonc::tilegpu {
 
-class SourceLines;
+class Recorder;
 
 /// Writes the LLVM function that each thread of a block runs.
 ///
@@ -103,6 +107,8 @@ public:
   Registers emitScalarBlock(mlir::Block &block, llvm::ArrayRef<llvm::Value *> arguments);
 
   void ifThen(llvm::Value *condition, llvm::function_ref<void()> body);
+  /// The same where one lane goes on to do a whole partition's work for its warp.
+  void onOneLane(llvm::Value *isChosen, llvm::function_ref<void()> body);
   /// Gives the values of the branch taken.
   Registers ifThenElse(llvm::Value *condition, llvm::function_ref<Registers()> thenBody,
                        llvm::function_ref<Registers()> elseBody);
@@ -124,7 +130,9 @@ private:
   llvm::DenseMap<mlir::Value, Registers> values;
   llvm::Function *llvmFunction = nullptr;
   llvm::GlobalVariable *sharedMemory = nullptr;
-  std::unique_ptr<SourceLines> sourceLines;
+  std::unique_ptr<tile::SourceLines> sourceLines;
+  /// Null unless the kernel is profiled.
+  std::unique_ptr<Recorder> recorder;
   PartitionState current;
   std::string firstError;
 };

@@ -24,6 +24,7 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     Mma/PlaceMmaWaits.cpp
     Mma/ScheduleDots.cpp
     Mma/StageOperands.cpp
+    PlaceMarks.cpp
     Resources/AllocateShared.cpp
     Resources/CutTiles.cpp
     Resources/Halves.cpp

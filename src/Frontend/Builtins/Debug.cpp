@@ -2,6 +2,8 @@
 
 #include "Builtin.h"
 
+#include "Tile/IR/Labels.h"
+
 namespace tritonc::frontend {
 
 template <tile::HintKind Kind>
@@ -69,6 +71,15 @@ static Value deviceAssert(Call &call) {
   return {};
 }
 
+template <tile::Label::Kind Kind>
+static Value label(Call &call) {
+  bool isEvent = Kind >= tile::Label::Kind::StartsEvent;
+  TileBuilder &builder = call.builder();
+  tile::createMarker(builder.ops, builder.getLocation(), Kind,
+                     call.string(isEvent ? "event" : "name"));
+  return {};
+}
+
 /// The back end, the architecture and the size of a warp.
 static Value describeTarget(Call &call) {
   Evaluator &evaluator = call.evaluator;
@@ -96,6 +107,10 @@ ArrayRef<Builtin> getDebugBuiltins() {
       {"static_assert", "cond, msg=''", staticAssert},
       {"device_print", "prefix, *args, hex=False", devicePrint},
       {"device_assert", "cond, msg='', mask=None", deviceAssert},
+      {"_enter_scope", "name", label<tile::Label::Kind::EntersScope>},
+      {"_exit_scope", "name", label<tile::Label::Kind::ExitsScope>},
+      {"_start_event", "event", label<tile::Label::Kind::StartsEvent>},
+      {"_end_event", "event", label<tile::Label::Kind::EndsEvent>},
       {"_target", "", describeTarget},
       {"_sanitizer", "",
        [](Call &call) { return call.evaluator.findDefine("__sanitize__").value_or(Value()); }},

@@ -1,7 +1,8 @@
-// Where a thread is, barriers, scheduling hints, and the device library's `printf`.
+// Where a thread is and when, barriers, scheduling hints, and the device library's `printf`.
 
 #include "Decoders.h"
 
+#include "Emulator/CountedTime.h"
 #include "Emulator/Print.h"
 
 #include <cstring>
@@ -14,6 +15,8 @@ static Handler decodePosition(const Intrinsic &intrinsic) {
     return [axis](uint64_t *slots) { slots[0] = axis == 0 ? Thread::current().index : 0; };
   if (intrinsic.is("workgroup.id"))
     return [axis](uint64_t *slots) { slots[0] = Thread::current().block->id[axis]; };
+  if (intrinsic.is("s.memtime") || intrinsic.is("s.memrealtime") || intrinsic.is("s.sendmsg.rtn"))
+    return [](uint64_t *slots) { slots[0] = emulator::countedTime(); };
   if (!intrinsic.is("implicitarg.ptr"))
     return {};
   // The hidden arguments start with the grid's size. The far end of the stack has room for them.

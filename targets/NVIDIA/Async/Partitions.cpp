@@ -107,7 +107,7 @@ static void emitPartition(ThreadEmitter &emitter, WarpSpecializeOp op, unsigned 
   auto isFirstWarp = [&] { return builder.CreateIsNull(emitter.uniformWarpId()); };
   if (needsOneThread(region))
     return emitter.ifThen(isFirstWarp(), [&] {
-      emitter.ifThen(electLane(builder), [&] { emitter.emitOps(region.front()); });
+      emitter.onOneLane(electLane(builder), [&] { emitter.emitOps(region.front()); });
     });
   if (hasOp<ElectOp>(region)) {
     llvm::Value *isFirst = isFirstWarp();

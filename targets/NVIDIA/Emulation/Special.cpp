@@ -2,6 +2,8 @@
 
 #include "Decoders.h"
 
+#include "Emulator/CountedTime.h"
+
 #include <fmt/format.h>
 
 using llvm::StringRef;
@@ -35,6 +37,8 @@ static Reader specialRegister(StringRef spelling) {
       .Case("%cluster_ctarank", [](const Thread &t) { return t.block->rank; })
       .Case("%cluster_nctarank", [](const Thread &t) { return t.grid().clusterBlocks; })
       .Case("%smid", [](const Thread &t) { return t.block->id[0] % emulator::multiprocessors; })
+      .Cases({"%clock", "%clock64", "%globaltimer"},
+             [](const Thread &) { return emulator::countedTime(); })
       .Case("%nsmid", [](const Thread &) { return emulator::multiprocessors; })
       .Default(nullptr);
 }
