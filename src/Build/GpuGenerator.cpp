@@ -90,7 +90,7 @@ public:
     const TuningConfig &config = request.config;
     auto variants = request.times->measure("GPU passes", [&] {
       PipelineOptions options{config.numWarps, config.numStages, config.choices,
-                              /*verifiesEachPass=*/isEmulated()};
+                              /*verifiesEachPass=*/isEmulated(), request.options.fpFusion};
       auto built = buildGpuVariants(module, *chip, request.symbol, options);
       if (mlir::succeeded(built) && backend == Backend::Cuda)
         addSmallerVariants(*built, module, *chip, nvidia::leastSharedBytes(*chip), options);

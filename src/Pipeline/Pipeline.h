@@ -27,6 +27,7 @@ struct PipelineOptions {
   std::map<std::string, int> choices;
   /// Otherwise only the finished kernel is verified.
   bool verifiesEachPass = false;
+  bool fpFusion = true;
   /// Stops after the first variant, which is of use only to look at.
   bool buildsOnlyBest = false;
 };

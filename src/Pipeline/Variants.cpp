@@ -115,7 +115,12 @@ FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip 
            << "num_warps is " << options.numWarps << ", but a block on " << chip.name
            << " has at most " << chip.maxWarpsPerBlock << " warps";
   OwningOpRef<ModuleOp> prepared = kernel.clone();
-  auto prepare = [](OpPassManager &passes) { passes.addPass(tile::createShareReciprocals()); };
+  // Before the variants part, so that all of them round alike.
+  auto prepare = [&](OpPassManager &passes) {
+    if (options.fpFusion)
+      passes.addPass(tile::createCombineScales());
+    passes.addPass(tile::createShareReciprocals());
+  };
   if (failed(runPasses(*prepared, prepare)))
     return failure();
   std::vector<GpuVariant> variants;

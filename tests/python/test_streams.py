@@ -209,3 +209,14 @@ def test_exp_is_one_approximation_that_keeps_subnormals(tritonc: Tritonc) -> Non
     assert np.all(y > 0) and np.all(abs(y - expected) <= 2 * np.spacing(expected))
     tritonc("streams.tri", "-n", "exponentials", "-s", signature, "-t", "sm_90", "--emit=ptx")
     assert "ex2.approx.f32" in next(Path().glob("*.ptx")).read_text()
+
+
+def test_any_one_matrix_may_be_transposed(tritonc: Tritonc) -> None:
+    Path("cast.tri").write_text(f"""{PRELUDE}@triton.jit
+def cast(x, x_row, x_column, y, y_row, y_column):
+    i, j = tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :]
+    tl.store(y + i * y_row + j * y_column, tl.load(x + i * x_row + j * x_column))
+""")
+    report = tritonc("cast.tri", "-s", "*fp32,i32,i32,*fp16,i32,i32", "-t", "sm_80", "--report")
+    for units in ("x_column y_column", "x_row y_column", "x_column y_row", "x_row y_row"):
+        assert f"unit {units})" in report

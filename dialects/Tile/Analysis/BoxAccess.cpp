@@ -213,8 +213,12 @@ private:
   }
 
   Error excludeOverflow() {
+    // A batch of one, or one that is broadcast, often has a stride of 0. A loop's stores need to
+    // know that other coordinates are other bytes.
+    bool mayStandStill = !isStore || !access->getParentOfType<LoopLikeOpInterface>();
     for (const Dim &dim : dims) {
-      if (!bounds.requireWithin(dim.stride, 1, kLargestStride) ||
+      if (!bounds.requireWithin(dim.stride, dim.size == 1 && mayStandStill ? 0 : 1,
+                                kLargestStride) ||
           (dim.extent && !bounds.requireWithin(*dim.extent, 1, kLargestExtent)))
         return decline("a stride or an extent is out of range");
       // TMA takes negative coordinates for loads only.

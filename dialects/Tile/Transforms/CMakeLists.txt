@@ -1,7 +1,7 @@
 tritonc_component(TritoncTileTransforms PCH mlir
   SOURCES
-    AccessWeights.cpp CompactLoads.cpp DropImpliedAcquires.cpp MergeBranchLoads.cpp Passes.cpp
-    PrintAnalyses.cpp RewriteAdvances.cpp ShareReciprocals.cpp SimplifyIndices.cpp Specialize.cpp
+    AccessWeights.cpp CombineScales.cpp CompactLoads.cpp DropImpliedAcquires.cpp MergeBranchLoads.cpp Passes.cpp
+    MergeOppositeBranches.cpp PrintAnalyses.cpp RewriteAdvances.cpp ShareReciprocals.cpp SimplifyIndices.cpp Specialize.cpp
     SplitMaskedLoops.cpp UnitStrides.cpp UnrollLoops.cpp
   LINKS MLIRArithUtils MLIRTransforms TritoncTileAnalysis
 )

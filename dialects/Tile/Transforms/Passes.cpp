@@ -20,6 +20,7 @@ static void addCleanUp(OpPassManager &passes) {
 void addSimplifyPasses(OpPassManager &modulePasses) {
   OpPassManager &passes = modulePasses.nest<func::FuncOp>();
   addCleanUp(passes);
+  passes.addPass(createMergeOppositeBranches());
   passes.addPass(createMergeBranchLoads());
   // An advance is only seen once its amount is a scalar.
   passes.addPass(createSimplifyIndices());

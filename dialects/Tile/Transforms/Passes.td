@@ -26,6 +26,17 @@ def MergeBranchLoads : Pass<"tile-merge-branch-loads"> {
   }];
 }
 
+def MergeOppositeBranches : Pass<"tile-merge-opposite-branches"> {
+  let summary = "Make one branch of two in a row whose conditions are opposites";
+}
+
+def CombineScales : Pass<"tile-combine-scales"> {
+  let summary = "Multiply the two scales of a dot's result together first";
+  let description = [{
+    This changes the last bits of results, so it runs only with `--fp-fusion`.
+  }];
+}
+
 def ShareReciprocals : Pass<"tile-share-reciprocals"> {
   let summary = "Multiply by the reciprocal of a broadcast f32 divisor";
   let description = [{

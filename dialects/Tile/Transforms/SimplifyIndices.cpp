@@ -63,6 +63,68 @@ void recognizeRemainder(arith::SubIOp difference) {
   }
 }
 
+/// Whether `mask` is false wherever `index` is less than `least`.
+bool excludesBelow(Value mask, Value index, int64_t least) {
+  constexpr unsigned kMostTerms = 16;
+  SmallVector<Value> terms = {mask};
+  for (unsigned next = 0; next < std::min<size_t>(terms.size(), kMostTerms); ++next) {
+    if (auto both = terms[next].getDefiningOp<arith::AndIOp>())
+      llvm::append_range(terms, both.getOperands());
+    auto compare = terms[next].getDefiningOp<arith::CmpIOp>();
+    APInt bound;
+    if (!compare || compare.getPredicate() != arith::CmpIPredicate::sge ||
+        !matchPattern(compare.getRhs(), m_ConstantInt(&bound)) || bound.slt(least))
+      continue;
+    auto widened = compare.getLhs().getDefiningOp<arith::ExtSIOp>();
+    if ((widened ? widened.getIn() : compare.getLhs()) == index)
+      return true;
+  }
+  return false;
+}
+
+/// Whether masks discard all that is computed from the elements of `value` which `excludes` names.
+bool isMaskedOff(Value value, function_ref<bool(Value)> excludes) {
+  llvm::SetVector<Value> reached;
+  reached.insert(value);
+  for (unsigned next = 0; next < reached.size(); ++next)
+    for (OpOperand &use : reached[next].getUses()) {
+      Operation *user = use.getOwner();
+      unsigned number = use.getOperandNumber();
+      auto load = dyn_cast<LoadOp>(user);
+      if ((load && number == 0 && load.getMask() && excludes(load.getMask())) ||
+          (isa<arith::SelectOp>(user) && number == 1 && excludes(user->getOperand(0))) ||
+          (isa<arith::AndIOp>(user) && excludes(user->getOperand(1 - number))))
+        continue;
+      bool isDivisor =
+          number == 1 && isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(user);
+      if (isDivisor || !(isa<AddPtrOp>(user) || isa<arith::ArithDialect>(user->getDialect())))
+        return false;
+      reached.insert_range(user->getResults());
+    }
+  return true;
+}
+
+/// A part of a concatenation is indexed by `(i - start) % n` under the mask `i >= start`. Only an
+/// unsigned remainder keeps its runs, and it differs just where the mask is clear.
+void dropMaskedSign(Operation *op) {
+  auto shifted = op->getOperand(0).getDefiningOp<arith::AddIOp>();
+  APInt shift, divisor;
+  if (!shifted || !matchPattern(shifted.getRhs(), m_ConstantInt(&shift)) || !shift.isNegative() ||
+      shift.isMinSignedValue() || !matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
+      !divisor.isStrictlyPositive())
+    return;
+  auto excludes = [&](Value mask) {
+    return excludesBelow(mask, shifted.getLhs(), -shift.getSExtValue());
+  };
+  if (!isMaskedOff(op->getResult(0), excludes))
+    return;
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  Value a = op->getOperand(0), b = op->getOperand(1);
+  op->getResult(0).replaceAllUsesWith(isa<arith::DivSIOp>(op)
+                                          ? arith::DivUIOp::create(builder, a, b).getResult()
+                                          : arith::RemUIOp::create(builder, a, b).getResult());
+}
+
 /// An equal value that is cheaper than the result of `op`, or null.
 Value findCheaper(Operation *op, const IndexAnalysis &indices) {
   ImplicitLocOpBuilder builder(op->getLoc(), op);
@@ -91,6 +153,10 @@ Value findCheaper(Operation *op, const IndexAnalysis &indices) {
 struct SimplifyIndices : impl::SimplifyIndicesBase<SimplifyIndices> {
   void runOnOperation() override {
     getOperation().walk(recognizeRemainder);
+    getOperation().walk([](Operation *op) {
+      if (isa<arith::DivSIOp, arith::RemSIOp>(op))
+        dropMaskedSign(op);
+    });
     IndexAnalysis indices(getOperation());
     SmallVector<std::pair<Value, Value>> replacements;
     getOperation().walk([&](Operation *op) {

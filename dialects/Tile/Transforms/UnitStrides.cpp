@@ -12,6 +12,9 @@ using namespace mlir;
 namespace tritonc::tile {
 namespace {
 
+/// Each costs a variant.
+constexpr size_t kMostArraysToTranspose = 4;
+
 /// The kernel argument that every element of `value` equals.
 std::optional<unsigned> repeatedArgument(Value value) {
   while (isa_and_nonnull<SplatOp, arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp, HintOp>(
@@ -81,7 +84,7 @@ struct StridedAccess : WeighedAccess {
 /// Takes one stride of each access as 1, and its others as larger. Accesses with a choice go first:
 /// a column of a matrix has only one stride, and that is not 1.
 StrideGuess chooseUnits(ArrayRef<StridedAccess> accesses, std::set<unsigned> larger,
-                        std::array<bool, 2> transposes) {
+                        function_ref<bool(const StridedAccess &)> isTransposed = {}) {
   std::set<unsigned> units, ofCore;
   for (const StridedAccess &access : accesses) {
     auto open =
@@ -90,9 +93,7 @@ StrideGuess chooseUnits(ArrayRef<StridedAccess> accesses, std::set<unsigned> lar
       continue;
     const auto *unit = llvm::find_if(open, [&](unsigned s) { return units.contains(s); });
     if (unit == open.end()) {
-      bool isTransposed =
-          (transposes[0] && access.isFactor[0]) || (transposes[1] && access.isFactor[1]);
-      unit -= open.size() > 1 && isTransposed ? 2 : 1;
+      unit -= open.size() > 1 && isTransposed && isTransposed(access) ? 2 : 1;
       larger.insert(open.begin(), open.end());
       larger.erase(*unit);
       units.insert(*unit);
@@ -161,17 +162,33 @@ std::vector<StrideGuess> guessUnitStrides(func::FuncOp kernel) {
     return std::pair(a.strides.size(), a.strides) > std::pair(b.strides.size(), b.strides);
   });
 
-  std::vector<StrideGuess> guesses = {chooseUnits(strided, larger, {})};
+  std::vector<StrideGuess> guesses = {chooseUnits(strided, larger)};
+  auto add = [&](bool isLikely, function_ref<bool(const StridedAccess &)> isTransposed) {
+    StrideGuess guess = chooseUnits(strided, larger, isTransposed);
+    if (llvm::none_of(guesses,
+                      [&](const StrideGuess &other) { return other.ofCore == guess.ofCore; }))
+      guesses.push_back({isLikely ? guess.ofAll : std::nullopt, guess.ofCore});
+  };
   // A kernel in which one product feeds another has too many operands to try each way round.
   if (!hasChainedDots(kernel))
-    for (std::array<bool, 2> transposes : {std::array{false, true}, {true, false}, {true, true}})
-      if (StrideGuess guess = chooseUnits(strided, larger, transposes);
-          !llvm::is_contained(guesses, guess))
-        guesses.push_back(std::move(guess));
+    for (std::array<bool, 2> sides : {std::array{false, true}, {true, false}, {true, true}})
+      add(true, [&](const StridedAccess &access) {
+        return (sides[0] && access.isFactor[0]) || (sides[1] && access.isFactor[1]);
+      });
+  // With few large arrays, any one may be the odd one out, as in a cast that transposes.
+  std::set<std::set<unsigned>> arrays;
+  for (const StridedAccess &access : strided)
+    if (access.weight == Weight::Core && access.strides.size() > 1)
+      arrays.insert(access.strides);
+  if (arrays.size() <= kMostArraysToTranspose && !hasChainedDots(kernel)) {
+    for (const std::set<unsigned> &array : arrays)
+      add(false, [&](const StridedAccess &access) { return access.strides == array; });
+    add(false, [](const StridedAccess &) { return true; });
+  }
 
   // If every array is dense in the order of its strides, a doubtful access has no runs at all.
   llvm::erase_if(strided, [](const StridedAccess &access) { return access.isDoubtful; });
-  std::set<unsigned> certain = chooseUnits(strided, larger, {}).ofCore;
+  std::set<unsigned> certain = chooseUnits(strided, larger).ofCore;
   if (certain != guesses.front().ofCore)
     guesses.push_back({std::nullopt, certain});
   return guesses;

@@ -36,3 +36,32 @@ func.func @spelled_remainder(%a: i32, %b: i32, %c: i32) -> (i32, i32) {
   %other = arith.subi %a, %scaled : i32
   return %rest, %other : i32, i32
 }
+
+// The mask discards every negative dividend.
+// CHECK-LABEL: @part_of_a_concatenation
+// CHECK: arith.remui
+func.func @part_of_a_concatenation(%p: tensor<8x!tile.ptr<i32>>, %i: tensor<8xi32>) -> tensor<8xi32> {
+  %shift = arith.constant dense<-64> : tensor<8xi32>
+  %start = arith.constant dense<64> : tensor<8xi32>
+  %n = arith.constant dense<24> : tensor<8xi32>
+  %inside = arith.cmpi sge, %i, %start : tensor<8xi32>
+  %shifted = arith.addi %i, %shift : tensor<8xi32>
+  %offsets = arith.remsi %shifted, %n : tensor<8xi32>
+  %at = tile.addptr %p, %offsets : (tensor<8x!tile.ptr<i32>>, tensor<8xi32>) -> tensor<8x!tile.ptr<i32>>
+  %x = tile.load %at if %inside : tensor<8xi1> from tensor<8x!tile.ptr<i32>> -> tensor<8xi32>
+  return %x : tensor<8xi32>
+}
+
+// CHECK-LABEL: @one_negative_dividend
+// CHECK: arith.remsi
+func.func @one_negative_dividend(%p: tensor<8x!tile.ptr<i32>>, %i: tensor<8xi32>) -> tensor<8xi32> {
+  %shift = arith.constant dense<-64> : tensor<8xi32>
+  %start = arith.constant dense<63> : tensor<8xi32>
+  %n = arith.constant dense<24> : tensor<8xi32>
+  %inside = arith.cmpi sge, %i, %start : tensor<8xi32>
+  %shifted = arith.addi %i, %shift : tensor<8xi32>
+  %offsets = arith.remsi %shifted, %n : tensor<8xi32>
+  %at = tile.addptr %p, %offsets : (tensor<8x!tile.ptr<i32>>, tensor<8xi32>) -> tensor<8x!tile.ptr<i32>>
+  %x = tile.load %at if %inside : tensor<8xi1> from tensor<8x!tile.ptr<i32>> -> tensor<8xi32>
+  return %x : tensor<8xi32>
+}
