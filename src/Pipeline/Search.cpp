@@ -24,7 +24,7 @@ struct Outcome {
   Choices choices;
   OccupancyAttr occupancy;
   unsigned sharedBytes;
-  bool fitsShared, keepsRows, hasProducer, hasAsyncMma, hasThreadCopies;
+  bool fitsShared, keepsRows, hasProducer, hasAsyncMma, hasThreadCopies, hasTma, waitsForTiles;
 
   bool fits() const { return fitsShared && !occupancy.getSpills(); }
 
@@ -57,6 +57,15 @@ struct Neighbour {
   bool startsAfresh = false;
 };
 
+/// Whether a loop of products loads a tile of floats that does not run ahead.
+bool loadsBetweenProducts(func::FuncOp function) {
+  return llvm::any_of(collect<tile::LoadOp>(function), [](tile::LoadOp load) {
+    auto tile = dyn_cast<RankedTensorType>(load.getType());
+    return tile && isa<FloatType>(tile.getElementType()) && loopAround(load) &&
+           !load->getBlock()->getOps<WarpGroupMmaOp>().empty();
+  });
+}
+
 Outcome::Outcome(const Attempt &attempt) : Outcome(attempt.kernel()) {}
 
 Outcome::Outcome(Kernel kernel)
@@ -65,7 +74,9 @@ Outcome::Outcome(Kernel kernel)
       fitsShared(sharedBytes <= kernel.sharedLimit()), keepsRows(kernel.hasGuardFor("keep")),
       hasProducer(kernel.warpSpecialization()),
       hasAsyncMma(contains<WarpGroupMmaOp>(kernel.function)),
-      hasThreadCopies(contains<AsyncCopyOp>(kernel.function)) {
+      hasThreadCopies(contains<AsyncCopyOp>(kernel.function)),
+      hasTma(contains<TmaLoadOp>(kernel.function)),
+      waitsForTiles(loadsBetweenProducts(kernel.function)) {
   // What gained nothing once is not tried again.
   if (!hasProducer)
     choices.specializesWarps = false;
@@ -191,20 +202,24 @@ constexpr Neighbour kNeighbours[] = {
        return outcome.fits() && outcome.occupancy.getBlocks() > 1;
      }},
     // A producer's threads take the place of whole blocks. Those hide latency as well as it does
-    // if the loops are short, or if warps wait for each product anyway.
+    // if the loops are short, or if warps wait for each product or for a load anyway.
     {"to fit more blocks, there are no producer warps",
      [](const Context &context) {
        const Outcome &best = context.best;
-       return changedIf(!context.wanted.specializesWarps && best.hasProducer &&
-                            (best.occupancy.getHasShortLoops() || !best.hasAsyncMma),
-                        context.wanted, [](Choices &choices) { choices.specializesWarps = false; });
+       return changedIf(
+           !context.wanted.specializesWarps && best.hasProducer &&
+               (best.occupancy.getHasShortLoops() || !best.hasAsyncMma || best.waitsForTiles),
+           context.wanted, [](Choices &choices) { choices.specializesWarps = false; });
      },
      [](const Outcome &outcome, const Outcome &best) {
        // TMA spares the warps their copies, which is worth a few blocks.
        bool hasOnlyTma = !best.occupancy.getHasShortLoops() && !best.hasThreadCopies;
        unsigned blocks = best.occupancy.getBlocks();
+       // With neither that nor wgmma, a producer only competes with the other warps.
+       bool isIdle = !best.hasTma && !best.hasAsyncMma;
        return outcome.fits() && outcome.hasThreadCopies &&
-              outcome.occupancy.getBlocks() >= blocks + (hasOnlyTma ? (blocks + 1) / 2 : 1);
+              (isIdle ||
+               outcome.occupancy.getBlocks() >= blocks + (hasOnlyTma ? (blocks + 1) / 2 : 1));
      },
      true},
 };

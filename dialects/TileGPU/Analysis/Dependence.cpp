@@ -119,9 +119,9 @@ Verdict Dependence::judge(tile::StoreOp store) const {
   Value root = rootOf(store);
   Verdict verdict;
   for (Operation *other : accesses) {
-    if (other == store)
-      continue;
     bool follows = mayPrecede(store, other, scope);
+    if (other == store || (!follows && !mayPrecede(other, store, scope)))
+      continue;
     if (!root || rootOf(other) == root)
       return {"the kernel has another access to its array"};
     if (follows && tile::releases(other))
@@ -130,7 +130,7 @@ Verdict Dependence::judge(tile::StoreOp store) const {
     if (auto load = dyn_cast<tile::LoadOp>(other)) {
       if (follows)
         guard = guardPassing(load, load, store);
-    } else if (follows || mayPrecede(other, store, scope)) {
+    } else {
       guard = footprints ? either(footprints->guardShifted(store, other),
                                   footprints->guardDisjoint(store, other))
                          : std::nullopt;

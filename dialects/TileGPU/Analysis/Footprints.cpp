@@ -91,11 +91,30 @@ static void boundCounterTightly(scf::ForOp loop, tile::SymbolicValues &values) {
     };
 }
 
+/// Bounds a program id by a branch that gives the first programs a job of their own.
+static void boundProgramId(scf::IfOp branch, bool isTaken, tile::SymbolicValues &values) {
+  using enum arith::CmpIPredicate;
+  auto compare = branch.getCondition().getDefiningOp<arith::CmpIOp>();
+  if (!compare || compare.getPredicate() != (isTaken ? slt : sge) ||
+      !compare.getLhs().getDefiningOp<tile::ProgramIdOp>())
+    return;
+  tile::LaunchBounds &bounds = values.bounds();
+  std::optional<tile::SymbolId> id = values.formulaOf(compare.getLhs(), {})->value.asSymbol();
+  std::optional<tile::Formula> end = values.exactFormulaOf(compare.getRhs(), {});
+  if (id && end && bounds.isHost(end->value))
+    bounds[*id].findBound = [last = end->value - 1](tile::Side side) {
+      return side == tile::Side::Upper ? last : 0;
+    };
+}
+
 std::optional<Footprints::Span> Footprints::findSpan(Operation *access, bool skipsWrapped) const {
   tile::SymbolicValues values(indices);
   tile::LaunchBounds &bounds = values.bounds();
   if (auto loop = access->getParentOfType<scf::ForOp>())
     boundCounterTightly(loop, values);
+  for (Operation *op = access; op->getParentOp(); op = op->getParentOp())
+    if (auto branch = dyn_cast<scf::IfOp>(op->getParentOp()))
+      boundProgramId(branch, op->getBlock() == branch.thenBlock(), values);
   Type type = pointerOf(access).getType();
   tile::Lanes lanes = values.lanesOf(type);
   std::vector<Polynomial> rooms;

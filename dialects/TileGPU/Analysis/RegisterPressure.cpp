@@ -39,7 +39,8 @@ unsigned liveWordsAfter(Operation *point) {
     auto count = [&](Value value) {
       bool isLive = llvm::any_of(value.getUses(), [&](OpOperand &use) {
         Operation *user = block->findAncestorOpInBlock(*use.getOwner());
-        return at->isBeforeInBlock(user) || (user == at && isLoop(at) && use.getOwner() != at);
+        return at->isBeforeInBlock(user) ||
+               (user == at && use.getOwner() != at && mayPrecede(point, use.getOwner(), at));
       });
       words += isLive ? wordsOf(value) : 0;
     };

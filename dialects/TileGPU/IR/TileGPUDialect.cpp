@@ -70,9 +70,21 @@ void setNumberOn(Operation *op, StringRef name, unsigned value) {
   op->setAttr(name, Builder(op).getI32IntegerAttr(static_cast<int32_t>(value)));
 }
 
+/// A copy with no aligned runs of 4 bytes moves its contiguous ones, and tests their addresses.
+static AccessAttr asCopied(AccessAttr access, Value pointer) {
+  Type element = cast<tile::PointerType>(getElementTypeOrSelf(pointer)).getPointee();
+  unsigned bytes = llvm::divideCeil(tile::elementBits(element), 8);
+  if (access.getAligned() * bytes >= 4)
+    return access;
+  return AccessAttr::get(access.getContext(), access.getAxis(), access.getContiguous(),
+                         std::min(access.getContiguous(), 16 / bytes), access.getMaskRun(),
+                         access.getRagged(), access.getRotated());
+}
+
 AccessAttr accessOf(Operation *op) {
   return TypeSwitch<Operation *, AccessAttr>(op)
-      .Case<FetchOp, PutOp, AsyncCopyOp>([](auto copy) { return copy.getAccess(); })
+      .Case<FetchOp, PutOp, AsyncCopyOp>(
+          [](auto copy) { return asCopied(copy.getAccess(), copy.getPointer()); })
       .Default([](Operation *other) { return other->getAttrOfType<AccessAttr>(kAccessAttr); });
 }
 

@@ -12,54 +12,169 @@ using namespace tritonc::tilegpu;
 
 namespace tritonc::nvidia {
 
-/// A copy whose source size is 0 reads nothing and writes zeros. LLVM would make a select of each
-/// term of the mask, where ptxas chains the comparisons into one predicate.
-static llvm::Value *sourceSize(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> masks,
-                               unsigned bytes) {
-  llvm::Value *size = nullptr;
-  for (auto [number, mask] : llvm::enumerate(masks)) {
-    InlinePtx ptx(builder);
-    std::string longer = ptx.output(builder.getInt32Ty());
-    std::string shorter = size ? ptx.input(size) : "0";
-    size = ptx.emit(fmt::format("selp.u32 {}, {}, {}, {};", longer,
-                                (number + 1) * bytes / masks.size(), shorter, ptx.input(mask)),
-                    InlinePtx::Effects::None)
-               .front();
+using Terms = llvm::SmallSetVector<llvm::Value *, 4>;
+
+static Terms conjunctsOf(llvm::Value *mask) {
+  Terms terms;
+  SmallVector<llvm::Value *> pending = {mask};
+  while (!pending.empty()) {
+    llvm::Value *term = pending.pop_back_val();
+    if (auto *both = dyn_cast<llvm::BinaryOperator>(term);
+        both && both->getOpcode() == llvm::Instruction::And)
+      llvm::append_range(pending, both->operands());
+    else
+      terms.insert(term);
   }
-  return size;
+  return terms;
 }
 
-static void lowerCopy(ThreadEmitter &emitter, AsyncCopyOp op) {
-  llvm::IRBuilder<> &builder = emitter.builder;
-  MemDescType member = op.getTarget().getType();
-  Layout layout = emitter.layoutOf(op.getPointer());
-  GlobalVectors vectors(emitter, op, op.getPointer(), op.getMask());
-  unsigned bytes = vectors.width() * member.getElementBytes();
-  BitMatrix elementOffsets = member.getOffsets();
-  BitMatrix offsets;
-  for (uint32_t column : elementOffsets.columns())
-    offsets.append(column * member.getElementBytes());
+/// LLVM would make a select of each term of the mask, where ptxas chains the comparisons into one
+/// predicate.
+static llvm::Value *select(llvm::IRBuilder<> &builder, llvm::Value *mask, llvm::Value *size,
+                           llvm::Value *otherwise) {
+  if (mask == builder.getTrue())
+    return size;
+  InlinePtx ptx(builder);
+  std::string result = ptx.output(builder.getInt32Ty());
+  std::string first = ptx.input(size), second = ptx.input(otherwise);
+  return ptx
+      .emit(fmt::format("selp.u32 {}, {}, {}, {};", result, first, second, ptx.input(mask)),
+            InlinePtx::Effects::None)
+      .front();
+}
 
-  SharedAddresses addresses(emitter, emitter.getScalar(op.getTarget()), offsets.after(layout.lanes),
-                            offsets.after(layout.warps));
-  llvm::Value *isFirst = emitter.isFirstReplica(layout);
+/// A copy fills the bytes past its source size with zeros. What all of a vector's masks share, such
+/// as the test of its row, comes last, so that the rows can share the rest.
+static llvm::Value *sourceSize(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> masks,
+                               unsigned bytes) {
+  llvm::Value *size = builder.getInt32(0);
+  if (masks.size() == 1)
+    return select(builder, masks.front(), builder.getInt32(bytes), size);
+  SmallVector<Terms> terms = llvm::map_to_vector(masks, conjunctsOf);
+  Terms shared = terms.front();
+  for (const Terms &own : terms)
+    shared.remove_if([&](llvm::Value *term) { return !own.contains(term); });
+  auto all = [&](const Terms &conjuncts) {
+    llvm::Value *mask = builder.getTrue();
+    for (llvm::Value *term : conjuncts)
+      mask = conjoin(builder, mask, term);
+    return mask;
+  };
+  for (auto [number, own] : llvm::enumerate(terms)) {
+    own.set_subtract(shared);
+    size = select(builder, all(own), builder.getInt32((number + 1) * bytes / masks.size()), size);
+  }
+  return select(builder, all(shared), size, builder.getInt32(0));
+}
+
+namespace {
+
+/// A thread's part of one copy.
+class ThreadCopy {
+public:
+  ThreadCopy(ThreadEmitter &emitter, AsyncCopyOp op);
+
+  /// Whether all of its vectors are aligned; null if that is known.
+  llvm::Value *testAlignment() const;
+  void startVectors();
+  /// The slow path, through registers.
+  void moveElements();
+
+private:
+  static BitMatrix byteOffsetsOf(MemDescType memory);
+  llvm::Value *targetAt(unsigned first) {
+    return addresses.at(offsets(vectors.order().indexAt(first)));
+  }
+  /// One for each element of a ragged vector, and else one for all.
+  Registers masksAt(unsigned first) const {
+    return ragged.empty() ? Registers{vectors.maskAt(first)}
+                          : Registers(ArrayRef(ragged).slice(first, vectors.width()));
+  }
+
+  ThreadEmitter &emitter;
+  llvm::IRBuilder<> &builder;
+  AsyncCopyOp op;
+  Layout layout;
+  GlobalVectors vectors;
+  unsigned bytes;
+  BitMatrix offsets;
+  SharedAddresses addresses;
+  llvm::Value *isFirst;
   Registers ragged;
+};
+
+} // namespace
+
+BitMatrix ThreadCopy::byteOffsetsOf(MemDescType memory) {
+  BitMatrix elementOffsets = memory.getOffsets(), offsets;
+  for (uint32_t column : elementOffsets.columns())
+    offsets.append(column * memory.getElementBytes());
+  return offsets;
+}
+
+ThreadCopy::ThreadCopy(ThreadEmitter &emitter, AsyncCopyOp op)
+    : emitter(emitter), builder(emitter.builder), op(op), layout(emitter.layoutOf(op.getPointer())),
+      vectors(emitter, op, op.getPointer(), op.getMask()),
+      bytes(vectors.width() * vectors.elementBytes()),
+      offsets(byteOffsetsOf(op.getTarget().getType())),
+      addresses(emitter, emitter.getScalar(op.getTarget()), offsets.after(layout.lanes),
+                offsets.after(layout.warps)),
+      isFirst(emitter.isFirstReplica(layout)) {
   if (op.getAccess().getRagged())
     ragged = vectors.order().arrange(emitter.get(op.getMask()));
+}
+
+llvm::Value *ThreadCopy::testAlignment() const {
+  if (AsyncCopyOp(op).getAccess().getAligned() >= vectors.width())
+    return nullptr;
+  llvm::Value *bits = builder.getInt32(0);
+  for (unsigned first = 0; first < vectors.order().size(); first += vectors.width())
+    bits =
+        builder.CreateOr(builder.CreatePtrToInt(vectors.pointerAt(first), bits->getType()), bits);
+  return builder.CreateIsNull(builder.CreateAnd(bits, bytes - 1));
+}
+
+void ThreadCopy::startVectors() {
   for (unsigned first = 0; first < vectors.order().size(); first += vectors.width()) {
     InlinePtx ptx(builder);
     std::string guard = ptx.guard(isFirst);
-    std::string target = ptx.input(addresses.at(offsets(vectors.order().indexAt(first))));
+    std::string target = ptx.input(targetAt(first));
     std::string source = ptx.input(vectors.pointerAt(first));
-    std::string size;
-    if (!ragged.empty())
-      size = ", " +
-             ptx.input(sourceSize(builder, ArrayRef(ragged).slice(first, vectors.width()), bytes));
-    else if (op.getMask())
-      size = ", " + ptx.input(sourceSize(builder, vectors.maskAt(first), bytes));
+    std::string size =
+        op.getMask() ? ", " + ptx.input(sourceSize(builder, masksAt(first), bytes)) : "";
     ptx.emit(fmt::format("{}cp.async.{}.shared.global [{}], [{}], {}{};", guard,
                          bytes == 16 ? "cg" : "ca", target, source, bytes, size));
   }
+}
+
+void ThreadCopy::moveElements() {
+  llvm::Type *element = builder.getIntNTy(8 * vectors.elementBytes());
+  Registers zero = packWords(builder, llvm::Constant::getNullValue(element));
+  emitter.ifThen(isFirst, [&] {
+    for (unsigned first = 0; first < vectors.order().size(); first += vectors.width()) {
+      Registers masks = masksAt(first);
+      llvm::Value *vector =
+          llvm::PoisonValue::get(llvm::FixedVectorType::get(element, vectors.width()));
+      for (unsigned number = 0; number < vectors.width(); ++number) {
+        GlobalAccess access{
+            emitter.offsetBy(vectors.pointerAt(first), number * vectors.elementBytes()),
+            masks[number % masks.size()]};
+        Registers loaded =
+            unpackWords(builder, emitter.primitives.loadGlobal(access, zero), element);
+        vector = builder.CreateInsertElement(vector, loaded.front(), number);
+      }
+      builder.CreateAlignedStore(vector, targetAt(first), llvm::Align(bytes));
+    }
+  });
+}
+
+static void lowerCopy(ThreadEmitter &emitter, AsyncCopyOp op) {
+  llvm::Value *isAligned = ThreadCopy(emitter, op).testAlignment();
+  if (!isAligned)
+    return ThreadCopy(emitter, op).startVectors();
+  emitter.ifThenElse(
+      isAligned, [&] { return ThreadCopy(emitter, op).startVectors(), Registers(); },
+      [&] { return ThreadCopy(emitter, op).moveElements(), Registers(); });
 }
 
 void addAsyncCopyLowerings(ThreadEmitter &emitter) {

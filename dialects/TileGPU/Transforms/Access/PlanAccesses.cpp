@@ -4,6 +4,7 @@
 //   %a = tile.load %p if %m        ->     %buffer = tilegpu.fetch %p, %m
 //                                         %a = tilegpu.local_load %buffer
 
+#include "Tile/Analysis/IndexRules.h"
 #include "Tile/Analysis/PrefixMasks.h"
 #include "Tile/Transforms/UnitStrides.h"
 #include "TileGPU/Analysis/Dependence.h"
@@ -22,8 +23,9 @@ namespace {
 struct Fetch {
   tile::LoadOp load;
   std::optional<tile::BoxAccess> box;
-  /// The length of its vectors, if the mask may end within them.
-  std::optional<unsigned> raggedWidth = {};
+  /// If threads copy it: how, and the length of their vectors.
+  AccessAttr access = nullptr;
+  unsigned width = 0;
   HostExpr guard = 1;
 };
 
@@ -64,6 +66,27 @@ private:
 
 } // namespace
 
+/// The only use of a load, if that just drops or adds axes of size 1, as after a descriptor's load
+/// from a stack of matrices. The buffer then takes its shape, so that a product can read it there.
+static tile::ReshapeOp squeezeOf(tile::LoadOp load) {
+  auto reshape = load->hasOneUse() ? dyn_cast<tile::ReshapeOp>(*load->user_begin()) : nullptr;
+  auto sidesOf = [](Type type) {
+    return llvm::filter_to_vector(tile::shapeOf(type), [](int64_t side) { return side > 1; });
+  };
+  bool fits = reshape && tile::shapeOf(load.getType()).size() > 2 &&
+              sidesOf(reshape.getType()) == sidesOf(load.getType()) &&
+              (!load.getOther() || tile::isZero(load.getOther()));
+  return fits ? reshape : nullptr;
+}
+
+static Operation *loadBehind(Value factor) {
+  if (auto transpose = factor.getDefiningOp<tile::TransposeOp>())
+    factor = transpose.getSource();
+  auto reshape = factor.getDefiningOp<tile::ReshapeOp>();
+  auto load = reshape ? reshape.getSource().getDefiningOp<tile::LoadOp>() : nullptr;
+  return load && squeezeOf(load) ? load : factor.getDefiningOp();
+}
+
 void AccessPlanner::annotate(Operation *access) {
   tile::AccessShape shape = indices.describeAccess(pointerOf(access), maskOf(access));
   if (std::optional<unsigned> closest =
@@ -91,10 +114,8 @@ void AccessPlanner::findOperandLoads() {
         if (instructionFor(dot, kernel.chip))
           matrixLoads.insert(source.getDefiningOp());
       }
-      if (auto transpose = factor.getDefiningOp<tile::TransposeOp>())
-        factor = transpose.getSource();
       if (fitsGroups(dot, kernel))
-        directLoads.insert(factor.getDefiningOp());
+        directLoads.insert(loadBehind(factor));
     }
   });
 }
@@ -120,16 +141,34 @@ bool AccessPlanner::isWorthFetching(tile::LoadOp load, bool onProducer) const {
   return besideDot && (kernel.choices.sideLoads || operandLoads.contains(load));
 }
 
+/// Whether an address is made with a loaded pointer, stride or offset, which no guard can see.
+static bool hasLoadedTerm(tile::LoadOp load) {
+  Slice address(load->getParentOfType<func::FuncOp>());
+  address.add(load.getPointer());
+  return llvm::any_of(address.ops(), llvm::IsaPred<tile::LoadOp>);
+}
+
 /// Threads copy 4 to 16 aligned bytes at a time, and can stop short. Returns whether that will do.
 bool AccessPlanner::planThreadCopies(Fetch &fetch) const {
   auto access = accessOf(fetch.load);
   unsigned bytes = tile::elementBits(fetch.load.getType()) / 8;
+  unsigned contiguous = access.getContiguous(), maskRun = access.getMaskRun();
   unsigned width = std::min(access.getAligned(), 16 / bytes);
-  if (fetch.load.getMask() && access.getMaskRun() < width &&
-      (access.getMaskRun() * 2 < width || access.getMaskRun() * bytes < 4) &&
-      tile::isPrefix(fetch.load.getMask(), access.getAxis(), width, indices))
-    fetch.raggedWidth = width;
-  return std::min(width, fetch.raggedWidth.value_or(access.getMaskRun())) * bytes >= 4;
+  if (width * bytes < 4 && matrixLoads.contains(fetch.load) && hasLoadedTerm(fetch.load)) {
+    // The copy tests its alignment, but its runs must be certain.
+    int64_t run = indices.factsOf(fetch.load.getPointer()).axes[access.getAxis()].contiguity;
+    contiguous = std::min<int64_t>(contiguous, run);
+    width = std::min(contiguous, 16 / bytes);
+  }
+  bool isRagged = fetch.load.getMask() && maskRun < width &&
+                  (maskRun * 2 < width || maskRun * bytes < 4) &&
+                  tile::isPrefix(fetch.load.getMask(), access.getAxis(), width, indices);
+  fetch.width = isRagged ? width : std::min(width, maskRun);
+  fetch.access =
+      AccessAttr::get(access.getContext(), access.getAxis(), contiguous,
+                      isRagged ? std::min(width, access.getAligned()) : access.getAligned(),
+                      isRagged ? width : maskRun, isRagged, /*rotated=*/0);
+  return fetch.width * bytes >= 4;
 }
 
 const Dependence &AccessPlanner::dependenceIn(Operation *scope) {
@@ -207,28 +246,31 @@ std::vector<std::pair<tile::StoreOp, tile::BoxAccess>> AccessPlanner::chooseTmaS
 
 void AccessPlanner::rewrite(const Fetch &fetch, bool onProducer) {
   tile::LoadOp load = fetch.load;
-  auto type = cast<RankedTensorType>(load.getType());
+  Shape shape = tile::shapeOf(load.getType());
+  unsigned inner = fetch.box ? fetch.box->dims.front().axis : accessOf(load).getAxis();
+  Value loaded = squeezeOf(load) && shape[inner] > 1 ? Value(squeezeOf(load)) : load;
+  auto type = cast<RankedTensorType>(loaded.getType());
+  SmallVector<int> newAxes = tile::reshapeSources(type.getShape(), shape);
+  auto renumber = [&](int axis) { return loaded == load || axis < 0 ? axis : newAxes[axis]; };
   OpBuilder builder(load);
   Value buffer;
   if (fetch.box) {
     TmaOperands box = adoptTmaTile(kernel, load, *fetch.box);
-    auto copy = FetchTmaOp::create(builder, load.getLoc(), bufferFor(type, box.axes.front()),
+    llvm::transform(box.axes, box.axes.begin(), renumber);
+    auto copy = FetchTmaOp::create(builder, load.getLoc(), bufferFor(type, renumber(inner)),
                                    box.map, box.starts, box.isBox, box.axes);
     if (box.isBox)
       buildElementAccess(copy.getElements(), load);
     buffer = copy;
     kernel.remark(load, "TMA does this load");
   } else {
-    auto access = accessOf(load);
-    buffer = FetchOp::create(builder, load.getLoc(), bufferFor(type, access.getAxis()),
-                             load.getPointer(), load.getMask(),
-                             fetch.raggedWidth ? asRagged(access, *fetch.raggedWidth) : access,
-                             onProducer);
+    buffer = FetchOp::create(builder, load.getLoc(), bufferFor(type, renumber(inner)),
+                             load.getPointer(), load.getMask(), fetch.access, onProducer);
   }
   Value tile = LocalLoadOp::create(builder, load.getLoc(), type, buffer);
   if (load.getMask() && load.getOther() && !tile::isZero(load.getOther()))
     tile = arith::SelectOp::create(builder, load.getLoc(), load.getMask(), tile, load.getOther());
-  load.replaceAllUsesWith(tile);
+  loaded.replaceAllUsesWith(tile);
   if (fetch.guard != 1)
     kernel.require("pass_stores", fetch.guard);
 }
@@ -250,13 +292,9 @@ static bool hasManyShortCopies(ArrayRef<Fetch> fetches, const Chip &chip) {
   constexpr int64_t kMostEach = 24;
   int64_t copies = 0;
   for (const Fetch &fetch : fetches) {
-    auto access = accessOf(fetch.load);
     Type type = fetch.load->getResult(0).getType();
-    if (fetch.box)
-      continue;
-    unsigned width = fetch.raggedWidth.value_or(std::min(access.getAligned(), access.getMaskRun()));
-    if (width * tile::elementBits(type) < 128)
-      copies += tile::elementCount(type) / width;
+    if (!fetch.box && fetch.width * tile::elementBits(type) < 128)
+      copies += tile::elementCount(type) / fetch.width;
   }
   return copies > kMostEach * chip.warpGroupSize * chip.warpSize;
 }
@@ -279,6 +317,11 @@ const char *AccessPlanner::obstacleToProducer(ArrayRef<Fetch> fetches) {
         return loopAround(fetch.load) && matrixLoads.contains(fetch.load);
       }))
     return "no operand of a loop's products can run ahead";
+  for (Operation *load : directLoads)
+    if (isa_and_nonnull<tile::LoadOp>(load) && loopAround(load) &&
+        kernel.stagesOf(loopAround(load)) < 2 &&
+        llvm::none_of(fetches, [&](const Fetch &fetch) { return fetch.load == load; }))
+      return "a loop of one stage would wait for another operand all the same";
   return hasManyShortCopies(fetches, kernel.chip) ? "they would have too many short copies"
                                                   : nullptr;
 }

@@ -17,10 +17,17 @@ namespace {
 
 constexpr unsigned kAxes = 3;
 constexpr unsigned kClusterBlocks = 2;
+/// A program whose loops end this soon spends much of its time starting.
+constexpr unsigned kFewTrips = 4;
+/// With this many programs for each block, those that return early even out.
+constexpr unsigned kManyRounds = 24;
 
 /// What decides how much work a program has.
 struct Workload {
   bool dependsOnMemory = false;
+  /// Whether programs differ only in which loops they run at all, as with an early `return`.
+  bool hasEvenLoops = false;
+  bool isShort = false;
   SmallVector<unsigned, kAxes> axes;
 };
 
@@ -60,10 +67,30 @@ static HostExpr programCount() {
   return HostExpr::gridSize(0) * HostExpr::gridSize(1) * HostExpr::gridSize(2);
 }
 
+/// Whether `values` are computed from the kernel's arguments alone.
+static bool isUniform(ValueRange values) {
+  llvm::SetVector<Value> reached(values.begin(), values.end());
+  for (unsigned next = 0; next < reached.size(); ++next) {
+    Value value = reached[next];
+    Operation *op = value.getDefiningOp();
+    if (op ? !isPointwise(op) : !isa<func::FuncOp>(value.getParentBlock()->getParentOp()))
+      return false;
+    if (op)
+      reached.insert_range(op->getOperands());
+  }
+  return true;
+}
+
 static Workload workloadOf(WarpSpecializeOp partitions) {
   Slice control(partitions);
   partitions.getProducer().walk([&](AcquireOp acquire) { control.add(acquire->getParentOp()); });
   Workload workload;
+  workload.hasEvenLoops = llvm::all_of(control.ops(), [](Operation *op) {
+    return !isLoop(op) || (isa<scf::ForOp>(op) && isUniform(op->getOperands().take_front(3)));
+  });
+  workload.isShort = llvm::all_of(control.ops(), [](Operation *op) {
+    return !isLoop(op) || (!loopAround(op) && tripsUpTo(op, kFewTrips + 1) <= kFewTrips);
+  });
   for (Operation *op : control.ops()) {
     workload.dependsOnMemory |= isa<tile::LoadOp>(op);
     if (auto id = dyn_cast<tile::ProgramIdOp>(op);
@@ -228,11 +255,12 @@ static void makePersistent(Kernel &kernel) {
   if (contains<tile::PrintOp, tile::AssertOp>(partitions))
     return kernel.remark("not persistent: messages name the block as the program");
   Workload workload = workloadOf(partitions);
+  bool isUneven = workload.dependsOnMemory || workload.axes.size() > 1;
   if (!kernel.choices.persistent) {
-    if (workload.dependsOnMemory || workload.axes.size() > 1)
+    if (isUneven && !workload.hasEvenLoops)
       return kernel.remark(
           "not persistent: programs differ in their work, which the chip evens out");
-    if (resident > 1)
+    if (!isUneven && resident > 1 && !workload.isShort)
       return kernel.remark("not persistent: other blocks fill the gap between two programs");
   }
 
@@ -246,6 +274,9 @@ static void makePersistent(Kernel &kernel) {
     kernel.remark("two blocks form a cluster and share the tiles that both need");
   }
   std::optional<unsigned> unevenAxis;
+  if (isUneven && !kernel.choices.persistent)
+    blocks = HostExpr::make(HostExpr::Kind::Select,
+                            {less(programCount(), blocks * kManyRounds), programCount(), blocks});
   if (workload.axes.size() == 1)
     unevenAxis = workload.axes.front();
   Persistence persistence(kernel, unevenAxis, blocks);

@@ -10,6 +10,8 @@ using namespace mlir;
 namespace tritonc::tilegpu {
 namespace {
 
+using Copies = DenseMap<std::pair<Value, Type>, Value>;
+
 struct LayoutWriter {
   void run();
   Value provide(Value value, const Layout &layout, Operation *user);
@@ -17,7 +19,7 @@ struct LayoutWriter {
   Kernel &kernel;
   const TileOps &ops;
   LayoutPlan plan;
-  DenseMap<std::pair<Value, Type>, Value> provided = DenseMap<std::pair<Value, Type>, Value>();
+  Copies provided = Copies();
 };
 
 } // namespace
@@ -34,6 +36,12 @@ Value LayoutWriter::provide(Value value, const Layout &layout, Operation *user) 
   if (!ops.free.contains(source))
     return provided[{value, type}] = ConvertLayoutOp::create(builder, value.getLoc(), type, value);
 
+  // A load stays in its place among the stores, where operands made for later ops are not at hand.
+  Copies later;
+  if (isa<tile::LoadOp>(source)) {
+    builder.setInsertionPoint(source);
+    std::swap(provided, later);
+  }
   Operation *copy = builder.clone(*source);
   copy->getResult(0).setType(type);
   if (auto constant = dyn_cast<arith::ConstantOp>(copy))
@@ -41,6 +49,8 @@ Value LayoutWriter::provide(Value value, const Layout &layout, Operation *user) 
   for (OpOperand &operand : copy->getOpOperands())
     if (isTile(operand.get().getType()))
       operand.set(provide(operand.get(), operandLayout(source, layout), copy));
+  if (isa<tile::LoadOp>(source))
+    std::swap(provided, later);
   return provided[{value, type}] = copy->getResult(0);
 }
 

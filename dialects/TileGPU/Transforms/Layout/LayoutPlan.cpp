@@ -5,6 +5,7 @@
 
 #include "TileGPU/Transforms/Layout/LayoutPlan.h"
 
+#include "TileGPU/Analysis/Accesses.h"
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Transforms/Layout/LayoutRules.h"
 
@@ -17,14 +18,26 @@ static bool readsConstantMemory(Operation *op) {
   return isa<LocalLoadOp>(op) && !op->getOperand(0).getDefiningOp<ViewOp>();
 }
 
+/// A short line of integers, such as the rows of a gather. Loading it in each layout costs less
+/// than moving the addresses and masks that are made of it.
+static bool loadsFewIndices(Operation *op) {
+  constexpr int64_t kMostIndices = 256;
+  auto load = dyn_cast<tile::LoadOp>(op);
+  return load && !isSynchronizing(load) && isa<IntegerType>(getElementTypeOrSelf(load.getType())) &&
+         tile::elementBits(load.getType()) >= 32 && tile::shapeOf(load.getType()).size() == 1 &&
+         tile::elementCount(load.getType()) <= kMostIndices;
+}
+
 TileOps::TileOps(func::FuncOp function) {
+  bool hasDots = contains<MmaOp, WarpGroupMmaOp>(function);
   function.walk([&](Operation *op) {
     if (llvm::none_of(op->getOperandTypes(), isTile) && llvm::none_of(op->getResultTypes(), isTile))
       return;
     bool needsOnlyFree = llvm::all_of(op->getOperands(), [&](Value operand) {
       return !isTile(operand.getType()) || free.contains(operand.getDefiningOp());
     });
-    if (needsOnlyFree && op->getNumResults() == 1 && (isPointwise(op) || readsConstantMemory(op)))
+    if (needsOnlyFree && op->getNumResults() == 1 &&
+        (isPointwise(op) || readsConstantMemory(op) || (hasDots && loadsFewIndices(op))))
       free.insert(op);
   });
   function.walk<WalkOrder::PreOrder>([&](Operation *op) {

@@ -70,8 +70,14 @@ bool WaitPlacer::holdsManyBuffers() const {
   return bytes > kManyBytes;
 }
 
+/// A pipeline's copies go to a slot that no running product reads.
+static bool onlyStartsCopies(Operation *op) {
+  return isa<scf::IfOp>(op) && contains<AcquireOp>(op) &&
+         !contains<scf::ForOp, scf::WhileOp, GetOp, AllocOp, WarpGroupMmaOp>(op);
+}
+
 unsigned WaitPlacer::countNeededBy(Operation *op) const {
-  if (isControlFlow(op) || (isa<AllocOp>(op) && holdsManyBuffers()))
+  if ((isControlFlow(op) && !onlyStartsCopies(op)) || (isa<AllocOp>(op) && holdsManyBuffers()))
     return running.size();
   for (unsigned count = running.size(); count > 0; --count) {
     WarpGroupMmaOp dot = running[count - 1].dot;

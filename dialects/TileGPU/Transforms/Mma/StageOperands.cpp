@@ -65,9 +65,9 @@ static bool isComputedFromDot(Value value) {
   });
 }
 
-/// The axis along which a tile's threads most likely hold neighbours.
-static unsigned likelyInnerAxis(Value tile) {
-  unsigned last = tile::shapeOf(tile.getType()).size() - 1;
+/// The axis along which a tile's threads most likely hold neighbours: that of a load which it comes
+/// from, perhaps in a branch.
+static std::optional<unsigned> loadedAxisOf(Value tile) {
   for (Value source : pointwiseSources(tile)) {
     if (tile::shapeOf(source.getType()) != tile::shapeOf(tile.getType()))
       continue;
@@ -75,8 +75,16 @@ static unsigned likelyInnerAxis(Value tile) {
       return accessOf(load).getAxis();
     if (auto read = source.getDefiningOp<LocalLoadOp>())
       return read.getSource().getType().getInnerAxis();
+    if (source.getDefiningOp<scf::IfOp>())
+      for (OpOperand *side : inputsOf(source))
+        if (std::optional<unsigned> axis = loadedAxisOf(side->get()))
+          return axis;
   }
-  return last;
+  return std::nullopt;
+}
+
+static unsigned likelyInnerAxis(Value tile) {
+  return loadedAxisOf(tile).value_or(tile::shapeOf(tile.getType()).size() - 1);
 }
 
 bool Stager::groupsCanRead(MemDescType buffer, unsigned depthAxis) const {
@@ -154,6 +162,17 @@ static void loadInBlocks(Value tile, unsigned depthAxis) {
   }
 }
 
+/// Whether a thread's share of a left operand is small enough to keep through a loop.
+static bool isWorthHolding(tile::DotOp dot, const Kernel &kernel) {
+  constexpr int64_t kMostWords = 64;
+  RankedTensorType type = dot.getLhs().getType();
+  int64_t depth = type.getShape().back();
+  int64_t rows = std::max<int64_t>(type.getNumElements() / depth / kernel.choices.warps,
+                                   instructionFor(dot, kernel.chip)->m);
+  return kernel.choices.holdsOperands &&
+         rows * depth * tile::elementBits(type) <= kMostWords * 32 * kernel.chip.warpSize;
+}
+
 /// Warps hold copies of each other's operands. A factor that cannot be computed in that layout goes
 /// through a buffer, and is read only where it is used.
 void Stager::stageForWarps(tile::DotOp dot) {
@@ -170,7 +189,7 @@ void Stager::stageForWarps(tile::DotOp dot) {
     bool isHere = factor.getParentBlock() == dot->getBlock();
     bool isFetched = isComputedFromFetches(factor) && (!isFma || isLoaded(factor));
     bool isRowwise = !isFma && operand == &dot.getLhsMutable() &&
-                     (isHere ? isComputedFromDot(factor) : kernel.choices.holdsOperands);
+                     (isHere ? isComputedFromDot(factor) : isWorthHolding(dot, kernel));
     if ((isHere && isFetched) || isRowwise)
       continue;
     auto transpose = factor.getDefiningOp<tile::TransposeOp>();

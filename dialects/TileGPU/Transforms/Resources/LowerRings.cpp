@@ -40,6 +40,8 @@ struct Ring {
   unsigned tmaBytes = 0;
   /// The warps that copy some member themselves, and those that read.
   unsigned copyingWarps = 0, readingWarps = 0;
+  /// Those that may store a member instead, if it is not aligned, and so also arrive as writers.
+  unsigned storingWarps = 0;
   /// Whether the blocks of a cluster share copies, and so free a slot together.
   bool spansCluster = false;
   /// The matrix unit and TMA reach shared memory by another path than threads do.
@@ -86,6 +88,8 @@ Ring::Ring(RingOp op) : layout(op.getType()) {
     if (auto put = dyn_cast<PutOp>(user)) {
       byThreads.insert(put.getMember());
       copyingWarps = warpsOf(put);
+      if (put.getAccess() != accessOf(put))
+        storingWarps = copyingWarps;
     } else if (auto put = dyn_cast<PutTmaOp>(user)) {
       spansCluster |= !put.getPeerStarts().empty();
       if (byTma.insert(put.getMember()).second)
@@ -210,6 +214,8 @@ void RingLowering::lowerStep(Operation *step, Cursors &cursors) {
           AsyncCommitOp::create(builder);
         else if (ring.copyingWarps)
           AsyncArriveOp::create(builder, ring.acquiredFull);
+        if (op.getAcrossPartitions() && ring.storingWarps)
+          MbarrierArriveOp::create(builder, ring.acquiredFull, /*cluster=*/false);
       })
       .Case([&](GetOp getOp) { get(getOp, ring, at); })
       .Case([&](ReleaseOp) {
@@ -275,7 +281,8 @@ void RingLowering::setUpBarriers() {
   for (auto &[op, ring] : rings)
     for (unsigned slot = 0; ring.full && slot < cast<RingOp>(op).getSlots(); ++slot) {
       MbarrierInitOp::create(builder, ViewOp::create(builder, ring.full, constant(slot)),
-                             ring.copyingWarps * kernel.chip.warpSize + (ring.tmaBytes ? 1 : 0));
+                             ring.copyingWarps * kernel.chip.warpSize + ring.storingWarps +
+                                 (ring.tmaBytes ? 1 : 0));
       MbarrierInitOp::create(builder, ViewOp::create(builder, ring.empty, constant(slot)),
                              ring.readingWarps * (ring.spansCluster ? 2 : 1));
     }

@@ -29,13 +29,21 @@ constexpr unsigned kReservedSharedBytes = 1024;
 constexpr unsigned kMaxSlots = 8;
 constexpr unsigned kMaxBlocks = 4;
 
+/// Whether `op` is one of the reads that follow the start of an asynchronous product.
+static bool isReadUnderProduct(Operation *op) {
+  Operation *before = op;
+  while (isa_and_nonnull<LocalLoadOp>(before))
+    before = before->getPrevNode();
+  return before != op && isa_and_nonnull<WarpGroupMmaOp>(before);
+}
+
 /// Between products the assembler interleaves the arithmetic, so only the peaks at them count.
 static unsigned estimateConsumerRegisters(func::FuncOp function) {
   unsigned words = 0;
   function.walk([&](Operation *op) {
     if (isDot(op) && loopAround(op))
       words = std::max(words, liveWordsAfter(op));
-    if (isa<LocalLoadOp>(op) && isa_and_nonnull<WarpGroupMmaOp, LocalLoadOp>(op->getPrevNode()))
+    if (isReadUnderProduct(op))
       words = std::max(words, liveWordsAfter(op));
   });
   return words + kSpareRegisters;

@@ -43,6 +43,9 @@ static unsigned pipeline(scf::ForOp loop, FetchGroup group, unsigned stages) {
   builder.setInsertionPoint(schedule.afterEach);
   AsyncWaitOp::create(builder, loop.getLoc(), schedule.distance - 1);
   group.replaceByGet(builder, ring);
+  // The copies' addresses are worked out under the first asynchronous product.
+  if (auto products = loop.getOps<WarpGroupMmaOp>(); !products.empty())
+    schedule.afterEach->moveAfter(*products.begin());
   schedule.groups = {{puts, schedule.afterEach}};
   expand(loop, schedule);
   return schedule.distance;

@@ -21,11 +21,11 @@
 // CHECK: scf.for
 // CHECK:   tilegpu.async_wait {pending = 2 : i32}
 // CHECK:   %[[SLOT:.*]] = tilegpu.get
+// CHECK:   tilegpu.warp_group_mma %[[SLOT]], %[[SLOT]]
 // CHECK:   scf.if
 // CHECK:     tilegpu.put
 // CHECK:   } else {
 // CHECK:   tilegpu.publish
-// CHECK:   tilegpu.warp_group_mma %[[SLOT]], %[[SLOT]]
 func.func @product(%first: !pointers, %n: i32, %start: !sum, %out: !targets) {
   %zero = arith.constant 0 : i32
   %size = arith.constant 4096 : i32
