@@ -58,7 +58,7 @@ public:
   void pass(tritonc_status (*function)(Parameters...)) {
     taken = pointers = 0;
     // Braces evaluate from left to right.
-    if (std::apply(function, std::tuple<Parameters...>{next(Parameters())...}) != 0)
+    if (std::apply(function, std::tuple<Parameters...>{next(Type<Parameters>())...}) != 0)
       fail(call_error());
   }
 
@@ -70,12 +70,15 @@ public:
   size_t workspaceBytes = 0;
 
 private:
-  int64_t next(int64_t) const { return length; }
-  const tritonc_tensor *next(const tritonc_tensor *) { return &tensors.at(taken++).tensor; }
-  tritonc_tensor *next(tritonc_tensor *) { return &result; }
-  void *next(void *) { return pointers++ ? workspace : stream; }
-  size_t next(size_t) const { return workspaceBytes; }
-  size_t *next(size_t *) { return &workspaceBytes; }
+  template <typename>
+  struct Type {};
+
+  int64_t next(Type<int64_t>) const { return length; }
+  const tritonc_tensor *next(Type<const tritonc_tensor *>) { return &tensors.at(taken++).tensor; }
+  tritonc_tensor *next(Type<tritonc_tensor *>) { return &result; }
+  void *next(Type<void *>) { return pointers++ ? workspace : stream; }
+  size_t next(Type<size_t>) const { return workspaceBytes; }
+  size_t *next(Type<size_t *>) { return &workspaceBytes; }
 
   size_t taken = 0, pointers = 0;
 };

@@ -539,6 +539,7 @@ def test_the_example_for_exported_models(tritonc):
     examples = ROOT / "examples"
     tritonc(shutil.copy(examples / "torch_compile/output_code.tri", "."), "--target=cpu", "--tune=never")
     sources = [examples / "models/main.cpp", *examples.glob("support/*.cpp"), "output_code.cpu.o"]
-    run("c++", "-std=c++17", "-DTRITONC_BACKEND=cpu", "-I.", f"-I{examples}/support", *sources, "-ldl", "-pthread")
+    flags = "-std=c++17", "-Wall", "-Werror", "-DTRITONC_BACKEND=cpu", "-I.", f"-I{examples}/support"
+    run("c++", *flags, *sources, "-ldl", "-pthread")
     assert run("./a.out", ".", "3", "70").count("matches PyTorch") == 2
     assert "DIFFERS" in run("./a.out", ".", "5", status=1)
