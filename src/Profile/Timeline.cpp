@@ -90,7 +90,7 @@ private:
     static const std::map<Kind, std::vector<const char *>> shades = {
         {Kind::Kernel, {"#9aa5b1"}},
         {Kind::Loads, {"#d7301f", "#fc8d59", "#7f0000"}},
-        {Kind::Stores, {"#e7298a"}},
+        {Kind::Stores, {"#e7298a", "#fbb4d9"}},
         {Kind::Product, {"#2171b5", "#6baed6", "#08306b"}},
         {Kind::Turn, {"#fec44f"}},
         {Kind::Barrier, {"#8856a7", "#bcbddc"}},

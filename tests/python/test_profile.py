@@ -151,7 +151,9 @@ def test_the_slow_line_is_named_and_blocks_are_sampled(tritonc):
     assert "4 of 20 blocks traced" in output
     kernels = [each for each in events if each["cat"] == "kernel"]
     assert [each["args"]["block"] for each in kernels] == [0, 5, 10, 15]
-    assert count(events, 0, "loads")["wait for loads", line_of("volatile")] == 3
+    for name in ("load", "wait for loads"):
+        assert count(events, 0, "loads")[name, line_of("volatile")] == 3
+    assert count(events, 0, "stores") == {("store", line_of("tl.store")): 1}
     # The blocks that are not traced still count towards the launch's time.
     [launch] = (each for each in events if each["cat"] == "launch")
     assert launch["dur"] == pytest.approx(20 * kernels[0]["dur"], rel=0.1)

@@ -158,6 +158,14 @@ private:
       return markAt(location, Kind::Loop, isOverPrograms(op) ? "loop over programs" : "loop");
     if (isa<WarpGroupMmaOp, MmaWaitOp>(op))
       return markAt(location, Kind::Product, "product");
+    // An access that touches many lines of the cache stalls as it is issued. A producer does little
+    // else, and has no registers to spare for more records.
+    if (isa<tile::LoadOp>(op) || (isa<AsyncCopyOp>(op) && !op->getParentOfType<WarpSpecializeOp>()))
+      return markAt(location, Kind::Loads, "load");
+    if (isa<tile::StoreOp, TmaStoreOp>(op))
+      return markAt(location, Kind::Stores, "store");
+    if (isa<tile::AtomicRMWOp, tile::AtomicCASOp, tile::AtomicLoadOp>(op))
+      return markAt(location, Kind::Stores, "atomic");
     if (isa<AsyncWaitOp>(op))
       return markAt(location, Kind::Loads, "wait for loads");
     if (isa<TmaStoreWaitOp>(op))
