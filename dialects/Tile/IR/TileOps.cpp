@@ -137,6 +137,7 @@ LogicalResult DotOp::verify() {
     SmallVector<int64_t> runs(factor);
     runs[axis] /= kScaledRun;
     Type element = getElementTypeOrSelf(scale);
+    // nvfp4 has two E4M3 scales for 32 elements, the first in the low byte.
     bool isScaleType = element.isInteger(8) || (element.isInteger(16) && isFp4);
     if (shapeOf(scale.getType()) != ArrayRef(runs) || !isScaleType)
       return emitOpError("needs one i8 scale for every 32 elements along the sum");
