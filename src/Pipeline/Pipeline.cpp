@@ -3,6 +3,7 @@
 
 #include "Pipeline/Pipeline.h"
 
+#include "Search.h"
 #include "TileGPU/Transforms/Passes.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -61,12 +62,36 @@ void addGpuPasses(OpPassManager &passes, bool verifiesLevels) {
   reach(Level::Placed);
 }
 
+void addExplicitPasses(OpPassManager &passes) {
+  passes.addPass(createBindTensorMaps());
+  passes.addPass(createFormPartitions());
+  passes.addPass(createLegalizeDots());
+  passes.addPass(createSelectInstructions());
+  // With no dot left and one stage, these only describe the accesses.
+  passes.addPass(createMarkRuns());
+  passes.addPass(createPlanAccesses());
+  passes.addPass(createUseBufferAddressing());
+  passes.addPass(createMergeRangeChecks());
+  passes.addPass(createDivideByLaunchConstants());
+  passes.addPass(createAssignLayouts());
+  passes.addPass(createFormAsyncCopies());
+  passes.addPass(createExtendLifetimes());
+  // Here the verifier also finds an author's mistakes.
+  passes.addPass(createVerifyLevel({Level::Explicit}));
+
+  passes.addPass(createAllocateShared());
+  passes.addPass(createPlaceBarriers());
+}
+
 void registerGpuPasses() {
   registerTileGPUPasses();
   PassPipelineRegistration<>("tilegpu-pipeline", "From a configured kernel to the placed level",
                              [](OpPassManager &passes) {
                                addGpuPasses(passes.nest<func::FuncOp>(), /*verifiesLevels=*/true);
                              });
+  PassPipelineRegistration<>(
+      "tilegpu-explicit-pipeline", "The same for a kernel that its author has scheduled",
+      [](OpPassManager &passes) { addExplicitPasses(passes.nest<func::FuncOp>()); });
 }
 
 } // namespace tritonc

@@ -6,6 +6,7 @@
 
 #include "Pipeline/Pipeline.h"
 #include "TileGPU/Analysis/Dataflow.h"
+#include "TileGPU/IR/Explicit.h"
 #include "TileGPU/Transforms/Passes.h"
 #include "TileGPU/Transforms/Resources/CutTiles.h"
 
@@ -249,7 +250,10 @@ static FailureOr<Attempt> attempt(const SearchProblem &problem, const Choices &c
     cutTiles(kernel, problem.partBytes);
   auto passes = PassManager::on<func::FuncOp>(context);
   passes.enableVerifier(problem.verifiesEachPass);
-  addGpuPasses(passes, problem.verifiesEachPass);
+  if (isExplicit(kernel.function))
+    addExplicitPasses(passes);
+  else
+    addGpuPasses(passes, problem.verifiesEachPass);
   if (failed(passes.run(kernel.function)))
     return failure();
   return result;
@@ -259,7 +263,8 @@ static FailureOr<Attempt> attempt(const SearchProblem &problem, const Choices &c
 /// else fills the memory.
 static bool cutFiner(SearchProblem &problem, unsigned limit) {
   problem.partBytes = problem.partBytes ? problem.partBytes / 2 : limit;
-  return problem.partBytes >= limit / 8 && contains<tile::DotOp, tile::GatherOp>(problem.source);
+  return problem.partBytes >= limit / 8 && contains<tile::DotOp, tile::GatherOp>(problem.source) &&
+         !isExplicit(tile::kernelOf(problem.source));
 }
 
 static FailureOr<Attempt> fit(SearchProblem &problem, Choices choices) {
@@ -275,7 +280,8 @@ static FailureOr<Attempt> fit(SearchProblem &problem, Choices choices) {
     Resource lacking = outcome.fitsShared ? Resource::Registers : Resource::SharedMemory;
     choices = outcome.choices;
     const Concession *taken = llvm::find_if(kConcessions, [&](const Concession &concession) {
-      return concession.frees == lacking && concession.apply(choices, outcome, problem);
+      return concession.frees == lacking && !isExplicit(result->kernel().function) &&
+             concession.apply(choices, outcome, problem);
     });
     // Spills are only slow.
     if (taken == std::end(kConcessions) && outcome.fitsShared)
@@ -297,6 +303,8 @@ FailureOr<Attempt> search(SearchProblem problem, const Choices &wanted) {
   FailureOr<Attempt> best = fit(problem, wanted);
   if (failed(best))
     return failure();
+  if (isExplicit(best->kernel().function))
+    return best;
   Outcome fitted(*best), bestOutcome = fitted;
   for (const Neighbour &neighbour : kNeighbours) {
     std::optional<Choices> choices = neighbour.propose({problem, wanted, fitted, bestOutcome});

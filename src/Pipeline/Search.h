@@ -4,6 +4,7 @@
 #include "TileGPU/IR/Kernel.h"
 
 #include "mlir/IR/OwningOpRef.h"
+#include "mlir/Pass/PassManager.h"
 
 namespace tritonc {
 
@@ -29,6 +30,9 @@ struct Attempt {
 
   tilegpu::Kernel kernel() const { return tilegpu::Kernel(tile::kernelOf(*module)); }
 };
+
+/// Pipeline.cpp's passes for a kernel that its author has scheduled, in place of `addGpuPasses`.
+void addExplicitPasses(mlir::OpPassManager &passes);
 
 /// The best attempt that fits the chip, starting from `wanted`.
 mlir::FailureOr<Attempt> search(SearchProblem problem, const tilegpu::Choices &wanted);

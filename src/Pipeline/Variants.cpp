@@ -5,6 +5,7 @@
 #include "Tile/Transforms/Passes.h"
 #include "Tile/Transforms/Specialize.h"
 #include "TileGPU/Analysis/Dataflow.h"
+#include "TileGPU/IR/Explicit.h"
 #include "TileGPU/Transforms/Grid/UsefulWarps.h"
 #include "TileGPU/Transforms/Passes.h"
 
@@ -90,6 +91,12 @@ static Choices choicesFor(const tile::Specialization &source, const SearchProble
   choices.warps = std::min(options.numWarps, problem.chip.maxWarpsPerBlock);
   if (choices.fitsWarps && problem.mayChangeWarps)
     choices.warps = usefulWarps(tile::kernelOf(problem.source), problem.chip, choices.warps);
+  // An author has chosen the warps, the layouts and the pipeline.
+  if (isExplicit(tile::kernelOf(problem.source))) {
+    choices.warps = options.numWarps;
+    choices.maxStages = 1;
+    choices.specializesWarps = choices.splitsLoops = choices.searchesLayouts = false;
+  }
   // What the other specializations leave over is unaligned, so it is kept small and plain.
   if (source.scope == Scope::LeftOver)
     choices.specializesWarps = choices.splitsLoops = false;
@@ -110,7 +117,8 @@ static LogicalResult runPasses(ModuleOp module, function_ref<void(OpPassManager 
 FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip &chip,
                                                     StringRef symbol,
                                                     const PipelineOptions &options) {
-  if (options.numWarps > chip.maxWarpsPerBlock && contains<tile::InlineAsmOp>(kernel))
+  if (options.numWarps > chip.maxWarpsPerBlock &&
+      (contains<tile::InlineAsmOp>(kernel) || isExplicit(tile::kernelOf(kernel))))
     return emitError(tile::kernelOf(kernel).getLoc())
            << "num_warps is " << options.numWarps << ", but a block on " << chip.name
            << " has at most " << chip.maxWarpsPerBlock << " warps";

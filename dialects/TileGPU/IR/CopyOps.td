@@ -27,7 +27,8 @@ def TileGPU_AsyncWaitOp : TileGPU_MarkerOp<"async_wait"> {
 
 def TileGPU_AsyncArriveOp : TileGPU_OrderedOp<"async_arrive"> {
   let summary = "each thread arrives at an mbarrier once its copies so far have landed";
-  let arguments = (ins TileGPU_MemDescType:$barrier);
+  let description = [{ With `extra`, these arrivals come on top of the mbarrier's count. }];
+  let arguments = (ins TileGPU_MemDescType:$barrier, UnitAttr:$extra);
   let hasVerifier = 1;
 }
 
@@ -77,6 +78,28 @@ def TileGPU_TmaStoreOp : TileGPU_OrderedOp<"tma_store", [AttrSizedOperandSegment
 
 def TileGPU_TmaStoreWaitOp : TileGPU_MarkerOp<"tma_store_wait"> {
   let summary = "waits until TMA has read all that this warp has staged";
+}
+
+def TileGPU_TmaWriteOp : TileGPU_OrderedOp<"tma_write"> {
+  let summary = "the thread starts a TMA copy from shared memory, as a group of its own";
+  let description = [{ `starts` and `axes` are as for `tma_load`. }];
+  let arguments = (ins Reads<>:$source, TileGPU_TensorMapType:$map, Variadic<I32>:$starts,
+                       DenseI32ArrayAttr:$axes);
+  let hasVerifier = 1;
+}
+
+def TileGPU_TmaWriteWaitOp : TileGPU_MarkerOp<"tma_write_wait"> {
+  let summary = "waits until the thread's `tma_write`s, but for the last `pending`, have read their source";
+  let description = [{ With `landed`, it waits until they have written too. }];
+  let arguments = (ins I32Attr:$pending, UnitAttr:$landed);
+}
+
+def TileGPU_DescribeOp : TileGPU_Op<"describe", [Pure, SameVariadicOperandSize]> {
+  let summary = "the tensor map of a strided array, until `tilegpu-bind-tensor-maps` leaves it to the host";
+  let description = [{ The innermost dimension comes first, and strides count elements. }];
+  let arguments = (ins AnyType:$base, Variadic<AnySignlessInteger>:$extents,
+                       Variadic<AnySignlessInteger>:$strides);
+  let results = (outs TileGPU_TensorMapType:$result);
 }
 
 def TileGPU_TmaPrefetchOp : TileGPU_OrderedOp<"tma_prefetch"> {

@@ -103,13 +103,15 @@ static TensorMap tensorMapOf(Value parameter, TensorMapAttr array) {
     map.box.clear();
     for (int32_t axis : axes)
       map.box.push_back(axis < 0 ? 1 : sides[axis]);
-    map.swizzleBytes = memory.getLayout().isSwizzled() ? memory.getPanelBytes() : 0;
+    map.swizzleBytes = memory.getSwizzleBytes();
   };
   for (Operation *user : parameter.getUsers()) {
     if (auto load = dyn_cast<TmaLoadOp>(user))
       describeBox(load.getAxes(), boxOf(load), load.getTarget().getType());
     else if (auto store = dyn_cast<TmaStoreOp>(user))
       describeBox(store.getAxes(), store.getPiece()->getTile().getShape(), *store.getPiece());
+    else if (auto write = dyn_cast<TmaWriteOp>(user))
+      describeBox(write.getAxes(), boxOf(write.getSource().getType()), write.getSource().getType());
   }
   return map;
 }

@@ -29,6 +29,22 @@ def TileGPU_WarpSpecializeOp : TileGPU_OrderedOp<"warp_specialize", [NoTerminato
   let hasVerifier = 1;
 }
 
+def TileGPU_StartWorkersOp : TileGPU_OrderedOp<"start_workers", [NoTerminator, SingleBlock]> {
+  let summary = "runs each region on further warps, while the kernel's own go on to an `await_workers`";
+  let description = [{
+    Each region has `warps` warps and, unless that is empty, `registers` for each thread. It may use
+    the scalars and the shared memory around it. `tilegpu-form-partitions` rewrites it.
+  }];
+  let arguments = (ins DenseI32ArrayAttr:$warps, DenseI32ArrayAttr:$registers);
+  let regions = (region VariadicRegion<SizedRegion<1>>:$workers);
+  let assemblyFormat = "attr-dict-with-keyword $workers";
+  let hasVerifier = 1;
+}
+
+def TileGPU_AwaitWorkersOp : TileGPU_MarkerOp<"await_workers"> {
+  let summary = "waits for the regions of the `start_workers` before it";
+}
+
 def TileGPU_ElectOp : TileGPU_OrderedOp<"elect", [NoTerminator, SingleBlock]> {
   let summary = "runs its region on one thread of the partition, always the same one";
   let regions = (region SizedRegion<1>:$region);

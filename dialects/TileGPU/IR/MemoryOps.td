@@ -52,6 +52,17 @@ def TileGPU_ReinterpretOp : TileGPU_Op<"reinterpret", [Pure]> {
   let hasVerifier = 1;
 }
 
+def TileGPU_SubviewOp : TileGPU_Op<"subview", [Pure]> {
+  let summary = "a `reinterpret` whose offset in bytes is known only at run time";
+  let arguments = (ins TileGPU_MemDescType:$source, I32:$offset);
+  let results = (outs TileGPU_MemDescType:$result);
+}
+
+def TileGPU_KeepAliveOp : TileGPU_OrderedOp<"keep_alive"> {
+  let summary = "keeps shared memory from other uses up to here, for an access that is under way";
+  let arguments = (ins TileGPU_MemDescType:$source);
+}
+
 def TileGPU_LocalLoadOp : TileGPU_Op<"local_load"> {
   let summary = "reads shared memory into a tile with as many elements, in row-major correspondence";
   let arguments = (ins Reads<>:$source);

@@ -4,6 +4,10 @@ def TileGPU_BarrierOp : TileGPU_MarkerOp<"barrier"> {
   let summary = "waits for all warps of the partition, and orders their accesses";
 }
 
+def TileGPU_BlockBarrierOp : TileGPU_MarkerOp<"block_barrier"> {
+  let summary = "waits until the warps of every partition are at one, and orders their accesses";
+}
+
 def TileGPU_AsyncFenceOp : TileGPU_MarkerOp<"async_fence"> {
   let summary = "orders ordinary shared accesses with those of the matrix unit and of TMA";
 }
@@ -27,6 +31,14 @@ def TileGPU_MbarrierExpectOp : TileGPU_MbarrierOp<"expect", (ins I32Attr:$bytes)
 
 def TileGPU_MbarrierArriveOp : TileGPU_MbarrierOp<"arrive", (ins UnitAttr:$cluster)> {
   let summary = "each warp arrives once; with `cluster`, in both blocks of the cluster";
+}
+
+def TileGPU_MbarrierSignalOp : TileGPU_MbarrierOp<"signal", (ins I32Attr:$count)> {
+  let summary = "the thread arrives `count` times";
+}
+
+def TileGPU_MbarrierInvalidateOp : TileGPU_MbarrierOp<"invalidate", (ins)> {
+  let summary = "the thread turns an mbarrier back into plain memory";
 }
 
 def TileGPU_MbarrierWaitOp : TileGPU_MbarrierOp<"wait", (ins I32:$phase)> {

@@ -110,10 +110,13 @@ Attribute HostExprAttr::parse(AsmParser &parser, Type) {
 }
 
 LogicalResult MemDescType::verify(Complaint complain, RankedTensorType tile, unsigned innerAxis,
-                                  unsigned panelBytes, unsigned) {
+                                  unsigned panelBytes, unsigned, PlacementAttr placement) {
   if (tile.getEncoding() || innerAxis >= tile.getRank())
     return complain() << "shared memory needs a tile with no layout, and one of its axes";
-  if (panelBytes &&
+  if (placement && (placement.getOffsets().size() != indexBitsOf(tile.getShape()) ||
+                    (placement.getPadding() && placement.getPadding().size() % 2)))
+    return complain() << "a placement needs an offset for each index bit, and pairs of padding";
+  if (!placement && panelBytes &&
       (!llvm::isPowerOf2_32(panelBytes) ||
        panelBytes > tile.getDimSize(innerAxis) * llvm::divideCeil(tile::elementBits(tile), 8)))
     return complain() << "a panel's width must be a power of two, and at most that of a line";
@@ -126,7 +129,7 @@ MemDescType MemDescType::getPlain(MLIRContext *context, unsigned bits, int64_t c
 }
 
 MemDescType MemDescType::withSlots(unsigned slots) const {
-  return get(getContext(), getTile(), getInnerAxis(), getPanelBytes(), slots);
+  return get(getContext(), getTile(), getInnerAxis(), getPanelBytes(), slots, getPlacement());
 }
 
 unsigned MemDescType::getElementBytes() const {
@@ -136,7 +139,33 @@ unsigned MemDescType::getElementBytes() const {
 unsigned MemDescType::getBytes() const { return getTile().getNumElements() * getElementBytes(); }
 
 BitMatrix MemDescType::getOffsets() const {
+  if (PlacementAttr placement = getPlacement())
+    return BitMatrix(llvm::to_vector_of<uint32_t>(placement.getOffsets().asArrayRef()));
   return getLayout().offsets(getTile().getShape(), getElementBytes());
+}
+
+unsigned MemDescType::getSwizzleBytes() const {
+  if (PlacementAttr placement = getPlacement())
+    return placement.getSwizzleBytes();
+  return getLayout().isSwizzled() ? getPanelBytes() : 0;
+}
+
+/// The swizzle undoes itself.
+static uint32_t unswizzle(MemDescType type, uint32_t offset) {
+  unsigned chunks = std::max(type.getSwizzleBytes() / 16, 1U);
+  uint32_t bytes = offset * type.getElementBytes();
+  return (bytes ^ (bytes / 128 % chunks * 16)) / type.getElementBytes();
+}
+
+BitMatrix MemDescType::getPlainOffsets() const {
+  BitMatrix swizzled = getOffsets(), plain;
+  for (uint32_t offset : swizzled.columns())
+    plain.append(unswizzle(*this, offset));
+  return plain;
+}
+
+uint32_t MemDescType::getPlainOrigin() const {
+  return getPlacement() ? unswizzle(*this, getPlacement().getOrigin()) : 0;
 }
 
 } // namespace tritonc::tilegpu

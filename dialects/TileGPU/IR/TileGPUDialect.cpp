@@ -35,7 +35,8 @@ struct LayoutAliases : OpAsmDialectInterface {
 } // namespace
 
 void TileGPUDialect::initialize() {
-  addAttributes<AccessAttr, HostExprAttr, LaunchAttr, LayoutAttr, OccupancyAttr, TensorMapAttr>();
+  addAttributes<AccessAttr, HostExprAttr, LaunchAttr, LayoutAttr, OccupancyAttr, PlacementAttr,
+                TensorMapAttr>();
   addTypes<MemDescType, RingType, TensorMapType>();
   addOperations<
 #define GET_OP_LIST
@@ -117,9 +118,12 @@ const Chip *chipOf(Operation *op) {
 }
 
 unsigned warpsOf(Operation *op) {
-  for (Region *region = op->getParentRegion(); region; region = region->getParentRegion())
+  for (Region *region = op->getParentRegion(); region; region = region->getParentRegion()) {
     if (auto split = dyn_cast_or_null<WarpSpecializeOp>(region->getParentOp()))
       return split.getWarps()[region->getRegionNumber()];
+    if (auto start = dyn_cast_or_null<StartWorkersOp>(region->getParentOp()))
+      return start.getWarps()[region->getRegionNumber()];
+  }
   return launchOf(op).warps;
 }
 

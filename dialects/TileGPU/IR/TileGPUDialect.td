@@ -18,6 +18,7 @@ def TileGPU_Dialect : Dialect {
     | `tilegpu.choices` | The choices that differ from their defaults. No pass changes them |
     | `tilegpu.launch` | The block, the cluster and the physical grid |
     | `tilegpu.occupancy` | How blocks share a multiprocessor |
+    | `tilegpu.explicit` | Its author has scheduled it, in Gluon, and it takes `tilegpu-explicit-pipeline` |
     | `tilegpu.host`, on an argument | A hidden parameter: an integer or a tensor map that the host computes |
   }];
   let dependentDialects = ["::tritonc::tile::TileDialect"];
@@ -119,18 +120,35 @@ def TileGPU_OccupancyAttr : TileGPU_Attr<"Occupancy", "occupancy"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
+def TileGPU_PlacementAttr : TileGPU_Attr<"Placement", "placement"> {
+  let summary = "where the elements of a tile lie in shared memory, if its author says so";
+  let description = [{
+    An element's offset is the XOR of `origin` and of the `offsets` of its flat index's bits. Each
+    pair of `padding` then adds its second number for each multiple of its first. All count
+    elements. `swizzleBytes` names the hardware's pattern, if the offsets have it.
+  }];
+  let parameters = (ins "::mlir::DenseI32ArrayAttr":$offsets, Count<>:$origin, Count<>:$swizzleBytes,
+                        OptionalParameter<"::mlir::DenseI32ArrayAttr">:$padding);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
 def TileGPU_MemDescType : TypeDef<TileGPU_Dialect, "MemDesc"> {
   let mnemonic = "mem";
   let summary = "a tile in shared memory, or `slots` of them in a row";
   let description = [{
     Lines run along the `inner` axis, and are cut into panels of `panel` bytes, which TMA and
     `wgmma` swizzle if they are 32 to 128 bytes wide. Without panels it is plain memory, for
-    mbarriers or to be reinterpreted.
+    mbarriers or to be reinterpreted. A `placement` overrides where the elements lie.
   }];
   let parameters = (ins "::mlir::RankedTensorType":$tile, Count<>:$innerAxis, Count<>:$panelBytes,
-                        Count<>:$slots);
+                        Count<>:$slots, OptionalParameter<"PlacementAttr">:$placement);
+  let builders = [TypeBuilder<(ins "::mlir::RankedTensorType":$tile, "unsigned":$innerAxis,
+                                   "unsigned":$panelBytes, "unsigned":$slots), [{
+    return $_get($_ctxt, tile, innerAxis, panelBytes, slots, PlacementAttr());
+  }]>];
   let assemblyFormat = [{
-    `<` $tile (`inner` $innerAxis^)? (`panel` $panelBytes^)? (`slots` $slots^)? `>`
+    `<` $tile (`inner` $innerAxis^)? (`panel` $panelBytes^)? (`slots` $slots^)?
+    (`at` $placement^)? `>`
   }];
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
@@ -146,6 +164,12 @@ def TileGPU_MemDescType : TypeDef<TileGPU_Dialect, "MemDesc"> {
     unsigned getTotalBytes() const { return std::max(getSlots(), 1U) * getBytes(); }
     /// From flat index to offset, in elements.
     ::tritonc::BitMatrix getOffsets() const;
+    /// The same before the hardware's swizzle, which is what TMA and `wgmma` are given.
+    ::tritonc::BitMatrix getPlainOffsets() const;
+    /// The first element's offset before that swizzle.
+    uint32_t getPlainOrigin() const;
+    /// 32, 64 or 128; 0 for none.
+    unsigned getSwizzleBytes() const;
   }];
 }
 

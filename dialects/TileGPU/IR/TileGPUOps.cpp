@@ -18,7 +18,7 @@ static LogicalResult verifyHolds(Operation *op, MemDescType memory, Type moved, 
   Type element = getElementTypeOrSelf(moved);
   if (auto pointer = dyn_cast<tile::PointerType>(element); pointer && byPointer)
     element = pointer.getPointee();
-  if (memory.getSlots() || !memory.getPanelBytes())
+  if (memory.getSlots() || (!memory.getPanelBytes() && !memory.getPlacement()))
     return op->emitOpError("needs one slot with a layout, not ") << memory;
   if (element != memory.getTile().getElementType() ||
       tile::elementCount(moved) != memory.getTile().getNumElements())
@@ -129,6 +129,13 @@ LogicalResult MbarrierArriveOp::verify() {
   return verifyMbarrier(*this);
 }
 
+LogicalResult MbarrierSignalOp::verify() {
+  if (!(*this)->getParentOfType<ElectOp>())
+    return emitOpError("must be in an `elect`, or each thread would arrive");
+  return verifyMbarrier(*this);
+}
+
+LogicalResult MbarrierInvalidateOp::verify() { return verifyMbarrier(*this); }
 LogicalResult MbarrierWaitOp::verify() { return verifyMbarrier(*this); }
 LogicalResult AsyncArriveOp::verify() { return verifyMbarrier(*this); }
 
@@ -158,6 +165,15 @@ LogicalResult TmaLoadOp::verify() {
   return success(succeeded(verifyMbarrier(*this)) &&
                  succeeded(verifyHolds(*this, target, target.getTile(), false)) &&
                  succeeded(verifyTma(*this, target.getTile(), getPeerStarts())));
+}
+
+LogicalResult TmaWriteOp::verify() {
+  if (!(*this)->getParentOfType<ElectOp>())
+    return emitOpError("must be in an `elect`, or each thread would start a copy");
+  MemDescType source = getSource().getType();
+  if (getStarts().size() != getAxes().size())
+    return emitOpError("needs a start for each of its axes");
+  return verifyHolds(*this, source, source.getTile(), false);
 }
 
 LogicalResult TmaStoreOp::verify() {
@@ -221,6 +237,15 @@ LogicalResult WarpSpecializeOp::verify() {
   if (!getRegisters().empty() && (getRegisters().size() != getWarps().size() ||
                                   !isa_and_nonnull<func::ReturnOp>((*this)->getNextNode())))
     return emitOpError("trades registers only as the kernel's last op, and for each partition");
+  return success();
+}
+
+LogicalResult StartWorkersOp::verify() {
+  auto isCount = [](int32_t warps) { return warps > 0 && llvm::isPowerOf2_32(warps); };
+  if (getWarps().size() != getWorkers().size() || !llvm::all_of(getWarps(), isCount) ||
+      (!getRegisters().empty() && getRegisters().size() != getWarps().size()))
+    return emitOpError(
+        "needs a power of two of warps for each region, and registers for all or none");
   return success();
 }
 

@@ -4,10 +4,14 @@ using namespace mlir;
 
 namespace tritonc::tilegpu {
 
+SmallVector<int64_t> boxOf(MemDescType memory) {
+  return memory.getLayout().box(memory.getTile().getShape(), memory.getElementBytes());
+}
+
 SmallVector<int64_t> boxOf(TmaLoadOp load) {
   MemDescType member = load.getTarget().getType();
   ArrayRef<int64_t> shape = member.getTile().getShape();
-  SmallVector<int64_t> sides = member.getLayout().box(shape, member.getElementBytes());
+  SmallVector<int64_t> sides = boxOf(member);
   if (load.getPeerStarts().empty() || ArrayRef(sides) != shape ||
       member.getBytes() < 2 * member.getLayout().alignment())
     return sides;

@@ -7,6 +7,8 @@
 
 namespace tritonc::tilegpu {
 
+/// The sides of each copy that fills or drains `memory`.
+llvm::SmallVector<int64_t> boxOf(MemDescType memory);
 /// The sides of each copy of a load. One that two blocks may share has at least two parts where the
 /// tile allows, so that each can fetch half.
 llvm::SmallVector<int64_t> boxOf(TmaLoadOp load);

@@ -8,27 +8,66 @@ using namespace mlir;
 namespace tritonc::tilegpu {
 
 SharedAddresses::SharedAddresses(ThreadEmitter &emitter, llvm::Value *base, const BitMatrix &lanes,
-                                 const BitMatrix &warps)
+                                 const BitMatrix &warps, PlacementAttr placement,
+                                 unsigned elementBytes)
     : emitter(emitter), base(base), threadOffset(emitter.applyToThread(lanes, warps)),
-      threadBits(lanes.reachedBits() | warps.reachedBits()) {}
+      threadBits(lanes.reachedBits() | warps.reachedBits()) {
+  if (!placement)
+    return;
+  origin = placement.getOrigin() * elementBytes;
+  if (DenseI32ArrayAttr pairs = placement.getPadding())
+    for (int64_t first = 0; first < pairs.size(); first += 2)
+      padding.emplace_back(pairs[first] * elementBytes, pairs[first + 1] * elementBytes);
+}
 
+// Intervals are powers of two, so the two parts of an offset can each get their own padding.
 llvm::Value *SharedAddresses::at(uint32_t bytes) {
-  uint32_t flipped = bytes & threadBits;
+  llvm::IRBuilder<> &builder = emitter.builder;
+  bytes ^= origin;
+  uint32_t flipped = bytes & threadBits, fixed = bytes ^ flipped;
   llvm::Value *&pointer = pointers[flipped];
-  if (!pointer)
-    pointer = emitter.offsetBy(base, emitter.builder.CreateXor(threadOffset, flipped));
-  return emitter.offsetBy(pointer, bytes ^ flipped);
+  if (!pointer) {
+    llvm::Value *offset = builder.CreateXor(threadOffset, flipped);
+    pointer = emitter.offsetBy(base, offset);
+    for (auto [interval, added] : padding)
+      pointer = emitter.offsetBy(
+          pointer, builder.CreateMul(builder.CreateLShr(offset, llvm::Log2_32(interval)),
+                                     builder.getInt32(added)));
+  }
+  uint32_t padded = fixed;
+  for (auto [interval, added] : padding)
+    padded += fixed / interval * added;
+  return emitter.offsetBy(pointer, padded);
+}
+
+/// The tile's offsets, with a gap where its origin or its padding would break or misalign a vector.
+static BitMatrix offsetsToPlanFor(const SharedTile &tile) {
+  if (!tile.placement)
+    return tile.offsets;
+  uint32_t breaks = tile.placement.getOrigin();
+  if (DenseI32ArrayAttr pairs = tile.placement.getPadding())
+    for (int32_t number : pairs.asArrayRef())
+      breaks |= number;
+  constexpr uint32_t kLongestVector = 16;
+  if (breaks % kLongestVector == 0)
+    return tile.offsets;
+  uint32_t within = (breaks & -breaks) - 1;
+  BitMatrix apart;
+  for (uint32_t offset : tile.offsets.columns())
+    apart.append((offset & within) | (offset & ~within) << 1);
+  return apart;
 }
 
 namespace {
 /// A plan, applied to one tile. An instruction is named by its first position in `order`.
 struct PlannedTransfer {
   PlannedTransfer(ThreadEmitter &emitter, const SharedTile &tile, const Transfer &transfer)
-      : plan(planTransfer(transfer, tile.offsets)), order(transfer.layout, plan.covered),
+      : plan(planTransfer(transfer, offsetsToPlanFor(tile))), order(transfer.layout, plan.covered),
         width(1U << plan.covered.size()), bytes(width * transfer.elementBytes),
         byteOffsets(scaled(tile.offsets, transfer.elementBytes)),
         addresses(emitter, tile.base, byteOffsets.after(plan.lanes),
-                  byteOffsets.after(transfer.layout.warps)) {}
+                  byteOffsets.after(transfer.layout.warps), tile.placement, transfer.elementBytes) {
+  }
 
   static BitMatrix scaled(const BitMatrix &offsets, unsigned factor) {
     BitMatrix result;
@@ -139,7 +178,8 @@ static void lowerView(ThreadEmitter &emitter, ViewOp op) {
 }
 
 static void lowerLocalLoad(ThreadEmitter &emitter, LocalLoadOp op) {
-  SharedTile tile{emitter.getScalar(op.getSource()), offsetsOf(emitter, op.getSource())};
+  SharedTile tile{emitter.getScalar(op.getSource()), offsetsOf(emitter, op.getSource()),
+                  op.getSource().getType().getPlacement()};
   Layout layout = emitter.layoutOf(op);
   RegisterOrder wanted = RegisterOrder::wantedFor(op, layout);
   emitter.set(op,
@@ -147,7 +187,8 @@ static void lowerLocalLoad(ThreadEmitter &emitter, LocalLoadOp op) {
 }
 
 static void lowerLocalStore(ThreadEmitter &emitter, LocalStoreOp op) {
-  writeShared(emitter, {emitter.getScalar(op.getTarget()), op.getTarget().getType().getOffsets()},
+  MemDescType type = op.getTarget().getType();
+  writeShared(emitter, {emitter.getScalar(op.getTarget()), type.getOffsets(), type.getPlacement()},
               emitter.layoutOf(op.getValue()), emitter.get(op.getValue()));
 }
 
@@ -157,6 +198,11 @@ void addSharedMemoryLowerings(ThreadEmitter &emitter) {
   emitter.on<ReinterpretOp>([](ThreadEmitter &self, ReinterpretOp op) {
     self.setScalar(op, self.offsetBy(self.getScalar(op.getSource()), op.getOffset()));
   });
+  emitter.on<SubviewOp>([](ThreadEmitter &self, SubviewOp op) {
+    self.setScalar(op,
+                   self.offsetBy(self.getScalar(op.getSource()), self.getScalar(op.getOffset())));
+  });
+  emitter.on<KeepAliveOp>([](ThreadEmitter &, KeepAliveOp) {});
   emitter.on<LocalLoadOp>(lowerLocalLoad);
   emitter.on<LocalStoreOp>(lowerLocalStore);
 }

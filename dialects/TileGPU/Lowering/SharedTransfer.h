@@ -11,6 +11,8 @@ struct SharedTile {
   llvm::Value *base = nullptr;
   /// From flat index to offset, in elements. Index bits with a zero column do not move the address.
   BitMatrix offsets;
+  /// If not null, it gives the offsets an origin and padding.
+  PlacementAttr placement = nullptr;
 };
 
 /// Writes a thread's registers with the widest instructions that fit. Of several threads that hold
@@ -29,7 +31,8 @@ class SharedAddresses {
 public:
   /// `lanes` and `warps` give each thread's offset from `base`, in bytes.
   SharedAddresses(ThreadEmitter &emitter, llvm::Value *base, const BitMatrix &lanes,
-                  const BitMatrix &warps);
+                  const BitMatrix &warps, PlacementAttr placement = nullptr,
+                  unsigned elementBytes = 1);
   /// The address at the thread's offset XOR `bytes`.
   llvm::Value *at(uint32_t bytes);
 
@@ -38,6 +41,9 @@ private:
   llvm::Value *base;
   llvm::Value *threadOffset;
   uint32_t threadBits;
+  uint32_t origin = 0;
+  /// Pairs of an interval and of the padding after it, in bytes.
+  llvm::SmallVector<std::pair<uint32_t, uint32_t>, 2> padding;
   llvm::SmallDenseMap<uint32_t, llvm::Value *> pointers;
 };
 

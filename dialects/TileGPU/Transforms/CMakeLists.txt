@@ -12,6 +12,11 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     Access/UseBufferAddressing.cpp
     Access/WidenRaggedAccesses.cpp
     Configure.cpp
+    Explicit/BindTensorMaps.cpp
+    Explicit/ExtendLifetimes.cpp
+    Explicit/FormAsyncCopies.cpp
+    Explicit/FormPartitions.cpp
+    Explicit/SelectInstructions.cpp
     Grid/MakePersistent.cpp
     Grid/UsefulWarps.cpp
     Layout/AssignLayouts.cpp

@@ -175,6 +175,38 @@ def LowerRings : KernelPass<"lower-rings"> {
   }];
 }
 
+def SelectInstructions : KernelPass<"select-instructions"> {
+  let summary = "Give the products of an explicit kernel the instructions that suit their layouts";
+  let description = [{
+    Also takes from each wait the products that it does not retire.
+  }];
+}
+
+def BindTensorMaps : KernelPass<"bind-tensor-maps"> {
+  let summary = "Turn each `describe` into a hidden parameter";
+  let description = [{
+    Fails unless the host can compute the array's base, extents and strides from the arguments.
+  }];
+}
+
+def ExtendLifetimes : KernelPass<"extend-lifetimes"> {
+  let summary = "Keep memory alive until the wait for the last asynchronous access to it";
+}
+
+def FormPartitions : KernelPass<"form-partitions"> {
+  let summary = "Rewrite every `start_workers` as part of one `warp_specialize`, and divide the registers";
+  let description = [{
+    The first partition runs the kernel, and the others wait to be told which region to run.
+  }];
+}
+
+def FormAsyncCopies : KernelPass<"form-async-copies"> {
+  let summary = "Join a load and its store to shared memory, where the author lets the copy land late";
+  let description = [{
+    Needs layouts. A copy without runs of 4 aligned bytes on both sides stays as it is.
+  }];
+}
+
 def AllocateShared : KernelPass<"allocate-shared"> {
   let summary = "Place allocations and scratch by liveness";
   let description = [{

@@ -3,6 +3,7 @@
 #include "TileGPU/Analysis/Accesses.h"
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Analysis/MemoryAliases.h"
+#include "TileGPU/IR/Explicit.h"
 #include "TileGPU/Transforms/KernelPass.h"
 #include "TileGPU/Transforms/Mma/DotPlans.h"
 #include "TileGPU/Transforms/Resources/SharedAllocation.h"
@@ -66,6 +67,13 @@ static LogicalResult verifyRing(RingOp ring) {
   return success();
 }
 
+static bool isReset(Operation *op) {
+  return isa<arith::SelectOp>(op) && llvm::all_of(op->getUsers(), [&](Operation *user) {
+           auto product = dyn_cast<WarpGroupMmaOp>(user);
+           return product && resetOf(product) == op;
+         });
+}
+
 static LogicalResult verifyAwaited(WarpGroupMmaOp product) {
   llvm::SetVector<Value> names;
   names.insert(product);
@@ -74,8 +82,14 @@ static LogicalResult verifyAwaited(WarpGroupMmaOp product) {
       auto next = dyn_cast<WarpGroupMmaOp>(use.getOwner());
       if (Value merge = mergeFedBy(use))
         names.insert_range(namesOf(merge));
+      else if (isReset(use.getOwner()))
+        names.insert(use.getOwner()->getResult(0));
       else if (next ? next.getAccumulator() != use.get() : !isa<MmaWaitOp>(use.getOwner()))
-        return use.getOwner()->emitOpError("uses a product that may still be running");
+        return isExplicit(product)
+                   ? emitError(use.getOwner()->getLoc(),
+                               "this uses a `warpgroup_mma` that may still be running; first pass "
+                               "it through a `warpgroup_mma_wait` that retires it")
+                   : use.getOwner()->emitOpError("uses a product that may still be running");
     }
   return success();
 }
@@ -116,20 +130,21 @@ static LogicalResult verifyScheduled(Operation *op, const Kernel &kernel) {
 static bool isOnChip(Operation *op, const Chip &chip) {
   if (isa<WarpGroupMmaOp, MmaWaitOp, PingPongWaitOp, PingPongPassOp>(op))
     return chip.mmaGroupWarps();
-  if (isa<AsyncCopyOp, AsyncCommitOp, AsyncWaitOp>(op))
+  if (isa<AsyncCopyOp, AsyncCommitOp, AsyncWaitOp, AsyncArriveOp, ElectOp, MbarrierInitOp,
+          MbarrierSignalOp, MbarrierWaitOp, MbarrierInvalidateOp>(op))
     return chip.hasAsyncCopy;
-  if (isa<TmaLoadOp, TmaStoreOp, TmaStoreWaitOp, TmaPrefetchOp, MbarrierExpectOp>(op))
+  if (isa<TmaLoadOp, TmaStoreOp, TmaStoreWaitOp, TmaWriteOp, TmaWriteWaitOp, TmaPrefetchOp,
+          MbarrierExpectOp>(op))
     return chip.hasTma;
   if (auto split = dyn_cast<WarpSpecializeOp>(op))
     return chip.hasWarpSpecialization && (chip.tradesRegisters || split.getRegisters().empty());
-  if (isa<ElectOp, AsyncArriveOp, MbarrierInitOp, MbarrierFenceOp, MbarrierArriveOp,
-          MbarrierWaitOp>(op))
+  if (isa<MbarrierFenceOp, MbarrierArriveOp, BlockBarrierOp>(op))
     return chip.hasWarpSpecialization;
   return !isa<PrefetchOp>(op) || chip.prefetchBytes;
 }
 
 static LogicalResult verifyExplicit(Operation *op, const Chip &chip) {
-  if (isa<RingOp>(op))
+  if (isa<RingOp, DescribeOp, StartWorkersOp, AwaitWorkersOp>(op))
     return op->emitOpError("should have been lowered");
   if (!isOnChip(op, chip))
     return op->emitOpError("is not available on ") << chip.name;

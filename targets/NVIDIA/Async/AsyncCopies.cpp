@@ -187,7 +187,8 @@ void addAsyncCopyLowerings(ThreadEmitter &emitter) {
   });
   emitter.on<AsyncArriveOp>([](ThreadEmitter &self, AsyncArriveOp op) {
     InlinePtx ptx(self.builder);
-    ptx.emit(fmt::format("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [{}];",
+    ptx.emit(fmt::format("cp.async.mbarrier.arrive{}.shared::cta.b64 [{}];",
+                         op.getExtra() ? "" : ".noinc",
                          ptx.input(self.getScalar(op.getBarrier()))));
   });
 }

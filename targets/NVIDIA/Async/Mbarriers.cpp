@@ -53,6 +53,20 @@ static void lowerArrive(ThreadEmitter &emitter, MbarrierArriveOp op) {
                        op.getCluster() ? "cluster" : "cta", ptx.input(barrier)));
 }
 
+static void lowerSignal(ThreadEmitter &emitter, MbarrierSignalOp op) {
+  InlinePtx ptx(emitter.builder);
+  ptx.emit(fmt::format("mbarrier.arrive.shared::cta.b64 _, [{}]{};",
+                       ptx.input(emitter.getScalar(op.getBarrier())),
+                       op.getCount() == 1 ? "" : fmt::format(", {}", op.getCount())));
+}
+
+static void lowerInvalidate(ThreadEmitter &emitter, MbarrierInvalidateOp op) {
+  InlinePtx ptx(emitter.builder);
+  ptx.emit(fmt::format("mbarrier.inval.shared::cta.b64 [{}];",
+                       ptx.input(emitter.getScalar(op.getBarrier()))));
+}
+
+/// Before Hopper, a thread cannot sleep on an mbarrier.
 static void lowerWait(ThreadEmitter &emitter, MbarrierWaitOp op) {
   llvm::IRBuilder<> &builder = emitter.builder;
   llvm::BasicBlock *again = emitter.createBlock("await");
@@ -63,8 +77,9 @@ static void lowerWait(ThreadEmitter &emitter, MbarrierWaitOp op) {
   std::string result = ptx.output(builder.getInt1Ty());
   std::string address = ptx.input(emitter.getScalar(op.getBarrier()));
   llvm::Value *isComplete =
-      ptx.emit(fmt::format("mbarrier.try_wait.parity.shared::cta.b64 {}, [{}], {};", result,
-                           address, ptx.input(emitter.getScalar(op.getPhase()))))
+      ptx.emit(fmt::format("mbarrier.{}_wait.parity.shared::cta.b64 {}, [{}], {};",
+                           emitter.chip.hasWarpSpecialization ? "try" : "test", result, address,
+                           ptx.input(emitter.getScalar(op.getPhase()))))
           .front();
   builder.CreateCondBr(isComplete, done, again);
   builder.SetInsertPoint(done);
@@ -75,6 +90,8 @@ void addMbarrierLowerings(ThreadEmitter &emitter) {
   emitter.on<MbarrierFenceOp>(lowerFence);
   emitter.on<MbarrierExpectOp>(lowerExpect);
   emitter.on<MbarrierArriveOp>(lowerArrive);
+  emitter.on<MbarrierSignalOp>(lowerSignal);
+  emitter.on<MbarrierInvalidateOp>(lowerInvalidate);
   emitter.on<MbarrierWaitOp>(lowerWait);
   emitter.on<AsyncFenceOp>([](ThreadEmitter &self, AsyncFenceOp) { emitAsyncFence(self.builder); });
 }

@@ -4,10 +4,13 @@
 #include "NVIDIA/Async/Async.h"
 #include "NVIDIA/Async/Lowerings.h"
 #include "NVIDIA/Ptx/InlinePtx.h"
+#include "TileGPU/IR/Explicit.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <fmt/format.h>
+
+#include <numeric>
 
 using namespace mlir;
 using namespace tritonc::tilegpu;
@@ -93,16 +96,17 @@ static bool needsOneThread(Region &partition) {
   return !walk.wasInterrupted();
 }
 
+static void tradeRegisters(ThreadEmitter &emitter, WarpSpecializeOp op, unsigned number) {
+  unsigned registers = op.getRegisters()[number];
+  InlinePtx(emitter.builder)
+      .emit(fmt::format("setmaxnreg.{}.sync.aligned.u32 {};",
+                        registers < launchOf(op).registers ? "dec" : "inc", registers));
+}
+
 static void emitPartition(ThreadEmitter &emitter, WarpSpecializeOp op, unsigned number,
                           SharedState &state) {
   llvm::IRBuilder<> &builder = emitter.builder;
   Region &region = op.getPartitions()[number];
-  if (!op.getRegisters().empty()) {
-    unsigned registers = op.getRegisters()[number];
-    InlinePtx(builder).emit(fmt::format("setmaxnreg.{}.sync.aligned.u32 {};",
-                                        registers < launchOf(op).registers ? "dec" : "inc",
-                                        registers));
-  }
   llvm::SaveAndRestore<llvm::Value *> elected(state.isElected, builder.getTrue());
   auto isFirstWarp = [&] { return builder.CreateIsNull(emitter.uniformWarpId()); };
   if (needsOneThread(region))
@@ -123,23 +127,38 @@ static void emitPartition(ThreadEmitter &emitter, WarpSpecializeOp op, unsigned 
   emitter.ifThen(builder.CreateNot(isSecond), [&] { meetForTurn(emitter, op, /*passes=*/false); });
 }
 
-/// Branches to the first `count` partitions, which have the warps below `end`.
-static void emitPartitions(ThreadEmitter &emitter, WarpSpecializeOp op, unsigned count,
-                           unsigned end, SharedState &state) {
-  unsigned warps = op.getWarps()[count - 1], first = end - warps;
+/// Branches to the partitions from `begin` up to `end`. If they trade registers, the warps of a
+/// group must do so at one instruction, and so part only after it.
+static void emitPartitions(ThreadEmitter &emitter, WarpSpecializeOp op, unsigned begin,
+                           unsigned end, bool trades, SharedState &state) {
+  auto firstWarpOf = [&](unsigned number) -> unsigned {
+    return std::reduce(op.getWarps().begin(), op.getWarps().begin() + number);
+  };
+  unsigned last = end - 1;
+  while (trades && firstWarpOf(last) % emitter.chip.warpGroupSize)
+    --last;
   auto emitLast = [&] {
-    emitter.inPartition({first, warps, /*barrierId=*/count},
-                        [&] { emitPartition(emitter, op, count - 1, state); });
+    if (last + 1 < end) {
+      tradeRegisters(emitter, op, last);
+      emitPartitions(emitter, op, last, end, /*trades=*/false, state);
+      return Registers();
+    }
+    unsigned warps = op.getWarps()[last];
+    emitter.inPartition({firstWarpOf(last), warps, /*barrierId=*/end}, [&] {
+      if (trades)
+        tradeRegisters(emitter, op, last);
+      emitPartition(emitter, op, last, state);
+    });
     return Registers();
   };
-  if (count == 1) {
+  if (last == begin) {
     emitLast();
     return;
   }
-  llvm::Value *isInLast =
-      emitter.builder.CreateICmpUGE(emitter.uniformWarpId(), emitter.builder.getInt32(first));
+  llvm::Value *isInLast = emitter.builder.CreateICmpUGE(
+      emitter.uniformWarpId(), emitter.builder.getInt32(firstWarpOf(last)));
   emitter.ifThenElse(isInLast, emitLast, [&] {
-    emitPartitions(emitter, op, count - 1, first, state);
+    emitPartitions(emitter, op, begin, last, trades, state);
     return Registers();
   });
 }
@@ -159,10 +178,20 @@ static void lowerWarpSpecialize(ThreadEmitter &emitter, WarpSpecializeOp op, Sha
       });
   if (!followsAccess)
     state.afterSetUp();
-  emitPartitions(emitter, op, op.getPartitions().size(), launch.warps, state);
+  emitPartitions(emitter, op, 0, op.getPartitions().size(), !op.getRegisters().empty(), state);
   // Neither block of a cluster may end while the other can still arrive at its mbarriers.
   if (launch.clusterBlocks > 1 || !isa<func::ReturnOp>(op->getNextNode()))
     meet();
+}
+
+/// After an `elect.sync`, ptxas knows that one lane runs, and keeps the operands of a TMA copy in
+/// uniform registers. The automatic path only sets up mbarriers outside its partitions.
+static llvm::Value *electInBlock(ThreadEmitter &emitter, ElectOp op) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  if (!emitter.chip.hasTma || !isExplicit(op))
+    return builder.CreateIsNull(emitter.threadId());
+  llvm::Value *isFirst = builder.CreateIsNull(emitter.uniformWarpId());
+  return builder.CreateAnd(isFirst, electLane(builder));
 }
 
 void addAsyncLowerings(ThreadEmitter &emitter, std::function<void()> afterSetUp) {
@@ -173,8 +202,11 @@ void addAsyncLowerings(ThreadEmitter &emitter, std::function<void()> afterSetUp)
   emitter.on<WarpSpecializeOp>(
       [state](ThreadEmitter &self, WarpSpecializeOp op) { lowerWarpSpecialize(self, op, *state); });
   emitter.on<ElectOp>([state](ThreadEmitter &self, ElectOp op) {
-    self.ifThen(state->isElected ? state->isElected : self.builder.CreateIsNull(self.threadId()),
+    self.ifThen(state->isElected ? state->isElected : electInBlock(self, op),
                 [&] { self.emitOps(op.getRegion().front()); });
+  });
+  emitter.on<BlockBarrierOp>([](ThreadEmitter &self, BlockBarrierOp op) {
+    self.primitives.barrier({.warps = launchOf(op).warps});
   });
   emitter.on<PingPongWaitOp>(lowerPingPongWait);
   emitter.on<PingPongPassOp>(lowerPingPongPass);

@@ -119,7 +119,7 @@ static void lowerLoad(ThreadEmitter &emitter, TmaLoadOp op) {
   llvm::IRBuilder<> &builder = emitter.builder;
   MemDescType member = op.getTarget().getType();
   Shape shape = member.getTile().getShape();
-  BitMatrix offsets = member.getLayout().plainOffsets(shape, member.getElementBytes());
+  BitMatrix offsets = member.getPlainOffsets();
   unsigned rank = op.getAxes().size();
   uint32_t outside = bitsOutside(shape, boxOf(op));
 
@@ -219,7 +219,32 @@ static void lowerStore(ThreadEmitter &emitter, TmaStoreOp op) {
   });
 }
 
+static void lowerWrite(ThreadEmitter &emitter, TmaWriteOp op) {
+  MemDescType source = op.getSource().getType();
+  Shape shape = source.getTile().getShape();
+  BitMatrix offsets = source.getPlainOffsets();
+  for (uint32_t corner : subsetsOf(bitsOutside(shape, boxOf(source)))) {
+    InlinePtx ptx(emitter.builder);
+    std::string map = ptx.input(emitter.getScalar(op.getMap()));
+    std::string where = ptx.inputs(coordinatesOf(emitter, op.getStarts(), op.getAxes(), shape,
+                                                 emitter.builder.getInt32(corner)));
+    std::string from = ptx.input(emitter.offsetBy(emitter.getScalar(op.getSource()),
+                                                  offsets(corner) * source.getElementBytes()));
+    ptx.emit(fmt::format("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group [{}, {}], [{}];",
+                         op.getAxes().size(), map, where, from));
+  }
+  InlinePtx(emitter.builder).emit("cp.async.bulk.commit_group;");
+}
+
+static void lowerWriteWait(ThreadEmitter &emitter, TmaWriteWaitOp op) {
+  InlinePtx(emitter.builder)
+      .emit(fmt::format("cp.async.bulk.wait_group{} {};", op.getLanded() ? "" : ".read",
+                        op.getPending()));
+}
+
 void addTmaLowerings(ThreadEmitter &emitter) {
+  emitter.on<TmaWriteOp>(lowerWrite);
+  emitter.on<TmaWriteWaitOp>(lowerWriteWait);
   emitter.on<TmaLoadOp>(lowerLoad);
   emitter.on<TmaStoreOp>(lowerStore);
   emitter.on<TmaStoreWaitOp>([](ThreadEmitter &self, TmaStoreWaitOp) { awaitStores(self, 0); });

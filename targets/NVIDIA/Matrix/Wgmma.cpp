@@ -4,10 +4,14 @@
 //   bits 0-13    the address of the first element, before the swizzle
 //   bits 16-29   for lines across the depth: the distance between panels
 //   bits 32-45   the distance between groups of 8 lines
-//   bits 62-63   the panel's width: 1 for 128 bytes, 2 for 64, 3 for 32
+//   bits 62-63   the panel's width: 1 for 128 bytes, 2 for 64, 3 for 32, 0 for 16
+//
+// Panels of 16 bytes have no swizzle. For them, bits 16-29 have the distance along the depth, and
+// bits 32-45 the other one.
 
 #include "NVIDIA/Matrix/Fragments.h"
 #include "NVIDIA/Ptx/InlinePtx.h"
+#include "TileGPU/IR/Explicit.h"
 
 #include <fmt/format.h>
 
@@ -44,22 +48,31 @@ private:
 Descriptors::Descriptors(ThreadEmitter &emitter, Value buffer, bool transposed, bool isLhs,
                          ArrayRef<Position> groups)
     : builder(emitter.builder), type(cast<MemDescType>(buffer.getType())),
-      axes(type.getTile().getShape(), transposed),
-      offsets(type.getLayout().plainOffsets(type.getTile().getShape(), type.getElementBytes())) {
+      axes(type.getTile().getShape(), transposed), offsets(type.getPlainOffsets()) {
   unsigned depthAxis = isLhs != transposed;
   linesCrossDepth = type.getInnerAxis() != depthAxis;
   uint32_t panelDistance =
       type.getTile().getDimSize(1 - type.getInnerAxis()) * type.getPanelBytes();
+  // A slice keeps the distance of the whole.
+  if (uint32_t next = AxisBits(type.getTile().getShape(), type.getInnerAxis())
+                          .index(type.getPanelBytes() / type.getElementBytes()))
+    panelDistance = offsets(next) * type.getElementBytes();
   uint32_t leading = linesCrossDepth ? panelDistance / 16 : 1;
-  high = uint64_t{8 * type.getPanelBytes() / 16} << 32 |
-         uint64_t{8U - llvm::Log2_32(type.getPanelBytes())} << 62;
+  uint32_t stride = 8 * type.getPanelBytes() / 16;
+  if (!type.getSwizzleBytes() && linesCrossDepth)
+    std::swap(leading, stride);
+  else if (!type.getSwizzleBytes())
+    leading = panelDistance / 16;
+  high = uint64_t{stride} << 32 | uint64_t{8U - llvm::Log2_32(type.getPanelBytes())} << 62;
 
   BitMatrix warps(SmallVector<uint32_t>(kGroupWarpBits, 0));
   for (Position group : groups) {
     (isLhs ? group.column : group.row) = 0;
     warps.append(offsets(axes.indexOf(group)) * type.getElementBytes() / 16);
   }
-  llvm::Value *address = builder.CreatePtrToInt(emitter.getScalar(buffer), builder.getInt32Ty());
+  llvm::Value *first =
+      emitter.offsetBy(emitter.getScalar(buffer), type.getPlainOrigin() * type.getElementBytes());
+  llvm::Value *address = builder.CreatePtrToInt(first, builder.getInt32Ty());
   low = builder.CreateAnd(builder.CreateLShr(address, 4), 0x3fff);
   low = builder.CreateAdd(low, emitter.apply(warps, emitter.uniformWarpId()));
   low = builder.CreateAdd(low, builder.getInt32((leading & 0x3fff) << 16));
@@ -146,7 +159,8 @@ void lowerWgmma(ThreadEmitter &emitter, WarpGroupMmaOp op) {
       for (Position corner : corners)
         written.append(lhsWords[{corner.row, depth}] = fragments.lhsWords({0, corner.row, depth}));
   }
-  Value accumulator = op.getAccumulator();
+  arith::SelectOp reset = resetOf(op);
+  Value accumulator = reset ? reset.getTrueValue() : op.getAccumulator();
   Registers sums =
       accumulator ? emitter.get(accumulator) : Registers(result.layout.registerCount());
   if (accumulator && !accumulator.getDefiningOp<WarpGroupMmaOp>() &&
@@ -168,8 +182,10 @@ void lowerWgmma(ThreadEmitter &emitter, WarpGroupMmaOp op) {
       std::string a = lhs ? ptx.input(lhs->at({0, corner.row, depth}))
                           : ptx.inputs(lhsWords[{corner.row, depth}]);
       std::string b = ptx.input(rhs.at({0, depth, corner.column}));
+      std::string keeps = reset && depth == 0 ? ptx.input(emitter.getScalar(reset.getCondition()))
+                                              : fmt::format("{:d}", adds);
       Registers outputs =
-          ptx.emit(fmt::format("{} {}, {}, {}, {:d}{};", name, d, a, b, adds, flags));
+          ptx.emit(fmt::format("{} {}, {}, {}, {}{};", name, d, a, b, keeps, flags));
       for (auto [number, output] : llvm::zip(numbers, outputs))
         sums[number] = output;
     }

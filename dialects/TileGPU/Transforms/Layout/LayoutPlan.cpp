@@ -1,12 +1,13 @@
 // Every tile that is not free gets its layout from a seed: first the dots, whose instructions fix
 // theirs, then global accesses from the largest down. A layout spreads from a seed to all that has
 // none yet, along the data first and against it second. An access that it reaches takes it only if
-// that beats coalescing.
+// that beats coalescing. The layouts that an author has given come before all of these.
 
 #include "TileGPU/Transforms/Layout/LayoutPlan.h"
 
 #include "TileGPU/Analysis/Accesses.h"
 #include "TileGPU/Analysis/Dataflow.h"
+#include "TileGPU/IR/Explicit.h"
 #include "TileGPU/Transforms/Layout/LayoutRules.h"
 
 using namespace mlir;
@@ -15,7 +16,8 @@ namespace tritonc::tilegpu {
 
 /// Memory with one value for all its life may be read again wherever a layout is wanted.
 static bool readsConstantMemory(Operation *op) {
-  return isa<LocalLoadOp>(op) && !op->getOperand(0).getDefiningOp<ViewOp>();
+  return isa<LocalLoadOp>(op) &&
+         !isa_and_nonnull<ViewOp, SubviewOp>(op->getOperand(0).getDefiningOp());
 }
 
 /// A short line of integers, such as the rows of a gather. Loading it in each layout costs less
@@ -49,6 +51,10 @@ TileOps::TileOps(func::FuncOp function) {
 
 LayoutPlan::LayoutPlan(Kernel &kernel, const TileOps &ops, const LayoutDecisions &decisions)
     : kernel(kernel), ops(ops), decisions(decisions) {
+  if (isExplicit(kernel.function))
+    for (Operation *op : ops.fixed)
+      if (std::optional<Layout> given = givenLayout(op, ownShapeOf(op)); given && !isDot(op))
+        assignOp(op, *given);
   seedDots();
   seedRest();
 }

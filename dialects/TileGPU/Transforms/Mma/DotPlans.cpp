@@ -1,6 +1,7 @@
 #include "TileGPU/Transforms/Mma/DotPlans.h"
 
 #include "TileGPU/Analysis/Dataflow.h"
+#include "TileGPU/IR/Explicit.h"
 
 using namespace mlir;
 
@@ -86,6 +87,23 @@ static DotLayouts fragmentLayouts(const Product &product, const MatrixInstructio
   return {product.lhs.layout(stepsOf(instruction.lhs, rowScale), lhsSteps(warps)),
           product.rhs.layout(stepsOf(instruction.rhs), rhsSteps(warps)),
           product.result.layout(stepsOf(instruction.result, rowScale), warps)};
+}
+
+/// The warps of the layout that the product's author has given it, if none cuts up a tile of
+/// `least`.
+static std::optional<Steps> givenWarps(Operation *dot, const MatrixView &result, Step least) {
+  std::optional<Layout> given = givenLayout(dot, result.shape);
+  if (!given)
+    return std::nullopt;
+  Steps warps;
+  for (uint32_t index : given->warps.columns()) {
+    Step step{result.shape.size() == 3 ? AxisBits(result.shape, 0).coordinate(index) : 0,
+              result.rows().coordinate(index), result.columns().coordinate(index)};
+    if (step.row % least.row || step.column % least.column)
+      return std::nullopt;
+    warps.push_back(step);
+  }
+  return warps;
 }
 
 /// Each thread gets a patch that is close to square, which needs the fewest operands per sum.
@@ -195,10 +213,17 @@ static unsigned widestUsefulSide(const Kernel &kernel) {
 unsigned chooseInstruction(tile::DotOp dot, const Kernel &kernel) {
   unsigned side = kernel.choices.matrixSide.value_or(widestUsefulSide(kernel));
   bool isChained = comesFromDot(dot.getLhs());
+  auto isGiven = [&](Fragment fragment, Value tile, StringRef name) {
+    MatrixView view{tile::shapeOf(tile.getType())};
+    std::optional<Layout> given = givenLayout(dot, view.shape, name);
+    return given && given->lanes == view.layout(stepsOf(fragment), {}).lanes;
+  };
   auto merit = [&](const MatrixInstruction &instruction) {
     int rows = static_cast<int>(instruction.m);
-    return std::tuple(canCompute(instruction, dot), instruction.m <= side ? rows : -rows,
-                      isChained && instruction.lhs == instruction.result);
+    return std::tuple(
+        canCompute(instruction, dot), isGiven(instruction.result, dot, kGivenLayoutAttr),
+        isGiven(instruction.lhs, dot.getLhs(), kGivenLhsAttr), instruction.m <= side ? rows : -rows,
+        isChained && instruction.lhs == instruction.result);
   };
   ArrayRef<MatrixInstruction> all = kernel.chip.warpMmaShapes();
   return std::ranges::max_element(all, {}, merit) - all.begin();
@@ -218,8 +243,10 @@ DotLayouts layoutsOf(tile::DotOp dot, const Kernel &kernel) {
 DotLayouts layoutsOf(MmaOp dot, const Kernel &kernel) {
   Product product = productOf(dot);
   const MatrixInstruction *instruction = &kernel.chip.warpMmaShapes()[dot.getInstruction()];
-  Steps warps = halve(extentOf(product.result), {1, instruction->m, instruction->n},
-                      llvm::Log2_32(kernel.choices.warps), hasChainedDots(kernel.function));
+  Step least{1, instruction->m, instruction->n};
+  Steps warps = givenWarps(dot, product.result, least)
+                    .value_or(halve(extentOf(product.result), least, llvm::Log2_32(warpsOf(dot)),
+                                    hasChainedDots(kernel.function)));
   DotLayouts layouts = fragmentLayouts(product, *instruction, warps);
   if (!dot.getScales().empty()) {
     constexpr unsigned kRunBytes = 16;
@@ -279,8 +306,12 @@ DotLayouts layoutsOf(WarpGroupMmaOp dot, const Kernel &kernel) {
   const MatrixInstruction &instruction = *instructionOf(dot, kernel.chip);
   unsigned group = kernel.chip.mmaGroupWarps();
   Steps warps = stepsWithinGroup(instruction, kernel.chip);
+  // The front end has checked that an author's groups are the instruction's.
+  if (std::optional<Steps> given =
+          givenWarps(dot, product.result, {1, instruction.m, instruction.n}))
+    return fragmentLayouts(product, instruction, *given);
   warps.append(halve(extentOf(product.result), {1, group * instruction.m, 2 * instruction.n},
-                     llvm::Log2_32(kernel.choices.warps / group), true));
+                     llvm::Log2_32(warpsOf(dot) / group), true));
   return fragmentLayouts(product, instruction, warps, isUnpackedAlongRows(dot) ? 2 : 1);
 }
 

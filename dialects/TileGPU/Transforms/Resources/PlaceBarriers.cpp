@@ -6,6 +6,7 @@
 #include "Tile/Analysis/IndexAnalysis.h"
 #include "TileGPU/Analysis/Dependence.h"
 #include "TileGPU/Analysis/MemoryAliases.h"
+#include "TileGPU/IR/Explicit.h"
 #include "TileGPU/Lowering/Scratch.h"
 #include "TileGPU/Transforms/KernelPass.h"
 #include "TileGPU/Transforms/Resources/SharedAllocation.h"
@@ -21,6 +22,8 @@ struct Access {
   bool writes = false;
   /// Shared: the bytes.
   unsigned begin = 0, end = 0;
+  /// Shared: only the partition's elected thread makes it.
+  bool isElected = false;
   /// Global: the argument that the pointer derives from, if that is known.
   Value root = nullptr;
   /// Global: the tile's shape and layout, if each element has one thread; else null.
@@ -65,7 +68,8 @@ static bool conflict(const Access &earlier, const Access &later) {
   if (earlier.space != later.space || (!earlier.writes && !later.writes))
     return false;
   if (later.space == Access::Space::Shared)
-    return earlier.begin < later.end && later.begin < earlier.end;
+    return earlier.begin < later.end && later.begin < earlier.end &&
+           !(earlier.isElected && later.isElected);
   // A program that goes over one array with tiles of one shape expects each element to stay with
   // its thread, as it does under Triton.
   bool sameOwners = earlier.owners && earlier.owners == later.owners;
@@ -143,7 +147,26 @@ static Access sharedAccess(Operation *storage, bool writes) {
   return {.writes = writes, .begin = offset, .end = offset + ownedBytes(storage)};
 }
 
+/// An author orders partitions and asynchronous accesses, but thinks of a partition as one thread.
+/// So its arrival speaks for all that its warps have done, and none of them may still be waiting
+/// for the phase before. Likewise a product has been read only once every warp has waited for it.
+static void addAuthorsEffects(Operation *op, Effects &effects) {
+  if (isa<MmaWaitOp>(op)) {
+    effects.leaves.push_back({.end = ~0U});
+  } else if (isa<MbarrierExpectOp, MbarrierSignalOp>(op)) {
+    effects.checks.push_back({.writes = true, .end = ~0U, .isElected = true});
+  } else if (isa<MbarrierInitOp, MbarrierInvalidateOp, MbarrierWaitOp, AsyncArriveOp>(op)) {
+    bool setsUp = isa<MbarrierInitOp, MbarrierInvalidateOp>(op);
+    Access access = sharedAccess(storageOf(op->getOperand(0)), setsUp);
+    access.isElected = setsUp;
+    effects.checks.push_back(access);
+    effects.leaves.push_back(access);
+  }
+}
+
 static void addEffects(Operation *op, Effects &effects) {
+  if (isa<TileGPUDialect>(op->getDialect()) && isExplicit(op))
+    addAuthorsEffects(op, effects);
   Effects global = globalEffects(op);
   effects.checks.append(global.checks);
   effects.leaves.append(global.leaves);
@@ -177,7 +200,7 @@ static Effects effectsOf(Operation *op) {
 }
 
 void BarrierPlacer::visitOp(Operation *op, Pending &pending) {
-  if (isa<BarrierOp, tile::BarrierOp>(op))
+  if (isa<BarrierOp, BlockBarrierOp, tile::BarrierOp>(op))
     return pending.clear();
   Effects effects = effectsOf(op);
   if (conflict(pending, effects))
@@ -255,6 +278,24 @@ static void placeAsyncFences(func::FuncOp function) {
   });
 }
 
+/// An author cannot know that the allocator gave TMA memory which threads have used before.
+static void fenceReusedMemory(func::FuncOp function) {
+  SmallVector<Allocation> allocations = collectAllocations(function);
+  for (const Allocation &allocation : allocations) {
+    Operation *owner = allocation.owner;
+    auto isReused = [&](const Allocation &other) {
+      return other.owner != owner &&
+             conflict(sharedAccess(other.owner, true), sharedAccess(owner, true));
+    };
+    if (!isa<AllocOp>(owner) || llvm::none_of(allocations, isReused) ||
+        llvm::none_of(usersThroughViews(owner->getResult(0)), llvm::IsaPred<TmaLoadOp>))
+      continue;
+    OpBuilder builder(owner);
+    AsyncFenceOp::create(builder, owner->getLoc());
+    BarrierOp::create(builder, owner->getLoc());
+  }
+}
+
 /// Any barrier may be the one that keeps two global accesses apart, so this asks about all pairs.
 static bool ordersGlobalMemory(func::FuncOp function) {
   Pending all;
@@ -278,6 +319,8 @@ static void placeBarriers(Kernel &kernel) {
   if (!ordersGlobalMemory(kernel.function))
     kernel.function->setAttr(kSharedOnlyBarriersAttr, UnitAttr::get(kernel.function.getContext()));
   placeAsyncFences(kernel.function);
+  if (isExplicit(kernel.function))
+    fenceReusedMemory(kernel.function);
   Pending pending;
   BarrierPlacer().visit(kernel.function.getBody(), pending);
 }

@@ -1,0 +1,62 @@
+// The allocator reuses memory after its last use, but an asynchronous access goes on until a wait.
+
+#include "TileGPU/Analysis/Dataflow.h"
+#include "TileGPU/Analysis/MemoryAliases.h"
+#include "TileGPU/Transforms/KernelPass.h"
+
+using namespace mlir;
+
+namespace tritonc::tilegpu {
+
+/// Whether `access` has surely ended after `op`.
+static bool awaits(Operation *op, Operation *access) {
+  if (auto elect = dyn_cast<ElectOp>(op))
+    return llvm::any_of(elect.getRegion().getOps(),
+                        [&](Operation &inner) { return awaits(&inner, access); });
+  if (auto wait = dyn_cast<MmaWaitOp>(op))
+    return isa<WarpGroupMmaOp>(access) && wait.getPending() == 0;
+  if (auto wait = dyn_cast<AsyncWaitOp>(op))
+    return isa<AsyncCopyOp>(access) && wait.getPending() == 0;
+  auto wait = dyn_cast<TmaWriteWaitOp>(op);
+  return wait && isa<TmaWriteOp>(access) && wait.getPending() == 0;
+}
+
+/// The first wait on every path from `access`. Without one, a copy into memory is taken to end
+/// before its last reader, and a copy out of it with its partition.
+static Operation *endOf(Operation *access) {
+  for (Operation *from = access;; from = from->getParentOp()) {
+    for (Operation *op = from->getNextNode(); op; op = op->getNextNode())
+      if (awaits(op, access))
+        return op;
+    if (isa<func::FuncOp, WarpSpecializeOp>(from->getParentOp()))
+      return isa<TmaWriteOp>(access) ? &from->getBlock()->back() : nullptr;
+  }
+}
+
+static void extendLifetimes(Kernel &kernel) {
+  for (AllocOp alloc : collect<AllocOp>(kernel.function)) {
+    llvm::SetVector<Operation *> ends;
+    for (Operation *user : usersThroughViews(alloc))
+      if (Operation *end =
+              isa<WarpGroupMmaOp, AsyncCopyOp, TmaWriteOp>(user) ? endOf(user) : nullptr)
+        ends.insert(end);
+    for (Operation *end : ends) {
+      if (Operation *around = end->getBlock()->findAncestorOpInBlock(*alloc);
+          around && around != alloc)
+        alloc->moveBefore(around);
+      OpBuilder builder(end);
+      if (!end->hasTrait<OpTrait::IsTerminator>())
+        builder.setInsertionPointAfter(end);
+      KeepAliveOp::create(builder, end->getLoc(), alloc);
+    }
+  }
+}
+
+#define GEN_PASS_DEF_EXTENDLIFETIMES
+#include "TileGPU/Transforms/Passes.h.inc"
+
+namespace {
+struct ExtendLifetimes : KernelPass<impl::ExtendLifetimesBase<ExtendLifetimes>, extendLifetimes> {};
+} // namespace
+
+} // namespace tritonc::tilegpu
