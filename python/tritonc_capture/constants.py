@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,11 @@ def is_triton_module(name: str) -> bool:
 
 def is_constexpr(annotation: Any) -> bool:
     return "constexpr" in str(annotation)
+
+
+def identifier(value: Any) -> str:
+    """For a function or a class, whose own name may be `<lambda>` or any text that its program has set."""
+    return re.sub(r"\W", "_", str(value.__name__).strip("<>"))
 
 
 def spell(value: Any, name_of: Callable[[Any], str]) -> str:

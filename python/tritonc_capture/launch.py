@@ -18,7 +18,7 @@ import triton.language as tl
 from triton.runtime.jit import KernelParam, mangle_type
 
 from . import ones, scalars
-from .constants import CaptureError, spell
+from .constants import CaptureError, identifier, spell
 from .snapshot import current_text, is_in_its_file, snapshot, visible_names
 
 ELEMENT_TYPES = {
@@ -139,7 +139,7 @@ def _name_of(named: dict[str, Any], value: Any) -> str:
     name = str(value.__name__)
     if getattr(tl, name, None) is value:
         return f"tl.{name}"
-    name = f"{name.strip('<>')}_{len(named)}"
+    name = f"{identifier(value)}_{len(named)}"
     named[name] = value
     return name
 
@@ -180,8 +180,19 @@ def _pointer(name: str, value: Any) -> Argument:
     return Argument(name, "*" + _element_type(value.dtype), value if torch.is_tensor(value) else _unwrap(name, value))
 
 
+def _check_gluon_descriptor(name: str, value: Any, element: str) -> None:
+    """A signature's descriptor is a tiled one, and has the default layout for its block."""
+    if getattr(value, "mode", "tiled") != "tiled" or getattr(value, "round_f32_to_tf32", False):
+        raise CaptureError(f"`{name}` is a descriptor for im2col or one that rounds, which tritonc lacks")
+    default = getattr(value.layout, "get_default_for", None)
+    if not default or value.layout != default(list(value.block_shape), tl.str_to_ty(element, None)):
+        raise CaptureError(f"the descriptor `{name}` needs the layout that `get_default_for` gives, not {value.layout}")
+
+
 def _descriptor(name: str, value: Any) -> Parameter:
     base = _pointer(f"{name}_base", value.base)
+    if hasattr(value, "layout"):
+        _check_gluon_descriptor(name, value, base.type[1:])
     shape = [Argument(f"{name}_shape{axis}", "i32", size) for axis, size in enumerate(value.shape)]
     strides = [Argument(f"{name}_stride{axis}", "i64", size) for axis, size in enumerate(value.strides)]
     padding = ", nan" if getattr(value, "padding", "zero") == "nan" else ""
@@ -309,6 +320,9 @@ def describe(
     sides = tuple(int(side) for side in (grid(dict(values)) if callable(grid) else grid))
 
     flags = _flags({key: value for key, value in kwargs.items() if key not in declared.parameters})
+    # Gluon's partitions divide the registers that the block starts with.
+    if kwargs.get("maxnreg") and type(kernel).__name__ == "GluonJITFunction":
+        flags.append(f"--choice=maxnreg={kwargs['maxnreg']}")
     if take_snapshot:
         text: str | None = take_snapshot(reader.named)
     else:

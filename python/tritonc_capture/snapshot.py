@@ -19,6 +19,7 @@ import inspect
 import sys
 import textwrap
 import types
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +28,7 @@ from typing import Any
 import triton
 import triton.language as tl
 
-from .constants import CaptureError, is_constexpr, is_triton_module, spell
+from .constants import CaptureError, identifier, is_constexpr, is_triton_module, spell
 
 # The suffix keeps the file from standing in for a module that it imports.
 SNAPSHOT_NAME = "{}.snapshot.py"
@@ -106,7 +107,14 @@ class _Closure(Mapping[str, Any]):
 def visible_names(function: Any) -> Mapping[str, Any]:
     plain = _plain(function)
     if isinstance(plain, type):
-        return vars(sys.modules[plain.__module__])
+        # A class that a function has made also sees what its methods close over.
+        methods = [_plain(member) for member in vars(plain).values()] if "<locals>" in plain.__qualname__ else []
+        closed = [
+            _Closure(each)
+            for each in methods
+            if getattr(each, "__module__", "") == plain.__module__ and inspect.isfunction(each)
+        ]
+        return ChainMap(*map(dict, closed), vars(sys.modules[plain.__module__]))
     return {**plain.__globals__, **_Closure(plain)}
 
 
@@ -162,12 +170,14 @@ class _Module:
         return name
 
     def _spell(self, value: Any) -> str:
-        return spell(value, lambda item: self._bind(item.__name__.strip("<>"), item))
+        return spell(value, lambda item: self._bind(identifier(item), item))
 
     def _define(self, name: str, value: Any) -> str:
         if isinstance(value, types.ModuleType):
             if self._is_whole and not _is_built_in(value.__name__):
                 raise CaptureError(f"the module `{value.__name__}` is used as a value")
+            if not all(part.isidentifier() for part in value.__name__.split(".")):
+                return f"import importlib\n{name} = importlib.import_module({value.__name__!r})"
             return f"import {value.__name__} as {name}"
         if type(value).__name__ == "constexpr" or not (callable(value) and hasattr(value, "__name__")):
             return f"{name} = {self._spell(value)}"
@@ -198,7 +208,8 @@ class _Module:
         text, attributes = "", vars(owner)
         for key, value in attributes.items() if not issubclass(owner, enum.Enum) else ():
             is_data = type(value).__name__ == "constexpr" or not (callable(value) or hasattr(value, "__get__"))
-            if is_data and not key.startswith("__"):
+            # `hash_attrs` is where Triton lists an aggregate's methods.
+            if is_data and not key.startswith("__") and key != "hash_attrs":
                 self._use(attributes, key)
                 with contextlib.suppress(CaptureError):
                     text += f"\n{name}.{key} = {self._spell(value)}"
