@@ -62,3 +62,10 @@ tritonc_add_library(transformer_kernels SOURCES
 add_example(transformer transformer_kernels attention_kernels matmul_kernels)
 
 add_subdirectory(llm)
+
+# A Gluon kernel is written for one chip.
+if("sm_90" IN_LIST TRITONC_TARGETS)
+  set(TRITONC_TARGETS sm_90)
+  tritonc_add_library(gluon_matmul_kernels SOURCES gluon_matmul/gluon_matmul.tri)
+  add_example(gluon_matmul gluon_matmul_kernels)
+endif()

@@ -1,6 +1,7 @@
 // `object.name`, for every kind of object.
 
 #include "Builtins/Builtin.h"
+#include "Gluon/GluonKernel.h"
 #include "LaunchValue.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -36,6 +37,9 @@ std::optional<Value> Evaluator::findTensorAttribute(const Value &object, StringR
   Shape shape(tensor ? tensor->getShape() : ArrayRef<int64_t>());
   if (name == "type" && !tensor)
     return callWith(*getLibraryModule("_standard").find("constexpr_type"), object);
+  if (name == "type" && !shape.empty() && !isPrelude(frame->position.file) && builder &&
+      GluonKernel::find(*builder))
+    return callWith(*getLibraryModule("_gluon_core").find("_type_of"), object);
   if (name == "dtype" || name == "type") {
     DType dtype = tensor ? tensor->dtype : getNaturalType(object);
     return name == "dtype" || shape.empty() ? Value::of(dtype) : Value::of(BlockType{dtype, shape});

@@ -5,19 +5,23 @@ tritonc_component(TritoncFrontend PCH mlir
     Annotations.cpp Equality.cpp Operators.cpp Printing.cpp Sketches.cpp SpecialMethods.cpp
     SourceLibrary.cpp Statements.cpp TileBuilder.cpp TileOperators.cpp Value.cpp
     LaunchTracer.cpp LaunchValue.cpp Paths.cpp TracePruning.cpp TraceSizes.cpp Tracing.cpp
+    Gluon/GluonKernel.cpp Gluon/Primitives.cpp
     Host/CompiledGraph.cpp Host/ConstexprUses.cpp Host/Facts.cpp Host/FindFunction.cpp Host/HostPath.cpp
     Host/HostTracer.cpp Host/Launch.cpp Host/Polynomial.cpp Host/Workspace.cpp
     Inspect/NameIndex.cpp Inspect/ValueLog.cpp
     Builtins/Builtin.cpp Builtins/Debug.cpp Builtins/Elementwise.cpp Builtins/Libdevice.cpp
     Builtins/Memory.cpp Builtins/Methods.cpp Builtins/Python.cpp Builtins/Reductions.cpp
     Builtins/Shapes.cpp Builtins/Trace.cpp Builtins/Types.cpp
-  LINKS TritoncDiagnostics TritoncPlan TritoncSyntax TritoncTileIR)
+  LINKS TritoncDiagnostics TritoncPlan TritoncSyntax TritoncTileGPUIR TritoncTileIR)
 
 foreach(name blocks builtins classes dot host inductor language methods ragged random reductions semantic standard triton)
   tritonc_embed(TritoncFrontend Prelude/${name}.tri tritonc::frontend::${name}Source)
 endforeach()
 foreach(name calls compiled kernels launch operations platform tensor torch)
   tritonc_embed(TritoncFrontend Prelude/Host/${name}.tri tritonc::frontend::${name}Source)
+endforeach()
+foreach(name amd core inference layouts memory nvidia package placements)
+  tritonc_embed(TritoncFrontend Prelude/Gluon/${name}.tri tritonc::frontend::gluon::${name}Source)
 endforeach()
 
 file(GLOB kernels CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/kernels/*.py" "${PROJECT_SOURCE_DIR}/kernels/*.tri")

@@ -148,6 +148,9 @@ private:
     std::vector<StringRef> names = {"dtype",       "type",       "T",       "value",   "load",
                                     "block_shape", "block_type", "strides", "scatter", "bit_length",
                                     "values",      "tiny",       "eps",     "bits"};
+    // Gluon's shared memory, descriptors and layouts.
+    llvm::append_range(names, std::array{"index", "slice", "layout", "parent", "order", "rank",
+                                         "dim", "reinterpret"});
     llvm::append_range(names, getTensorMethodNames());
     llvm::append_range(names, getTypePropertyNames());
     for (const Builtin &method : getTypeMethods())

@@ -8,6 +8,7 @@
 // under `scf.if not flag`.
 
 #include "Evaluator.h"
+#include "Gluon/GluonKernel.h"
 #include "Inspect/ValueLog.h"
 
 #include "mlir/IR/Matchers.h"
@@ -310,8 +311,11 @@ Evaluator::Loop Evaluator::traceLoop(const ast::Stmt &stmt,
       frame->position = stmt.range;
       for (const auto &[name, value] : before)
         setVariable(name, loop.variables[name] = mapTensors(value, [&](Tensor tensor) {
-                            return loop.body->addArgument(tensor.handle.getType(),
-                                                          tiles.getLocation());
+                            mlir::Value argument = loop.body->addArgument(tensor.handle.getType(),
+                                                                          tiles.getLocation());
+                            if (GluonKernel *gluon = GluonKernel::find(tiles))
+                              gluon->noteCarried(argument, tensor.handle);
+                            return argument;
                           }));
       prologue(*loop.body);
       executeBlock(stmt.body);

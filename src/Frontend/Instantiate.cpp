@@ -1,5 +1,6 @@
 // From a kernel and its signature to a function of the tile dialect.
 
+#include "Gluon/GluonKernel.h"
 #include "ProgramState.h"
 
 #include "Tile/IR/Labels.h"
@@ -119,14 +120,20 @@ std::optional<Instance> Program::instantiate(const Kernel &kernel, llvm::ArrayRe
     options.debug |=
         isTrue(getJitOption(evaluator, function, "debug")) || (launched && launched->debug);
     TileBuilder builder(context, [&] { return evaluator.getLocation(context); });
+    GluonKernel gluon(evaluator, builder);
     evaluator.begin(*own, &options, &builder);
     Values runtime =
         createFunction(builder, instance, options.symbol.empty() ? kernel.name : options.symbol);
     evaluator.emitKernel(callee, bindArguments(evaluator, function, bindings, runtime));
     builder.create<mlir::func::ReturnOp>();
     tile::moveMarkersToLabels(*instance.module);
-    if (!own->hasErrors())
+    if (!own->hasErrors()) {
       verify(*instance.module);
+      Value outcome = evaluator.attempt(function.closure, kernel.range, [&] {
+        return gluon.finish(tile::kernelOf(*instance.module)), Value();
+      });
+      rejectUnknown(outcome);
+    }
     impl->hasCompiled |= !own->hasErrors();
   };
   // The modules have run once with no target. They run again for this one only if they asked for

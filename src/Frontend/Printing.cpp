@@ -69,6 +69,10 @@ static std::string print(const Value &value, Walk &walk) {
     return "{" + text + "}";
   }
   if (auto *record = value.as<Record>()) {
+    // A class of the prelude's may have fields that mean nothing to a user.
+    if (isBuiltIn(record->type) && Evaluator::getCurrent())
+      if (std::optional<Value> shown = callSpecial(value, "_as_text"))
+        return toString(*shown);
     for (const auto &[name, field] : record->fields)
       add(field, separator() + name + "=");
     return record->type.as<Class>()->name + "(" + text + ")";

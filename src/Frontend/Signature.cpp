@@ -66,6 +66,9 @@ static Constant convert(const Value &value) {
     return {};
   if (const EnumMember *member = value.getMember(); member && member->isPlain)
     return {Constant::Expression{spell(*member)}};
+  if (auto *record = value.as<Record>(); record && isBuiltIn(record->type))
+    if (std::optional<Value> source = callSpecial(value, "_as_source"))
+      return {Constant::Expression{toString(*source)}};
   if (auto *boolean = value.as<bool>())
     return {*boolean};
   if (std::optional<int64_t> integer = asInt64(value))

@@ -16,6 +16,10 @@ extern const std::string_view classesSource, methodsSource, blocksSource, builti
     semanticSource, standardSource, tritonSource;
 extern const std::string_view callsSource, compiledSource, kernelsSource, launchSource,
     operationsSource, platformSource, tensorSource, torchSource;
+namespace gluon {
+extern const std::string_view amdSource, coreSource, inferenceSource, layoutsSource, memorySource,
+    nvidiaSource, packageSource, placementsSource;
+} // namespace gluon
 
 static constexpr llvm::StringLiteral preludePath = "<prelude>";
 
@@ -110,28 +114,37 @@ const SourceLibrary::Place &SourceLibrary::examine(const llvm::Twine &path) {
 }
 
 const SourceFile *SourceLibrary::findPrelude(StringRef module) {
-  const std::pair<StringRef, std::string_view> files[] = {{"_classes", classesSource},
-                                                          {"_methods", methodsSource},
-                                                          {"builtins", builtinsSource},
-                                                          {"triton", tritonSource},
-                                                          {"_blocks", blocksSource},
-                                                          {"_language", languageSource},
-                                                          {"_dot", dotSource},
-                                                          {"_host", hostSource},
-                                                          {"_inductor", inductorSource},
-                                                          {"_random", randomSource},
-                                                          {"_standard", standardSource},
-                                                          {"_reductions", reductionsSource},
-                                                          {"_ragged", raggedSource},
-                                                          {"_semantic", semanticSource},
-                                                          {"_calls", callsSource},
-                                                          {"_compiled", compiledSource},
-                                                          {"_kernels", kernelsSource},
-                                                          {"_launch", launchSource},
-                                                          {"_operations", operationsSource},
-                                                          {"_platform", platformSource},
-                                                          {"_tensor", tensorSource},
-                                                          {"_torch", torchSource}};
+  const std::pair<StringRef, std::string_view> files[] = {
+      {"_classes", classesSource},
+      {"_methods", methodsSource},
+      {"builtins", builtinsSource},
+      {"triton", tritonSource},
+      {"_blocks", blocksSource},
+      {"_language", languageSource},
+      {"_dot", dotSource},
+      {"_host", hostSource},
+      {"_inductor", inductorSource},
+      {"_random", randomSource},
+      {"_standard", standardSource},
+      {"_reductions", reductionsSource},
+      {"_ragged", raggedSource},
+      {"_semantic", semanticSource},
+      {"_gluon_amd", gluon::amdSource},
+      {"_gluon_core", gluon::coreSource},
+      {"_gluon_inference", gluon::inferenceSource},
+      {"_gluon_layouts", gluon::layoutsSource},
+      {"_gluon_memory", gluon::memorySource},
+      {"_gluon_nvidia", gluon::nvidiaSource},
+      {"_gluon_package", gluon::packageSource},
+      {"_gluon_placements", gluon::placementsSource},
+      {"_calls", callsSource},
+      {"_compiled", compiledSource},
+      {"_kernels", kernelsSource},
+      {"_launch", launchSource},
+      {"_operations", operationsSource},
+      {"_platform", platformSource},
+      {"_tensor", tensorSource},
+      {"_torch", torchSource}};
   const SourceFile *&file = prelude[module];
   for (auto [name, text] : files)
     if (!file && name == module)

@@ -11,11 +11,11 @@ namespace tritonc::frontend {
 using ExprKind = ast::Expr::Kind;
 using Kind = ast::Stmt::Kind;
 
-/// Whether a statement is a `with` that only labels its body, for the profiler or for the warp
-/// specialization of Triton 3.2.
+/// Whether a statement is a `with` that only labels its body, for the profiler, for the warp
+/// specialization of Triton 3.2, or for AMD's scheduler.
 static bool isLabel(const ast::Stmt &stmt) {
   return stmt.kind == Kind::With && stmt.operands.size() == 2 && !stmt.operands[1] &&
-         llvm::is_contained({"scope", "async_task"}, getFinalName(stmt[0]));
+         llvm::is_contained({"scope", "async_task", "warp_pipeline_stage"}, getFinalName(stmt[0]));
 }
 
 void checkAllowedInKernel(const ast::Stmt &stmt) {

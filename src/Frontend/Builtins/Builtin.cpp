@@ -1,5 +1,7 @@
 #include "Builtin.h"
 
+#include "../Gluon/GluonKernel.h"
+
 namespace tritonc::frontend {
 
 ArrayRef<BuiltinTable> getBuiltinTables() {
@@ -10,6 +12,7 @@ ArrayRef<BuiltinTable> getBuiltinTables() {
       {"_tl", "tl.", getReductionBuiltins()},
       {"_tl", "tl.", getShapeBuiltins()},
       {"_tl", "tl.", getTypeBuiltins()},
+      {"_explicit", "gl.", getGluonBuiltins()},
       {"_libdevice", "libdevice.", getLibdeviceBuiltins()},
       {"_python", "", getPythonBuiltins()},
       {"_objects", "", getObjectBuiltins()},
