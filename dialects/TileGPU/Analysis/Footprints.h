@@ -11,6 +11,10 @@
 
 namespace tritonc::tilegpu {
 
+inline HostExpr programCount() {
+  return HostExpr::gridSize(0) * HostExpr::gridSize(1) * HostExpr::gridSize(2);
+}
+
 /// The size of the tile that a load gives.
 int64_t bytesOf(tile::LoadOp load);
 /// Whether a load's addresses depend on the program's ids. What all programs read stays in the

@@ -30,6 +30,8 @@ constexpr int64_t kLargeIterationBytes = 48 * 1024;
 constexpr int64_t kLeastLoadBytes = 512;
 /// Nor do those of shorter lines, of which a neighbouring program fetches the rest.
 constexpr int64_t kLeastLineBytes = 128;
+/// Small programs gain only in a launch that reads this much. In shorter ones they lose up to 10%.
+constexpr int64_t kLongLaunchBytes = int64_t{120} << 20;
 constexpr unsigned kGridAxes = 3;
 
 namespace {
@@ -195,8 +197,7 @@ void CachePlanner::prefetchIterations(scf::ForOp loop, ArrayRef<Stream> streams,
   builder.setInsertionPointToStart(loop.getBody());
   Value pays = arith::ConstantIntOp::create(builder, location, 1, 1);
   if (bytesOf(streams) < kLargeIterationBytes) {
-    HostExpr programs = HostExpr::gridSize(0) * HostExpr::gridSize(1) * HostExpr::gridSize(2);
-    Value isSparse = kernel.addParameter(less(programs, aheadBytes / bytesOf(streams)));
+    Value isSparse = kernel.addParameter(less(programCount(), aheadBytes / bytesOf(streams)));
     pays = arith::TruncIOp::create(builder, location, builder.getI1Type(), isSparse);
   }
   EarlySchedule schedule{.end = EarlySchedule::End::Mask};
@@ -244,6 +245,13 @@ void CachePlanner::prefetchPrograms(ArrayRef<Stream> streams, int64_t aheadBytes
                     ? id
                     : arith::SelectOp::create(builder, location, fits, id,
                                               arith::SubIOp::create(builder, location, id, size));
+  }
+
+  if (bytesOf(streams) < kLargeIterationBytes && !kernel.choices.prefetchMiB) {
+    Value isLong = kernel.addParameter(less(kLongLaunchBytes / bytesOf(streams), programCount()));
+    fits = arith::AndIOp::create(
+        builder, location, fits,
+        arith::TruncIOp::create(builder, location, builder.getI1Type(), isLong));
   }
 
   for (const Stream &stream : streams) {

@@ -63,10 +63,6 @@ private:
 
 } // namespace
 
-static HostExpr programCount() {
-  return HostExpr::gridSize(0) * HostExpr::gridSize(1) * HostExpr::gridSize(2);
-}
-
 /// Whether `values` are computed from the kernel's arguments alone.
 static bool isUniform(ValueRange values) {
   llvm::SetVector<Value> reached(values.begin(), values.end());

@@ -133,8 +133,7 @@ void LoadAdvancer::run(bool isForced) {
       contains<tile::DotOp>(kernel.function))
     return;
   if (!isForced)
-    guard = lessEqual(HostExpr::gridSize(0) * HostExpr::gridSize(1) * HostExpr::gridSize(2),
-                      HostExpr::multiprocessors() * blocks);
+    guard = lessEqual(programCount(), HostExpr::multiprocessors() * blocks);
 
   // The analysis does not outlive the first change to a loop.
   tile::IndexAnalysis indices(kernel.function);
