@@ -57,7 +57,7 @@ int main(void) {
 
 def test_a_gpu_header_launches_from_an_aarch64_host(tritonc: Tritonc, monkeypatch: pytest.MonkeyPatch) -> None:
     """The recording driver checks the tensor maps and the parameters that it gets."""
-    tritonc(*matmul_flags(64, 64, 32), "-tsm_110", "--no-compress")
+    tritonc(*matmul_flags(64, 64, 32), "-tsm_110", "--choice=roles=1", "--no-compress")
     # The cross toolchain has no zstd, which the mock needs only for AMD's bundles and for compressed cubins.
     Path("zstd.h").write_text("#define ZSTD_MAGICNUMBER 0xFD2FB528\n#define ZSTD_decompress(...) 0u\n")
     run(
