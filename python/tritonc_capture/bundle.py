@@ -16,7 +16,7 @@ import triton
 
 from .constants import CaptureError
 from .dispatch import Call, Dispatcher, bind
-from .launch import Launch, describe
+from .launch import Launch, Ones, describe
 from .no_jit import forbid_compiling
 from .records import FORMAT, LIBRARY_NAME, BundleError, Record, Variant
 from .runner import native_target
@@ -69,10 +69,10 @@ class Bundle:
             return self._snapshots[key][0]
 
         try:
-            launches = [describe(kernel, args, kwargs, (1,), False, take_snapshot)]
+            launches = [describe(kernel, args, kwargs, (1,), Ones.NEEDED, take_snapshot)]
             sizes = tuple(a.value for a in launches[0].arguments if type(a.value) is int)
             if 1 in sizes:
-                launches.append(describe(kernel, args, kwargs, (1,), True, take_snapshot))
+                launches.append(describe(kernel, args, kwargs, (1,), Ones.ALL, take_snapshot))
             target = native_target(launches[0])
         except CaptureError as error:
             raise BundleError(f"a bundle cannot hold this launch of `{kernel.fn.__name__}`: {error}") from error

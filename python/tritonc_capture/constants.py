@@ -9,6 +9,17 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+# tritonc has one kind of type, so PyTorch's are written as Triton's.
+_TORCH_TYPES = {
+    "torch.bool": "tl.int1",
+    **{f"torch.{kind}{bits}": f"tl.{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
+    **{f"torch.{name}": f"tl.{name}" for name in ("bfloat16", "float16", "float32", "float64")},
+    "torch.float8_e4m3fn": "tl.float8e4nv",
+    "torch.float8_e4m3fnuz": "tl.float8e4b8",
+    "torch.float8_e5m2": "tl.float8e5",
+    "torch.float8_e5m2fnuz": "tl.float8e5b16",
+}
+
 
 class CaptureError(Exception):
     """tritonc cannot take this launch, or got it wrong."""
@@ -54,6 +65,8 @@ def spell(value: Any, name_of: Callable[[Any], str]) -> str:
         return f"tl.pointer_type({spell(value.element_ty, name_of)})"
     if hasattr(value, "codegen_name"):
         return f"tl.{value.codegen_name()}"
+    if type(value).__name__ == "dtype" and str(value) in _TORCH_TYPES:
+        return _TORCH_TYPES[str(value)]
     if dataclasses.is_dataclass(value):
         return _spell_dataclass(value, name_of)
     raise CaptureError(f"a constant of the type `{type(value).__name__}` cannot be written in a signature")

@@ -1,18 +1,24 @@
-"""Puts the session between a program and Triton."""
+"""Puts a handler, such as the session, between a program and Triton."""
 
 from __future__ import annotations
 
 import functools
 import importlib
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
-from .launch import describe
-from .session import Session
+from .launch import Launch, Ones, describe
 
 
-def install(session: Session, first_config: bool) -> None:
+class Handler(Protocol):
+    def handle(
+        self, function: Callable[..., Any], describe: Callable[[Ones], Launch], run_triton: Callable[[], Any], /
+    ) -> Any:
+        """Stands in for one launch of the kernel `function`, and returns what `run_triton` would."""
+
+
+def install(handler: Handler, first_config: bool) -> None:
     from triton.runtime.autotuner import Autotuner
     from triton.runtime.jit import JITFunction
 
@@ -27,7 +33,7 @@ def install(session: Session, first_config: bool) -> None:
 
             if warmup or is_tuning:
                 return run_triton()
-            return session.handle(self.fn, functools.partial(describe, self, args, kwargs, grid), run_triton)
+            return handler.handle(self.fn, functools.partial(describe, self, args, kwargs, grid), run_triton)
 
         kind.run = run
 

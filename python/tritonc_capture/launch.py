@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import gc
 import inspect
@@ -42,6 +43,17 @@ _FIXED_OPTIONS = {"default_dot_input_precision": "tf32", "enable_reflect_ftz": T
 _MAX_WRAPPER_DEPTH = 10
 # These lead to the whole program.
 _CODE_TYPES = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType)
+
+
+class Ones(enum.Enum):
+    """Which integer arguments that are 1 become constants in a signature."""
+
+    NONE = enum.auto()
+    """As in a signature of types that is written by hand."""
+    NEEDED = enum.auto()
+    """Those for which the result may otherwise differ from Triton's."""
+    ALL = enum.auto()
+    """As in Triton."""
 
 
 @dataclass(frozen=True)
@@ -244,6 +256,7 @@ def _ones_that_matter(kernel: Any, values: Mapping[str, Any]) -> set[str]:
 class _Reader:
     """Turns the arguments of one launch into parameters, with the types that Triton gives them."""
 
+    has_constant_ones: bool
     named: dict[str, Any] = field(default_factory=dict)
 
     def read(self, declared: Any, value: Any, one_is_constant: bool) -> Parameter:
@@ -255,8 +268,10 @@ class _Reader:
         specializes = not declared.do_not_specialize
         if isinstance(value, tuple):
             # Whether `do_not_specialize` reaches into a tuple depends on the release of Triton.
-            return self._read(name, value, declared.is_constexpr, mangle_type((1,), specializes) == ("constexpr",))
-        return self._read(name, value, declared.is_constexpr, specializes and one_is_constant)
+            one_is_constant = mangle_type((1,), specializes) == ("constexpr",)
+        else:
+            one_is_constant &= specializes
+        return self._read(name, value, declared.is_constexpr, self.has_constant_ones and one_is_constant)
 
     def _read(self, name: str, value: Any, is_constant: bool, one_is_constant: bool) -> Parameter:
         if type(value).__name__ == "constexpr":
@@ -301,21 +316,18 @@ def describe(
     args: Sequence[Any],
     kwargs: Mapping[str, Any],
     grid: Any,
-    all_ones_are_constants: bool = False,
+    which_ones: Ones = Ones.NEEDED,
     take_snapshot: Callable[[Mapping[str, Any]], str] | None = None,
 ) -> Launch:
-    """`kernel` is Triton's JITFunction or InterpretedFunction. With `take_snapshot`, that always gives the text.
-
-    Triton makes a constant of each integer that is 1. By default, those stay i32s for which the result is the same.
-    """
+    """`kernel` is Triton's JITFunction or InterpretedFunction. With `take_snapshot`, that always gives the text."""
     declared = inspect.signature(kernel.fn)
     bound = declared.bind(*args, **{key: value for key, value in kwargs.items() if key in declared.parameters})
     bound.apply_defaults()
     values = bound.arguments
     constant_ones = {name for name, value in values.items() if _is_one(value)}
-    if constant_ones and not all_ones_are_constants:
+    if constant_ones and which_ones is Ones.NEEDED:
         constant_ones &= _ones_that_matter(kernel, values)
-    reader = _Reader()
+    reader = _Reader(has_constant_ones=which_ones is not Ones.NONE)
     parameters = [reader.read(each, values[each.name], each.name in constant_ones) for each in _declarations(kernel)]
     sides = tuple(int(side) for side in (grid(dict(values)) if callable(grid) else grid))
 

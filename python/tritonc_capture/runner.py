@@ -69,14 +69,19 @@ class Runner:
     def compiles(self, launch: Launch) -> bool:
         return not isinstance(self._stub(launch, native_target(launch)), str)
 
+    def build(self, launch: Launch, target: str) -> Any:
+        """The C function for a target, which need not be this machine's."""
+        stub = self._stub(launch, target)
+        if isinstance(stub, str):
+            raise CaptureError(stub)
+        return stub
+
     def run(self, launch: Launch) -> None:
         if self._device:
             self._run_on_files(launch, self._device)
             return
         target = native_target(launch)
-        stub = self._stub(launch, target)
-        if isinstance(stub, str):
-            raise CaptureError(stub)
+        stub = self.build(launch, target)
         stream = None if target == "cpu" else torch.cuda.current_stream().cuda_stream
         values = [a.value.data_ptr() if a.is_pointer else a.value for a in launch.arguments]
         if failure := stub(stream, *launch.grid, *values):

@@ -13,7 +13,7 @@ from typing import Any
 from .compare import Shadow
 from .configs import KernelConfig
 from .constants import CaptureError
-from .launch import Launch
+from .launch import Launch, Ones
 from .runner import Runner
 from .timing import race
 
@@ -46,7 +46,7 @@ class Session:
         self._kernels: dict[tuple[Path, str], _Kernel] = {}
 
     def handle(
-        self, function: Callable[..., Any], describe: Callable[[bool], Launch], run_triton: Callable[[], Any]
+        self, function: Callable[..., Any], describe: Callable[[Ones], Launch], run_triton: Callable[[], Any]
     ) -> Any:
         source = Path(function.__code__.co_filename)
         # A generated function has the qualified name of its template.
@@ -81,13 +81,13 @@ class Session:
             kernel.times.append(race([lambda: self._runner.run(launch), run_triton], shadow.restore))
         return result
 
-    def _choose(self, describe: Callable[[bool], Launch]) -> Launch:
+    def _choose(self, describe: Callable[[Ones], Launch]) -> Launch:
         """An integer that is 1 stays an i32 where that gives the same result, but some kernels then do not compile."""
-        general = describe(False)
+        general = describe(Ones.NEEDED)
         has_ones = any(not each.is_pointer and each.value == 1 for each in general.arguments)
         if self._mode == "capture" or not has_ones or self._runner.compiles(general):
             return general
-        special = describe(True)
+        special = describe(Ones.ALL)
         return special if self._runner.compiles(special) else general
 
     def write_configs(self, folder: Path) -> None:

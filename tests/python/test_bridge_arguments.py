@@ -129,7 +129,7 @@ def test_an_integer_that_is_one_gives_what_compiled_triton_gives(tritonc: Triton
 
 TYPES = f"""{REFERENCE}
 import collections, enum
-from tritonc_capture.launch import describe
+from tritonc_capture.launch import Ones, describe
 
 Pair = collections.namedtuple("Pair", "a b")
 Mode = enum.IntEnum("Mode", "FIRST SECOND")
@@ -149,7 +149,7 @@ def compare(annotation, values, **options):
     function.__annotations__ = {{"x": annotation}} if annotation else {{}}
     kernel = triton.jit(function, **options)
     for value in values:
-        ours = [argument.type for argument in describe(kernel, [value], {{}}, (1,), True).arguments]
+        ours = [argument.type for argument in describe(kernel, [value], {{}}, (1,), Ones.ALL).arguments]
         theirs = types(specialize(kernel, value)[1]["x"])
         print("same" if ours == theirs else (annotation, options, value, ours, theirs))
 
