@@ -6,6 +6,7 @@ from __future__ import annotations
 import argparse
 import json
 import re
+from html import escape
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -36,21 +37,20 @@ def speeds(cases: dict[str, Result]) -> list[tuple[str, float]]:
     return sorted(means, key=lambda mean: -mean[1])
 
 
-def chart(results: Result) -> str:
-    bars = speeds(results["cases"])
+def bar_chart(title: str, bars: list[tuple[str, float]]) -> str:
+    """An SVG image of labelled speeds, with a line at Triton's."""
     height = TOP + ROW * len(bars) + 28
     unit = (WIDTH - LEFT - RIGHT) / max(1.0, *(speed for _, speed in bars))
-    title = f"Speed over Triton's, same source, {results['machine']['gpu']} (geometric mean of the cases)"
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
         'font-family="sans-serif" font-size="13">',
         f'<rect width="{WIDTH}" height="{height}" fill="white"/>',
-        f'<text x="12" y="24" font-weight="bold">{title}</text>',
+        f'<text x="12" y="24" font-weight="bold">{escape(title, quote=False)}</text>',
     ]
     for row, (label, speed) in enumerate(bars):
         y = TOP + ROW * row
         lines += [
-            f'<text x="{LEFT - 8}" y="{y + 15}" text-anchor="end">{label}</text>',
+            f'<text x="{LEFT - 8}" y="{y + 15}" text-anchor="end">{escape(label, quote=False)}</text>',
             f'<rect x="{LEFT}" y="{y}" width="{speed * unit:.1f}" height="20" fill="#2b6cb0"/>',
             f'<text x="{LEFT + max(speed, 1) * unit + 6:.1f}" y="{y + 15}">{speed:.2f}</text>',
         ]
@@ -80,7 +80,8 @@ def main() -> None:
     options = parser.parse_args()
     results = json.loads(options.results.read_text())
     if options.svg:
-        options.svg.write_text(chart(results))
+        title = f"Speed over Triton's, same source, {results['machine']['gpu']} (geometric mean of the cases)"
+        options.svg.write_text(bar_chart(title, speeds(results["cases"])))
     print(table(results["cases"]))
 
 

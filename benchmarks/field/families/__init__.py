@@ -1,0 +1,1 @@
+"""The launches of each package, through its own wrappers."""
