@@ -1,2 +1,3 @@
 tritonc_component(TritoncPlan
-  SOURCES Bindings.cpp DType.cpp HostExpr.cpp HostFacts.cpp HostPlan.cpp Marks.cpp PlanJson.cpp)
+  SOURCES Bindings.cpp DType.cpp Guards.cpp HostExpr.cpp HostFacts.cpp HostPlan.cpp Marks.cpp
+    PlanJson.cpp)

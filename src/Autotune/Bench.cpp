@@ -3,6 +3,7 @@
 #include "DeviceWorker.h"
 #include "HostTune.h"
 #include "Measurement.h"
+#include "SkippedVersions.h"
 #include "Terminal.h"
 #include "Tune.h"
 
@@ -49,6 +50,7 @@ Measurement describe(const Workload &workload, const Problem &problem, const Tun
   return {.problem = problem.label,
           .config = config.str(),
           .variant = launchable.entry.label,
+          .skipped = launchable.skipped,
           .microseconds = seconds * 1e6,
           .gigabytes = {problem.bytes.value_or(bytes) / seconds / 1e9,
                         workload.device.memoryBytesPerSecond / 1e9},
@@ -92,6 +94,7 @@ std::optional<FunctionMeasurements> measure(Workload &workload, DiagnosticEngine
     return std::nullopt;
   };
   std::vector<const Specialization *> taken;
+  std::vector<std::vector<SkippedVariant>> skippedVersions;
   for (const Problem &problem : workload.problems) {
     auto found = llvm::find_if(*cases, [&](const PlannedCase &planned) {
       return both(planned.specialization.condition, planned.preference).evaluate(problem.values);
@@ -99,6 +102,7 @@ std::optional<FunctionMeasurements> measure(Workload &workload, DiagnosticEngine
     if (found == cases->end())
       return fail(problem, describeNoCase(function));
     taken.push_back(&found->specialization);
+    skippedVersions.push_back(listSkippedVersions(*cases, *found, function, problem.values));
   }
 
   FunctionMeasurements results{function.name, {}};
@@ -111,6 +115,8 @@ std::optional<FunctionMeasurements> measure(Workload &workload, DiagnosticEngine
       return fail(problem, llvm::toString(seconds.takeError()));
     results.problems.push_back(
         describe(workload, problem, taken[number]->config, launchable, *seconds));
+    std::vector<SkippedVariant> &skipped = results.problems.back().skipped;
+    skipped.insert(skipped.begin(), skippedVersions[number].begin(), skippedVersions[number].end());
   }
   return results;
 }
@@ -135,6 +141,19 @@ void print(llvm::raw_ostream &os, const DeviceInfo &device, const FunctionMeasur
                     percent(shareOf(m.teraflops)), m.registers ? std::to_string(m.registers) : "-",
                     percent(m.occupancy), m.config});
   printTable(os, "lrrrrrrrl", rows);
+  for (const Measurement &m : results.problems) {
+    if (!m.skipped.empty())
+      os << fmt::format("{} takes `{}`\n", m.problem, m.variant);
+    for (const SkippedVariant &skipped : m.skipped)
+      os << "  " << skipped.str() << "\n";
+  }
+}
+
+Message toJson(llvm::ArrayRef<SkippedVariant> skipped) {
+  Message list = Message::array();
+  for (const auto &[label, needs] : skipped)
+    list.push_back({{"variant", label}, {"needs", needs}});
+  return list;
 }
 
 bool isPlot(llvm::StringRef text) {
@@ -150,6 +169,7 @@ std::string toJson(const DeviceInfo &device, llvm::ArrayRef<FunctionMeasurements
                          {"problem", m.problem},
                          {"config", m.config},
                          {"variant", m.variant},
+                         {"skipped", toJson(m.skipped)},
                          {"microseconds", m.microseconds},
                          {"gigabytes_per_second", m.gigabytes.value},
                          {"share_of_bandwidth", orNull(shareOf(m.gigabytes))},

@@ -74,12 +74,21 @@ private:
     return !diagnostics.hasErrors();
   }
 
+  /// Problems that take one entry point may differ in why they take no earlier one.
+  Launchable explain(const Built &code, const HostValues &values) const {
+    Launchable launchable = code.launchable;
+    launchable.skipped =
+        listSkipped(llvm::ArrayRef(code.entries).take_front(code.picked), values,
+                    getSlotNames(workload.function.stub), workload.device.sharedBytes);
+    return launchable;
+  }
+
   std::optional<Launchable> findCode(const Specialization &chosen, const HostValues &values,
                                      DiagnosticEngine &diagnostics) {
     for (const Built &earlier : built)
       if (earlier.bindings == chosen.bindings && earlier.config == chosen.config.str() &&
           earlier.picked == pick(earlier.entries, values))
-        return earlier.launchable;
+        return explain(earlier, values);
     auto pickHere = [&](llvm::ArrayRef<CompiledEntry> entries) { return pick(entries, values); };
     std::optional<CompiledKernel> kernel = session.compile(
         {workload.function, chosen, workload.generator, "candidate", {}, pickHere}, diagnostics);
@@ -100,7 +109,7 @@ private:
                           .spillBytes = use.spillBytes};
     built.push_back(
         {chosen.bindings, chosen.config.str(), std::move(kernel->entries), picked, launchable});
-    return launchable;
+    return explain(built.back(), values);
   }
 
   std::optional<Launchable> build(const Problem &problem, DiagnosticEngine &diagnostics) {
@@ -134,8 +143,11 @@ Message Launchable::toMessage() const {
   Message steps = Message::array();
   for (const FillStep &fill : fills)
     steps.push_back({fill.slot, fill.count.value(), fill.patternBytes, fill.pattern});
-  return Message::array(
-      {error, toJson(entry), image, grid, written, scratchBytes, registers, spillBytes, steps});
+  Message reasons = Message::array();
+  for (const auto &[label, needs] : skipped)
+    reasons.push_back(Message::array({label, needs}));
+  return Message::array({error, toJson(entry), image, grid, written, scratchBytes, registers,
+                         spillBytes, steps, reasons});
 }
 
 Launchable Launchable::fromMessage(const Message &message) {
@@ -145,6 +157,8 @@ Launchable Launchable::fromMessage(const Message &message) {
                         message[6], message[7]};
   for (const Message &fill : message[8])
     launchable.fills.push_back({fill[0], fill[1].get<int64_t>(), fill[2], fill[3]});
+  for (const Message &reason : message[9])
+    launchable.skipped.push_back({reason[0], reason[1]});
   return launchable;
 }
 

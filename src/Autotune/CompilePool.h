@@ -5,6 +5,7 @@
 #include "Problem.h"
 
 #include "Autotune/Autotune.h"
+#include "Plan/Guards.h"
 
 #include <deque>
 #include <list>
@@ -37,6 +38,7 @@ struct Launchable {
   unsigned spillBytes = 0;
   /// Their counts are constants.
   std::vector<FillStep> fills = {};
+  std::vector<SkippedVariant> skipped = {};
 
   Message toMessage() const;
   static Launchable fromMessage(const Message &message);

@@ -252,6 +252,9 @@ std::optional<PreparedCall> HostRunner::prepare(const HostValues &arguments,
       launch.entry = &loaded->compiled->entries[*loaded->picked];
       launch.image = loaded->image->binary;
       launch.written = loaded->compiled->writtenArguments;
+      launch.skipped =
+          listSkipped(llvm::ArrayRef(loaded->compiled->entries).take_front(*loaded->picked),
+                      launch.values, getSlotNames(loaded->kernel.function.stub), info.sharedBytes);
     }
     if (device && loaded->image && !loaded->handle)
       if (llvm::Error error =

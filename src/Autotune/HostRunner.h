@@ -6,6 +6,7 @@
 
 #include "Autotune/Autotune.h"
 #include "Build/HostBuild.h"
+#include "Plan/Guards.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -44,6 +45,7 @@ struct PreparedCall {
     llvm::StringRef image = {};
     /// The arguments that it may write through.
     llvm::ArrayRef<unsigned> written = {};
+    std::vector<SkippedVariant> skipped = {};
   };
 
   HostValues values;

@@ -1,6 +1,8 @@
 #ifndef TRITONC_AUTOTUNE_MEASUREMENT_H
 #define TRITONC_AUTOTUNE_MEASUREMENT_H
 
+#include "Plan/Guards.h"
+
 #include "llvm/ADT/ArrayRef.h"
 
 #include <optional>
@@ -20,6 +22,7 @@ struct Measurement {
   std::string problem;
   std::string config;
   std::string variant;
+  std::vector<SkippedVariant> skipped = {};
   double microseconds = 0;
   Rate gigabytes;
   /// If the problem counts its operations.

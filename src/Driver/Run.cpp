@@ -2,8 +2,10 @@
 
 #include "RunArguments.h"
 
+#include "Autotune/SkippedVersions.h"
 #include "Build/Targets.h"
 #include "HeaderGen/HeaderGen.h"
+#include "Plan/Guards.h"
 #include "Runtime/Fill.h"
 #include "Sanitize/Sanitizer.h"
 
@@ -40,6 +42,8 @@ public:
     if (!invocation.succeeded(fillArrays(*specialization)))
       return false;
     bool isEmpty = llvm::is_contained(values.grid, 0);
+    if (invocation.options.run.report && !isEmpty)
+      report(kernel->entries, *index);
     return (isEmpty || invocation.succeeded(launch(kernel->entries[*index]))) &&
            invocation.succeeded(arguments.save());
   }
@@ -49,9 +53,12 @@ private:
     auto cases = planCases(invocation, session, function, generator);
     if (!cases)
       return std::nullopt;
-    for (auto &[specialization, preference] : *cases)
-      if (both(specialization.condition, preference).evaluate(values))
-        return std::move(specialization);
+    for (PlannedCase &planned : *cases) {
+      if (!both(planned.specialization.condition, planned.preference).evaluate(values))
+        continue;
+      skippedVersions = autotune::listSkippedVersions(*cases, planned, function, values);
+      return std::move(planned.specialization);
+    }
     diagnostics.error(function.range, describeNoCase(function));
     return std::nullopt;
   }
@@ -130,12 +137,20 @@ private:
     return false;
   }
 
+  void report(llvm::ArrayRef<CompiledEntry> entries, size_t taken) const {
+    llvm::outs() << "variant: " << entries[taken].entry.label << "\n";
+    for (const std::string &note : entries[taken].notes)
+      llvm::outs() << "  " << note << "\n";
+    std::vector<SkippedVariant> skipped = skippedVersions;
+    llvm::append_range(skipped, listSkipped(entries.take_front(taken), values,
+                                            getSlotNames(function.stub), device.info.sharedBytes));
+    for (const SkippedVariant &variant : skipped)
+      llvm::outs() << variant.str() << "\n";
+    // The emulator may take long over the launch.
+    llvm::outs().flush();
+  }
+
   llvm::Error launch(const CompiledEntry &compiled) {
-    if (invocation.options.run.report) {
-      llvm::outs() << "variant: " << compiled.entry.label << "\n";
-      for (const std::string &note : compiled.notes)
-        llvm::outs() << "  " << note << "\n";
-    }
     llvm::Expected<Image> image = session.link(generator, compiled.code);
     if (!image)
       return image.takeError();
@@ -156,6 +171,7 @@ private:
   const CodeGenerator &generator;
   RunArguments arguments;
   HostValues &values;
+  std::vector<SkippedVariant> skippedVersions;
 };
 
 } // namespace

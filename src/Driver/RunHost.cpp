@@ -165,9 +165,12 @@ private:
 
   llvm::Error launch(const PreparedCall &call) {
     for (const PreparedCall::Launch &step : call.launches) {
-      if (options.run.report)
+      if (options.run.report) {
         llvm::outs() << fmt::format("{} on ({}): {}\n", step.kernel->function.kernel->name,
                                     fmt::join(step.values.grid, ", "), step.entry->entry.label);
+        for (const SkippedVariant &skipped : step.skipped)
+          llvm::outs() << "  " << skipped.str() << "\n";
+      }
       if (llvm::Error error =
               session.times.measure("launch", [&] { return step.loaded->launch(step.values); }))
         return error;

@@ -9,7 +9,7 @@
 //       if (guard) { launch an entry point; break; }
 //       ...
 
-#include "Stub.h"
+#include "VariantQuery.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -31,15 +31,58 @@ std::string compareWithListed(const CParameter &slot, const Constant &value) {
   return fmt::format("{} == {}", slot.name, printAsC(*value.getIf<int64_t>(), {}));
 }
 
+void returnIf(CodeWriter &out, llvm::ArrayRef<std::string> conditions, const char *status) {
+  if (conditions.empty())
+    return;
+  out.list("if (", conditions, ")", " ||");
+  out.line("  return {};", status);
+}
+
+void writeArguments(CodeWriter &out, const Stub &stub) {
+  if (stub.slots.empty())
+    return;
+  std::vector<std::string> names, values;
+  for (const CParameter &slot : stub.slots) {
+    names.push_back(slot.name);
+    values.push_back(widen(slot));
+  }
+  out.line("struct {{");
+  out.list("int64_t ", names, ";");
+  out.list("} arg __attribute__((unused)) = {", values, "};");
+}
+
+void writeChecks(CodeWriter &out, const Stub &stub, const std::vector<std::string> &arguments) {
+  std::vector<std::string> indivisible, notOne, unlisted;
+  for (auto [slot, argument] : llvm::zip(stub.slots, arguments)) {
+    const ArgumentType &type = slot.source->type;
+    if (!slot.source->listed.empty())
+      unlisted.push_back(argument + " < 0");
+    else if (type.equalsOne)
+      notOne.push_back(argument + " != 1");
+    else if (type.divisibility != 1 && !type.type.isFloat() && !slot.source->scratchBytes)
+      indivisible.push_back(fmt::format("{} % {}", argument, type.divisibility));
+  }
+  returnIf(out, indivisible, "TRITONC_ERROR_NOT_DIVISIBLE");
+  returnIf(out, notOne, "TRITONC_ERROR_NOT_ONE");
+  returnIf(out, unlisted, "TRITONC_ERROR_CONSTANT_NOT_BUILT");
+}
+
+void writeWorkspace(CodeWriter &out, const Stub &stub, const std::vector<std::string> &arguments) {
+  returnIf(out,
+           fmt::format("!trc_holds(workspace, workspace_bytes, {})",
+                       printAsC(stub.scratchOffsets.back(), arguments)),
+           "TRITONC_ERROR_WORKSPACE");
+  for (auto [index, slot] : llvm::enumerate(stub.slots))
+    if (slot.source->scratchBytes)
+      out.line("{} = (intptr_t)workspace + {};", arguments[index],
+               printAsC(stub.scratchOffsets[index], arguments));
+}
+
 class DispatcherWriter {
 public:
   DispatcherWriter(CodeWriter &out, const Stub &stub,
                    llvm::ArrayRef<std::map<std::string, std::string>> marks)
-      : out(out), stub(stub), marks(marks) {
-    for (const CParameter &slot : stub.slots)
-      arguments.push_back("arg." + slot.name);
-    arguments.emplace_back("launch.config");
-  }
+      : out(out), stub(stub), marks(marks), arguments(listArguments(stub)) {}
 
   void writeTables(llvm::StringRef id) {
     std::vector<std::string> rows;
@@ -74,14 +117,8 @@ public:
                                            "const uint32_t *grid"};
     llvm::append_range(parameters, stub.declarations);
     out.list("TRC_SHARED_FUNCTION tritonc_status " + stub.prefix + "_launch(", parameters, ") {");
-    writeArguments();
     out.line("trc_launch launch;");
-    // As in Triton, a pre_hook runs for an empty grid too.
-    if (!stub.function.hasFills())
-      returnIf({"trc_is_empty(grid)"}, "TRITONC_SUCCESS");
-    writeChecks();
-    if (stub.function.hasWorkspace)
-      writeWorkspace();
+    writeLaunchChecks(out, stub);
     out.line("switch (trc_begin(&launch, &{}_function, backend, stream)) {{", stub.prefix);
     for (auto [image, target, cases] : llvm::enumerate(stub.plan.targets, stub.function.cases)) {
       if (cases.empty())
@@ -104,52 +141,6 @@ public:
 private:
   std::string print(const HostExpr &expr) const { return printAsC(expr, arguments); }
 
-  void returnIf(llvm::ArrayRef<std::string> conditions, const char *status) {
-    if (conditions.empty())
-      return;
-    out.list("if (", conditions, ")", " ||");
-    out.line("  return {};", status);
-  }
-
-  void writeArguments() {
-    if (stub.slots.empty())
-      return;
-    std::vector<std::string> names, values;
-    for (const CParameter &slot : stub.slots) {
-      names.push_back(slot.name);
-      values.push_back(widen(slot));
-    }
-    out.line("struct {{");
-    out.list("int64_t ", names, ";");
-    out.list("} arg __attribute__((unused)) = {", values, "};");
-  }
-
-  void writeChecks() {
-    std::vector<std::string> indivisible, notOne, unlisted;
-    for (auto [slot, argument] : llvm::zip(stub.slots, arguments)) {
-      const ArgumentType &type = slot.source->type;
-      if (!slot.source->listed.empty())
-        unlisted.push_back(argument + " < 0");
-      else if (type.equalsOne)
-        notOne.push_back(argument + " != 1");
-      else if (type.divisibility != 1 && !type.type.isFloat() && !slot.source->scratchBytes)
-        indivisible.push_back(fmt::format("{} % {}", argument, type.divisibility));
-    }
-    returnIf(indivisible, "TRITONC_ERROR_NOT_DIVISIBLE");
-    returnIf(notOne, "TRITONC_ERROR_NOT_ONE");
-    returnIf(unlisted, "TRITONC_ERROR_CONSTANT_NOT_BUILT");
-  }
-
-  void writeWorkspace() {
-    returnIf(fmt::format("!trc_holds(workspace, workspace_bytes, {})",
-                         print(stub.scratchOffsets.back())),
-             "TRITONC_ERROR_WORKSPACE");
-    for (auto [index, slot] : llvm::enumerate(stub.slots))
-      if (slot.source->scratchBytes)
-        out.line("{} = (intptr_t)workspace + {};", arguments[index],
-                 print(stub.scratchOffsets[index]));
-  }
-
   /// Opens a block that runs if the condition holds.
   void open(llvm::StringRef condition) {
     if (condition == "1")
@@ -160,13 +151,7 @@ private:
   }
 
   void writeCase(const LaunchCase &launchCase, Backend backend) {
-    HostExpr isPicked = launchCase.preference;
-    if (stub.function.isTunable) {
-      HostExpr forced = HostExpr::argument(stub.slots.size());
-      isPicked = HostExpr::make(HostExpr::Kind::Select,
-                                {less(forced, 0), isPicked, equal(forced, launchCase.config)});
-    }
-    open(print(both(launchCase.condition, isPicked)));
+    open(print(getCaseTest(stub, launchCase)));
     for (const CaseStep &step : launchCase.steps)
       std::visit([&](const auto &kind) { writeStep(kind, backend); }, step);
     out.line("}}");
@@ -275,6 +260,35 @@ private:
 };
 
 } // namespace
+
+std::vector<std::string> listArguments(const Stub &stub) {
+  std::vector<std::string> arguments;
+  for (const CParameter &slot : stub.slots)
+    arguments.push_back("arg." + slot.name);
+  arguments.emplace_back("launch.config");
+  return arguments;
+}
+
+void writeLaunchChecks(CodeWriter &out, const Stub &stub) {
+  std::vector<std::string> arguments = listArguments(stub);
+  writeArguments(out, stub);
+  // As in Triton, a pre_hook runs for an empty grid too.
+  if (!stub.function.hasFills())
+    returnIf(out, {"trc_is_empty(grid)"}, "TRITONC_SUCCESS");
+  writeChecks(out, stub, arguments);
+  if (stub.function.hasWorkspace)
+    writeWorkspace(out, stub, arguments);
+}
+
+HostExpr getCaseTest(const Stub &stub, const LaunchCase &launchCase) {
+  HostExpr isPicked = launchCase.preference;
+  if (stub.function.isTunable) {
+    HostExpr forced = HostExpr::argument(stub.slots.size());
+    isPicked = HostExpr::make(HostExpr::Kind::Select,
+                              {less(forced, 0), isPicked, equal(forced, launchCase.config)});
+  }
+  return both(launchCase.condition, isPicked);
+}
 
 std::string widen(const CParameter &slot) {
   const StubParameter &parameter = *slot.source;

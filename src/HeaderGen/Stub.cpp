@@ -1,6 +1,7 @@
 // The public face of a function: its types, its prototypes and the comment above them.
 
 #include "Stub.h"
+#include "VariantQuery.h"
 
 #include "HeaderGen/HeaderGen.h"
 
@@ -322,5 +323,7 @@ std::vector<std::string> tritonc::listDeclaredNames(const LaunchPlan &plan,
   std::vector<std::string> names;
   for (const headergen::PublicFunction &declared : listPublicFunctions(stub))
     names.push_back(declared.name);
+  for (const headergen::PublicFunction &query : listVariantQueries(stub))
+    names.push_back(query.name);
   return names;
 }

@@ -1,6 +1,7 @@
 #ifndef TRC_CORE_H
 #define TRC_CORE_H
 
+#include "tritonc/Launcher/Checks.h"
 #include "tritonc/Launcher/System.h"
 
 #include <stdlib.h>
@@ -9,7 +10,6 @@
 extern "C" {
 #endif
 
-enum { TRC_CUDA, TRC_HIP, TRC_CPU, TRC_ANY_GPU };
 enum { TRC_COOPERATIVE = 1, TRC_DEPENDENT = 2 };
 #define TRC_MAX_DEVICES 64
 
@@ -249,14 +249,6 @@ TRITONC_INLINE tritonc_status trc_end(const trc_launch *launch) {
   return launch->status;
 }
 
-TRITONC_INLINE bool trc_is_empty(const uint32_t *grid) {
-  return grid && (!grid[0] || !grid[1] || !grid[2]);
-}
-
-TRITONC_INLINE bool trc_holds(const void *workspace, size_t bytes, int64_t needed) {
-  return !needed || (workspace && (uintptr_t)workspace % 16 == 0 && bytes >= (uint64_t)needed);
-}
-
 TRITONC_INLINE void trc_no_case(trc_launch *launch) {
   launch->status =
       launch->config < 0 ? TRITONC_ERROR_SIZE_NOT_BUILT : TRITONC_ERROR_CONFIG_NOT_BUILT;
@@ -264,12 +256,11 @@ TRITONC_INLINE void trc_no_case(trc_launch *launch) {
 
 /* Whether there is something to launch. If not, the status says why. */
 TRITONC_INLINE bool trc_check_grid(trc_launch *launch, int64_t x, int64_t y, int64_t z) {
-  const int64_t rows = launch->backend->max_rows;
   if (!x || !y || !z) {
     launch->status = TRITONC_SUCCESS;
     return false;
   }
-  if (x < 0 || y < 0 || z < 0 || x > INT32_MAX || y > rows || z > rows)
+  if (!trc_is_valid_grid(x, y, z, launch->backend->max_rows))
     launch->status = TRITONC_ERROR_GRID;
   return !launch->status;
 }
