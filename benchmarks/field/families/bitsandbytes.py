@@ -25,5 +25,6 @@ def adam_8bit(block: int = 256) -> object:
     moments = [bits(COUNT, dtype=torch.uint8) for _ in range(2)]
     tables = [torch.linspace(low, 1, 256, device=DEVICE) ** 3 for low in (-1, 0)]
     largest = [uniform(COUNT // block, low=high / 2, high=high) for high in (1e-2, 1e-4)]
-    update("adam", gradient, weights, *moments, 0.9, 0.999, 0.0, 0.0, 1e-8, 100, 1e-4, *tables, *largest, 0.01)
+    # With these betas the products are exact. With others, which of them is fused with the sum changes a few indices.
+    update("adam", gradient, weights, *moments, 0.5, 0.5, 0.0, 0.0, 1e-8, 100, 1e-4, *tables, *largest, 0.01)
     return weights

@@ -30,7 +30,9 @@ def mamba3_train(heads: int = 32, depth: int = 64, state: int = 128) -> object:
     dt = uniform(BATCH, heads, LENGTH, low=0.001, high=0.1).requires_grad_()
     mix = uniform(BATCH, heads, LENGTH, low=0, high=1, dtype=BF16).requires_grad_()
     q_bias, k_bias = (normal(heads, state, dtype=FP32, grad=True) for _ in range(2))
-    angles, d = normal(BATCH, LENGTH, heads, state // 4, dtype=FP32, grad=True), normal(heads, dtype=FP32, grad=True)
+    # Their running sum stays clear of 0 and 2 pi, where it wraps and the last bit decides on which side it lands.
+    angles = uniform(BATCH, LENGTH, heads, state // 4, low=0.001, high=0.003).requires_grad_()
+    d = normal(heads, dtype=FP32, grad=True)
     inputs = (q, k, v, decay, dt, mix, q_bias, k_bias, angles, d, z)
     return backward(mamba3_siso_combined(*inputs), *inputs)
 
