@@ -132,6 +132,7 @@ def test_every_declared_function_is_a_symbol(tritonc: Tritonc) -> None:
     interface = Path("kernels.h").read_text().partition("The rest is the implementation")[0]
     names = re.findall(r"^(?:TRITONC_INLINE )?(?:tritonc_status |size_t |const char \*)(\w+)\(", interface, re.M)
     assert {"increment", "increment_grid", "increment_hip_load", "staged_workspace_size"} < set(names)
+    names = [name for name in names if not name.endswith("_which_variant")]  # These are only inline.
     library = ctypes.CDLL("./kernels.so")
     assert [name for name in [*names, "tritonc_status_string"] if not hasattr(library, name)] == []
     assert library.increment_grid(None, 0, 1, 1, None, 0) == 0

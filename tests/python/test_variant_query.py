@@ -148,12 +148,14 @@ def test_builds_for_listed_problems_are_among_the_skipped(tritonc: Tritonc) -> N
     listed, other = map(explanation, answers(run("./a.out")))
     assert len(listed) == 1 and other[1:] == ["skipped `specialized`, which needs n % 16 == 0"] * 2
     arguments = ["--arg=source=None", "--arg=out=None", "--arg=n=4092", "--arg=step=1"]
-    assert explanation(tritonc("run", "k.tri", "-dcuda:sm_90", *arguments, "--report")) == other
+    assert explanation(tritonc("run", "k.tri", "-n", "gather", "-dcuda:sm_90", *arguments, "--report")) == other
 
 
 def test_bench_names_the_guard_that_fails(tritonc: Tritonc) -> None:
     Path("k.tri").write_text(SOURCE)
-    problems = [{"n": 4096, "step": step, "source": 65536, "out": 4096} for step in (2, 4, 8, 16, 3)]
+    # Only the first four get a build of their own.
+    sizes = [(4096, 2), (4096, 16), (4094, 2), (4094, 16), (4093, 3)]
+    problems = [{"n": n, "step": step, "source": 65536, "out": 4096} for n, step in sizes]
     Path("k.json").write_text(json.dumps({"gather": {"grid": "cdiv(n, 1024)", "problems": problems}}))
     lines = explanation(tritonc("bench", "k.tri", "-dcuda:sm_90"))
     assert any(line.endswith("needs step == 1") and "specialized" not in line for line in lines), lines
