@@ -6,7 +6,8 @@ typedef struct {
   const char *target;
   /* With a tuning space, the number that `_config` describes; else 0. */
   int config;
-  /* As in --report, and as in a profiler. Both are null if nothing would be launched. */
+  /* Its name in --report, and that of its entry point. Both are null if nothing would be launched.
+   */
   const char *label, *symbol;
   /* The variants that were tried first, each with the first thing that it needs and lacks. */
   int skipped_count;
