@@ -102,6 +102,15 @@ def test_hover_says_why_a_load_gets_no_tma(editor):
     assert "- TMA does this load" in hover(editor, uri, "b = tl.|load")
 
 
+def test_gluon_has_types_too(editor):
+    source = (EXAMPLES / "gluon_matmul/gluon_matmul.tri").read_text()
+    save("g.json", (EXAMPLES / "gluon_matmul/gluon_matmul.json").read_text())
+    uri = save("g.tri", source)
+    assert editor.check(uri, source) == []
+    assert "sums: fp32[128, 256]" in hover(editor, uri, "|sums = gl.warp_specialize")
+    assert "warp_specialize" in {item["label"] for item in editor.ask("completion", uri, "gl.|program_id")["items"]}
+
+
 def test_a_kernel_with_no_signature_gets_a_guess_and_no_error_from_it(editor):
     body = "    p = a + tl.arange(0, N)\n    if FLAG:\n        v = tl.load(p + n)\n    tl.static_assert(N == 32)\n"
     assert (

@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import PRELUDE, ROOT, run
+from support import EXAMPLES, PRELUDE, ROOT, run
 
 HEAD = PRELUDE + "import triton.profiler.language as pl\n@triton.jit\n"
 PRODUCT = """\
@@ -142,6 +142,29 @@ def k(x_ptr, out_ptr, n):
     starts, ends = ([each["ts"] for each in events if each["ph"] == phase] for phase in "be")
     assert starts[1] <= steps[1] < ends[1] <= starts[2]
     assert "\x1b" not in output and ElementTree.parse("timeline.svg")
+
+
+def test_gluon_has_marks_scopes_and_events_across_partitions(tritonc):
+    source = (EXAMPLES / "gluon_matmul/gluon_matmul.tri").read_text() + "import triton.profiler.language as pl\n"
+    config = json.loads((EXAMPLES / "gluon_matmul/gluon_matmul.json").read_text())
+    problem = {"*_stride1": 1, "*_stride0": 256, "*_shape?": 256, "[ac]_desc_shape0": 128, "*_base": 256 * 256}
+    config["gluon_matmul"]["problems"] = [problem]
+    Path("k.json").write_text(json.dumps(config))
+    Path("k.py").write_text(source)
+    output, events = profile(tritonc)
+    assert count(events, 0, "loads") == {("wait for loads (lines 28, 29)", line_of("wait(ring.full")): 4}
+    assert re.findall(r"(?m)^\w+, warp.*", output) == ["consumer, warps 0 to 7", "producer, warp 10"]
+    assert count(events, 10, "slot") == {("wait for a free slot", line_of("wait(ring.empty")): 4}
+    assert count(events, 0, "stores")["wait for stores", line_of("store_wait")] == 1
+
+    source = source.replace("tma.async_load(a_", "pl.start_event(pl.allocate_event('copy')); tma.async_load(a_")
+    wait = "mbarrier.wait(ring.full.index(slot), step // SLOTS)"
+    Path("k.py").write_text(
+        source.replace(wait, f"with pl.scope('get'): {wait}; pl.end_event(pl.allocate_event('copy'))")
+    )
+    output, events = profile(tritonc)
+    assert {name: times for (name, _), times in count(events, 7, "scope", "event").items()} == {"get": 4, "copy": 4}
+    assert "event copy" in output
 
 
 def test_the_slow_line_is_named_and_blocks_are_sampled(tritonc):

@@ -44,16 +44,16 @@ SmallVector<Label> scopesOf(Operation *op) {
 
 /// The array of mbarriers that one lies in.
 Value arrayOf(Value barrier) {
-  auto view = barrier.getDefiningOp<ViewOp>();
-  return view ? view.getSource() : barrier;
+  while (isa_and_present<ViewOp, SubviewOp>(barrier.getDefiningOp()))
+    barrier = barrier.getDefiningOp()->getOperand(0);
+  return barrier;
 }
 
 std::string namePartition(Region &partition) {
-  bool computes = contains<WarpGroupMmaOp, MmaOp, tile::DotOp>(partition);
-  if (partition.getParentOp()->getNumRegions() == 2 &&
-      (computes || contains<TmaLoadOp, AsyncCopyOp>(partition)) &&
-      computes == (partition.getRegionNumber() == 0))
-    return computes ? "consumer" : "producer";
+  if (contains<WarpGroupMmaOp, MmaOp, tile::DotOp>(partition))
+    return "consumer";
+  if (contains<TmaLoadOp, AsyncCopyOp>(partition))
+    return "producer";
   return fmt::format("partition {}", partition.getRegionNumber());
 }
 
@@ -115,7 +115,7 @@ private:
       });
     if (isa<RequireOp, MbarrierArriveOp, MbarrierExpectOp, MbarrierInitOp, MbarrierFenceOp,
             AsyncFenceOp, AsyncCommitOp, AsyncArriveOp, PingPongPassOp, TmaPrefetchOp,
-            NextProgramOp, ScratchOp>(op) ||
+            NextProgramOp, ScratchOp, KeepAliveOp, MbarrierSignalOp, MbarrierInvalidateOp>(op) ||
         (isa<AllocOp>(op) && op->getNumOperands() == 0))
       return true;
     if (tile::takesTime(op))
@@ -148,9 +148,10 @@ private:
     if (!marksWaits)
       return std::nullopt;
     // Only one lane runs an `elect`, and its warp's records must stay in step.
-    if (auto waits = isa<ElectOp>(op) ? collect<MbarrierWaitOp>(op) : SmallVector<MbarrierWaitOp>();
-        !waits.empty())
-      return describeMbarrierWait(waits.front());
+    if (isa<ElectOp>(op))
+      for (Operation *inner : collect<Operation *>(op))
+        if (isa<MbarrierWaitOp, TmaWriteWaitOp>(inner))
+          return describe(inner);
     if (auto wait = dyn_cast<MbarrierWaitOp>(op))
       return describeMbarrierWait(wait);
     Location location = op->getLoc();
@@ -168,11 +169,11 @@ private:
       return markAt(location, Kind::Stores, "atomic");
     if (isa<AsyncWaitOp>(op))
       return markAt(location, Kind::Loads, "wait for loads");
-    if (isa<TmaStoreWaitOp>(op))
+    if (isa<TmaStoreWaitOp, TmaWriteWaitOp>(op))
       return markAt(location, Kind::Stores, "wait for stores");
     if (isa<PingPongWaitOp>(op))
       return markAt(location, Kind::Turn, "wait for a ping-pong turn");
-    if (isa<BarrierOp, tile::BarrierOp>(op))
+    if (isa<BarrierOp, BlockBarrierOp, tile::BarrierOp>(op))
       return markAt(location, Kind::Barrier, "barrier");
     if (marksLines && !isa<scf::IfOp, WarpSpecializeOp>(op) && tile::positionOf(location).line)
       return markAt(location, Kind::Line, "line");
@@ -275,9 +276,13 @@ private:
   bool place(Block &block, Path base) {
     placeEvents(block);
     Operation *parent = block.getParentOp();
-    if (isa<WarpSpecializeOp>(parent) && !block.empty()) {
+    if (isa<WarpSpecializeOp>(parent)) {
+      // Some warps only fill up a group.
+      if (llvm::all_of(block, [](Operation &op) { return isa<BlockBarrierOp>(op); }))
+        return false;
       Position position{base};
-      extend(base, markAt(parent->getLoc(), Kind::Partition, namePartition(*block.getParent())));
+      extend(base, markAt(parent->getLoc(), Kind::Partition, namePartition(*block.getParent())),
+             block.getParent()->getRegionNumber());
       moveTo(base, &block.front(), position);
       placeOps(block, base, position);
       return false;
