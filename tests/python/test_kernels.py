@@ -229,14 +229,18 @@ def scoring(is_plain):
     return {"sinks": normal(6, dtype=np.float32), "scale": 0.25, "soft_cap": 3.0, "window": 150}
 
 
-def paged(lengths):
-    """Each sequence's keys and values, and the arguments that hold them. Unused rows of the caches are NaN."""
+def paged(lengths, freed=0):
+    """Each sequence's keys and values, and the arguments that hold them.
+
+    Unused rows of the caches are NaN, and so are the first sequence's `freed` rows.
+    """
     sequences = [normal(2, length, 2, 64) for length in lengths]
     table = rng.permutation(len(lengths) * 24).astype(np.int32).reshape(-1, 24)
     caches = np.full((2, table.size, 16, 2, 64), np.nan, np.float16)
     for pages, sequence in zip(table, sequences, strict=True):
         place = np.arange(sequence.shape[1])
         caches[:, pages[place // 16], place % 16] = sequence
+    caches[:, table[0, np.arange(freed) // 16], np.arange(freed) % 16] = np.nan
     return sequences, {"k_cache": caches[0], "v_cache": caches[1], "table": table, "lengths": ints(*lengths)}
 
 
@@ -257,7 +261,7 @@ def test_attention_that_is_not_causal_with_an_odd_width(call):
 
 @pytest.mark.parametrize("is_plain", [True, False])
 def test_paged_attention(call, is_plain):
-    (sequences, caches), options = paged([370, 5, 33]), scoring(is_plain)
+    (sequences, caches), options = paged([370, 5, 33], 0 if is_plain else 81), scoring(is_plain)
     q, starts = normal(146, 6, 64), ints(0, 140, 145, 146)
     expected = [attention(q[starts[i] : starts[i + 1]], *sequence, **options) for i, sequence in enumerate(sequences)]
     result = call("paged_attention", q=q, **caches, starts=starts, longest=140, **options)
@@ -267,7 +271,7 @@ def test_paged_attention(call, is_plain):
 @emulated
 @pytest.mark.parametrize("is_plain", [True, False])
 def test_decode_attention(call, is_plain):
-    (sequences, caches), options, q = paged([370, 1, 0]), scoring(is_plain), normal(3, 6, 64)
+    (sequences, caches), options, q = paged([370, 1, 0], 0 if is_plain else 220), scoring(is_plain), normal(3, 6, 64)
     expected = [attention(q[i : i + 1], *sequence, **options) for i, sequence in enumerate(sequences)]
     assert_close(call("decode_attention", q=q, **caches, **options), np.concatenate(expected), 5e-3)
 
@@ -415,6 +419,24 @@ def test_every_code_of_4_bits_is_exact_in_bf16(call, format):
         options, expected = {"scales": np.full((4, 4), 130, np.uint8)}, E2M1[codes] * 8
     result = call(f"{format}_linear", x=identity, weight=packed, bias=None, **options)
     assert np.array_equal(from_bf16(result), expected.T)
+
+
+@pytest.mark.parametrize(("operation", "dtype"), [("matmul(x, x)", np.int8), ("rms_norm(x, x[0])", np.float64)])
+def test_a_type_that_would_lose_its_values_is_refused(tritonc, operation, dtype):
+    np.save("x.npy", np.ones((2, 2), dtype))
+    source = importing(f"def f(x): return kernels.{operation}")
+    output = tritonc("run", source, "-n", "f", "--device=interpreter", "--arg=x=@x.npy", status=1)
+    assert "must be in fp16, bf16 or fp32" in output
+
+
+@emulated
+def test_axes_of_one_element_and_of_none(call):
+    source = importing(
+        "def f(x, w):\n    return kernels.greedy(x.T), kernels.linear(x[:, :0], w[:, :0], x[0], norm_weight=x[0, :0])"
+    )
+    x = normal(1, 5)
+    tokens, out = call("f", 2, source, x=x, w=normal(5, 8))
+    assert list(tokens) == [0] * 5 and np.array_equal(out, x)
 
 
 def test_a_lone_executable_has_the_library_and_a_failed_check_names_its_cause(tritonc):
