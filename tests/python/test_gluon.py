@@ -210,6 +210,13 @@ def test_scaled_mfma(tritonc: Tritonc, transposed: str) -> None:
     assert_same(out, left[:, 64:])
 
 
+def test_a_host_function_passes_layouts_and_descriptors(tritonc: Tritonc) -> None:
+    x = counting(32, 32, dtype=np.float32)
+    np.save("x", x)
+    tritonc("run", SOURCES / "host.tri", "-n", "doubled", "-d", HOPPER, "--arg=x=@x.npy", "--save=result0=y.npy")
+    assert_same(np.load("y.npy"), 2 * x)
+
+
 def test_a_layout_prints_as_a_table(tritonc: Tritonc) -> None:
     table = "gl.BlockedLayout([1, 2], [16, 2], [1, 1], [1, 0]).format_tensor_view([16, 4])"
     Path("k.py").write_text(f"{HEADER}@gluon.jit\ndef k():\n    gl.static_print({table})\n")
