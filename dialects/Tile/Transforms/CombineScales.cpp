@@ -1,7 +1,10 @@
 // A product's result that is scaled twice costs two multiplications an element. Where the scales
 // together are still smaller than the tile, they go first, and what is left fuses into a sum:
 //
-//   dot * rows[:, None] * s     ->     dot * (rows * s)[:, None]
+//   sum += dot * rows[:, None] * s     ->     sum += dot * (rows * s)[:, None]
+//
+// Only scales that are loaded are taken, as those of quantized data are. A computed one, such as
+// the reciprocal of a norm, is often so large that the two would overflow.
 
 #include "Tile/IR/TileDialect.h"
 #include "Tile/Transforms/Passes.h"
@@ -29,6 +32,12 @@ std::optional<Scaling> asScaling(arith::MulFOp product) {
   return std::nullopt;
 }
 
+bool isLoaded(Value scale) {
+  while (isa_and_nonnull<ReshapeOp, BroadcastOp, SplatOp, arith::ExtFOp>(scale.getDefiningOp()))
+    scale = scale.getDefiningOp()->getOperand(0);
+  return scale.getDefiningOp<LoadOp>();
+}
+
 bool isProduct(Value tile) {
   if (auto conversion = tile.getDefiningOp<arith::SIToFPOp>())
     tile = conversion.getIn();
@@ -40,7 +49,8 @@ void combine(arith::MulFOp product) {
   if (!outer || !outer->tile.hasOneUse() || !getElementTypeOrSelf(product).isF32())
     return;
   std::optional<Scaling> inner = asScaling(outer->tile.getDefiningOp<arith::MulFOp>());
-  if (!inner || !isProduct(inner->tile))
+  if (!inner || !isProduct(inner->tile) || !isLoaded(inner->scale) || !isLoaded(outer->scale) ||
+      !llvm::all_of(product->getUsers(), llvm::IsaPred<arith::AddFOp>))
     return;
   auto whole = cast<RankedTensorType>(product.getType());
   SmallVector<int64_t> shape(whole.getRank(), 1);

@@ -51,7 +51,9 @@ std::optional<HostExpr> Dependence::guardPassing(tile::LoadOp load, tile::LoadOp
   Value root = rootOf(read), other = rootOf(write);
   if (root && root == other)
     return std::nullopt;
-  if (pipelined.contains(load) && loopAround(load)->isAncestor(write))
+  // A pipeline starts anew in each iteration of an outer loop, but a producer does not.
+  Operation *loop = pipelined.contains(load) ? loopAround(load) : nullptr;
+  if (loop && loop->isAncestor(write) && !(loopAround(loop) && scope->isAncestor(loopAround(loop))))
     return root && other ? std::optional<HostExpr>(1) : std::nullopt;
   return footprints ? footprints->guardDisjoint(read, write) : std::nullopt;
 }

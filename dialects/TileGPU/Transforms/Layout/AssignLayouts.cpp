@@ -14,44 +14,39 @@ using Copies = DenseMap<std::pair<Value, Type>, Value>;
 
 struct LayoutWriter {
   void run();
-  Value provide(Value value, const Layout &layout, Operation *user);
+  Value provide(Value value, const Layout &layout, Operation *user, bool staysInPlace = false);
 
   Kernel &kernel;
   const TileOps &ops;
   LayoutPlan plan;
-  Copies provided = Copies();
+  Copies provided = Copies(), providedInPlace = Copies();
 };
 
 } // namespace
 
 /// `value` in `layout`. What is made for it goes in the value's block, just before the first user.
-Value LayoutWriter::provide(Value value, const Layout &layout, Operation *user) {
+/// A load stays in its place among the stores, and so must all that it needs.
+Value LayoutWriter::provide(Value value, const Layout &layout, Operation *user, bool staysInPlace) {
   RankedTensorType type = withLayout(value.getType(), layout);
   if (value.getType() == type)
     return value;
-  if (Value known = provided.lookup({value, type}))
-    return known;
-  OpBuilder builder(value.getParentBlock()->findAncestorOpInBlock(*user));
   Operation *source = value.getDefiningOp();
+  staysInPlace |= ops.free.contains(source) && isa<tile::LoadOp>(source);
+  Copies &copies = staysInPlace ? providedInPlace : provided;
+  if (Value known = copies.lookup({value, type}))
+    return known;
+  OpBuilder builder(staysInPlace ? source : value.getParentBlock()->findAncestorOpInBlock(*user));
   if (!ops.free.contains(source))
-    return provided[{value, type}] = ConvertLayoutOp::create(builder, value.getLoc(), type, value);
+    return copies[{value, type}] = ConvertLayoutOp::create(builder, value.getLoc(), type, value);
 
-  // A load stays in its place among the stores, where operands made for later ops are not at hand.
-  Copies later;
-  if (isa<tile::LoadOp>(source)) {
-    builder.setInsertionPoint(source);
-    std::swap(provided, later);
-  }
   Operation *copy = builder.clone(*source);
   copy->getResult(0).setType(type);
   if (auto constant = dyn_cast<arith::ConstantOp>(copy))
     constant.setValueAttr(cast<DenseElementsAttr>(constant.getValue()).reshape(type));
   for (OpOperand &operand : copy->getOpOperands())
     if (isTile(operand.get().getType()))
-      operand.set(provide(operand.get(), operandLayout(source, layout), copy));
-  if (isa<tile::LoadOp>(source))
-    std::swap(provided, later);
-  return provided[{value, type}] = copy->getResult(0);
+      operand.set(provide(operand.get(), operandLayout(source, layout), copy, staysInPlace));
+  return copies[{value, type}] = copy->getResult(0);
 }
 
 void LayoutWriter::run() {

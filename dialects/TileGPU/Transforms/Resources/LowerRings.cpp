@@ -40,8 +40,11 @@ struct Ring {
   unsigned tmaBytes = 0;
   /// The warps that copy some member themselves, and those that read.
   unsigned copyingWarps = 0, readingWarps = 0;
-  /// Those that may store a member instead, if it is not aligned, and so also arrive as writers.
-  unsigned storingWarps = 0;
+  /// Those that arrive for their ordinary accesses: the stores that stand in for a copy that is not
+  /// aligned, or the loads before a slot with no data.
+  unsigned arrivingWarps = 0;
+  /// Whether one thread arrives, with the bytes that TMA will bring.
+  bool expectsBytes = false;
   /// Whether the blocks of a cluster share copies, and so free a slot together.
   bool spansCluster = false;
   /// The matrix unit and TMA reach shared memory by another path than threads do.
@@ -81,6 +84,15 @@ private:
 
 } // namespace
 
+static bool hasTiles(Region &partition) {
+  WalkResult walk = partition.walk([](Operation *op) {
+    return llvm::any_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  });
+  return walk.wasInterrupted();
+}
+
 Ring::Ring(RingOp op) : layout(op.getType()) {
   // Several loops may fill one ring, each in the same way.
   llvm::SmallDenseSet<unsigned> byTma, byThreads;
@@ -89,13 +101,20 @@ Ring::Ring(RingOp op) : layout(op.getType()) {
       byThreads.insert(put.getMember());
       copyingWarps = warpsOf(put);
       if (put.getAccess() != accessOf(put))
-        storingWarps = copyingWarps;
+        arrivingWarps = copyingWarps;
     } else if (auto put = dyn_cast<PutTmaOp>(user)) {
       spansCluster |= !put.getPeerStarts().empty();
       if (byTma.insert(put.getMember()).second)
         tmaBytes += op.getType().getMembers()[put.getMember()].getBytes();
     }
   }
+  expectsBytes = tmaBytes;
+  if (op.getAcrossPartitions() && !tmaBytes && !copyingWarps)
+    for (Operation *user : llvm::make_filter_range(op->getUsers(), llvm::IsaPred<PublishOp>)) {
+      // A producer that has no tiles runs on one thread.
+      expectsBytes = !hasTiles(user->getParentOfType<WarpSpecializeOp>().getProducer());
+      arrivingWarps = expectsBytes ? 0 : warpsOf(user);
+    }
   for (Operation *user : llvm::make_filter_range(op->getUsers(), llvm::IsaPred<GetOp>)) {
     readingWarps = warpsOf(user);
     for (OpResult member : user->getResults())
@@ -163,9 +182,9 @@ void RingLowering::acquire(RingOp op, Ring &ring, Cursor at) {
     return;
   ring.acquiredFull = ViewOp::create(builder, ring.full, at.slot);
   Value empty = ViewOp::create(builder, ring.empty, at.slot);
-  if (ring.copyingWarps)
+  if (ring.copyingWarps || ring.arrivingWarps)
     MbarrierWaitOp::create(builder, empty, at.phase);
-  if (!ring.tmaBytes)
+  if (!ring.expectsBytes)
     return;
   onOneThread([&] {
     // A thread that has no part in filling a slot could fall two laps behind, so it must not wait.
@@ -214,7 +233,7 @@ void RingLowering::lowerStep(Operation *step, Cursors &cursors) {
           AsyncCommitOp::create(builder);
         else if (ring.copyingWarps)
           AsyncArriveOp::create(builder, ring.acquiredFull);
-        if (op.getAcrossPartitions() && ring.storingWarps)
+        if (op.getAcrossPartitions() && ring.arrivingWarps)
           MbarrierArriveOp::create(builder, ring.acquiredFull, /*cluster=*/false);
       })
       .Case([&](GetOp getOp) { get(getOp, ring, at); })
@@ -281,8 +300,8 @@ void RingLowering::setUpBarriers() {
   for (auto &[op, ring] : rings)
     for (unsigned slot = 0; ring.full && slot < cast<RingOp>(op).getSlots(); ++slot) {
       MbarrierInitOp::create(builder, ViewOp::create(builder, ring.full, constant(slot)),
-                             ring.copyingWarps * kernel.chip.warpSize + ring.storingWarps +
-                                 (ring.tmaBytes ? 1 : 0));
+                             ring.copyingWarps * kernel.chip.warpSize + ring.arrivingWarps +
+                                 ring.expectsBytes);
       MbarrierInitOp::create(builder, ViewOp::create(builder, ring.empty, constant(slot)),
                              ring.readingWarps * (ring.spansCluster ? 2 : 1));
     }

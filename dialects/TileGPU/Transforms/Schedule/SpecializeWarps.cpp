@@ -7,6 +7,7 @@
 //   consumer: for k { a, b = get; acc = dot(a, b, acc) }; store acc
 //
 // Both take the same path through the control flow, so they agree on the order of a ring's slots.
+// For that, a load that both do must give both the same.
 
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Analysis/Dependence.h"
@@ -110,6 +111,62 @@ static Operation *deadlineOf(const FetchGroup &group) {
   return first;
 }
 
+namespace {
+
+/// The producer may be late with its own copy of a load, and any store may be to those bytes. So
+/// the consumer does not write before it has got a slot that was published after the load. Where
+/// there is none, as when a loop may be empty, a ring with no data gives one.
+struct RepeatedLoads {
+  /// Gives whether the block may end before the consumer knows of all its loads.
+  bool order(Block &block);
+  void signal(Operation *after, Operation *before);
+
+  const IRMapping &copies;
+  Slice &producer;
+  const DenseMap<Operation *, Operation *> &publishers;
+  OpBuilder top;
+};
+
+} // namespace
+
+static bool mayWrite(Operation *op) {
+  return contains<tile::StoreOp, TmaStoreOp, tile::AtomicRMWOp, tile::AtomicCASOp>(op) ||
+         llvm::any_of(collect<tile::InlineAsmOp>(op), isSynchronizing);
+}
+
+void RepeatedLoads::signal(Operation *after, Operation *before) {
+  Location location = after->getLoc();
+  MemDescType nothing = MemDescType::getPlain(top.getContext(), 8, 1, 0);
+  Value ring = RingOp::create(top, location, RingType::get(top.getContext(), nothing), /*slots=*/1,
+                              /*acrossPartitions=*/true);
+  OpBuilder builder(before);
+  GetOp::create(builder, location, TypeRange(nothing), ring);
+  builder.setInsertionPointAfter(copies.lookup(after));
+  producer.add(AcquireOp::create(builder, location, ring).getOperation());
+  producer.add(PublishOp::create(builder, location, ring).getOperation());
+}
+
+bool RepeatedLoads::order(Block &block) {
+  Operation *pending = nullptr;
+  for (Operation &op : block) {
+    if (isa<RingOp, WarpSpecializeOp>(op))
+      continue;
+    if (Operation *publish = publishers.lookup(&op);
+        pending && publish && copies.lookup(pending)->isBeforeInBlock(publish))
+      pending = nullptr;
+    bool goesRound = op.hasTrait<OpTrait::IsTerminator>() && isLoop(block.getParentOp());
+    if (pending && mayWrite(goesRound ? block.getParentOp() : &op))
+      signal(std::exchange(pending, nullptr), &op);
+    if (isa<tile::LoadOp>(op) && producer.contains(copies.lookup(&op)))
+      pending = &op;
+    if (isControlFlow(&op))
+      for (Region &region : op.getRegions())
+        if (!region.empty() && order(region.front()))
+          pending = &op;
+  }
+  return pending;
+}
+
 static void specializeWarps(Kernel &kernel) {
   if (!contains<FetchTmaOp>(kernel.function) &&
       llvm::none_of(collect<FetchOp>(kernel.function),
@@ -135,6 +192,8 @@ static void specializeWarps(Kernel &kernel) {
     builder.clone(*op, copies);
 
   Slice producer(partitions);
+  DenseMap<Operation *, Operation *> publishers;
+  bool threadsCopy = contains<FetchOp>(partitions);
   for (auto [group, ring] : llvm::zip(groups, rings)) {
     Operation *last = copies.lookup(group.fetches.back());
     builder.setInsertionPointAfter(last);
@@ -144,8 +203,13 @@ static void specializeWarps(Kernel &kernel) {
       producer.add(step);
 
     builder.setInsertionPoint(deadlineOf(group));
+    // A slot that TMA alone fills speaks for just one of the producer's threads.
+    bool speaksForAll = !threadsCopy || llvm::any_of(group.fetches, llvm::IsaPred<FetchOp>);
     group.replaceByGet(builder, ring);
+    if (speaksForAll)
+      publishers[builder.getInsertionPoint()->getPrevNode()] = publish;
   }
+  RepeatedLoads{copies, producer, publishers, OpBuilder::atBlockBegin(&body)}.order(body);
   producer.eraseRest(partitions.getProducer());
 
   Block &consumer = partitions.getConsumer().emplaceBlock();
