@@ -2,7 +2,8 @@
 """Compiles GPT-2 or a Llama block with torch.compile, and saves what main.cpp needs to run it without PyTorch.
 
 The folder gets Inductor's output_code.py, a config with problems to tune, the seeded random weights, and for each
-length an input and PyTorch's result. The time of each length in a CUDA graph is printed. It needs a GPU.
+length an input and PyTorch's result. The time of each length in a CUDA graph is printed. It needs a GPU, and
+tritonc_capture, which adds Dynamo's guards on the length to the file.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ import torch
 from networks import MODELS
 from torch._inductor.graph import GraphLowering
 from torch._inductor.output_code import CompiledFxGraph
+from tritonc_capture.graphs import Graph
 
 # DLPack's code for each type.
 CODES = {torch.int64: 0, torch.float32: 2, torch.float16: 2, torch.bfloat16: 4}
@@ -34,10 +36,10 @@ class Compiled:
         with torch.device("cuda"):
             self.model = MODELS[name]().eval().requires_grad_(False)
         self.function = torch.compile(self.model, fullgraph=True)
-        sources: list[str] = []
-        with mock.patch.object(GraphLowering, "save_output_code", sources.append):
+        graphs: list[Graph] = []
+        with mock.patch.object(GraphLowering, "save_output_code", lambda source: graphs.append(Graph(source))):
             self.run(self.make_input(100))
-        self.source = sources[-1]
+        self.source = graphs[-1].add_guards()
 
     def make_input(self, length: int) -> torch.Tensor:
         with torch.device("cuda"):

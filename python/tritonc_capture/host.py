@@ -13,6 +13,8 @@ from typing import Any
 
 import torch
 
+from .graphs import Graph
+
 _ELEMENT_TYPES = {
     "bool": "i1",
     "bfloat16": "bf16",
@@ -73,7 +75,7 @@ class HostCapture:
         """`functions` are names as tritonc takes them: `name` or `Class.name`."""
         self._functions = functions
         self._calls: dict[tuple[str, str], dict[str, list[Shapes]]] = {}
-        self._graphs: list[str] = []
+        self._graphs: list[Graph] = []
 
     def install(self) -> None:
         # A program may have the function under any name by now, and decorators may wrap it.
@@ -84,7 +86,7 @@ class HostCapture:
             lowering: Any = importlib.import_module("torch._inductor.graph").GraphLowering
         except ImportError:
             return  # This PyTorch has no `torch.compile`.
-        lowering.save_output_code = self._graphs.append
+        lowering.save_output_code = lambda source: self._graphs.append(Graph(source))
 
     def _notice(self, frame: FrameType, event: str, _: Any) -> None:
         code = frame.f_code
@@ -102,8 +104,8 @@ class HostCapture:
         """Returns whether each function was called."""
         sys.setprofile(None)
         folder.mkdir(parents=True, exist_ok=True)
-        for number, text in enumerate(self._graphs):
-            (folder / f"output_code_{number}.py").write_text(text)
+        for number, graph in enumerate(self._graphs):
+            (folder / f"output_code_{number}.py").write_text(graph.add_guards())
         for (function, source), signatures in self._calls.items():
             name = function.replace(".", "_")
             entries = {

@@ -43,7 +43,7 @@ public:
       entry.json = *json;
     }
     if (function->impliedEntry)
-      complete(entry.json, *parseJson(*function->impliedEntry, sources, diagnostics));
+      addImplied(entry, *parseJson(*function->impliedEntry, sources, diagnostics));
     entries.push_back(std::move(entry));
     return true;
   }
@@ -57,6 +57,20 @@ public:
   std::vector<HostEntry> entries;
 
 private:
+  /// `implied` is two entries: the sizes that hold unless the config names them, and the rest.
+  void addImplied(HostEntry &entry, const Json &implied) {
+    const Json *vouched = entry.json.find("sizes");
+    for (const Json &size : implied.children[0].find("sizes")->children)
+      if (!vouched || !vouched->find(size.getKey()))
+        diagnostics.warning(entry.function.range,
+                            "the file lacks Dynamo's guards, so `" + size.getKey() +
+                                "` is built only for the value that it was traced with; save the "
+                                "file with `python -m tritonc_capture -o`, or give the values that "
+                                "are safe in the config's `sizes`");
+    for (const Json &part : implied.children)
+      complete(entry.json, part);
+  }
+
   /// Adds the members that an object lacks.
   static void complete(Json &object, const Json &defaults) {
     for (const Json &member : defaults.children) {

@@ -4,6 +4,9 @@
 //   s0 = arg0_1                                          which sizes are arguments
 //   assert_size_stride(arg1_1, (s0, 64), (64, 1))        the shapes
 //   arg1_1 = rand_strided(..., dtype=torch.float16)      the types, in its benchmark
+//
+// Inductor's code is right only for sizes that pass Dynamo's guards. tritonc_capture adds those to
+// `call`, and sets `guards_are_checked`. Without them only the benchmark's sizes are known to pass.
 
 #include "HostPath.h"
 
@@ -44,6 +47,10 @@ const ast::Expr *findAssertedShape(ast::Block block, StringRef name) {
   return nullptr;
 }
 
+bool isInteger(const ast::Expr &expr) {
+  return expr.kind == ExprKind::Int || (expr.kind == ExprKind::Unary && isInteger(expr[0]));
+}
+
 bool isContiguous(const ast::Expr &shape, const ast::Expr &strides) {
   int64_t dense = 1;
   for (auto [sizeText, strideText] :
@@ -65,30 +72,38 @@ public:
         arguments[(*stmt)[0].text] = (*stmt)[1].text;
   }
 
-  HostFunction read(SourceManager &sources) {
+  HostFunction read(SourceManager &sources, bool hasGuards) {
     HostFunction function{.name = "call",
                           .range = call.range,
                           .docstring = "Runs the graph that `torch.compile` has compiled.",
                           .convention = HostFunction::Convention::List};
     const ast::Stmt &first = *call.body.front();
     bool unpacks = first.kind == StmtKind::Assign && first[0].kind == ExprKind::Tuple;
-    std::vector<std::string> types, sizes;
+    std::vector<std::string> types, sizes, unguarded;
     for (const ast::Expr *name : unpacks ? first[0].operands : ast::Exprs()) {
       function.parameters.push_back({name->text.str(), name->range});
       const ast::Expr *example = findAssigned(examples, name->text);
-      if (example && example->kind == ExprKind::Int)
+      if (example && isInteger(*example)) {
         types.push_back(fmt::format(R"("{}": "i64")", name->text));
-      else if (example && getFinalName(*example) == "rand_strided" && example->operands.size() > 3)
+        traced[name->text.str()] = example->range.getText();
+      } else if (example && getFinalName(*example) == "rand_strided" &&
+                 example->operands.size() > 3) {
         types.push_back(
             fmt::format(R"("{}": "{}")", name->text, describeTensor(name->text, *example)));
+      }
     }
     // Dynamo compiles the sizes 0 and 1 apart, and Inductor counts on that.
     for (const std::string &size : dynamicSizes)
       sizes.push_back(fmt::format(R"("{}": {{"min": 2}})", size));
-    function.impliedEntry =
-        sources.add("<the signature of call>",
-                    fmt::format("{{\"signature\": {{\n  {}\n}},\n\"sizes\": {{{}}}}}\n",
-                                fmt::join(types, ",\n  "), fmt::join(sizes, ", ")));
+    // A file with no `assert_size_stride` does not say which shapes follow a dynamic size.
+    if (!hasGuards || !hasAssertedShape)
+      for (const auto &[name, value] : traced)
+        unguarded.push_back(fmt::format(R"("{}": [{}])", name, value));
+    function.impliedEntry = sources.add(
+        "<the signature of call>",
+        fmt::format("[{{\"sizes\": {{{}}}}},\n"
+                    "{{\"signature\": {{\n  {}\n}},\n\"sizes\": {{{}}}}}]\n",
+                    fmt::join(unguarded, ", "), fmt::join(types, ",\n  "), fmt::join(sizes, ", ")));
     return function;
   }
 
@@ -117,6 +132,10 @@ private:
     std::vector<std::string> sizes;
     for (const ast::Expr *size : (asserted ? *asserted : example[1]).operands)
       sizes.push_back(describeSize(*size));
+    hasAssertedShape |= asserted != nullptr;
+    for (auto [size, value] : llvm::zip(sizes, example[1].operands))
+      if (dynamicSizes.contains(size))
+        traced.try_emplace(size, value->text);
     return fmt::format("tensor<{}[{}]{}>", renamed.contains(type) ? renamed.at(type) : type,
                        fmt::join(sizes, ", "),
                        isContiguous(example[1], example[2]) ? "" : ", strided");
@@ -126,6 +145,9 @@ private:
   ast::Block examples;
   llvm::DenseMap<StringRef, StringRef> arguments;
   std::set<std::string> dynamicSizes;
+  /// The benchmark's value of each integer argument and dynamic size.
+  std::map<std::string, StringRef> traced;
+  bool hasAssertedShape = false;
 };
 
 } // namespace
@@ -138,7 +160,8 @@ std::optional<HostFunction> findCompiledGraph(ast::Block module, SourceManager &
     examples = findDefinition(module, "benchmark_compiled_module");
   if (!call || !findAssigned(module, "async_compile"))
     return std::nullopt;
-  return GraphReader(*call, examples ? examples->body : ast::Block()).read(sources);
+  return GraphReader(*call, examples ? examples->body : ast::Block())
+      .read(sources, findAssigned(module, "guards_are_checked") != nullptr);
 }
 
 } // namespace tritonc::frontend
