@@ -40,8 +40,8 @@ bool isWidened(Value value) {
 }
 
 std::optional<llvm::APInt> fold(Operation *op, const llvm::APInt &a, const llvm::APInt &b) {
-  if (isa<arith::DivSIOp, arith::RemSIOp>(op) && !b.isZero())
-    return isa<arith::DivSIOp>(op) ? a.sdiv(b) : a.srem(b);
+  if (isa<arith::DivSIOp, arith::RemSIOp>(op))
+    return b.isZero() ? a : isa<arith::DivSIOp>(op) ? a.sdiv(b) : a.srem(b);
   if (isa<arith::MinSIOp, arith::MaxSIOp>(op))
     return a.slt(b) == isa<arith::MinSIOp>(op) ? a : b;
   return isa<arith::AddIOp>(op)    ? a + b
@@ -83,7 +83,7 @@ std::set<unsigned> findArgumentsWhereOneMatters(ModuleOp module) {
         found.insert(arguments.begin(), arguments.end());
       if (std::optional<llvm::APInt> value = fold(op, a, b))
         folded[op->getResult(0)] = {*value, arguments};
-    } else if (!isa<arith::CmpIOp, arith::CmpFOp, arith::DivFOp, tile::AddPtrOp>(op) &&
+    } else if (!isa<arith::CmpIOp, arith::DivFOp, tile::AddPtrOp>(op) &&
                llvm::any_of(op->getOperands(), isWidened)) {
       found.insert(arguments.begin(), arguments.end());
     }

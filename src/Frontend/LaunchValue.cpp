@@ -1,6 +1,7 @@
 #include "LaunchValue.h"
 
 #include "Builtins/Builtin.h"
+#include "Host/HostPath.h"
 
 #include "Plan/HostFacts.h"
 
@@ -68,12 +69,44 @@ void checkDivisor(const HostExpr &isZero) {
   raiseIf(isZero, "ZeroDivisionError", "division by zero");
 }
 
+/// Whether it only counts the elements or bytes of tensors, which fit in memory.
+bool isCount(const HostExpr &x, ArrayRef<HostSlot> slots) {
+  constexpr int64_t maxFactor = 1 << 24;
+  if (x.asConstant())
+    return x.value() > -maxFactor && x.value() < maxFactor;
+  if (x.kind() == Op::Argument)
+    return slots[x.value()].kind == HostSlot::Kind::Size ||
+           slots[x.value()].kind == HostSlot::Kind::Stride;
+  size_t factors = 0;
+  for (const HostExpr &operand : x.operands())
+    factors += collectSlots(operand).size();
+  bool isPower = x.kind() == Op::Mul && factors > collectSlots(x).size();
+  return !isPower && x.kind() != Op::ShiftLeft &&
+         llvm::all_of(x.operands(), [&](const HostExpr &part) { return isCount(part, slots); });
+}
+
+bool mayOverflow(const HostExpr &x) {
+  if (!getContext().isOfHostFunction())
+    return true;
+  const HostPath *path = HostPath::find();
+  if (!path)
+    return false;
+  ArrayRef<HostSlot> slots = path->exploration.trace.program.slots;
+  auto isAddress = [&](unsigned slot) {
+    return slot >= slots.size() || slots[slot].kind == HostSlot::Kind::Address;
+  };
+  return llvm::none_of(collectSlots(x), isAddress) && !isCount(x, slots);
+}
+
 /// A result that has saturated is still on the right side of a bound, but its digits are lost.
 void checkExact(const HostExpr &x) {
-  if (llvm::is_contained({Op::Add, Op::Sub, Op::Mul, Op::ShiftLeft}, x.kind()) &&
-      !getContext().isOfHostFunction())
-    raiseIf(either(less(INT64_MAX - 1, x), less(x, INT64_MIN + 1)), "OverflowError",
-            "this integer has more than 63 bits");
+  if (!llvm::is_contained({Op::Add, Op::Sub, Op::Mul, Op::ShiftLeft}, x.kind()) || !mayOverflow(x))
+    return;
+  // A sum may have come back from the bound.
+  if (getContext().isOfHostFunction() && (x.kind() == Op::Add || x.kind() == Op::Sub))
+    llvm::for_each(x.operands(), checkExact);
+  raiseIf(either(less(INT64_MAX - 1, x), less(x, INT64_MIN + 1)), "OverflowError",
+          "this integer has more than 63 bits");
 }
 
 std::optional<HostExpr> applyToIntegers(Operator op, const HostExpr &a, const HostExpr &b) {

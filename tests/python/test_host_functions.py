@@ -347,9 +347,10 @@ def test_a_result_that_is_an_argument_may_stay_in_place(tritonc):
     np.testing.assert_array_equal(x, 8 * floats(5))
 
 
-def test_the_file_of_torch_compile_needs_no_config(tritonc):
+def test_the_file_of_torch_compile_needs_no_signature(tritonc):
     """examples/torch_compile compares the same file with PyTorch's results."""
     source = Path(shutil.copy(ROOT / "examples/torch_compile/output_code.tri", "."))
+    shutil.copy(ROOT / "examples/torch_compile/output_code.json", ".")
     library = Library(tritonc, source)
     shapes = [(50, 32), (32, 96), (32, 32)]
     weights = [(np.sin(np.arange(m * n) ** 2) / 4).astype(np.float32).reshape(m, n) for m, n in shapes]
@@ -361,6 +362,70 @@ def test_the_file_of_torch_compile_needs_no_config(tritonc):
     arrays = dict(zip(["arg1_1", "arg2_1", "arg3_1", "arg4_1"], [ids, *weights], strict=True))
     (emulated,) = run_function(tritonc, source, "call", 1, "--device=emulate:sm_90", arg0_1=3, **arrays)
     np.testing.assert_allclose(emulated, y, rtol=1e-4)
+
+
+GRAPH = """
+from torch._inductor.async_compile import AsyncCompile
+assert_size_stride = torch._C._dynamo.guards.assert_size_stride
+async_compile = AsyncCompile()
+
+def call(args):
+    arg0_1, arg1_1 = args
+    s0 = arg0_1
+    assert_size_stride(arg1_1, (s0,), (1,))
+    {guard}
+    return (arg1_1[: s0 // 4 * 4] + 1,)
+
+def get_args():
+    arg0_1 = 8
+    arg1_1 = rand_strided((8,), (1,), device="cuda:0", dtype=torch.float32)
+"""
+
+
+def test_a_graph_takes_only_sizes_that_are_known_to_be_safe(tritonc):
+    bare = Library(tritonc, write_source(GRAPH.format(guard=""), stem="bare"))
+    assert "lacks Dynamo's guards" in bare.output
+    np.testing.assert_array_equal(bare("call", 8, floats(8))[0], floats(8) + 1)
+    assert refusal(bare, "call", 12, floats(12))[0] == "SIZE_NOT_BUILT"
+
+    source = GRAPH.format(guard="assert s0 % 4 == 0") + "guards_are_checked = True\n"
+    guarded = Library(tritonc, write_source(source, stem="guarded"))
+    assert "guards" not in guarded.output
+    np.testing.assert_array_equal(guarded("call", 12, floats(12))[0], floats(12) + 1)
+    assert refusal(guarded, "call", 10, floats(10))[0] == "RAISED"
+
+
+@pytest.mark.parametrize(("term", "expected"), [("N", 3), ("((N > 1) + (N > 3))", 1)])
+def test_a_constexpr_size_stays_a_constant_where_an_i32_differs(tritonc, term, expected):
+    source = f"""
+    @triton.jit
+    def add(x, y, N: tl.constexpr):
+        tl.store(y, tl.load(x) + {term})
+
+    def f(x: "tensor<u8[n]>"):
+        y = x.new_empty(1, dtype=torch.int32)
+        add[(1,)](x, y, len(x))
+        return y
+    """
+    assert "`n` decides a constant" in tritonc(write_source(source), "--target=cpu", status=1)
+    library = Library(tritonc, write_source(source, {"f": {"sizes": {"n": {"min": 3, "max": 4}}}}))
+    assert library("f", np.full(4, 255, np.uint8))[0] == expected
+
+
+def test_an_integer_past_64_bits_gets_a_status(tritonc):
+    source = """
+    def mixed(seed: "i64"): return (seed * 6364136223846793005 - 5) % 2**32
+    def shifted(a: "i64"): return 1 << a
+    def filled(a: "i64"): return torch.full((1,), a * a)
+    def power(x: "tensor<u8[n]>"): return len(x) ** 5 % 1000
+    """
+    library = Library(tritonc, write_source(source, {"mixed": {}, "shifted": {}, "filled": {}}))
+    assert library("mixed", 1) == [(6364136223846793005 - 5) % 2**32]
+    assert library("shifted", 62) == [2**62]
+    assert library("filled", 2**31)[0] == 2**62
+    for name, value in {"mixed": 123456789, "shifted": 63, "filled": 2**32, "power": np.zeros(9999, np.uint8)}.items():
+        status, message = refusal(library, name, value)
+        assert status == "RAISED" and "OverflowError" in message
 
 
 def test_run_checks_arrays_against_each_other(tritonc):
@@ -537,6 +602,7 @@ def test_the_example_for_exported_models(tritonc):
             lines.append(f"{length}-{number}.bin {code} {8 * array.itemsize} {sizes}\n")
         Path(f"{length}.txt").write_text("".join(lines))
     examples = ROOT / "examples"
+    shutil.copy(examples / "torch_compile/output_code.json", ".")
     tritonc(shutil.copy(examples / "torch_compile/output_code.tri", "."), "--target=cpu", "--tune=never")
     sources = [examples / "models/main.cpp", *examples.glob("support/*.cpp"), "output_code.cpu.o"]
     flags = "-std=c++17", "-Wall", "-Werror", "-DTRITONC_BACKEND=cpu", "-I.", f"-I{examples}/support"

@@ -106,6 +106,38 @@ GROUPS = {
         ("i.repeat(2, 2)", np.tile(i, (2, 2))),
         ("n.repeat_interleave(2, 0)", np.repeat(n, 2, 0)),
     ],
+    "masks": [
+        ("x[:, :4][:, [True, False, True, True]]", x[:, [0, 2, 3]]),
+        ("y = n[:2].clone(); y[[False, True]] = 5; y", changed(n[:2], 1, 5)),
+        ("y = n.clone(); y[(i > 0).byte()] = 0; y", changed(n, i > 0, 0)),
+        ("y = x.clone(); y[..., n > 0] = 0; y", changed(x, np.s_[..., n > 0], 0)),
+        ("n[[[0, 1], [1, 2]]]", n[[0, 1], [1, 2]]),
+        ("y = n.clone(); y[i[0]] = 0; y", changed(n, 2, 0)),
+        ("x[i[0], :, i]", x[2][:, i]),
+        ("n.any(dim=())", n != 0),
+        ("n.flip(())", n),
+    ],
+    "aliases": [
+        ("r = x.max(1); r.values.add_(1); r.indices.add_(1); r.indices", x.argmax(1) + 1),
+        ("y = x.clone(); y.to(torch.float32, False, True).zero_(); y", x),
+        ("y = x.clone(); y.data += 1; y", x + 1),
+        ("y = n.clone(); y[:, 1:4] += y[:, :3]; y", changed(n, np.s_[:, 1:4], n[:, 1:4] + n[:, :3])),
+        ("y = n.clone(); y[0] = y[1]; y", changed(n, 0, n[1])),
+        ("y = x.clone(); torch.nn.functional.relu(y, inplace=True); y", np.maximum(x, 0)),
+    ],
+    "corners": [
+        (
+            "torch.tensor([2, 3, 2, -1]) ** torch.tensor([64, 65, -1, -3])",
+            np.array([0, 3**65 % 2**64, 0, -1], object).astype(np.int64),
+        ),
+        ("torch.stack([n << 32, n >> 40])", np.stack([n * 0, n >> 31])),
+        ("x.mean(axis=1, keepdims=True)", x.mean(1, keepdims=True)),
+        ("torch.cat([torch.empty(0), m])", m),
+        ("i[: torch.sym_max(torch.sym_int(torch.sym_float(len(i)) * 0.8), 1)]", i[:3]),
+        ("m[:, :0].logsumexp(1)", np.full(6, -np.inf, np.float32)),
+        ("torch.ones(2, dtype=float) + i[:2].to(bool)", np.array([2.0, 1.0])),
+        ("torch.tensor(isinstance(x, torch.LongTensor))", np.array(False)),
+    ],
     "products": [
         ("x @ m", x @ m),
         ("torch.addmm(m[0], x[0], m, alpha=2, beta=3)", 2 * x[0] @ m + 3 * m[0]),
@@ -149,3 +181,40 @@ def test_with_sizes_as_symbols(tritonc, name):
     sizes = {"a": {"min": 2}, "b": {"min": 4}, "c": [6] if name == "products" else {"min": 4}, "d": {"min": 2}}
     library = Library(tritonc, write_group(name, {"f": {"signature": signature, "sizes": sizes}}))
     compare(name, library("f", x, m, i, h, n))
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("n[i[0]].add_(1)", "an index tensor with no dimensions"),
+        ("n[i.byte()]", "indexing by a mask"),
+        ("n[[True, False]]", "a mask must be as long"),
+        ("n[[0.5]]", "an index must hold integers"),
+        ("n[1:] = n[:-1]", "an operand overlaps"),
+        ("n -= n[0]", "an operand overlaps"),
+        ("n[:1].expand(4, 6).add_(n.clone())", "share memory"),
+        ("n.index_add_(0, i, n[:1].clone())", "do not match"),
+        ("torch.full((2,), 300, dtype=torch.int8)", "does not fit"),
+        ("n.as_strided((25,), (1,))", "past the end"),
+        ("n.clone()[1].as_strided((19,), (1,))", "past the end"),
+        ("torch.where(n > 0, n.byte(), 300)", "does not fit"),
+        ("n**-1", "no negative powers"),
+        ("torch.arange(5, 4, 3)", "must lead to its end"),
+        ("with torch.autocast('cuda'): pass", "autocast"),
+        ("torch.amp.autocast('cuda')(len)(n)", "autocast"),
+    ],
+)
+def test_what_has_no_right_value_is_refused(tritonc, statement, message):
+    source = write_source(f"""
+    def f(n: "tensor<i32[4, 6]>", i: "tensor<i64[4]>"):
+        with torch.autocast("cuda", enabled=False):
+            {statement}
+    """)
+    output = tritonc("check", source, "--target=sm_90", status=1)
+    assert message in output and "f.py:11:" in output
+
+
+def test_the_pair_of_max_is_two_results(tritonc):
+    values, indices = run_function(tritonc, write_source("def f(x): return x.max(1)"), "f", 2, x=x)
+    np.testing.assert_array_equal(values, x.max(1))
+    np.testing.assert_array_equal(indices, x.argmax(1))

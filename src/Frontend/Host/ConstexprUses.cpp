@@ -91,6 +91,13 @@ private:
     ast::Exprs parts = expr.operands.drop_front(isCall);
     if (!isArithmetic || !llvm::all_of(parts, [&](auto *part) { return isExact(*part); }))
       return false;
+    // A kernel's truth values have one bit, so their sum wraps.
+    for (const ast::Expr *part : parts) {
+      Value operand = hasTarget(part) ? evaluate(*part) : Value();
+      if (auto *open = operand.as<LaunchValue>();
+          operand.is<bool>() || (open && open->kind == LaunchValue::Kind::Bool))
+        return false;
+    }
     // A kernel's division truncates.
     for (const ast::Expr *part : divides ? parts : ast::Exprs())
       if (std::optional<HostExpr> value = asHostInteger(evaluate(*part));

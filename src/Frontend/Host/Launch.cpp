@@ -174,7 +174,9 @@ private:
     auto *open = value.as<LaunchValue>();
     if (open && !mentions(function.body, name))
       return Constant{};
-    if (open && open->kind == LaunchValue::Kind::Integer &&
+    // What tells a constant 1 from an i32, such as a narrow tile, tells any constant from one.
+    bool mustStay = path.exploration.options.whereOneMatters.contains({launch.kernel.kernel, name});
+    if (open && open->kind == LaunchValue::Kind::Integer && !mustStay &&
         !path.isListed(path.facts.simplify(open->expr)))
       if (auto computed = findRuntimeUses(path, function, constants, name)) {
         for (const HostExpr &each : *computed)
@@ -243,6 +245,9 @@ private:
                  : isFalseOrTrue(value) ? DType::Int1
                                         : pickIntegerType(number);
     requireFit(number, type, current->name);
+    // A division refuses a number that has saturated.
+    if (type.getByteWidth() == 8 && value.is<LaunchValue>() && (!isOwn || declared))
+      foldBinary(ast::Operator::FloorDiv, value, makeInteger(1));
     launch.step.arguments.push_back(number);
     return ArgumentType{type};
   }
