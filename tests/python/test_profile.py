@@ -182,6 +182,32 @@ def test_the_slow_line_is_named_and_blocks_are_sampled(tritonc):
     assert launch["dur"] == pytest.approx(20 * kernels[0]["dur"], rel=0.1)
 
 
+@pytest.mark.parametrize("kernel", ["scattered_load", "strided_operand"])
+def test_all_the_steps_of_an_uncoalesced_load_count_as_memory_at_its_line(tritonc, kernel):
+    folder = ROOT / "benchmarks/profiler"
+    source = (folder / "slowed.tri").read_text()
+    entry = json.loads((folder / "slowed.json").read_text())[kernel]
+    entry["problems"][0]["n"] = 1024 if kernel == "scattered_load" else 128
+    Path("k.py").write_text(source)
+    Path("k.json").write_text(json.dumps({kernel: entry}))
+    _, events = profile(tritonc)
+    slow = line_of("y_ptr + index" if kernel == "scattered_load" else "tl.load(b_ptr")
+    steps = {name for name, line in count(events, 0, "loads") if line == slow}
+    assert steps == {"load", "wait for loads", "move loaded data"}
+
+
+def test_a_wait_that_overlaps_a_reduction_is_timed_only_on_request(tritonc):
+    entry = json.loads((ROOT / "benchmarks/profiler/suite.json").read_text())["attention_forward"]
+    entry["problems"][0]["seq_len"] = 384
+    Path("k.py").write_text((ROOT / "benchmarks/suite/kernels/attention_forward.tri").read_text())
+    Path("k.json").write_text(json.dumps({"attention_forward": {**entry, "grid": "1"}}))
+    auto, waits = (count(profile(tritonc, f"--marks={each}")[1], 0, "product", "line") for each in ("auto", "waits"))
+    # The last of the three iterations has no softmax after it to overlap.
+    assert waits - auto == {("product", line_of("acc = tl.dot")): 2}
+    reduction = line_of("tl.max(scores")
+    assert auto - waits == {(reduction, reduction): 2}
+
+
 def test_a_full_buffer_is_reported(tritonc):
     """The emulator would stop at a store outside the buffer, and at one into another warp's track."""
     write(PLAIN_PRODUCT, PRODUCT_ENTRY)

@@ -1,6 +1,7 @@
 #include "TileGPU/Lowering/Recorder.h"
 
 #include "Plan/Marks.h"
+#include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Lowering/ThreadEmitter.h"
 
 #include "tritonc/Launcher/Recording.h"
@@ -10,6 +11,19 @@
 using namespace mlir;
 
 namespace tritonc::tilegpu {
+
+/// The last release of a slot before the next record or branch, if any. The assembler sinks a store
+/// below arithmetic, and a release that follows it too, so `op`'s records are stored after that.
+static Operation *findRelease(Operation *op) {
+  Operation *release = nullptr;
+  for (Operation *next = op; next && !isControlFlow(next); next = next->getNextNode()) {
+    if (next != op && next->hasAttr(kRecordsBeforeAttr))
+      break;
+    if (isa<MbarrierArriveOp>(next))
+      release = next;
+  }
+  return release;
+}
 
 Recorder::Recorder(ThreadEmitter &emitter, func::FuncOp kernel)
     : emitter(emitter), pinsArithmetic(kernel->getAttrOfType<BoolAttr>(kRecordsAttr).getValue()) {
@@ -56,6 +70,10 @@ void Recorder::store(llvm::Value *pointer, llvm::Value *predicate, ArrayRef<llvm
   emitter.primitives.storeGlobal({.pointer = pointer, .predicate = predicate}, words);
 }
 
+void Recorder::store(const Record &made) {
+  store(made.pointer, made.hasRoom, {made.word, made.cycle});
+}
+
 /// Writes both clocks, and then `last`.
 void Recorder::stamp(unsigned offset, llvm::Value *last) {
   llvm::IRBuilder<> &builder = emitter.builder;
@@ -84,10 +102,18 @@ void Recorder::record(Operation *op, StringRef attribute) {
       group = {op->getBlock(), builder.CreatePtrAdd(track, offset),
                builder.CreateICmpULT(used, room)};
     }
-    store(emitter.offsetBy(group.start, trc_track_bytes(group.size++)), group.hasRoom,
-          {builder.getInt32(word), emitter.primitives.readCycles(pinsArithmetic)});
+    Operation *release = attribute == kRecordsBeforeAttr ? findRelease(op) : nullptr;
+    Record made{emitter.offsetBy(group.start, trc_track_bytes(group.size++)), group.hasRoom,
+                builder.getInt32(word), emitter.primitives.readCycles(pinsArithmetic)};
+    if (release)
+      deferred[release].push_back(made);
+    else
+      store(made);
     builder.CreateStore(builder.CreateAdd(used, builder.getInt32(1)), count);
   }
+  if (attribute == kRecordsAfterAttr)
+    for (const Record &made : std::exchange(deferred[op], {}))
+      store(made);
 }
 
 void Recorder::onOneLane(llvm::Value *isChosen, llvm::function_ref<void()> body) {

@@ -34,6 +34,11 @@ public:
   void finish();
 
 private:
+  struct Record {
+    llvm::Value *pointer, *hasRoom, *word, *cycle;
+  };
+
+  void store(const Record &made);
   void store(llvm::Value *pointer, llvm::Value *predicate, llvm::ArrayRef<llvm::Value *> words);
   void stamp(unsigned offset, llvm::Value *last);
   llvm::Value *readCount();
@@ -52,6 +57,8 @@ private:
     llvm::Value *start = nullptr, *hasRoom = nullptr;
     unsigned size = 0;
   } group;
+  /// Records whose clocks are read, by the op after which they are stored.
+  llvm::DenseMap<mlir::Operation *, llvm::SmallVector<Record, 1>> deferred;
 };
 
 } // namespace tritonc::tilegpu

@@ -68,6 +68,15 @@ tile::LoadOp findLoad(Value value) {
   return (yielded ? yielded->get() : value).getDefiningOp<tile::LoadOp>();
 }
 
+/// The first reduction that runs beside a product, after the wait for an earlier one.
+Operation *findReductionBeside(MmaWaitOp wait) {
+  Operation *reduction = nullptr, *op = wait->getPrevNode();
+  for (; op && !isa<WarpGroupMmaOp, MmaWaitOp>(op); op = op->getPrevNode())
+    if (isa<tile::ReduceOp>(op))
+      reduction = op;
+  return isa_and_present<MmaWaitOp>(op) ? reduction : nullptr;
+}
+
 class MarkPlacer {
 public:
   MarkPlacer(func::FuncOp kernel, Marking asked) {
@@ -76,6 +85,8 @@ public:
     bool hasProducts = contains<WarpGroupMmaOp, MmaOp>(kernel.getOperation());
     marksWaits = asked != Marking::Auto || !hasLabels;
     marksLines = asked == Marking::Lines || (asked == Marking::Auto && !hasLabels && !hasProducts);
+    if (asked == Marking::Auto)
+      kernel.walk([&](MmaWaitOp wait) { findOverlap(wait); });
     place(kernel.front(), {});
     for (auto &[op, words] : before)
       op->setAttr(kRecordsBeforeAttr, DenseI32ArrayAttr::get(op->getContext(), words));
@@ -104,6 +115,13 @@ private:
         if (isa<AsyncCopyOp>(copy))
           lines.insert(tile::positionOf(copy->getLoc()).line);
     }
+  }
+
+  /// The assembler lifts such a wait to the reduction, and mixes the arithmetic on both its sides.
+  /// A record at the wait would prevent that, and with none it would rise above the reduction.
+  void findOverlap(MmaWaitOp wait) {
+    if (Operation *reduction = findReductionBeside(wait))
+      overlapping.insert({wait.getOperation(), reduction});
   }
 
   /// Whether an op is so quick that it may count towards whatever came before it.
@@ -157,12 +175,21 @@ private:
     Location location = op->getLoc();
     if (isLoop(op))
       return markAt(location, Kind::Loop, isOverPrograms(op) ? "loop over programs" : "loop");
+    if (overlapping.contains(op)) {
+      if (isa<MmaWaitOp>(op))
+        return std::nullopt;
+      return markAt(location, Kind::Line, "reduction");
+    }
     if (isa<WarpGroupMmaOp, MmaWaitOp>(op))
       return markAt(location, Kind::Product, "product");
     // An access that touches many lines of the cache stalls as it is issued. A producer does little
     // else, and has no registers to spare for more records.
     if (isa<tile::LoadOp>(op) || (isa<AsyncCopyOp>(op) && !op->getParentOfType<WarpSpecializeOp>()))
       return markAt(location, Kind::Loads, "load");
+    // Shared memory and shuffles queue behind the loads of other warps.
+    if (isa<AllocOp, ConvertLayoutOp>(op))
+      if (tile::LoadOp load = findLoad(op->getOperand(0)))
+        return markAt(load.getLoc(), Kind::Loads, "move loaded data");
     if (isa<tile::StoreOp, TmaStoreOp>(op))
       return markAt(location, Kind::Stores, "store");
     if (isa<tile::AtomicRMWOp, tile::AtomicCASOp, tile::AtomicLoadOp>(op))
@@ -310,6 +337,8 @@ private:
   llvm::DenseMap<unsigned, unsigned> scopeNumbers;
   llvm::StringMap<unsigned> events;
   llvm::DenseSet<Operation *> awaited;
+  /// Waits that are not timed, and the reductions that are timed in their place.
+  llvm::SmallPtrSet<Operation *, 4> overlapping;
   llvm::MapVector<Operation *, SmallVector<int32_t>> before, after;
 };
 
