@@ -17,7 +17,7 @@ tritonc_component(TritoncFrontend PCH mlir
 foreach(name blocks builtins classes dot host inductor language methods ragged random reductions semantic standard triton)
   tritonc_embed(TritoncFrontend Prelude/${name}.tri tritonc::frontend::${name}Source)
 endforeach()
-foreach(name calls compiled kernels launch operations platform tensor torch)
+foreach(name calls compiled kernels launch matrices operations operators platform tensor torch)
   tritonc_embed(TritoncFrontend Prelude/Host/${name}.tri tritonc::frontend::${name}Source)
 endforeach()
 foreach(name amd core inference layouts memory nvidia package placements)

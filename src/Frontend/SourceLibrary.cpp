@@ -15,7 +15,7 @@ extern const std::string_view classesSource, methodsSource, blocksSource, builti
     hostSource, inductorSource, languageSource, raggedSource, randomSource, reductionsSource,
     semanticSource, standardSource, tritonSource;
 extern const std::string_view callsSource, compiledSource, kernelsSource, launchSource,
-    operationsSource, platformSource, tensorSource, torchSource;
+    matricesSource, operationsSource, operatorsSource, platformSource, tensorSource, torchSource;
 namespace gluon {
 extern const std::string_view amdSource, coreSource, inferenceSource, layoutsSource, memorySource,
     nvidiaSource, packageSource, placementsSource;
@@ -141,7 +141,9 @@ const SourceFile *SourceLibrary::findPrelude(StringRef module) {
       {"_compiled", compiledSource},
       {"_kernels", kernelsSource},
       {"_launch", launchSource},
+      {"_matrices", matricesSource},
       {"_operations", operationsSource},
+      {"_operators", operatorsSource},
       {"_platform", platformSource},
       {"_tensor", tensorSource},
       {"_torch", torchSource}};

@@ -204,7 +204,7 @@ def test_the_package_works_from_anywhere(tritonc: Tritonc) -> None:
 
 
 @pytest.mark.parametrize(
-    ("line", "expected"), [("ch", "check"), ("run --sa", "--save"), ("k.tri --target = sm_9", "sm_90")]
+    ("line", "expected"), [("ch", "check"), ("run --sav", "--save"), ("k.tri --target = sm_9", "sm_90")]
 )
 def test_bash_completion(tritonc: Tritonc, line: str, expected: str) -> None:
     script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tritonc "$1"; echo "${COMPREPLY[@]}"'
