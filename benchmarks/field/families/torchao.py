@@ -48,8 +48,9 @@ def hqq_int4(m: int = 2048, n: int = 4096, k: int = 4096, group: int = 128) -> o
 
     prefer("torchao", BLOCK_M=128, BLOCK_N=128, BLOCK_K=32, num_warps=4)
     packed = bits(k // 2, n, dtype=torch.uint8)
-    scales = uniform(k // group, n, low=0.002, high=0.01, dtype=FP16)
-    zero_points = uniform(k // group, n, low=7, high=8, dtype=FP16)
+    # With BLOCK_K under the group's size the kernel reads past both arrays, so they get a spare row.
+    scales = uniform(k // group + 1, n, low=0.002, high=0.01, dtype=FP16)[:-1]
+    zero_points = uniform(k // group + 1, n, low=7, high=8, dtype=FP16)[:-1]
     return [
         triton_mixed_mm(normal(m, width, dtype=FP16), packed, scales, zero_points, group, transposed=transposed)
         for width, transposed in ((k, False), (n, True))
