@@ -13,9 +13,10 @@ from liger_kernel.ops.rms_norm import LigerRMSNormFunction
 from liger_kernel.ops.swiglu import LigerSiLUMulFunction
 
 TOKENS, WIDTH, HIDDEN, VOCABULARY = 2048, 1024, 4096, 32000
+Operation = Callable[..., torch.Tensor]
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def add(x, y, out, n, BLOCK: tl.constexpr):  # type: ignore[no-untyped-def]
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(out + i, tl.load(x + i, mask=i < n) + tl.load(y + i, mask=i < n), mask=i < n)
@@ -52,7 +53,7 @@ def main() -> None:
     labels = torch.randint(VOCABULARY, (TOKENS,), device="cuda")
     losses = []
 
-    def step(norm: Callable[..., torch.Tensor], act: Callable[..., torch.Tensor], score: Callable[..., torch.Tensor]) -> None:
+    def step(norm: Operation, act: Operation, score: Operation) -> None:
         normed = norm(x, scale + 1, 1e-5)
         losses.append(score(act(normed @ gate, normed @ up) @ head, labels))
         losses[-1].backward()
