@@ -4,6 +4,8 @@
 
 namespace tritonc::emulator {
 
+constexpr unsigned mostClusterBlocks = 16;
+
 static llvm::Error launchError(const EntryPoint &entry, const llvm::Twine &message) {
   return llvm::createStringError("error: cannot launch '" + entry.symbol + "': " + message);
 }
@@ -55,6 +57,12 @@ llvm::Error run(const llvm::Module &module, const EntryPoint &entry, const Launc
     return launchError(entry, "a block cannot have " + llvm::Twine(grid.blockThreads) + " threads");
   if (grid.clusterBlocks == 0 || grid.blocks[0] % grid.clusterBlocks != 0)
     return launchError(entry, "the grid is not a whole number of clusters");
+  if (grid.clusterBlocks > mostClusterBlocks)
+    return launchError(entry,
+                       "a cluster cannot have " + llvm::Twine(grid.clusterBlocks) + " blocks");
+  for (const BoundTensorMap &map : launch.tensorMaps)
+    if (llvm::Error error = instructions.verify(map))
+      return launchError(entry, llvm::toString(std::move(error)));
 
   std::vector<uint64_t> parameters;
   for (const DeviceParameter &parameter : entry.parameters)
@@ -62,7 +70,7 @@ llvm::Error run(const llvm::Module &module, const EntryPoint &entry, const Launc
       return launchError(entry, llvm::toString(std::move(error)));
 
   std::unique_ptr<HostKernel> kernel;
-  if (llvm::Error error = HostKernel::compile(module, entry.symbol, instructions).moveInto(kernel))
+  if (llvm::Error error = HostKernel::compile(module, entry, instructions).moveInto(kernel))
     return error;
   if (kernel->parameterCount != parameters.size())
     return launchError(entry, "it takes " + llvm::Twine(kernel->parameterCount) +

@@ -1,6 +1,7 @@
 #ifndef TRITONC_EMULATOR_EMULATOR_H
 #define TRITONC_EMULATOR_EMULATOR_H
 
+#include "Emulator/BoundTensorMap.h"
 #include "Plan/EntryPoint.h"
 
 #include "llvm/Support/Error.h"
@@ -32,7 +33,9 @@ struct Launch {
   HostValues values;
   /// Any other global address is out of bounds.
   std::vector<GlobalBuffer> buffers;
-  /// Picks the order in which warps run.
+  /// Maps that the caller has bound itself, and whose addresses may be among the arguments.
+  std::vector<BoundTensorMap> tensorMaps;
+  /// Picks the order in which warps run, and which requests to cancel a launch succeed.
   uint64_t seed = 0;
   /// Receives what the kernel prints, and warnings; if null, standard output and standard error do.
   llvm::raw_ostream *output = nullptr;

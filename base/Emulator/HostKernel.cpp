@@ -109,8 +109,9 @@ static size_t frameBytes(llvm::Function &function) {
 HostKernel::HostKernel() = default;
 HostKernel::~HostKernel() = default;
 
-llvm::Error HostKernel::translate(llvm::Module &module, llvm::StringRef symbol,
+llvm::Error HostKernel::translate(llvm::Module &module, const EntryPoint &entryPoint,
                                   const InstructionSet &instructions) {
+  llvm::StringRef symbol = entryPoint.symbol;
   llvm::Function *kernel = module.getFunction(symbol);
   if (!kernel || kernel->isDeclaration())
     return llvm::createStringError("error: the module has no kernel '" + symbol + "'");
@@ -118,7 +119,7 @@ llvm::Error HostKernel::translate(llvm::Module &module, llvm::StringRef symbol,
   module.setDataLayout(jit->getDataLayout());
   module.setModuleInlineAsm("");
   parameterCount = kernel->arg_size();
-  staticSharedBytes = placeSharedMemory(module, instructions);
+  staticSharedBytes = placeSharedMemory(module, instructions, entryPoint.clusterBlocks > 1);
   constexpr size_t handlerStackBytes = 128 << 10;
   stackBytes = handlerStackBytes;
   for (llvm::Function &function : module) {
@@ -138,7 +139,7 @@ llvm::Error HostKernel::translate(llvm::Module &module, llvm::StringRef symbol,
 }
 
 llvm::Expected<std::unique_ptr<HostKernel>>
-HostKernel::compile(const llvm::Module &module, llvm::StringRef symbol,
+HostKernel::compile(const llvm::Module &module, const EntryPoint &entryPoint,
                     const InstructionSet &instructions) {
   std::unique_ptr<HostKernel> kernel(new HostKernel);
   if (llvm::Error error = createJit().moveInto(kernel->jit))
@@ -150,7 +151,7 @@ HostKernel::compile(const llvm::Module &module, llvm::StringRef symbol,
   std::unique_ptr<llvm::Module> copy;
   if (llvm::Error error = copyInto(*context, module).moveInto(copy))
     return error;
-  if (llvm::Error error = kernel->translate(*copy, symbol, instructions))
+  if (llvm::Error error = kernel->translate(*copy, entryPoint, instructions))
     return error;
   if (llvm::Error error = kernel->jit->addIRModule({std::move(copy), std::move(context)}))
     return error;

@@ -12,8 +12,9 @@ namespace tritonc::emulator {
 /// A GPU kernel, instrumented and compiled for this machine.
 class HostKernel {
 public:
-  static llvm::Expected<std::unique_ptr<HostKernel>>
-  compile(const llvm::Module &module, llvm::StringRef symbol, const InstructionSet &instructions);
+  static llvm::Expected<std::unique_ptr<HostKernel>> compile(const llvm::Module &module,
+                                                             const EntryPoint &entryPoint,
+                                                             const InstructionSet &instructions);
   ~HostKernel();
 
   bool readsFlags() const { return table.readsFlags; }
@@ -26,7 +27,7 @@ public:
 
 private:
   HostKernel();
-  llvm::Error translate(llvm::Module &module, llvm::StringRef symbol,
+  llvm::Error translate(llvm::Module &module, const EntryPoint &entryPoint,
                         const InstructionSet &instructions);
 
   InstructionTable table;

@@ -1,6 +1,8 @@
 #ifndef TRITONC_EMULATOR_INSTRUCTIONSET_H
 #define TRITONC_EMULATOR_INSTRUCTIONSET_H
 
+#include "Emulator/BoundTensorMap.h"
+
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Error.h"
 
@@ -42,17 +44,6 @@ struct Semantics {
   Placeholders placeholders = Placeholders::Rejects;
   /// It gives the value of a volatile or atomic access to global memory.
   bool readsFlag = false;
-};
-
-/// A `TensorMap` with the values of one launch. The kernel's parameter is its address.
-struct BoundTensorMap {
-  unsigned elementBytes = 0;
-  uint64_t base = 0;
-  std::vector<int64_t> extents;
-  /// For every dimension, the innermost too.
-  std::vector<int64_t> strideBytes;
-  std::vector<unsigned> box;
-  unsigned swizzleBytes = 0;
 };
 
 /// What a vendor supplies to the emulator.

@@ -76,6 +76,8 @@ static Order orderOf(const llvm::Instruction &instruction, llvm::AtomicOrdering 
           .spansDevice = llvm::is_contained({"", "agent", "device"}, scope)};
 }
 
+static void readOwnWindow(uint64_t *slots) { slots[0] = inBlock(0, Thread::current().block->rank); }
+
 namespace {
 
 class Instrumenter {
@@ -145,7 +147,9 @@ private:
     }
     if (callees.contains(keyOf(call)))
       return llvm::Error::success();
-    llvm::Expected<Semantics> semantics = vendor.decode(call);
+    llvm::Expected<Semantics> semantics = call.getCalledOperand()->getName() == ownWindowSymbol
+                                              ? Semantics{.name = "entry", .handler = readOwnWindow}
+                                              : vendor.decode(call);
     if (!semantics)
       return failure(llvm::toString(semantics.takeError()));
     table.readsFlags |= semantics->readsFlag;

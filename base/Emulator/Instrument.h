@@ -14,6 +14,9 @@ namespace tritonc::emulator {
 /// The name under which instrumented code calls `execute`.
 constexpr llvm::StringLiteral executeSymbol = "tritonc.execute";
 
+/// A function that gives the shared address 0 of the thread's own block.
+constexpr llvm::StringLiteral ownWindowSymbol = "tritonc.own_window";
+
 /// What instrumented code points to.
 struct InstructionTable {
   std::set<Site> sites;
@@ -24,7 +27,7 @@ struct InstructionTable {
 
 /// Gives each shared variable an address, and makes casts to and from generic addresses explicit.
 /// Returns the offset at which dynamic shared memory starts.
-size_t placeSharedMemory(llvm::Module &module, const InstructionSet &instructions);
+size_t placeSharedMemory(llvm::Module &module, const InstructionSet &instructions, bool inCluster);
 
 /// Replaces each access to global or shared memory, and each instruction that only a GPU has, with
 /// a call to `execute`.

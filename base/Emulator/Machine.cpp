@@ -27,6 +27,8 @@ Block::Block(Cluster &cluster, unsigned rank, std::array<uint32_t, 3> id)
   }
 }
 
+std::optional<std::array<uint32_t, 3>> Cluster::cancelLaunch() { return scheduler.cancelLaunch(); }
+
 Thread::Group Thread::warp() const {
   return Group(block->threads).drop_front(index - lane()).take_front(grid().warpSize);
 }

@@ -196,6 +196,8 @@ struct Cluster {
 
   /// The threads come first, block by block.
   Actor newActor() { return actors++; }
+  /// Tries to keep another cluster from starting, and gives the coordinates of its first block.
+  std::optional<std::array<uint32_t, 3>> cancelLaunch();
 
   const Grid &grid;
   Scheduler &scheduler;

@@ -46,19 +46,19 @@ char *locateGlobal(Thread &thread, const Range &range) {
 }
 
 static Block &blockOf(Thread &thread, uint32_t address) {
-  unsigned tag = address >> sharedRankShift;
+  unsigned rank = address >> sharedRankShift;
   std::deque<Block> &blocks = thread.block->cluster.blocks;
-  if (tag == 0)
+  if (rank == thread.block->rank)
     return *thread.block;
-  if (tag > blocks.size())
+  if (rank >= blocks.size())
     thread.fail(
         fmt::format("out-of-bounds access: {} at shared address {:#x}, which is in no block",
                     thread.site().name, address));
-  if (blocks[tag - 1].liveThreads == 0)
+  if (blocks[rank].liveThreads == 0)
     thread.fail(fmt::format("{} reaches the shared memory of block {} of the cluster, which has "
                             "exited",
-                            thread.site().name, tag - 1));
-  return blocks[tag - 1];
+                            thread.site().name, rank));
+  return blocks[rank];
 }
 
 SharedPlace locateShared(Thread &thread, const Range &range) {

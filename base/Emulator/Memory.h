@@ -13,14 +13,15 @@ enum class Space : uint8_t { Generic, Global, Shared };
 
 /// The shared address of a block's first byte, which leaves null out of bounds.
 constexpr uint32_t sharedBase = 1024;
-/// From this bit up, a shared address holds 0 for the thread's own block, or else 1 + a rank.
+/// From this bit up, a shared address holds its block's rank in the cluster, as on the hardware.
+/// Code for pairs of blocks relies on that: it clears a bit to reach the even one.
 constexpr unsigned sharedRankShift = 24;
 /// The generic address of shared address 0. No host address is this high.
 constexpr uint64_t sharedWindow = uint64_t{0x5ade} << 48;
 
 /// The same place as `address` in the block of the cluster that has `rank`.
 constexpr uint32_t inBlock(uint32_t address, unsigned rank) {
-  return (rank + 1) << sharedRankShift | address % (1U << sharedRankShift);
+  return rank << sharedRankShift | address % (1U << sharedRankShift);
 }
 
 struct Range {

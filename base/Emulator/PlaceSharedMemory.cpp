@@ -23,7 +23,26 @@ static void expandCast(llvm::AddrSpaceCastInst &cast, const InstructionSet &inst
   cast.eraseFromParent();
 }
 
-size_t placeSharedMemory(llvm::Module &module, const InstructionSet &instructions) {
+/// Makes each function add its block's rank to the variable's address.
+static void moveToOwnWindow(llvm::GlobalVariable &variable) {
+  llvm::IRBuilder<> builder(variable.getContext());
+  llvm::FunctionCallee window =
+      variable.getParent()->getOrInsertFunction(ownWindowSymbol, builder.getInt64Ty());
+  llvm::DenseMap<llvm::Function *, llvm::Value *> addresses;
+  for (llvm::Use *use : llvm::to_vector(llvm::make_pointer_range(variable.uses()))) {
+    auto *user = llvm::dyn_cast<llvm::Instruction>(use->getUser());
+    if (!user)
+      continue;
+    llvm::Value *&address = addresses[user->getFunction()];
+    if (!address) {
+      builder.SetInsertPointPastAllocas(user->getFunction());
+      address = builder.CreatePtrAdd(&variable, builder.CreateCall(window));
+    }
+    use->set(address);
+  }
+}
+
+size_t placeSharedMemory(llvm::Module &module, const InstructionSet &instructions, bool inCluster) {
   llvm::SmallVector<llvm::Constant *> variables;
   for (llvm::GlobalVariable &variable : module.globals())
     if (instructions.isShared(variable.getAddressSpace()))
@@ -41,6 +60,8 @@ size_t placeSharedMemory(llvm::Module &module, const InstructionSet &instruction
   size_t end = 0;
   for (llvm::Constant *constant : variables) {
     auto *variable = llvm::cast<llvm::GlobalVariable>(constant);
+    if (inCluster)
+      moveToOwnWindow(*variable);
     end = llvm::alignTo(end, module.getDataLayout().getPreferredAlign(variable));
     variable->replaceAllUsesWith(llvm::ConstantExpr::getIntToPtr(
         llvm::ConstantInt::get(llvm::Type::getInt64Ty(module.getContext()), sharedBase + end),

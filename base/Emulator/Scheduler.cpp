@@ -16,6 +16,7 @@ constexpr size_t maxResidentBlocks = 128;
 constexpr unsigned pollsPerAdmission = 16;
 constexpr unsigned pollsUntilStuck = 20000;
 constexpr unsigned maxTimeouts = 8;
+constexpr unsigned cancellationsPerFailure = 4;
 
 static thread_local Thread *running = nullptr;
 static thread_local uint64_t executed = 0;
@@ -64,6 +65,13 @@ llvm::Error Scheduler::admit() {
     }
   }
   return llvm::Error::success();
+}
+
+/// On a GPU the others may have started meanwhile, so a request can fail while work is left.
+std::optional<std::array<uint32_t, 3>> Scheduler::cancelLaunch() {
+  if (nextBlock == totalBlocks || random() % cancellationsPerFailure == 0)
+    return std::nullopt;
+  return grid.blockId(std::exchange(nextBlock, nextBlock + grid.clusterBlocks));
 }
 
 void Scheduler::retireFinished() {

@@ -27,6 +27,7 @@ public:
   [[noreturn]] void fail(Thread &thread, std::string message, Note note);
   void warn(const Thread &thread, llvm::StringRef message, const Note &note);
   bool hasWarnedAt(const Site &site) const { return warnedSites.contains(&site); }
+  std::optional<std::array<uint32_t, 3>> cancelLaunch();
   uint64_t random() { return generator(); }
 
 private:

@@ -1,6 +1,6 @@
 // Loads, stores and atomics.
 
-#include "Decoders.h"
+#include "State.h"
 
 #include <cstring>
 
@@ -21,6 +21,12 @@ emulator::Order takeOrdering(Statement &statement) {
   return {.acquires = kind == "acquire" || kind == "acq_rel",
           .releases = kind == "release" || kind == "acq_rel",
           .spansDevice = scope != "cta" && scope != "cluster"};
+}
+
+void takeCacheHints(Statement &statement) {
+  if (statement.take("L2::cache_hint") && !statement.operands.empty())
+    statement.operands.pop_back();
+  statement.takePrefixed("L2::");
 }
 
 namespace {
@@ -44,10 +50,8 @@ static std::optional<Shape> takeShape(Statement &statement) {
   emulator::Order order = takeOrdering(statement);
   statement.takeOneOf({"volatile", "cv"});
   bool isFlag = statement.modifiers.size() != before;
-  if (statement.take("L2::cache_hint") && !statement.operands.empty())
-    statement.operands.pop_back();
+  takeCacheHints(statement);
   statement.takePrefixed("L1::");
-  statement.takePrefixed("L2::");
   statement.takeOneOf({"ca", "cg", "cs", "lu", "wb", "wt"});
   statement.takeOneOf({"nc", "weak"});
   StringRef vector = statement.takeOneOf({"v2", "v4", "v8"});
@@ -82,14 +86,41 @@ static Action decodeLoad(const Statement &statement, Shape shape) {
   };
 }
 
-static Action decodeStore(const Statement &statement, Shape shape) {
+static std::array<char, 64> joinElements(const uint64_t *slots, llvm::ArrayRef<Slot> from,
+                                         Type type) {
+  std::array<char, 64> data;
+  for (auto [index, slot] : llvm::enumerate(from))
+    std::memcpy(&data[index * type.bytes()], &slots[slot], type.bytes());
+  return data;
+}
+
+/// A store to any block of the cluster, which that block awaits at an mbarrier.
+static Action decodeAsyncStore(Statement &statement, Shape shape) {
+  if (!statement.take("mbarrier::complete_tx::bytes") || !statement.hasOperands("ava") ||
+      statement.operands[1].elements.size() != shape.count || shape.space == Space::Global)
+    return {};
+  return [shape, to = Address(statement.operands[0], Space::Shared),
+          from = statement.operands[1].elements,
+          signal = Address(statement.operands[2], Space::Shared)](uint64_t *slots) {
+    Thread &thread = Thread::current();
+    if (thread.grid().clusterBlocks == 1)
+      thread.fail(thread.site().name + " needs a cluster of several blocks");
+    emulator::Range range = to.range(slots, shape.bytes());
+    Mbarrier &barrier = Mbarrier::beside(thread, signal.range(slots, 8).address, range.address);
+    emulator::store({thread, emulator::Path::Queued, barrier.stamp()}, range,
+                    joinElements(slots, from, shape.type).data());
+    barrier.expectBytes(thread, -int64_t{range.bytes});
+  };
+}
+
+static Action decodeStore(Statement &statement, Shape shape) {
+  if (statement.take("async"))
+    return decodeAsyncStore(statement, shape);
   if (!statement.hasOperands("av") || statement.operands[1].elements.size() != shape.count)
     return {};
   return [shape, to = Address(statement.operands[0], shape.space),
           from = statement.operands[1].elements](uint64_t *slots) {
-    std::array<char, 64> data;
-    for (auto [index, slot] : llvm::enumerate(from))
-      std::memcpy(&data[index * shape.type.bytes()], &slots[slot], shape.type.bytes());
+    std::array<char, 64> data = joinElements(slots, from, shape.type);
     emulator::Range range = to.range(slots, shape.bytes());
     if (shape.isFlag)
       emulator::storeFlag(Thread::current(), range, data.data(), shape.order);

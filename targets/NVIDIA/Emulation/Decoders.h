@@ -14,14 +14,20 @@ using ptx::Statement;
 
 constexpr unsigned warpSize = 32;
 constexpr unsigned groupWarps = 4;
+/// The unit of asynchronous copies, of swizzles, and of matrices in shared memory.
+constexpr unsigned chunkBytes = 16;
+using Chunk = std::array<char, chunkBytes>;
 
 // One decoder per family of instructions. Each returns an empty action for the others.
 Action decodeAccess(Statement &statement);
 Action decodeBarrier(Statement &statement);
 Action decodeCopy(Statement &statement);
+Action decodeLaunchControl(Statement &statement);
 Action decodeMbarrier(Statement &statement);
 Action decodeMma(Statement &statement);
 Action decodeSpecial(Statement &statement);
+Action decodeTcgen05(Statement &statement);
+Action decodeTensorCopy(Statement &statement);
 Action decodeWarpExchange(Statement &statement);
 /// A wait delivers results to the first `outputs` slots.
 Action decodeWgmma(Statement &statement, unsigned outputs);
@@ -54,6 +60,8 @@ struct Address {
 Space takeSpace(Statement &statement);
 /// Removes the modifiers for memory order and scope. With none it is relaxed, for the whole GPU.
 emulator::Order takeOrdering(Statement &statement);
+/// Removes `.L2::cache_hint` with its operand, and any prefetch size.
+void takeCacheHints(Statement &statement);
 /// Whether it gives the value of a volatile or atomic access that may be to global memory.
 bool readsFlag(const Statement &statement);
 

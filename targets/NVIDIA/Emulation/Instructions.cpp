@@ -21,8 +21,9 @@ namespace emulation {
 static Action decodeDeviceInstruction(Statement &statement, unsigned outputs) {
   if (statement.opcode == "wgmma")
     return decodeWgmma(statement, outputs);
-  for (auto *decode : {decodeAccess, decodeBarrier, decodeCopy, decodeMbarrier, decodeMma,
-                       decodeSpecial, decodeWarpExchange})
+  for (auto *decode :
+       {decodeAccess, decodeBarrier, decodeCopy, decodeLaunchControl, decodeMbarrier, decodeMma,
+        decodeSpecial, decodeTcgen05, decodeTensorCopy, decodeWarpExchange})
     if (Action action = statement.attempt(decode))
       return action;
   return {};

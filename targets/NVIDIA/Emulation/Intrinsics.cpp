@@ -66,6 +66,12 @@ constexpr Spelling spellings[] = {
     {"fence.proxy.async.shared_(.*)", R"(fence.proxy.async.shared::\1;)"},
     {"fence.mbarrier_init.*", R"(\0;)"},
     {"(cp.async(.bulk)?).(commit|wait).(group|all)(.read)?", R"(\1.\3_\4\5 *;)"},
+    {"mapa.shared.cluster", "mapa.shared::cluster.u32 *;"},
+    {"mapa", "mapa.u64 *;"},
+    {"(clusterlaunchcontrol.query_cancel.is_canceled)", R"(\1.pred.b128 $0, $1;)"},
+    {"(clusterlaunchcontrol.query_cancel.get_first_ctaid).([xyz])", R"(\1::\2.b32.b128 $0, $1;)"},
+    {"tcgen05.wait.(ld|st)", R"(tcgen05.wait::\1.sync.aligned;)"},
+    {"tcgen05.fence.(before|after).thread.sync", R"(tcgen05.fence::\1_thread_sync;)"},
     {"wgmma.(fence|commit_group|wait_group).sync.aligned", R"(\0 *;)"},
 };
 // clang-format on

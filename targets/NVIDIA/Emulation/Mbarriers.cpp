@@ -26,6 +26,15 @@ Mbarrier &Mbarrier::at(Thread &thread, uint64_t address) {
   return all[contents[1]];
 }
 
+Mbarrier &Mbarrier::beside(Thread &thread, uint32_t address, uint32_t data, unsigned blocks) {
+  unsigned own = address >> emulator::sharedRankShift, other = data >> emulator::sharedRankShift;
+  if (own / blocks != other / blocks)
+    thread.fail(fmt::format(
+        "{} writes to block {} of the cluster, and cannot signal an mbarrier in block {}",
+        thread.site().name, other, own));
+  return at(thread, address);
+}
+
 void Mbarrier::advanceIfDone() {
   if (pending != 0 || pendingBytes != 0)
     return;
@@ -108,7 +117,10 @@ static Action decodeWait(Statement &statement) {
   return [done = statement.slot(0), address = Address(statement.operands[1], Space::Shared),
           phase = statement.slot(2)](uint64_t *slots) {
     Thread &thread = Thread::current();
-    Mbarrier &barrier = Mbarrier::at(thread, address.range(slots, 8).address);
+    uint32_t place = address.range(slots, 8).address;
+    Mbarrier &barrier = Mbarrier::at(thread, place);
+    if (place != emulator::inBlock(place, thread.block->rank))
+      thread.fail(thread.site().name + " cannot wait at another block's mbarrier");
     slots[done] = barrier.tryWait(thread, slots[phase] & 1) ? 1 : 0;
   };
 }

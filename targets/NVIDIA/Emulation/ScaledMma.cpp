@@ -7,8 +7,7 @@
 //   B  lane 4g + thread has column g
 
 #include "Fragments.h"
-
-#include <cmath>
+#include "Microscaling.h"
 
 using llvm::StringRef;
 using tritonc::emulator::ElementType;
@@ -41,11 +40,6 @@ struct ScaledFactor {
 
 } // namespace
 
-static double decodeE2M1(unsigned nibble) {
-  static constexpr double magnitudes[] = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
-  return nibble & 8 ? -magnitudes[nibble & 7] : magnitudes[nibble & 7];
-}
-
 double ScaledFactor::scaleOf(Thread::Group warp, const Form &form, unsigned line,
                              unsigned run) const {
   unsigned byte = word(warp[0].slots, byteSelector), thread = word(warp[0].slots, threadSelector);
@@ -53,9 +47,7 @@ double ScaledFactor::scaleOf(Thread::Group warp, const Form &form, unsigned line
   if (inGroup >= 4 || byte >= 4 || byte % form.scales)
     Thread::current().fail("a selector of the block scales is out of range");
   uint8_t bits = word(warp[4 * (line % 8) + inGroup].slots, scale) >> 8 * (byte + run);
-  if (form.scalesAreE4M3)
-    return numerics::decode(FloatFormat::E4M3FN, bits & 0x7f);
-  return bits == 255 ? NAN : std::ldexp(1.0, bits - 127);
+  return blockScale(bits, form.scalesAreE4M3);
 }
 
 Matrix ScaledFactor::read(Thread::Group warp, const Form &form) const {
@@ -75,7 +67,7 @@ Matrix ScaledFactor::read(Thread::Group warp, const Form &form) const {
       for (unsigned k = run * length; k < (run + 1) * length; ++k)
         at(scaled, line, k) =
             factor *
-            (form.isFp4 ? decodeE2M1(static_cast<unsigned>(at(stored, line, k / 2)) >> 4 * (k % 2))
+            (form.isFp4 ? e2m1.value(static_cast<unsigned>(at(stored, line, k / 2)) >> 4 * (k % 2))
                         : at(stored, line, k));
     }
   }

@@ -1,7 +1,7 @@
 #ifndef TRITONC_NVIDIA_EMULATION_STATE_H
 #define TRITONC_NVIDIA_EMULATION_STATE_H
 
-#include "Decoders.h"
+#include "TensorMemory.h"
 
 #include <list>
 
@@ -36,6 +36,8 @@ public:
 
   /// Fails the thread unless it follows an `mbarrier.init` of that address.
   static Mbarrier &at(Thread &thread, uint64_t address);
+  /// The one that counts bytes written to `data`, which must be in the same group of `blocks`.
+  static Mbarrier &beside(Thread &thread, uint32_t address, uint32_t data, unsigned blocks = 1);
 
   uint32_t phase() const { return completed; }
   /// The end of the current phase.
@@ -76,7 +78,11 @@ struct ClusterBarrier {
 struct PendingChunk {
   uint32_t time;
   char *to;
-  std::array<char, 16> data;
+  Chunk data;
+  /// For a reduction: its instruction, and what makes `$0` from the old element in `$0` and `$1`.
+  const emulator::Instruction *reduction = nullptr;
+  const ptx::Program *combine = nullptr;
+  unsigned elementBytes = 0;
 };
 
 /// The results of one `wgmma`, for which its threads hold placeholders.
@@ -96,6 +102,8 @@ struct State : emulator::BlockState {
     Queue copies;
     Queue bulkStores;
     Queue products;
+    /// `tcgen05.mma` and `tcgen05.cp`.
+    Queue tensorPipe;
     std::vector<PendingChunk> pendingChunks;
     /// A bulk store ends in global memory later than in shared memory, and so as another actor.
     std::optional<emulator::Actor> landing;
@@ -105,6 +113,10 @@ struct State : emulator::BlockState {
     bool registersFenced = false;
     unsigned clusterArrivals = 0;
     unsigned clusterWaits = 0;
+  };
+  struct PerWarp {
+    Queue tensorLoads;
+    Queue tensorStores;
   };
   struct WarpGroup {
     std::list<Product> products;
@@ -116,6 +128,7 @@ struct State : emulator::BlockState {
 
   static State &of(Thread &thread) { return thread.block->state<State>(); }
   static PerThread &own(Thread &thread) { return of(thread).threads[thread.index]; }
+  static PerWarp &warp(Thread &thread) { return of(thread).warps[thread.index / warpSize]; }
   static WarpGroup &group(Thread &thread) {
     return of(thread).groups[thread.index / (groupWarps * warpSize)];
   }
@@ -126,7 +139,18 @@ struct State : emulator::BlockState {
   std::array<emulator::Barrier, 16> barriers;
   std::deque<Mbarrier> mbarriers;
   std::vector<PerThread> threads;
+  std::vector<PerWarp> warps;
   std::vector<WarpGroup> groups;
+  TensorMemory tensorMemory;
+  /// The first `tcgen05` instruction that named a `cta_group`, and that group's size.
+  const emulator::Site *groupSite = nullptr;
+  unsigned groupBlocks = 0;
+  /// In the even block of a pair: who waits for a warp of the other block, and with what operands.
+  Thread *waitingForPeer = nullptr;
+  uint64_t waitingOperands = 0;
+  /// Where and when a thread saw a request to cancel a launch fail.
+  const emulator::Site *refusalSite = nullptr;
+  emulator::Stamp refusalStamp;
   /// Only that of the cluster's first block is used.
   ClusterBarrier barrierOfCluster;
 };

@@ -6,6 +6,7 @@
 // reported.
 
 #include "Fragments.h"
+#include "MatrixDescriptor.h"
 #include "State.h"
 
 #include <fmt/format.h>
@@ -46,39 +47,6 @@ void rejectWgmmaPlaceholder(Thread &thread, uint32_t word) {
 
 namespace {
 
-/// A matrix in shared memory, as 16-byte chunks that run along K or, if it is transposed, along M
-/// or N. Eight rows of chunks are `span` bytes apart. The PTX ISA's "canonical layouts" say which
-/// of the two offsets leads to the next eight, and which to the next span of a row.
-class Descriptor {
-public:
-  Descriptor(Thread &thread, uint64_t bits)
-      : start(field(bits, 0)), leading(field(bits, 16)), stride(field(bits, 32)),
-        span(bits >> 62 == 0 ? 16 : 256 >> (bits >> 62)) {
-    if ((bits >> 49 & 7) != 0)
-      thread.fail("the emulator does not model a matrix descriptor's base offset");
-  }
-
-  uint32_t alongK(unsigned row, unsigned chunk) const {
-    return swizzle(start + row % 8 * span + row / 8 * stride + chunk * (span == 16 ? leading : 16),
-                   span);
-  }
-
-  uint32_t acrossK(unsigned k, unsigned chunk) const {
-    auto [nextSpan, nextRows] =
-        span == 16 ? std::pair(stride, leading) : std::pair(leading, stride);
-    return swizzle(start + 16 * chunk % span + 16 * chunk / span * nextSpan + k % 8 * span +
-                       k / 8 * nextRows,
-                   span);
-  }
-
-private:
-  static uint32_t field(uint64_t bits, unsigned position) {
-    return (bits >> position & 0x3fff) << 4;
-  }
-
-  uint32_t start, leading, stride, span;
-};
-
 /// A or B. `side` is M or N.
 struct Factor {
   /// Calls `put` with the index along the side, the index along K and the value of each element.
@@ -88,7 +56,7 @@ struct Factor {
     for (Thread &thread : threads)
       if (thread.slots[fragment.registers.front()] != bits)
         thread.fail("the threads of a warp group give a wgmma different descriptors");
-    Descriptor descriptor(threads.front(), bits);
+    auto descriptor = MatrixDescriptor::ofWgmma(threads.front(), bits);
     bool transposed = transpose && word(threads.front().slots, *transpose) != 0;
     unsigned perChunk = 128 / fragment.type.bits();
     unsigned lines = transposed ? k : side, chunks = (transposed ? side : k) / perChunk;

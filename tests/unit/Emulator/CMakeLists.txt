@@ -1,3 +1,4 @@
 tritonc_unit_test(EmulatorTests
-  SOURCES AsynchronyTest.cpp HandOverTest.cpp SanitizerTest.cpp TestKernel.cpp
+  SOURCES AsynchronyTest.cpp ClusterTest.cpp HandOverTest.cpp SanitizerTest.cpp TensorCopyTest.cpp
+    TensorMemoryTest.cpp TensorProductTest.cpp TestKernel.cpp
   LINKS TritoncNVIDIAEmulation)

@@ -88,7 +88,8 @@ std::string TestKernel::run(uint64_t seed) {
   llvm::LLVMContext context;
   llvm::SMDiagnostic problem;
   auto module = llvm::parseAssemblyString(
-      fmt::format(fmt::runtime(frame), maps.empty() ? "" : ", ptr %inMap, ptr %outMap", code),
+      fmt::format(fmt::runtime(frame),
+                  maps.empty() && boundMaps.empty() ? "" : ", ptr %inMap, ptr %outMap", code),
       problem, context);
   if (!module)
     throw std::logic_error((problem.getMessage() + " in " + problem.getLineContents()).str());
@@ -106,8 +107,15 @@ std::string TestKernel::run(uint64_t seed) {
                                reinterpret_cast<int64_t>(out.data())},
                  .grid = {blocks, 1, 1}},
       .buffers = {{"in", in.data(), 4 * in.size()}, {"out", out.data(), 4 * out.size()}},
+      .tensorMaps = boundMaps,
       .seed = seed,
       .output = &output};
+  for (auto [map, buffer] : llvm::zip(launch.tensorMaps, launch.buffers)) {
+    map.base = reinterpret_cast<uint64_t>(buffer.data);
+    entry.parameters.emplace_back(
+        ForwardedArgument{static_cast<unsigned>(entry.parameters.size())});
+    launch.values.arguments.push_back(reinterpret_cast<int64_t>(&map));
+  }
   return llvm::toString(emulator::run(*module, entry, launch, *instructions));
 }
 

@@ -27,6 +27,8 @@ public:
   std::vector<uint32_t> in = std::vector<uint32_t>(256);
   std::vector<uint32_t> out = std::vector<uint32_t>(256);
   std::vector<TensorMap> maps;
+  /// In place of `maps`. Their bases become `%in` and `%out`.
+  std::vector<emulator::BoundTensorMap> boundMaps;
   unsigned threads = 64;
   unsigned blocks = 1;
   unsigned clusterBlocks = 1;
