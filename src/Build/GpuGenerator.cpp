@@ -30,13 +30,23 @@ void nameFilesFromKernel(mlir::ModuleOp module) {
   replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/false, /*replaceLocs=*/true);
 }
 
+/// Whether a variant has instructions that only its chip's family has. Then so has its image.
+bool staysInFamily(const GpuVariant &variant) {
+  mlir::WalkResult walk = variant.module.get().walk([](mlir::Operation *op) {
+    auto split = mlir::dyn_cast<tilegpu::WarpSpecializeOp>(op);
+    bool isSpecial = split ? !split.getRegisters().empty() : mlir::isa<tilegpu::TmemReserveOp>(op);
+    return isSpecial ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
+  });
+  return walk.wasInterrupted();
+}
+
 /// Code for one chip may run on a later one with only `sharedBytes` of shared memory. This follows
 /// each variant that needs more with one that has the same guard and fits, if there is any. A
 /// launch skips the variants that do not fit its device.
 void addSmallerVariants(std::vector<GpuVariant> &variants, mlir::ModuleOp module, const Chip &chip,
                         unsigned sharedBytes, PipelineOptions options) {
   auto fits = [&](const GpuVariant &variant) { return variant.entry.sharedBytes <= sharedBytes; };
-  if (llvm::all_of(variants, fits))
+  if (llvm::all_of(variants, fits) || llvm::any_of(variants, staysInFamily))
     return;
   // Tiles that are too large for a later chip are no error on the one that was asked for.
   mlir::ScopedDiagnosticHandler silence(module.getContext(), [](mlir::Diagnostic &) {});

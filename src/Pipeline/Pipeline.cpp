@@ -46,9 +46,11 @@ void addGpuPasses(OpPassManager &passes, bool verifiesLevels) {
   passes.addPass(createAssignLayouts());
   passes.addPass(createShapeTmaStores());
   passes.addPass(createScheduleDots());
+  passes.addPass(createUseTensorMemory());
   // The registers that the schedule needs decide the blocks, and those decide persistence.
   passes.addPass(createPlanOccupancy());
   passes.addPass(createMakePersistent());
+  passes.addPass(createSplitOffProducts());
   passes.addPass(createOverlapEpilogue());
   reach(Level::Scheduled);
 
@@ -56,6 +58,7 @@ void addGpuPasses(OpPassManager &passes, bool verifiesLevels) {
   reach(Level::Explicit);
 
   // Memory that is reused needs barriers, and a loop with barriers cannot ping-pong.
+  passes.addPass(createAllocateTensorMemory());
   passes.addPass(createAllocateShared());
   passes.addPass(createPlaceBarriers());
   passes.addPass(createAddPingPong());
@@ -79,6 +82,7 @@ void addExplicitPasses(OpPassManager &passes) {
   // Here the verifier also finds an author's mistakes.
   passes.addPass(createVerifyLevel({Level::Explicit}));
 
+  passes.addPass(createAllocateTensorMemory());
   passes.addPass(createAllocateShared());
   passes.addPass(createPlaceBarriers());
 }

@@ -9,6 +9,7 @@
 #include "TileGPU/IR/Explicit.h"
 #include "TileGPU/Transforms/Passes.h"
 #include "TileGPU/Transforms/Resources/CutTiles.h"
+#include "TileGPU/Transforms/Resources/SharedAllocation.h"
 
 #include "mlir/Pass/PassManager.h"
 
@@ -24,16 +25,17 @@ struct Outcome {
 
   Choices choices;
   OccupancyAttr occupancy;
-  unsigned sharedBytes;
-  bool fitsShared, keepsRows, hasProducer, hasAsyncMma, hasThreadCopies, hasTma, waitsForTiles;
+  unsigned sharedBytes, tmemColumns;
+  bool fitsShared, fitsTmem, keepsRows, hasProducer, hasAsyncMma, hasThreadCopies, hasTma, waitsForTiles;
 
-  bool fits() const { return fitsShared && !occupancy.getSpills(); }
+  bool fits() const { return fitsShared && fitsTmem && !occupancy.getSpills(); }
 
 private:
   explicit Outcome(Kernel kernel);
 };
 
-enum class Resource : uint8_t { SharedMemory, Registers };
+enum class Resource : uint8_t { SharedMemory, TensorMemory, Registers };
+constexpr std::array kResourceNames = {"shared memory", "tensor memory", "the registers"};
 
 /// Something to give up. `apply` says whether there was any of it.
 struct Concession {
@@ -71,10 +73,10 @@ Outcome::Outcome(const Attempt &attempt) : Outcome(attempt.kernel()) {}
 
 Outcome::Outcome(Kernel kernel)
     : choices(kernel.choices), occupancy(kernel.occupancy()),
-      sharedBytes(launchOf(kernel.function).sharedBytes),
-      fitsShared(sharedBytes <= kernel.sharedLimit()), keepsRows(kernel.hasGuardFor("keep")),
+      sharedBytes(launchOf(kernel.function).sharedBytes), tmemColumns(tmemColumnsNeeded(kernel.function)),
+      fitsShared(sharedBytes <= kernel.sharedLimit()), fitsTmem(tmemColumns <= kernel.chip.tensorMemoryColumns), keepsRows(kernel.hasGuardFor("keep")),
       hasProducer(kernel.warpSpecialization()),
-      hasAsyncMma(contains<WarpGroupMmaOp>(kernel.function)),
+      hasAsyncMma(contains<WarpGroupMmaOp, TmemMmaOp>(kernel.function)),
       hasThreadCopies(contains<AsyncCopyOp>(kernel.function)),
       hasTma(contains<TmaLoadOp>(kernel.function)),
       waitsForTiles(loadsBetweenProducts(kernel.function)) {
@@ -88,6 +90,11 @@ Outcome::Outcome(Kernel kernel)
 bool dropProducer(Choices &choices, const Outcome &outcome, const SearchProblem &) {
   choices.specializesWarps = false;
   return outcome.hasProducer;
+}
+
+bool overlapLess(Choices &choices, const Outcome &, const SearchProblem &) {
+  auto less = static_cast<Overlap>(std::max(llvm::to_underlying(choices.overlap) - 1, 0));
+  return std::exchange(choices.overlap, less) != less;
 }
 
 constexpr Concession kConcessions[] = {
@@ -117,11 +124,13 @@ constexpr Concession kConcessions[] = {
        return std::exchange(choices.maxStages, fewer) > 1;
      }},
 
-    {Resource::Registers, "products overlap less",
+    {Resource::TensorMemory, "products overlap less", overlapLess},
+    {Resource::TensorMemory, "products sum in registers",
      [](Choices &choices, const Outcome &, const SearchProblem &) {
-       auto less = static_cast<Overlap>(std::max(llvm::to_underlying(choices.overlap) - 1, 0));
-       return std::exchange(choices.overlap, less) != less;
+       return std::exchange(choices.tensorMemory, TmemUse::None) != TmemUse::None;
      }},
+
+    {Resource::Registers, "products overlap less", overlapLess},
     // Two groups of warps have all the registers that a thread can, even beside a producer.
     {Resource::Registers, "there are no producer warps",
      [](Choices &choices, const Outcome &outcome, const SearchProblem &problem) {
@@ -277,12 +286,16 @@ static FailureOr<Attempt> fit(SearchProblem &problem, Choices choices) {
     Outcome outcome(*result);
     if (outcome.fits())
       return result;
-    Resource lacking = outcome.fitsShared ? Resource::Registers : Resource::SharedMemory;
+    Resource lacking = !outcome.fitsTmem ? Resource::TensorMemory : outcome.fitsShared ? Resource::Registers : Resource::SharedMemory;
     choices = outcome.choices;
     const Concession *taken = llvm::find_if(kConcessions, [&](const Concession &concession) {
       return concession.frees == lacking && !isExplicit(result->kernel().function) &&
              concession.apply(choices, outcome, problem);
     });
+    if (taken == std::end(kConcessions) && !outcome.fitsTmem)
+      return emitError(tile::kernelOf(problem.source).getLoc())
+             << "this kernel needs " << outcome.tmemColumns << " columns of tensor memory, but "
+             << problem.chip.name << " has " << problem.chip.tensorMemoryColumns;
     // Spills are only slow.
     if (taken == std::end(kConcessions) && outcome.fitsShared)
       return result;
@@ -292,7 +305,7 @@ static FailureOr<Attempt> fit(SearchProblem &problem, Choices choices) {
              << " bytes of shared memory, but a block on " << problem.chip.name << " has "
              << result->kernel().sharedLimit() << "; use smaller tiles";
     std::string why = fmt::format(
-        "to fit {}, {}", outcome.fitsShared ? "the registers" : "shared memory",
+        "to fit {}, {}", kResourceNames[llvm::to_underlying(lacking)],
         taken == std::end(kConcessions) ? "operands are staged one part at a time" : taken->what);
     if (!llvm::is_contained(concessions, why))
       concessions.push_back(why);

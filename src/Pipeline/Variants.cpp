@@ -4,6 +4,7 @@
 #include "Search.h"
 #include "Tile/Transforms/Passes.h"
 #include "Tile/Transforms/Specialize.h"
+#include "TileGPU/Analysis/Accesses.h"
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/IR/Explicit.h"
 #include "TileGPU/Transforms/Grid/UsefulWarps.h"
@@ -81,6 +82,15 @@ static LogicalResult addVariants(const tile::Specialization &source, const Searc
   }
 }
 
+/// Whether a program may spin until another has done something.
+static bool polls(ModuleOp kernel) {
+  return llvm::any_of(collect<Operation *>(kernel), [](Operation *op) {
+    if (auto assembly = dyn_cast<tile::InlineAsmOp>(op))
+      return assembly.getText().contains("bra");
+    return isSynchronizing(op) && !isa<tile::BarrierOp>(op) && op->getParentOfType<scf::WhileOp>();
+  });
+}
+
 static Choices choicesFor(const tile::Specialization &source, const SearchProblem &problem,
                           const PipelineOptions &options) {
   using Scope = tile::Specialization::Scope;
@@ -97,6 +107,9 @@ static Choices choicesFor(const tile::Specialization &source, const SearchProble
     choices.maxStages = 1;
     choices.specializesWarps = choices.splitsLoops = choices.searchesLayouts = false;
   }
+  // A block that spins would keep tensor memory from the resident block that it waits for.
+  if (polls(problem.source))
+    choices.tensorMemory = TmemUse::None;
   // What the other specializations leave over is unaligned, so it is kept small and plain.
   if (source.scope == Scope::LeftOver)
     choices.specializesWarps = choices.splitsLoops = false;

@@ -65,7 +65,7 @@ bool servesLaterChips(const DeviceImage &image, ArrayRef<DeviceImage> all) {
 
 unsigned leastSharedBytes(const Chip &chip) {
   unsigned least = chip.sharedBytes;
-  if (isAlwaysPortable(chip))
+  if (computeCapability(chip) != 90)
     for (const Chip &later : chips())
       if (computeCapability(later) > computeCapability(chip))
         least = std::min(least, later.sharedBytes);

@@ -126,7 +126,8 @@ def test_targets_default_to_the_architectures(tritonc: Tritonc) -> None:
     ("architectures", "targets"),
     [
         ("100f;121a;87;75-real", "sm_100,sm_121,sm_87,sm_75"),
-        ("90-virtual", "sm_90,sm_100"),
+        ("90-virtual", "sm_90,sm_89"),
+        ("100-virtual", "sm_100,sm_89"),
         ("80;90-virtual", "sm_80,sm_90"),
         ("all-major", "sm_75,sm_80,sm_90,sm_100,sm_110,sm_120"),
     ],

@@ -29,6 +29,8 @@ struct MatrixInstruction {
   MatrixInput input = MatrixInput::F16;
   unsigned m = 0, n = 0, k = 0;
   Fragment lhs, rhs, result;
+  /// For `Scaled`: every lane that holds part of a row holds all of its scales instead.
+  bool copiesScales = false;
 };
 
 enum class IssuedBy : uint8_t { Warp, WarpGroup };
@@ -41,7 +43,7 @@ struct MmaKind {
   unsigned warps = 0;
   /// The most columns that one instruction has, if it can repeat a shape along n.
   unsigned maxColumns = 0;
-  /// The size of the elements that it can read from shared memory across their lines.
+  /// The sizes of the elements that it can read from shared memory across their lines, ORed.
   unsigned transposedBits = 0;
   /// Of several that suit a dot equally, the first is taken.
   llvm::ArrayRef<MatrixInstruction> shapes = {};
@@ -103,8 +105,15 @@ struct Chip {
   bool hasMatrixLoad = false;
   /// A read of shared memory can transpose 16-bit elements; see `GpuPrimitives::loadColumn`.
   bool hasColumnLoad = false;
+  unsigned columnLoadRows = 4;
   /// Threads can copy from global to shared memory without registers.
   bool hasAsyncCopy = false;
+  /// The same in whole vectors only, and as an alternative to loading ahead in registers.
+  bool hasDirectLoads = false;
+  /// The lanes of a direct load write one after another, from an address that the warp shares.
+  bool loadsInLaneOrder = false;
+  /// The tensor data mover copies blocks that a warp describes. It comes with mbarriers.
+  bool hasTdm = false;
   /// A thread can ask for this many bytes to be brought into the last cache; 0 if it cannot.
   unsigned prefetchBytes = 0;
   /// The tensor memory accelerator moves tiles that tensor maps describe.
@@ -115,6 +124,9 @@ struct Chip {
   bool tradesRegisters = false;
   /// Blocks can form clusters and receive one copy together.
   bool hasClusters = false;
+  /// Of a multiprocessor's tensor memory. If it has any, the products of groups sum there, and one
+  /// thread starts them.
+  unsigned tensorMemoryColumns = 0;
 
   /// For reports, or 0: the most resident warps, and a multiprocessor's dense 16-bit matrix rate.
   unsigned maxWarpsPerMultiprocessor = 0;
@@ -128,6 +140,7 @@ struct Chip {
   }
   llvm::ArrayRef<MatrixInstruction> warpMmaShapes() const { return mma(IssuedBy::Warp).shapes; }
   unsigned mmaGroupWarps() const { return mma(IssuedBy::WarpGroup).warps; }
+  bool hasWgmma() const { return mmaGroupWarps() && !tensorMemoryColumns; }
   bool hasSeveralMatrixSides() const {
     return !llvm::all_equal(llvm::map_range(
         warpMmaShapes(), [](const MatrixInstruction &instruction) { return instruction.m; }));

@@ -24,6 +24,9 @@ enum class Overlap : uint8_t {
 /// The unit that two groups of warps take turns on.
 enum class PingPong : uint8_t { None, Products, SpecialFunctions };
 
+/// Who starts the products that sum in tensor memory.
+enum class TmemUse : uint8_t { None, Consumers, OwnWarp };
+
 /// Which odd rows get vectors: none, those with an aligned start, or all.
 enum class Ragged : uint8_t { None, Ends, Rotated };
 

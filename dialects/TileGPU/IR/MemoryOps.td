@@ -59,8 +59,8 @@ def TileGPU_SubviewOp : TileGPU_Op<"subview", [Pure]> {
 }
 
 def TileGPU_KeepAliveOp : TileGPU_OrderedOp<"keep_alive"> {
-  let summary = "keeps shared memory from other uses up to here, for an access that is under way";
-  let arguments = (ins TileGPU_MemDescType:$source);
+  let summary = "keeps memory from other uses up to here, for an access that is under way";
+  let arguments = (ins AnyTypeOf<[TileGPU_MemDescType, TileGPU_TmemType]>:$source);
 }
 
 def TileGPU_LocalLoadOp : TileGPU_Op<"local_load"> {

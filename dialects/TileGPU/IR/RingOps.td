@@ -26,8 +26,12 @@ def TileGPU_RingOp : TileGPU_Op<"ring", [MemoryEffects<[MemAlloc]>]> {
     A slot is acquired, filled, published, got and released, each step in first-in, first-out
     order, so no op names a slot. A ring `acrossPartitions` blocks in `acquire` and `get`. Any other
     has no `release`, and needs an `async_wait` before each `get`.
+
+    A ring `ofProducts` holds no data: a slot can be got when the `tmem_mma`s before its `publish`
+    have ended. Across partitions, it starts with all its slots got and not yet released.
   }];
-  let arguments = (ins ConfinedAttr<I32Attr, [IntPositive]>:$slots, UnitAttr:$acrossPartitions);
+  let arguments = (ins ConfinedAttr<I32Attr, [IntPositive]>:$slots, UnitAttr:$acrossPartitions,
+                       UnitAttr:$ofProducts);
   let results = (outs TileGPU_RingType:$result);
 }
 
@@ -67,4 +71,10 @@ def TileGPU_GetOp : TileGPU_RingStepOp<"get"> {
 
 def TileGPU_ReleaseOp : TileGPU_RingStepOp<"release"> {
   let summary = "frees the oldest slot that was got";
+}
+
+def TileGPU_SlotOp : TileGPU_RingStepOp<"slot"> {
+  let summary = "the number of the slot that the op before it has acquired or got";
+  let results = (outs I32:$result);
+  let hasVerifier = 1;
 }

@@ -37,7 +37,7 @@ struct LayoutAliases : OpAsmDialectInterface {
 void TileGPUDialect::initialize() {
   addAttributes<AccessAttr, HostExprAttr, LaunchAttr, LayoutAttr, OccupancyAttr, PlacementAttr,
                 TensorMapAttr>();
-  addTypes<MemDescType, RingType, TensorMapType>();
+  addTypes<MemDescType, RingType, TensorMapType, TmemType>();
   addOperations<
 #define GET_OP_LIST
 #include "TileGPU/IR/TileGPUOps.cpp.inc"

@@ -15,6 +15,9 @@ namespace tilegpu {
 struct SharedMemory : mlir::SideEffects::Resource::Base<SharedMemory> {
   llvm::StringRef getName() final { return "shared memory"; }
 };
+struct TensorMemory : mlir::SideEffects::Resource::Base<TensorMemory> {
+  llvm::StringRef getName() final { return "tensor memory"; }
+};
 } // namespace tilegpu
 
 } // namespace tritonc

@@ -173,6 +173,28 @@ def TileGPU_MemDescType : TypeDef<TileGPU_Dialect, "MemDesc"> {
   }];
 }
 
+def TileGPU_TmemType : TypeDef<TileGPU_Dialect, "Tmem"> {
+  let mnemonic = "tmem";
+  let summary = "a tile in tensor memory: the flat index bit that each bit of a position sets";
+  let description = [{
+    `lanes` has seven entries. `columns` counts in elements, so its first entries lie within one
+    32-bit column if those are narrower. An entry of 0 leaves a gap, except that for the last two
+    lane bits each warp has a copy. Index bits that no entry sets belong to other blocks.
+  }];
+  let parameters = (ins "::mlir::RankedTensorType":$tile, "::mlir::DenseI32ArrayAttr":$lanes,
+                        "::mlir::DenseI32ArrayAttr":$columns);
+  let assemblyFormat = "`<` $tile `lanes` $lanes `columns` $columns `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    /// How many entries of `columns` lie within one column.
+    unsigned getPackedBits() const;
+    /// In columns.
+    unsigned getWidth() const;
+    /// Of the column that holds a flat index, from the tile's own.
+    uint32_t getAddressOf(uint32_t index) const;
+  }];
+}
+
 def TileGPU_RingType : TypeDef<TileGPU_Dialect, "Ring"> {
   let mnemonic = "ring";
   let summary = "a queue in shared memory, each of whose slots holds one of every member";

@@ -135,6 +135,12 @@ LogicalResult MbarrierSignalOp::verify() {
   return verifyMbarrier(*this);
 }
 
+LogicalResult TmemCommitOp::verify() {
+  if (!(*this)->getParentOfType<ElectOp>())
+    return emitOpError("must be in an `elect`, or each thread would arrive");
+  return verifyMbarrier(*this);
+}
+
 LogicalResult MbarrierInvalidateOp::verify() { return verifyMbarrier(*this); }
 LogicalResult MbarrierWaitOp::verify() { return verifyMbarrier(*this); }
 LogicalResult AsyncArriveOp::verify() { return verifyMbarrier(*this); }
@@ -213,6 +219,13 @@ LogicalResult PutTmaOp::verify() {
 LogicalResult GetOp::verify() {
   if (!llvm::equal(getMembers().getTypes(), getRing().getType().getMembers()))
     return emitOpError("must give the members of its ring");
+  return success();
+}
+
+LogicalResult SlotOp::verify() {
+  Operation *step = (*this)->getPrevNode();
+  if (!isa_and_nonnull<AcquireOp, GetOp>(step) || step->getOperand(0) != getRing())
+    return emitOpError("must follow an `acquire` or a `get` of its ring");
   return success();
 }
 

@@ -110,7 +110,7 @@ public:
 
   /// With `Chip::hasColumnLoad`: each 16 lanes read a matrix of 4 rows of 16 16-bit elements, and
   /// lane `c` gets column `c`, as two words. Lane `4 * r + q` gives the address of quarter `q` of
-  /// row `r`.
+  /// row `r`. With 8 `columnLoadRows`, each 8 lanes read 8 rows of 8, and lane `r` gives row `r`.
   virtual Values loadColumn(llvm::Value *quarter) { return {}; }
 
   /// The low 32 bits of a clock that the warps of a block share. With `pinsArithmetic`, the

@@ -56,6 +56,11 @@ static std::optional<unsigned> wantedAxis(Value value, int &budget) {
       return dot.getSummedAxis(use.getOperandNumber());
     if (auto dot = dyn_cast<WarpGroupMmaOp>(user); dot && use.getOperandNumber() == 0)
       return rank - 1 - dot.getLhsTransposed();
+    if (auto store = dyn_cast<TmemStoreOp>(user);
+        store && rank == 2 && store.getTarget().getType().getPackedBits()) {
+      uint32_t neighbour = store.getTarget().getType().getColumns().asArrayRef().front();
+      return !(AxisBits(tile::shapeOf(value.getType()), 0).mask() & neighbour);
+    }
     if (auto access = accessOf(user))
       return access.getAxis();
     if (auto share = dyn_cast<AllocOp>(user);

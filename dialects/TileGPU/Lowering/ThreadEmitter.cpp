@@ -103,6 +103,8 @@ llvm::Type *ThreadEmitter::registerType(Type type) const {
     return builder.getPtrTy(kSharedAddressSpace);
   if (isa<TensorMapType>(type))
     return builder.getPtrTy();
+  if (isa<TmemType>(type))
+    return builder.getInt32Ty();
   return scalars.typeOf(type);
 }
 

@@ -25,12 +25,15 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     Layout/LayoutRules.cpp
     Layout/LayoutSearch.cpp
     Mma/DotPlans.cpp
+    Mma/KeepSums.cpp
     Mma/LegalizeDots.cpp
     Mma/PlaceMmaWaits.cpp
     Mma/ScheduleDots.cpp
     Mma/StageOperands.cpp
+    Mma/UseTensorMemory.cpp
     PlaceMarks.cpp
     Resources/AllocateShared.cpp
+    Resources/AllocateTensorMemory.cpp
     Resources/CutTiles.cpp
     Resources/Halves.cpp
     Resources/LowerRings.cpp
@@ -46,6 +49,7 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     Schedule/PipelineLoops.cpp
     Schedule/PrefetchLoads.cpp
     Schedule/SpecializeWarps.cpp
+    Schedule/SplitOffProducts.cpp
     VerifyLevel.cpp
   LINKS TritoncTileGPUAnalysis TritoncTileGPULowering TritoncTileTransforms)
 tritonc_tablegen(TritoncTileGPUTransforms Passes.td Passes.h.inc -gen-pass-decls -name TileGPU)

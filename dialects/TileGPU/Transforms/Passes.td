@@ -147,6 +147,14 @@ def ScheduleDots : KernelPass<"schedule-dots"> {
   }];
 }
 
+def UseTensorMemory : KernelPass<"use-tensor-memory"> {
+  let summary = "Move the sums of asynchronous products, and their left operands, to tensor memory";
+  let description = [{
+    For chips that have it, after the waits are placed. A sum stays there from one product to the
+    next, through `for` loops too. No `warp_group_mma` is left.
+  }];
+}
+
 def PlanOccupancy : KernelPass<"plan-occupancy"> {
   let summary = "Divide a multiprocessor among blocks and partitions";
   let description = [{
@@ -158,6 +166,13 @@ def MakePersistent : KernelPass<"make-persistent"> {
   let summary = "Let each block run many programs";
   let description = [{
     Needs producer warps, and programs that do not wait for each other. May pair blocks in clusters.
+  }];
+}
+
+def SplitOffProducts : KernelPass<"split-off-products"> {
+  let summary = "Give the products in tensor memory a warp of their own, and two sets of sums";
+  let description = [{
+    Only if TMA brings all their operands, and their sums start from zero and are read once.
   }];
 }
 
@@ -204,6 +219,13 @@ def FormAsyncCopies : KernelPass<"form-async-copies"> {
   let summary = "Join a load and its store to shared memory, where the author lets the copy land late";
   let description = [{
     Needs layouts. A copy without runs of 4 aligned bytes on both sides stays as it is.
+  }];
+}
+
+def AllocateTensorMemory : KernelPass<"allocate-tensor-memory"> {
+  let summary = "Place tiles in tensor memory by liveness, and reserve that for the block";
+  let description = [{
+    It may reserve more columns than the chip has.
   }];
 }
 

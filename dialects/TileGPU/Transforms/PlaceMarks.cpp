@@ -50,8 +50,10 @@ Value arrayOf(Value barrier) {
 }
 
 std::string namePartition(Region &partition) {
-  if (contains<WarpGroupMmaOp, MmaOp, tile::DotOp>(partition))
+  if (contains<WarpGroupMmaOp, MmaOp, tile::DotOp, TmemLoadOp>(partition))
     return "consumer";
+  if (contains<TmemMmaOp>(partition))
+    return "products";
   if (contains<TmaLoadOp, AsyncCopyOp>(partition))
     return "producer";
   return fmt::format("partition {}", partition.getRegionNumber());
@@ -82,7 +84,7 @@ public:
   MarkPlacer(func::FuncOp kernel, Marking asked) {
     marks.push_back(markAt(kernel.getLoc(), Kind::Kernel, kernel.getName().str()));
     kernel.walk([&](Operation *op) { survey(op); });
-    bool hasProducts = contains<WarpGroupMmaOp, MmaOp>(kernel.getOperation());
+    bool hasProducts = contains<WarpGroupMmaOp, MmaOp, TmemMmaOp>(kernel.getOperation());
     marksWaits = asked != Marking::Auto || !hasLabels;
     marksLines = asked == Marking::Lines || (asked == Marking::Auto && !hasLabels && !hasProducts);
     if (asked == Marking::Auto)
@@ -108,6 +110,8 @@ private:
     unsigned line = tile::positionOf(op->getLoc()).line;
     if (auto load = dyn_cast<TmaLoadOp>(op))
       loadLines[arrayOf(load.getBarrier())].insert(line);
+    if (auto commit = dyn_cast<TmemCommitOp>(op))
+      committed.insert(arrayOf(commit.getBarrier()));
     if (auto arrive = dyn_cast<AsyncArriveOp>(op)) {
       std::set<unsigned> &lines = loadLines[arrayOf(arrive.getBarrier())];
       for (Operation *copy = op->getPrevNode(); copy && !isa<AsyncArriveOp>(copy);
@@ -133,7 +137,7 @@ private:
       });
     if (isa<RequireOp, MbarrierArriveOp, MbarrierExpectOp, MbarrierInitOp, MbarrierFenceOp,
             AsyncFenceOp, AsyncCommitOp, AsyncArriveOp, PingPongPassOp, TmaPrefetchOp,
-            NextProgramOp, ScratchOp, KeepAliveOp, MbarrierSignalOp, MbarrierInvalidateOp>(op) ||
+            NextProgramOp, ScratchOp, KeepAliveOp, TmemAllocOp, TmemCommitOp, MbarrierSignalOp, MbarrierInvalidateOp>(op) ||
         (isa<AllocOp>(op) && op->getNumOperands() == 0))
       return true;
     if (tile::takesTime(op))
@@ -158,6 +162,8 @@ private:
       region = region->getParentRegion();
     bool fills =
         isa<WarpSpecializeOp>(region->getParentOp()) && contains<TmaLoadOp, AsyncArriveOp>(*region);
+    if (!fills && committed.contains(arrayOf(wait.getBarrier())))
+      return markAt(wait.getLoc(), Kind::Product, "product");
     return fills ? markAt(wait.getLoc(), Kind::Slot, "wait for a free slot")
                  : markAt(wait.getLoc(), Kind::Barrier, "wait on an mbarrier");
   }
@@ -331,6 +337,8 @@ private:
   llvm::DenseSet<unsigned> busyScopes;
   /// The lines whose loads complete the mbarriers of an array.
   llvm::DenseMap<Value, std::set<unsigned>> loadLines;
+  /// The arrays of mbarriers at which products in tensor memory arrive.
+  DenseSet<Value> committed;
   std::map<std::tuple<unsigned, Kind, std::string, std::string, unsigned, uintptr_t>, unsigned>
       numbers;
   /// For each mark of a scope, one more than its label's number.

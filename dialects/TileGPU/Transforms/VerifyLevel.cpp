@@ -119,7 +119,7 @@ static LogicalResult verifyScheduled(Operation *op, const Kernel &kernel) {
     return verifyRing(ring);
   if (auto product = dyn_cast<MmaOp>(op))
     return verifyFragments(product, kernel.chip);
-  if (auto product = dyn_cast<WarpGroupMmaOp>(op); product && kernel.chip.mmaGroupWarps())
+  if (auto product = dyn_cast<WarpGroupMmaOp>(op); product && kernel.chip.hasWgmma())
     return success(succeeded(verifyAwaited(product)) &&
                    succeeded(verifyFragments(product, kernel.chip)));
   if (auto wait = dyn_cast<MmaWaitOp>(op))
@@ -129,7 +129,9 @@ static LogicalResult verifyScheduled(Operation *op, const Kernel &kernel) {
 
 static bool isOnChip(Operation *op, const Chip &chip) {
   if (isa<WarpGroupMmaOp, MmaWaitOp, PingPongWaitOp, PingPongPassOp>(op))
-    return chip.mmaGroupWarps();
+    return chip.hasWgmma();
+  if (isa<TmemAllocOp, TmemCommitOp>(op))
+    return chip.tensorMemoryColumns;
   if (isa<AsyncCopyOp, AsyncCommitOp, AsyncWaitOp, AsyncArriveOp, ElectOp, MbarrierInitOp,
           MbarrierSignalOp, MbarrierWaitOp, MbarrierInvalidateOp>(op))
     return chip.hasAsyncCopy;
@@ -152,6 +154,12 @@ static LogicalResult verifyExplicit(Operation *op, const Chip &chip) {
 }
 
 static LogicalResult verifyPlaced(func::FuncOp kernel) {
+  for (TmemAllocOp alloc : collect<TmemAllocOp>(kernel)) {
+    auto reserve = alloc.getBase() ? alloc.getBase().getDefiningOp<TmemReserveOp>() : nullptr;
+    if (!reserve || !alloc.getOffset() ||
+        *alloc.getOffset() + alloc.getWidth() > reserve.getColumns())
+      return alloc.emitOpError("needs an offset within the columns that are reserved");
+  }
   SmallVector<Allocation> allocations = collectAllocations(kernel);
   for (Allocation &allocation : allocations) {
     std::optional<unsigned> offset = offsetOf(allocation.owner);

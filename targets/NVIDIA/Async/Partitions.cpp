@@ -174,7 +174,9 @@ static void lowerWarpSpecialize(ThreadEmitter &emitter, WarpSpecializeOp op, Sha
   meet();
   bool followsAccess = llvm::any_of(
       llvm::make_range(op->getBlock()->begin(), op->getIterator()), [](Operation &earlier) {
-        return !isa<TileGPUDialect>(earlier.getDialect()) && !isMemoryEffectFree(&earlier);
+        // The previous kernel may yet need the tensor memory that this one would wait with.
+        return isa<TmemReserveOp>(earlier) ||
+               (!isa<TileGPUDialect>(earlier.getDialect()) && !isMemoryEffectFree(&earlier));
       });
   if (!followsAccess)
     state.afterSetUp();
@@ -185,10 +187,11 @@ static void lowerWarpSpecialize(ThreadEmitter &emitter, WarpSpecializeOp op, Sha
 }
 
 /// After an `elect.sync`, ptxas knows that one lane runs, and keeps the operands of a TMA copy in
-/// uniform registers. The automatic path only sets up mbarriers outside its partitions.
+/// uniform registers. Without tensor memory, the automatic path only sets up mbarriers outside its
+/// partitions.
 static llvm::Value *electInBlock(ThreadEmitter &emitter, ElectOp op) {
   llvm::IRBuilder<> &builder = emitter.builder;
-  if (!emitter.chip.hasTma || !isExplicit(op))
+  if (!emitter.chip.hasTma || !(isExplicit(op) || emitter.chip.tensorMemoryColumns))
     return builder.CreateIsNull(emitter.threadId());
   llvm::Value *isFirst = builder.CreateIsNull(emitter.uniformWarpId());
   return builder.CreateAnd(isFirst, electLane(builder));

@@ -1,2 +1,3 @@
-tritonc_component(TritoncNVIDIAMatrix PCH mlir SOURCES Fragments.cpp MmaSync.cpp Wgmma.cpp
+tritonc_component(TritoncNVIDIAMatrix PCH mlir
+  SOURCES Descriptors.cpp Fragments.cpp MmaSync.cpp TensorMemory.cpp TmemMma.cpp Wgmma.cpp
   LINKS TritoncNVIDIAPtx TritoncTileGPULowering)

@@ -56,11 +56,28 @@ MmaKind wgmma() {
           .shapes = mmaSync(/*capability=*/90).shapes};
 }
 
+// Its tiles are in no thread's registers, so it has no fragments.
+MmaKind tcgen05(bool hasIntegers) {
+  auto shape = [](MatrixInput input, unsigned bytes) {
+    return MatrixInstruction{input, 16, 16, kDepthBytes / bytes, {}, {}, {}};
+  };
+  static const MatrixInstruction all[] = {shape(MatrixInput::F16, 2), shape(MatrixInput::BF16, 2),
+                                          shape(MatrixInput::TF32, 4), shape(MatrixInput::F8, 1),
+                                          shape(MatrixInput::I8, 1)};
+  return {.issuer = IssuedBy::WarpGroup,
+          .warps = 4,
+          .maxColumns = 256,
+          .transposedBits = 8 | 16,
+          .shapes = ArrayRef(all).drop_back(!hasIntegers)};
+}
+
 void addMatrixLowerings(ThreadEmitter &emitter, unsigned capability) {
   emitter.on<MmaOp>(
       [capability](ThreadEmitter &self, MmaOp op) { lowerMmaSync(self, op, capability); });
   emitter.on<WarpGroupMmaOp>(lowerWgmma);
   emitter.on<MmaWaitOp>(lowerMmaWait);
+  emitter.on<TmemMmaOp>(lowerTmemMma);
+  addTensorMemoryLowerings(emitter);
 }
 
 const char *typeName(Type element, bool isSum) {

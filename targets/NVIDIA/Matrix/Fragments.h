@@ -60,6 +60,10 @@ const char *typeName(mlir::Type element, bool isSum);
 void lowerMmaSync(tilegpu::ThreadEmitter &emitter, tilegpu::MmaOp op, unsigned capability);
 void lowerWgmma(tilegpu::ThreadEmitter &emitter, tilegpu::WarpGroupMmaOp op);
 void lowerMmaWait(tilegpu::ThreadEmitter &emitter, tilegpu::MmaWaitOp op);
+void lowerTmemMma(tilegpu::ThreadEmitter &emitter, tilegpu::TmemMmaOp op);
+void addTensorMemoryLowerings(tilegpu::ThreadEmitter &emitter);
+/// Orders the thread's next access to tensor memory after its last barrier or wait.
+void emitFenceAfterSync(llvm::IRBuilderBase &builder);
 
 } // namespace tritonc::nvidia
 

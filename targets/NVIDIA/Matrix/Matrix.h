@@ -11,8 +11,9 @@ namespace tritonc::nvidia {
 
 MmaKind mmaSync(unsigned capability);
 MmaKind wgmma();
+MmaKind tcgen05(bool hasIntegers);
 
-/// Lowers dots to `mma.sync`, and group products to `wgmma`.
+/// Lowers dots to `mma.sync`, and group products to `wgmma` or `tcgen05`.
 void addMatrixLowerings(tilegpu::ThreadEmitter &emitter, unsigned capability);
 
 } // namespace tritonc::nvidia

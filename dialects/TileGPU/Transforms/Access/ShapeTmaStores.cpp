@@ -10,10 +10,11 @@ using namespace mlir;
 
 namespace tritonc::tilegpu {
 
-/// The largest box at the tile's corner that one warp holds, within one panel and 2 KiB.
-static SmallVector<int64_t> pieceOf(RankedTensorType type, unsigned innerAxis) {
+/// The largest box at the tile's corner that one warp holds, within one panel and as many lines as it
+/// has of a product's sums.
+static SmallVector<int64_t> pieceOf(RankedTensorType type, unsigned innerAxis, const Chip &chip) {
   constexpr int64_t kPanelBytes = 128;
-  constexpr int64_t kPieceBytes = 2048;
+  int64_t pieceBytes = kPanelBytes * (chip.tensorMemoryColumns ? 32 : 16);
   Layout layout = layoutOf(type);
   int64_t bytes = tile::elementBits(type) / 8;
   auto sideWithout = [&](unsigned axis, uint32_t bits) {
@@ -28,7 +29,7 @@ static SmallVector<int64_t> pieceOf(RankedTensorType type, unsigned innerAxis) {
   SmallVector<int64_t> sides(type.getRank(), 1);
   sides[innerAxis] =
       std::min(sideWithout(innerAxis, layout.warps.reachedBits()), kPanelBytes / bytes);
-  int64_t room = kPieceBytes / bytes / sides[innerAxis];
+  int64_t room = pieceBytes / bytes / sides[innerAxis];
   for (unsigned axis = type.getRank(); axis-- > 0;)
     if (axis != innerAxis) {
       sides[axis] = std::min(sideWithout(axis, layout.warps.reachedBits()), room);
@@ -64,14 +65,14 @@ static void shapeTmaStores(Kernel &kernel) {
   for (TmaStoreOp store : collect<TmaStoreOp>(kernel.function)) {
     unsigned inner = store.getAxes().front();
     RankedTensorType type = store.getValue().getType();
-    if (pieceOf(type, inner).empty()) {
+    if (pieceOf(type, inner, kernel.chip).empty()) {
       type = withLayout(type, layoutWithPieces(type, inner, kernel.threadsOf(store)));
       OpBuilder builder(store);
       store.getValueMutable().assign(
           ConvertLayoutOp::create(builder, store.getLoc(), type, store.getValue()));
     }
     store.setPiece(
-        bufferFor(RankedTensorType::get(pieceOf(type, inner), type.getElementType()), inner));
+        bufferFor(RankedTensorType::get(pieceOf(type, inner, kernel.chip), type.getElementType()), inner));
   }
   reserveStaging(kernel.function, /*depth=*/1);
 }

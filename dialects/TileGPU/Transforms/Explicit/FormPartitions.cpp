@@ -101,7 +101,7 @@ Value PartitionFormer::obtain(Value value, StartWorkersOp start, OpBuilder &buil
   if (Value known = obtained.lookupOrNull(value))
     return known;
   Operation *source = value.getDefiningOp();
-  if (isa_and_nonnull<AllocOp>(source))
+  if (isa_and_nonnull<AllocOp, TmemAllocOp>(source))
     source->moveBefore(split);
   if (value.getParentBlock() == split->getBlock())
     return value;

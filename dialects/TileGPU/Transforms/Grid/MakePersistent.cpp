@@ -217,6 +217,8 @@ void Persistence::wrap(Region &partition, bool withPeer) {
 /// Why the blocks of a cluster cannot share copies, or null if they can.
 static const char *obstacleToCluster(Kernel &kernel, const Workload &workload) {
   WarpSpecializeOp partitions = kernel.warpSpecialization();
+  if (contains<TmemMmaOp>(partitions))
+    return "products in tensor memory free a slot only in their own block";
   if (workload.dependsOnMemory || !workload.axes.empty())
     return "programs differ in their trip counts";
   SmallVector<PutTmaOp> puts = collect<PutTmaOp>(partitions);

@@ -1,6 +1,7 @@
 #include "TileGPU/Transforms/Layout/LayoutRules.h"
 
 #include "Tile/Analysis/IndexFacts.h"
+#include "TileGPU/IR/TensorMemory.h"
 
 using namespace mlir;
 
@@ -100,6 +101,8 @@ static Layout withNeighboursAlong(const Layout &layout, AxisBits axis) {
 /// Assembly takes `pack` neighbours at a time, so one thread must hold them. A lane or warp bit
 /// within a pack trades places with a register bit, or else makes copies.
 Layout legalLayout(Operation *op, const Layout &wanted) {
+  if (auto memory = tmemOf(op); memory && !planTmemAccess(memory.getType(), wanted))
+    return layoutByLanes(memory.getType(), warpsOf(op));
   auto assembly = dyn_cast<tile::InlineAsmOp>(op);
   if (!assembly)
     return wanted;
@@ -115,6 +118,8 @@ Layout legalLayout(Operation *op, const Layout &wanted) {
 }
 
 Layout preferredLayout(Operation *op, Threads threads) {
+  if (auto memory = tmemOf(op))
+    return layoutByLanes(memory.getType(), threads.warps);
   Shape shape = ownShapeOf(op);
   auto facts = accessOf(op);
   if (!facts)

@@ -2,6 +2,7 @@
 
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/IR/Explicit.h"
+#include "TileGPU/IR/TensorMemory.h"
 
 using namespace mlir;
 
@@ -176,6 +177,8 @@ bool fitsGroups(tile::DotOp dot, const Kernel &kernel, bool swapped) {
   unsigned group = kernel.chip.mmaGroupWarps();
   const MatrixInstruction *instruction = instructionFor(dot, kernel.chip, IssuedBy::WarpGroup);
   Shape shape = dot.getType().getShape();
+  if (kernel.chip.tensorMemoryColumns && kernel.choices.tensorMemory == TmemUse::None)
+    return false;
   return instruction && kernel.choices.warps >= group && shape.size() == 2 &&
          shape[swapped] >= group * instruction->m && shape[!swapped] >= instruction->n;
 }
@@ -280,12 +283,8 @@ static bool isUnpackedAlongRows(WarpGroupMmaOp dot) {
 }
 
 static Product productOf(WarpGroupMmaOp dot) {
-  auto shapeOf = [](Value operand) {
-    auto buffer = dyn_cast<MemDescType>(operand.getType());
-    return tile::shapeOf(buffer ? buffer.getTile() : operand.getType());
-  };
-  return {{shapeOf(dot.getLhs()), dot.getLhsTransposed()},
-          {shapeOf(dot.getRhs()), dot.getRhsTransposed()},
+  return {{tileIn(dot.getLhs()).getShape(), dot.getLhsTransposed()},
+          {tileIn(dot.getRhs()).getShape(), dot.getRhsTransposed()},
           {dot.getType().getShape(), dot.getResultTransposed()}};
 }
 
@@ -302,6 +301,13 @@ static Steps stepsWithinGroup(const MatrixInstruction &instruction, const Chip &
 }
 
 DotLayouts layoutsOf(WarpGroupMmaOp dot, const Kernel &kernel) {
+  if (kernel.chip.tensorMemoryColumns) {
+    auto layoutOf = [&](Value tile, bool transposed) {
+      return layoutByLanes(tmemForMatrix(tileIn(tile), transposed), warpsOf(dot));
+    };
+    return {layoutOf(dot.getLhs(), dot.getLhsTransposed()), {},
+            layoutOf(dot, dot.getResultTransposed())};
+  }
   Product product = productOf(dot);
   const MatrixInstruction &instruction = *instructionOf(dot, kernel.chip);
   unsigned group = kernel.chip.mmaGroupWarps();

@@ -10,6 +10,14 @@ namespace tritonc::tilegpu {
 /// Whether a product reads a buffer of `ring`.
 bool readsRing(WarpGroupMmaOp dot, mlir::Value ring);
 
+/// Whether two products' right operands, in shared memory, take instructions of one kind. Only
+/// those keep their order in tensor memory.
+bool isSameKind(mlir::Value rhs, mlir::Value other);
+
+/// Lets sums stay in tensor memory from one product to the next, and drops the waits that are then
+/// needless. Each wait is a `get` of `ring`, followed by a `keep_alive` of all that it frees.
+void keepSumsInTensorMemory(mlir::func::FuncOp function, mlir::Value ring);
+
 /// Moves a loop's last product into the next iteration, if it waits for arithmetic on the results
 /// of earlier ones. Says whether it did.
 bool deferLastDot(mlir::scf::ForOp loop);

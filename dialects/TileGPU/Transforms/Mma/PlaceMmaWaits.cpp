@@ -43,7 +43,10 @@ static bool onlyAccumulates(Value sum) {
   if (!sum.hasOneUse())
     return false;
   auto next = dyn_cast<WarpGroupMmaOp>(*sum.user_begin());
-  return next && next.getAccumulator() == sum && next->getBlock() == sum.getParentBlock();
+  if (!next || next.getAccumulator() != sum || next->getBlock() != sum.getParentBlock())
+    return false;
+  auto last = sum.getDefiningOp<WarpGroupMmaOp>();
+  return !last || chipOf(next)->hasWgmma() || isSameKind(last.getRhs(), next.getRhs());
 }
 
 /// Whether `op` computes the next value of a carried tile that `dot` reads from registers.
@@ -123,7 +126,10 @@ void WaitPlacer::retire(unsigned count, OpBuilder &builder) {
   running.erase(running.begin(), running.begin() + count);
 }
 
+/// In tensor memory, a release waits for the products by itself.
 bool WaitPlacer::holdBack(ReleaseOp release) {
+  if (chipOf(release)->tensorMemoryColumns)
+    return false;
   for (Running &product : llvm::reverse(running))
     if (readsRing(product.dot, release.getRing())) {
       product.releases.push_back(release);

@@ -13,6 +13,14 @@ bool readsRing(WarpGroupMmaOp dot, Value ring) {
   });
 }
 
+bool isSameKind(Value rhs, Value other) {
+  auto kindOf = [](Value buffer) {
+    Type element = cast<MemDescType>(buffer.getType()).getTile().getElementType();
+    return std::pair(element.getIntOrFloatBitWidth(), element.isInteger());
+  };
+  return kindOf(rhs) == kindOf(other);
+}
+
 /// Whether `dot` needs nothing that comes after `point`, apart from slots that it can get there.
 static bool canFollow(WarpGroupMmaOp dot, Operation *point) {
   for (Operation *between = point; between != dot; between = between->getNextNode())

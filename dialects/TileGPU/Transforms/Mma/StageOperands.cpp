@@ -90,7 +90,7 @@ static unsigned likelyInnerAxis(Value tile) {
 bool Stager::groupsCanRead(MemDescType buffer, unsigned depthAxis) const {
   return buffer.getLayout().isSwizzled() &&
          (buffer.getInnerAxis() == depthAxis ||
-          8 * buffer.getElementBytes() == kernel.chip.mma(IssuedBy::WarpGroup).transposedBits);
+          8 * buffer.getElementBytes() & kernel.chip.mma(IssuedBy::WarpGroup).transposedBits);
 }
 
 /// The buffer that a factor was fetched into, if the matrix unit can read it there.

@@ -12,6 +12,9 @@
 //   publish    async_arrive full[slot], or async_commit within one partition
 //   get        mbarrier_wait full[slot], or a barrier within one partition
 //   release    mbarrier_arrive empty[slot]
+//
+// Products in tensor memory arrive by a `tmem_commit`: at `empty` for a slot that they read, and at
+// `full` in a ring of products.
 
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Analysis/MemoryAliases.h"
@@ -49,10 +52,14 @@ struct Ring {
   bool spansCluster = false;
   /// The matrix unit and TMA reach shared memory by another path than threads do.
   bool fencesAfterGet = false, fencesBeforeRelease = false;
+  /// Whether products in tensor memory read it.
+  bool isReadByProducts = false;
 
   Value memory, full, empty;
   /// Of the slot that was acquired last.
   Value acquired, acquiredFull;
+  /// The number of the slot that was acquired or got last.
+  Value lastSlot;
 };
 
 class RingLowering {
@@ -93,6 +100,12 @@ static bool hasTiles(Region &partition) {
   return walk.wasInterrupted();
 }
 
+static Region &partitionOf(Operation *op) {
+  while (!isa<WarpSpecializeOp>(op->getParentOp()))
+    op = op->getParentOp();
+  return *op->getParentRegion();
+}
+
 Ring::Ring(RingOp op) : layout(op.getType()) {
   // Several loops may fill one ring, each in the same way.
   llvm::SmallDenseSet<unsigned> byTma, byThreads;
@@ -109,7 +122,7 @@ Ring::Ring(RingOp op) : layout(op.getType()) {
     }
   }
   expectsBytes = tmaBytes;
-  if (op.getAcrossPartitions() && !tmaBytes && !copyingWarps)
+  if (op.getAcrossPartitions() && !op.getOfProducts() && !tmaBytes && !copyingWarps)
     for (Operation *user : llvm::make_filter_range(op->getUsers(), llvm::IsaPred<PublishOp>)) {
       // A producer that has no tiles runs on one thread.
       expectsBytes = !hasTiles(user->getParentOfType<WarpSpecializeOp>().getProducer());
@@ -120,9 +133,13 @@ Ring::Ring(RingOp op) : layout(op.getType()) {
     for (OpResult member : user->getResults())
       for (Operation *reader : usersThroughViews(member)) {
         fencesAfterGet |=
-            isa<WarpGroupMmaOp>(reader) && byThreads.contains(member.getResultNumber());
+            isa<WarpGroupMmaOp, TmemMmaOp>(reader) && byThreads.contains(member.getResultNumber());
+        isReadByProducts |= isa<TmemMmaOp>(reader);
         fencesBeforeRelease |= isa<LocalLoadOp>(reader) && byTma.contains(member.getResultNumber());
       }
+    // A partition that only starts products runs on one thread.
+    if (isReadByProducts && op.getAcrossPartitions() && !hasTiles(partitionOf(user)))
+      readingWarps = 0;
   }
 }
 
@@ -162,10 +179,10 @@ void RingLowering::lowerRing(RingOp op, Cursors &cursors) {
   Ring &ring = rings.find(op)->second;
   MLIRContext *context = op.getContext();
   unsigned slots = op.getSlots();
-  if (op.getAcrossPartitions()) {
+  if (op.getAcrossPartitions() || op.getOfProducts()) {
     auto each = MemDescType::getPlain(context, 64, 1, slots);
     Value both =
-        AllocOp::create(builder, each.withSlots(2 * slots), /*synchronized=*/true, kMbarrierBytes);
+        AllocOp::create(builder, each.withSlots(2 * slots), op.getAcrossPartitions(), kMbarrierBytes);
     ring.full = ReinterpretOp::create(builder, each, both, 0);
     ring.empty = ReinterpretOp::create(builder, each, both, slots * kMbarrierBytes);
   }
@@ -173,16 +190,24 @@ void RingLowering::lowerRing(RingOp op, Cursors &cursors) {
       AllocOp::create(builder, MemDescType::getPlain(context, 8, ring.layout.bytes, slots),
                       op.getAcrossPartitions(), ring.layout.alignment);
   for (Side side : {Filling, Getting, Releasing})
-    cursors[{op, side}] = {constant(0), constant(side == Filling)};
+    cursors[{op, side}] = {constant(0), constant(side == Filling && !op.getOfProducts())};
+  if (!op.getOfProducts() || kernel.warpSpecialization())
+    return;
+  onOneThread([&] { setUpBarriers(); });
+  BarrierOp::create(builder);
+  // Memory that has held an mbarrier is not used again.
+  builder.setInsertionPoint(kernel.function.front().getTerminator());
+  KeepAliveOp::create(builder, ring.full);
 }
 
 void RingLowering::acquire(RingOp op, Ring &ring, Cursor at) {
   ring.acquired = ViewOp::create(builder, ring.memory, at.slot);
+  if (ring.full)
+    ring.acquiredFull = ViewOp::create(builder, ring.full, at.slot);
   if (!op.getAcrossPartitions())
     return;
-  ring.acquiredFull = ViewOp::create(builder, ring.full, at.slot);
   Value empty = ViewOp::create(builder, ring.empty, at.slot);
-  if (ring.copyingWarps || ring.arrivingWarps)
+  if (ring.copyingWarps || ring.arrivingWarps || op.getOfProducts())
     MbarrierWaitOp::create(builder, empty, at.phase);
   if (!ring.expectsBytes)
     return;
@@ -196,11 +221,11 @@ void RingLowering::acquire(RingOp op, Ring &ring, Cursor at) {
 
 void RingLowering::get(GetOp op, Ring &ring, Cursor at) {
   auto whole = op.getRing().getDefiningOp<RingOp>();
-  if (whole.getAcrossPartitions())
+  if (ring.full)
     MbarrierWaitOp::create(builder, ViewOp::create(builder, ring.full, at.slot), at.phase);
   if (ring.fencesAfterGet)
     AsyncFenceOp::create(builder);
-  if (!whole.getAcrossPartitions())
+  if (!ring.full)
     BarrierOp::create(builder);
   Value slot = ViewOp::create(builder, ring.memory, at.slot);
   for (OpResult member : op.getMembers())
@@ -211,8 +236,10 @@ void RingLowering::lowerStep(Operation *step, Cursors &cursors) {
   auto op = step->getOperand(0).getDefiningOp<RingOp>();
   Ring &ring = rings.find(op)->second;
   Cursor at;
-  if (std::optional<CursorId> id = cursorOf(step))
+  if (std::optional<CursorId> id = cursorOf(step)) {
     at = advance(cursors[*id], op.getSlots());
+    ring.lastSlot = at.slot;
+  }
   llvm::TypeSwitch<Operation *>(step)
       .Case([&](AcquireOp) { acquire(op, ring, at); })
       .Case([&](PutOp put) {
@@ -229,7 +256,9 @@ void RingLowering::lowerStep(Operation *step, Cursors &cursors) {
         });
       })
       .Case([&](PublishOp) {
-        if (!op.getAcrossPartitions())
+        if (op.getOfProducts())
+          onOneThread([&] { TmemCommitOp::create(builder, ring.acquiredFull); });
+        else if (!op.getAcrossPartitions())
           AsyncCommitOp::create(builder);
         else if (ring.copyingWarps)
           AsyncArriveOp::create(builder, ring.acquiredFull);
@@ -241,8 +270,12 @@ void RingLowering::lowerStep(Operation *step, Cursors &cursors) {
         Value empty = ViewOp::create(builder, ring.empty, at.slot);
         if (ring.fencesBeforeRelease)
           AsyncFenceOp::create(builder);
-        MbarrierArriveOp::create(builder, empty, ring.spansCluster);
-      });
+        if (ring.isReadByProducts)
+          onOneThread([&] { TmemCommitOp::create(builder, empty); });
+        if (ring.readingWarps)
+          MbarrierArriveOp::create(builder, empty, ring.spansCluster);
+      })
+      .Case([&](SlotOp slot) { slot.replaceAllUsesWith(ring.lastSlot); });
   step->erase();
 }
 
@@ -301,9 +334,10 @@ void RingLowering::setUpBarriers() {
     for (unsigned slot = 0; ring.full && slot < cast<RingOp>(op).getSlots(); ++slot) {
       MbarrierInitOp::create(builder, ViewOp::create(builder, ring.full, constant(slot)),
                              ring.copyingWarps * kernel.chip.warpSize + ring.arrivingWarps +
-                                 ring.expectsBytes);
-      MbarrierInitOp::create(builder, ViewOp::create(builder, ring.empty, constant(slot)),
-                             ring.readingWarps * (ring.spansCluster ? 2 : 1));
+                                 ring.expectsBytes + cast<RingOp>(op).getOfProducts());
+      if (cast<RingOp>(op).getAcrossPartitions())
+        MbarrierInitOp::create(builder, ViewOp::create(builder, ring.empty, constant(slot)),
+                               ring.readingWarps * (ring.spansCluster ? 2 : 1) + ring.isReadByProducts);
     }
   MbarrierFenceOp::create(builder);
 }

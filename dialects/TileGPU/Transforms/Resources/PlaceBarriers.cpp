@@ -7,6 +7,7 @@
 #include "TileGPU/Analysis/Dependence.h"
 #include "TileGPU/Analysis/MemoryAliases.h"
 #include "TileGPU/IR/Explicit.h"
+#include "TileGPU/IR/TensorMemory.h"
 #include "TileGPU/Lowering/Scratch.h"
 #include "TileGPU/Transforms/KernelPass.h"
 #include "TileGPU/Transforms/Resources/SharedAllocation.h"
@@ -17,16 +18,16 @@ namespace tritonc::tilegpu {
 namespace {
 
 struct Access {
-  enum class Space : uint8_t { Shared, Global };
+  enum class Space : uint8_t { Shared, Tensor, Global };
   Space space = Space::Shared;
   bool writes = false;
-  /// Shared: the bytes.
+  /// Shared: the bytes. Tensor: the columns.
   unsigned begin = 0, end = 0;
   /// Shared: only the partition's elected thread makes it.
   bool isElected = false;
   /// Global: the argument that the pointer derives from, if that is known.
   Value root = nullptr;
-  /// Global: the tile's shape and layout, if each element has one thread; else null.
+  /// Tensor and global: the tile's shape and layout, if each element has one thread; else null.
   Type owners = nullptr;
   /// Global: the tile's elements and the bytes of each. Zero for a dot's operand that runs ahead.
   std::pair<int64_t, int64_t> size = {};
@@ -70,9 +71,12 @@ static bool conflict(const Access &earlier, const Access &later) {
   if (later.space == Access::Space::Shared)
     return earlier.begin < later.end && later.begin < earlier.end &&
            !(earlier.isElected && later.isElected);
+  bool sameOwners = earlier.owners && earlier.owners == later.owners;
+  if (later.space == Access::Space::Tensor)
+    return earlier.begin < later.end && later.begin < earlier.end &&
+           !(sameOwners && earlier.begin == later.begin);
   // A program that goes over one array with tiles of one shape expects each element to stay with
   // its thread, as it does under Triton.
-  bool sameOwners = earlier.owners && earlier.owners == later.owners;
   if (sameOwners || (earlier.reduction && earlier.reduction == later.reduction))
     return false;
   // Two arguments may be one array. Under Triton that is safe with tiles of one size. A load of any
@@ -147,6 +151,32 @@ static Access sharedAccess(Operation *storage, bool writes) {
   return {.writes = writes, .begin = offset, .end = offset + ownedBytes(storage)};
 }
 
+static Access tensorAccess(Value memory, bool writes) {
+  auto alloc = cast<TmemAllocOp>(storageOf(memory));
+  return {.space = Access::Space::Tensor,
+          .writes = writes,
+          .begin = *alloc.getOffset(),
+          .end = *alloc.getOffset() + alloc.getWidth()};
+}
+
+/// A product leaves nothing, since each thread waits for its end on an mbarrier.
+static void addTensorEffects(Operation *op, Effects &effects) {
+  auto memory = tmemOf(op);
+  if (!memory) {
+    for (Value operand : op->getOperands())
+      if (isa<TmemType>(operand.getType()) && !isa<TmemViewOp, KeepAliveOp>(op))
+        effects.checks.push_back(tensorAccess(operand, /*writes=*/true));
+    return;
+  }
+  bool writes = isa<TmemStoreOp>(op);
+  Type tile = (writes ? op->getOperand(0) : op->getResult(0)).getType();
+  Access access = tensorAccess(memory, writes);
+  if (!layoutOf(tile).warps.ignoredBits())
+    access.owners = TupleType::get(op->getContext(), {memory.getType(), tile});
+  effects.checks.push_back(access);
+  effects.leaves.push_back(access);
+}
+
 /// An author orders partitions and asynchronous accesses, but thinks of a partition as one thread.
 /// So its arrival speaks for all that its warps have done, and none of them may still be waiting
 /// for the phase before. Likewise a product has been read only once every warp has waited for it.
@@ -155,8 +185,9 @@ static void addAuthorsEffects(Operation *op, Effects &effects) {
     effects.leaves.push_back({.end = ~0U});
   } else if (isa<MbarrierExpectOp, MbarrierSignalOp>(op)) {
     effects.checks.push_back({.writes = true, .end = ~0U, .isElected = true});
-  } else if (isa<MbarrierInitOp, MbarrierInvalidateOp, MbarrierWaitOp, AsyncArriveOp>(op)) {
-    bool setsUp = isa<MbarrierInitOp, MbarrierInvalidateOp>(op);
+    effects.checks.push_back({.space = Access::Space::Tensor, .writes = true, .end = ~0U});
+  } else if (isa<MbarrierInitOp, MbarrierInvalidateOp, AsyncArriveOp>(op)) {
+    bool setsUp = !isa<AsyncArriveOp>(op);
     Access access = sharedAccess(storageOf(op->getOperand(0)), setsUp);
     access.isElected = setsUp;
     effects.checks.push_back(access);
@@ -164,9 +195,23 @@ static void addAuthorsEffects(Operation *op, Effects &effects) {
   }
 }
 
+/// No warp may still be waiting for the phase before the one that a commit ends.
+static void addPhaseEffects(Operation *op, Effects &effects) {
+  if (!isa<MbarrierWaitOp, TmemCommitOp>(op))
+    return;
+  bool commits = isa<TmemCommitOp>(op);
+  Access access = sharedAccess(storageOf(op->getOperand(0)), commits);
+  access.isElected = commits;
+  effects.checks.push_back(access);
+  if (!commits)
+    effects.leaves.push_back(access);
+}
+
 static void addEffects(Operation *op, Effects &effects) {
   if (isa<TileGPUDialect>(op->getDialect()) && isExplicit(op))
     addAuthorsEffects(op, effects);
+  addPhaseEffects(op, effects);
+  addTensorEffects(op, effects);
   Effects global = globalEffects(op);
   effects.checks.append(global.checks);
   effects.leaves.append(global.leaves);
@@ -264,7 +309,7 @@ static bool needsAsyncFence(Operation *op) {
   else if (auto store = dyn_cast_or_null<LocalStoreOp>(op))
     storage = storageOf(store.getTarget());
   return storage && !isSynchronized(storage) &&
-         llvm::any_of(usersThroughViews(storage->getResult(0)), llvm::IsaPred<WarpGroupMmaOp>);
+         llvm::any_of(usersThroughViews(storage->getResult(0)), llvm::IsaPred<WarpGroupMmaOp, TmemMmaOp>);
 }
 
 static void placeAsyncFences(func::FuncOp function) {

@@ -43,7 +43,7 @@ static unsigned estimateConsumerRegisters(func::FuncOp function) {
   function.walk([&](Operation *op) {
     if (isDot(op) && loopAround(op))
       words = std::max(words, liveWordsAfter(op));
-    if (isReadUnderProduct(op))
+    if (isReadUnderProduct(op) || isa<TmemLoadOp>(op))
       words = std::max(words, liveWordsAfter(op));
   });
   return words + kSpareRegisters;
@@ -117,7 +117,7 @@ static bool hasRegistersFor(Kernel &kernel, unsigned blocks, unsigned needed) {
 
 static bool hasRowsForMoreWarps(Kernel &kernel) {
   unsigned rows = 2 * kernel.choices.warps * kernel.chip.warpMmaShapes().front().m;
-  return !contains<tile::DotOp, MmaOp>(kernel.function) &&
+  return !contains<tile::DotOp, MmaOp, TmemMmaOp>(kernel.function) &&
          llvm::all_of(collect<WarpGroupMmaOp>(kernel.function), [&](WarpGroupMmaOp dot) {
            return dot.getType().getDimSize(dot.getResultTransposed()) >= rows;
          });
@@ -126,7 +126,7 @@ static bool hasRowsForMoreWarps(Kernel &kernel) {
 /// Whether an innermost loop computes with a product's result.
 static bool hasArithmeticBetweenDots(func::FuncOp function) {
   auto isUsedByArithmetic = [](Operation &op) {
-    return (isDot(&op) || isa<MmaWaitOp>(op)) && llvm::any_of(op.getUsers(), isPointwise);
+    return (isDot(&op) || isa<MmaWaitOp, TmemLoadOp>(op)) && llvm::any_of(op.getUsers(), isPointwise);
   };
   return llvm::any_of(collect<scf::ForOp>(function), [&](scf::ForOp loop) {
     return collect<scf::ForOp>(loop).size() == 1 &&
@@ -157,6 +157,8 @@ class RingSizer {
 public:
   explicit RingSizer(Kernel &kernel) : kernel(kernel) {
     for (RingOp ring : collect<RingOp>(kernel.function)) {
+      if (ring.getOfProducts())
+        continue;
       bool cycles = llvm::any_of(ring->getUsers(), loopAround);
       (cycles ? loopRings : onceRings).push_back(ring);
     }
@@ -207,6 +209,12 @@ static unsigned budgetOf(const Kernel &kernel, unsigned blocks) {
   return (kernel.sharedLimit() + kReservedSharedBytes) / blocks - kReservedSharedBytes;
 }
 
+/// As many of `blocks` as have tensor memory together.
+static unsigned withinTensorMemory(const Kernel &kernel, unsigned blocks) {
+  unsigned columns = tmemColumnsNeeded(kernel.function);
+  return columns ? std::clamp(kernel.chip.tensorMemoryColumns / columns, 1U, blocks) : blocks;
+}
+
 static void limitRegisters(Kernel &kernel, unsigned registers) {
   updateLaunch(kernel.function, [&](LaunchShape &launch) { launch.registers = registers; });
 }
@@ -218,7 +226,7 @@ static unsigned peakRegisters(Kernel &kernel, unsigned needed) {
 static void planWithoutPartitions(Kernel &kernel, unsigned needed) {
   const Chip &chip = kernel.chip;
   unsigned share = chip.registersPerMultiprocessor / (kernel.choices.warps * chip.warpSize);
-  bool hasDots = contains<tile::DotOp, MmaOp, WarpGroupMmaOp>(kernel.function);
+  bool hasDots = contains<tile::DotOp, MmaOp, WarpGroupMmaOp, TmemMmaOp>(kernel.function);
   if (unsigned most = std::min(kernel.choices.registers.value_or(0), share);
       most >= needed + (hasDots ? 2 * kRegisterGranule : 0))
     limitRegisters(kernel, most);
@@ -228,7 +236,8 @@ static void planWithoutPartitions(Kernel &kernel, unsigned needed) {
   constexpr unsigned kAddressRegisters = 16;
   unsigned each =
       std::min(peakRegisters(kernel, needed) + kAddressRegisters, chip.maxRegistersPerThread);
-  unsigned blocks = std::max(share / each, 1U), most = std::min(share, chip.maxRegistersPerThread);
+  unsigned blocks = withinTensorMemory(kernel, std::max(share / each, 1U));
+  unsigned most = std::min(share, chip.maxRegistersPerThread);
   unsigned bytes = sharedBytesNeeded(kernel.function);
   while (blocks > 1 && bytes > budgetOf(kernel, blocks))
     --blocks;
@@ -247,6 +256,7 @@ static unsigned divideSharedMemory(Kernel &kernel, unsigned registers) {
   RingSizer sizer(kernel);
   auto mostBlocks = [&](unsigned slots, unsigned blocks) {
     unsigned bytes = sizer.reset(slots);
+    blocks = withinTensorMemory(kernel, blocks);
     while (blocks > 1 &&
            (bytes > budgetOf(kernel, blocks) || !hasRegistersFor(kernel, blocks, registers)))
       --blocks;

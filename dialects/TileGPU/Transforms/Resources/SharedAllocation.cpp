@@ -10,6 +10,8 @@ using namespace mlir;
 namespace tritonc::tilegpu {
 
 constexpr unsigned kScratchAlignment = 128;
+constexpr unsigned kLeastTmemAlignment = 4;
+constexpr unsigned kTmemGranule = 32;
 
 SlotLayout::SlotLayout(RingType ring) : offsets(ring.getMembers().size()) {
   ArrayRef<MemDescType> members = ring.getMembers();
@@ -43,7 +45,7 @@ class Collector {
 public:
   explicit Collector(func::FuncOp kernel);
 
-  SmallVector<Allocation> allocations;
+  SmallVector<Allocation> allocations, tmemAllocations;
 
 private:
   Lifetime lifetimeOf(Operation *op) const;
@@ -76,7 +78,7 @@ Lifetime Collector::lifetimeOf(Operation *op) const {
   if (auto alloc = dyn_cast<AllocOp>(op); alloc && alloc.getSynchronized())
     return {};
   Lifetime lifetime = spans.at(op);
-  if (!isa<AllocOp, RingOp>(op))
+  if (!isa<AllocOp, RingOp, TmemAllocOp>(op))
     return lifetime;
   for (Operation *user : usersThroughViews(op->getResult(0))) {
     Operation *beside = op->getBlock()->findAncestorOpInBlock(*user);
@@ -88,9 +90,16 @@ Lifetime Collector::lifetimeOf(Operation *op) const {
 }
 
 void Collector::request(Operation *op) {
+  if (auto tmem = dyn_cast<TmemAllocOp>(op)) {
+    if (tmemAllocations.empty() && !tmem.getBase())
+      allocations.push_back({op, kTmemMailboxBytes, kTmemMailboxBytes, {}});
+    unsigned alignment = std::clamp(tmem.getType().getWidth(), kLeastTmemAlignment, kTmemGranule);
+    tmemAllocations.push_back({op, tmem.getWidth(), alignment, lifetimeOf(op)});
+    return;
+  }
   if (auto ring = dyn_cast<RingOp>(op)) {
     SlotLayout slot(ring.getType());
-    if (ring.getAcrossPartitions())
+    if (ring.getAcrossPartitions() || ring.getOfProducts())
       allocations.push_back({op, 2 * kMbarrierBytes * ring.getSlots(), kMbarrierBytes, {}});
     allocations.push_back({op, ring.getSlots() * slot.bytes, slot.alignment, lifetimeOf(op)});
     return;
@@ -110,6 +119,17 @@ void Collector::request(Operation *op) {
 
 SmallVector<Allocation> collectAllocations(func::FuncOp kernel) {
   return Collector(kernel).allocations;
+}
+
+SmallVector<Allocation> collectTmemAllocations(func::FuncOp kernel) {
+  return Collector(kernel).tmemAllocations;
+}
+
+unsigned tmemColumnsNeeded(func::FuncOp kernel) {
+  if (!contains<TmemAllocOp>(kernel))
+    return 0;
+  SmallVector<Allocation> allocations = collectTmemAllocations(kernel);
+  return std::bit_ceil(std::max(placeAllocations(allocations), kTmemGranule));
 }
 
 unsigned placeAllocations(MutableArrayRef<Allocation> allocations) {

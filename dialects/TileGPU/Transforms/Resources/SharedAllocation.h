@@ -9,6 +9,8 @@
 namespace tritonc::tilegpu {
 
 inline constexpr unsigned kMbarrierBytes = 8;
+/// Where a block learns the address of its tensor memory.
+inline constexpr unsigned kTmemMailboxBytes = 4;
 
 /// Where the members lie in one slot of a ring.
 struct SlotLayout {
@@ -43,6 +45,11 @@ inline unsigned sharedBytesNeeded(mlir::func::FuncOp kernel) {
   llvm::SmallVector<Allocation> allocations = collectAllocations(kernel);
   return placeAllocations(allocations);
 }
+
+/// The same for tensor memory, in columns.
+llvm::SmallVector<Allocation> collectTmemAllocations(mlir::func::FuncOp kernel);
+/// What a block must reserve for them: a power of two, or 0.
+unsigned tmemColumnsNeeded(mlir::func::FuncOp kernel);
 
 /// The size of an `alloc`, or of any other op's scratch.
 unsigned ownedBytes(mlir::Operation *op);
