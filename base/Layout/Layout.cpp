@@ -56,7 +56,9 @@ bool Layout::isValid() const {
 }
 
 Layout Layout::mapped(const BitMatrix &move, unsigned newIndexBits) const {
-  return {newIndexBits, move.after(lanes), move.after(warps), move.after(blocks)};
+  BitMatrix moved = move.after(blocks);
+  return {newIndexBits, move.after(lanes), move.after(warps),
+          moved.reachedBits() ? moved : BitMatrix()};
 }
 
 BitMatrix dropBits(unsigned indexBits, uint32_t dropped) {

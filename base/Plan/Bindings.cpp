@@ -39,7 +39,7 @@ std::vector<RuntimeParameter> expandParameter(const RuntimeParameter &parameter)
     }
     // Triton requires a descriptor's rows to be contiguous, and aligned to 16 bytes.
     constexpr unsigned alignment = 16;
-    size_t rank = type.descriptorBlock.size();
+    size_t rank = type.descriptorRank();
     expanded.push_back({name + "_base", {type.type, alignment}});
     for (size_t axis = 0; axis < rank; ++axis)
       expanded.push_back({fmt::format("{}_shape{}", name, axis), {DType::Int32}});
@@ -49,6 +49,9 @@ std::vector<RuntimeParameter> expandParameter(const RuntimeParameter &parameter)
       expanded.push_back(
           {fmt::format("{}_stride{}", name, axis), {DType::Int64, divisibility, isLast}});
     }
+    for (auto [part, ends] : {std::pair("lower", 1U), {"upper", 1U}, {"step", 0U}})
+      for (unsigned axis = ends; axis + ends < type.im2colRank; ++axis)
+        expanded.push_back({fmt::format("{}_{}{}", name, part, axis), {DType::Int32}});
   }
   return expanded;
 }

@@ -62,7 +62,13 @@ struct ArgumentType {
   bool isSettled = false;
   /// A pointer that is passed as null, and is None to the kernel.
   bool isNull = false;
+  /// For `tensordesc_im2col<fp16[128, 64], input_rank=4>`, the axes of its array; otherwise 0.
+  unsigned im2colRank = 0;
+  /// The shared layout of a Gluon descriptor, as a Python expression. Empty for the default one.
+  std::string descriptorLayout = {};
 
+  /// The axes of a descriptor's array.
+  size_t descriptorRank() const { return im2colRank ? im2colRank : descriptorBlock.size(); }
   /// Whether it is passed as one number or pointer.
   bool isScalar() const { return descriptorBlock.empty() && items.empty(); }
   /// False for a named tuple that holds only constants.
@@ -81,7 +87,9 @@ struct RuntimeParameter {
 /// The numbers, pointers and descriptors in a parameter. A tuple `t` has t_0, t_1 or t_FIELD.
 std::vector<RuntimeParameter> flattenTuples(const RuntimeParameter &parameter);
 /// The numbers and pointers that a parameter is passed as. A descriptor `d` of rank 2 becomes
-/// d_base, d_shape0, d_shape1 (i32), d_stride0, d_stride1 (i64).
+/// d_base, d_shape0, d_shape1 (i32), d_stride0, d_stride1 (i64). One for im2col goes on with
+/// d_lowerN and d_upperN for each axis N but the first and the last, and with d_stepN for each
+/// (i32).
 std::vector<RuntimeParameter> expandParameter(const RuntimeParameter &parameter);
 
 } // namespace tritonc

@@ -52,6 +52,8 @@ Json listToJson(llvm::ArrayRef<HostExpr> exprs, const std::vector<std::string> &
   return list;
 }
 
+constexpr std::array kFormats = {"unsigned", "signed", "float", "bfloat", "padded_fp4"};
+
 Json parameterToJson(const DeviceParameter &parameter, const std::vector<std::string> &names) {
   if (const auto *forwarded = std::get_if<ForwardedArgument>(&parameter))
     return {{"kind", "argument"}, {"value", toJson(HostExpr::argument(forwarded->index), names)}};
@@ -59,13 +61,23 @@ Json parameterToJson(const DeviceParameter &parameter, const std::vector<std::st
     return {
         {"kind", "computed"}, {"value", toJson(computed->value, names)}, {"bits", computed->bits}};
   const auto &map = std::get<TensorMap>(parameter);
-  return {{"kind", "tensor_map"},
-          {"element_bytes", map.elementBytes},
-          {"base", toJson(map.base, names)},
-          {"extents", listToJson(map.extents, names)},
-          {"stride_bytes", listToJson(map.strideBytes, names)},
-          {"box", map.box},
-          {"swizzle_bytes", map.swizzleBytes}};
+  Json json = {{"kind", map.isIm2col() ? "im2col_map" : "tensor_map"},
+               {"element_bytes", map.elementBytes},
+               {"base", toJson(map.base, names)},
+               {"extents", listToJson(map.extents, names)},
+               {"stride_bytes", listToJson(map.strideBytes, names)},
+               {"box", map.box},
+               {"swizzle_bytes", map.swizzleBytes}};
+  if (map.format != TensorMap::Format::Unsigned)
+    json["format"] = kFormats[static_cast<unsigned>(map.format)];
+  if (map.padsWithNaN)
+    json["pads_with_nan"] = true;
+  if (map.isIm2col()) {
+    json["lower_corner"] = listToJson(map.lowerCorner, names);
+    json["upper_corner"] = listToJson(map.upperCorner, names);
+    json["element_strides"] = listToJson(map.elementStrides, names);
+  }
+  return json;
 }
 
 std::vector<HostExpr> listFromJson(const Json &list, size_t first = 0);
@@ -94,12 +106,19 @@ DeviceParameter parameterFromJson(const Json &json) {
     return ForwardedArgument{static_cast<unsigned>(exprFromJson(json["value"]).value())};
   if (json["kind"] == "computed")
     return ComputedArgument{exprFromJson(json["value"]), json["bits"]};
+  std::string name = json.value("format", std::string(kFormats[0]));
+  auto format = std::find(kFormats.begin(), kFormats.end(), name) - kFormats.begin();
   return TensorMap{.elementBytes = json["element_bytes"],
                    .base = exprFromJson(json["base"]),
                    .extents = listFromJson(json["extents"]),
                    .strideBytes = listFromJson(json["stride_bytes"]),
                    .box = json["box"],
-                   .swizzleBytes = json["swizzle_bytes"]};
+                   .swizzleBytes = json["swizzle_bytes"],
+                   .format = static_cast<TensorMap::Format>(format),
+                   .padsWithNaN = json.contains("pads_with_nan"),
+                   .lowerCorner = listFromJson(json.value("lower_corner", Json::array())),
+                   .upperCorner = listFromJson(json.value("upper_corner", Json::array())),
+                   .elementStrides = listFromJson(json.value("element_strides", Json::array()))};
 }
 
 } // namespace

@@ -192,24 +192,34 @@ def _pointer(name: str, value: Any) -> Argument:
     return Argument(name, "*" + _element_type(value.dtype), value if torch.is_tensor(value) else _unwrap(name, value))
 
 
-def _check_gluon_descriptor(name: str, value: Any, element: str) -> None:
-    """A signature's descriptor is a tiled one, and has the default layout for its block."""
-    if getattr(value, "mode", "tiled") != "tiled" or getattr(value, "round_f32_to_tf32", False):
-        raise CaptureError(f"`{name}` is a descriptor for im2col or one that rounds, which tritonc lacks")
-    default = getattr(value.layout, "get_default_for", None)
-    if not default or value.layout != default(list(value.block_shape), tl.str_to_ty(element, None)):
-        raise CaptureError(f"the descriptor `{name}` needs the layout that `get_default_for` gives, not {value.layout}")
+def _gluon_layout(name: str, value: Any, element: str) -> str:
+    """What a signature says of a descriptor's shared layout: nothing, if that is the default for its block."""
+    if getattr(value, "round_f32_to_tf32", False):
+        raise CaptureError(f"`{name}` is a descriptor that rounds to tf32, which tritonc lacks")
+    if value.layout == value.layout.get_default_for(list(value.block_shape), tl.str_to_ty(element, None)):
+        return ""
+    return ", " + spell(value.layout, lambda kind: kind.__name__)
+
+
+def _window(name: str, value: Any) -> Iterator[Argument]:
+    """What a descriptor for im2col passes after its strides."""
+    steps = value.element_strides or [1] * len(value.shape)
+    parts = ("lower", 1, value.pixel_box_lower_corner), ("upper", 1, value.pixel_box_upper_corner), ("step", 0, steps)
+    for part, first, numbers in parts:
+        yield from (Argument(f"{name}_{part}{axis}", "i32", number) for axis, number in enumerate(numbers, first))
 
 
 def _descriptor(name: str, value: Any) -> Parameter:
     base = _pointer(f"{name}_base", value.base)
-    if hasattr(value, "layout"):
-        _check_gluon_descriptor(name, value, base.type[1:])
     shape = [Argument(f"{name}_shape{axis}", "i32", size) for axis, size in enumerate(value.shape)]
     strides = [Argument(f"{name}_stride{axis}", "i64", size) for axis, size in enumerate(value.strides)]
-    padding = ", nan" if getattr(value, "padding", "zero") == "nan" else ""
-    entry = f"tensordesc<{base.type[1:]}{list(value.block_shape)}{padding}>"
-    return Parameter(name, entry, (base, *shape, *strides))
+    block = f"{base.type[1:]}{list(value.block_shape)}"
+    options = ", nan" if getattr(value, "padding", "zero") == "nan" else ""
+    options += _gluon_layout(name, value, base.type[1:]) if hasattr(value, "layout") else ""
+    if getattr(value, "mode", "tiled") == "im2col":
+        entry = f"tensordesc_im2col<{block}, input_rank={len(shape)}{options}>"
+        return Parameter(name, entry, (base, *shape, *strides, *_window(name, value)))
+    return Parameter(name, f"tensordesc<{block}{options}>", (base, *shape, *strides))
 
 
 def _annotated_pointer(name: str, value: Any, annotated: str) -> Argument:
@@ -335,6 +345,8 @@ def describe(
     # Gluon's partitions divide the registers that the block starts with.
     if kwargs.get("maxnreg") and type(kernel).__name__ == "GluonJITFunction":
         flags.append(f"--choice=maxnreg={kwargs['maxnreg']}")
+    if (kwargs.get("num_ctas") or 1) > 1 and type(kernel).__name__ == "GluonJITFunction":
+        flags.append(f"--choice=num_ctas={kwargs['num_ctas']}")
     if take_snapshot:
         text: str | None = take_snapshot(reader.named)
     else:

@@ -158,6 +158,7 @@ std::optional<CompiledKernel> Session::compile(const KernelJob &job,
                                   .backend = getName(job.generator.backend),
                                   .arch = job.generator.arch,
                                   .numWarps = job.specialization.config.numWarps,
+                                  .programBlocks = job.specialization.config.programBlocks(),
                                   .warpSize = job.generator.warpSize,
                                   .debug = options.debug};
   std::optional<Instance> instance = times.measure("front end", [&] {

@@ -38,8 +38,8 @@ struct PreHookEffect {
   HostExpr condition = 1;
   /// The count of each is that for one element of its buffer.
   std::vector<FillStep> fills = {};
-  /// The block shapes that it gives to descriptors, by parameter.
-  std::map<std::string, std::vector<int64_t>> blocks = {};
+  /// The types that it gives to descriptors, by parameter.
+  std::map<std::string, ArgumentType> blocks = {};
 
   bool operator==(const PreHookEffect &) const = default;
 };
@@ -56,6 +56,11 @@ struct TuningConfig {
   /// No two of their conditions hold at once. Empty if the config has no `pre_hook`.
   std::vector<PreHookEffect> effects = {};
 
+  /// Gluon's `num_ctas`.
+  unsigned programBlocks() const {
+    auto given = choices.find("num_ctas");
+    return given == choices.end() ? 1 : given->second;
+  }
   /// As in `BLOCK=128 num_warps=4 num_stages=3`.
   std::string str() const;
   bool operator==(const TuningConfig &) const = default;

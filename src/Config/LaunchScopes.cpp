@@ -82,7 +82,7 @@ LaunchScope makeScope(Program &program, const FunctionSpec &function, const Tuni
   constants.insert(config.constants.begin(), config.constants.end());
   constants.try_emplace("num_warps", int64_t{config.numWarps});
   constants.try_emplace("num_stages", int64_t{config.numStages});
-  constants.try_emplace("num_ctas", int64_t{1});
+  constants.try_emplace("num_ctas", int64_t{config.programBlocks()});
   return makeScope(program, function, constants);
 }
 

@@ -87,7 +87,7 @@ private:
     }
     for (auto [parameter, binding] : llvm::zip(parameters, added.bindings))
       if (auto block = effect.blocks.find(parameter.name); block != effect.blocks.end())
-        std::get<ArgumentType>(binding).descriptorBlock = block->second;
+        binding = block->second;
   }
 
   bool buildCondition(llvm::ArrayRef<size_t> picks, const LaunchScope &scope,

@@ -136,7 +136,15 @@ llvm::Error RunArguments::bindText(llvm::StringRef name, llvm::StringRef text) {
 /// A descriptor takes the shape and strides of its array, unless they were given. One that starts
 /// inside an array does not.
 llvm::Error RunArguments::bindDescriptor(const RuntimeParameter &descriptor) {
-  size_t rank = descriptor.type.descriptorBlock.size();
+  size_t rank = descriptor.type.descriptorRank();
+  // In im2col mode the default is every pixel, with no padding.
+  std::vector<RuntimeParameter> parts = expandParameter(descriptor);
+  for (const RuntimeParameter &part : llvm::drop_begin(parts, 1 + 2 * rank))
+    if (const StubParameter *parameter = findParameter(part.name); !isBound[parameter->slot]) {
+      bool isStep = llvm::StringRef(part.name).drop_back().ends_with("step");
+      if (llvm::Error error = bindConstant(*parameter, {int64_t{isStep}}))
+        return error;
+    }
   const Buffer *buffer = findBuffer(descriptor.name);
   if (rank == 0 || !buffer ||
       static_cast<uint64_t>(values.arguments[findNamed(descriptor.name)->slot]) != buffer->address)

@@ -17,21 +17,42 @@ std::string ArgumentType::str() const {
     return fmt::format("({}{})", fmt::join(texts, ", "), items.size() == 1 ? "," : "");
   }
   if (!descriptorBlock.empty())
-    return fmt::format("tensordesc<{}[{}]{}>", type.getPointee().str(),
-                       fmt::join(descriptorBlock, ", "), padsWithNaN ? ", nan" : "");
+    return fmt::format("tensordesc{}<{}[{}]{}{}{}>", im2colRank ? "_im2col" : "",
+                       type.getPointee().str(), fmt::join(descriptorBlock, ", "),
+                       im2colRank ? fmt::format(", input_rank={}", im2colRank) : "",
+                       padsWithNaN ? ", nan" : "",
+                       descriptorLayout.empty() ? "" : ", " + descriptorLayout);
   if (equalsOne)
     return type.str() + ":1";
   return type.str() + (divisibility > 1 ? ":" + std::to_string(divisibility) : "");
 }
 
-static ArgumentType parseDescriptorType(StringRef text) {
+/// After the block come `input_rank=N` for im2col, then `nan`, then a layout; the last two may
+/// lack.
+static ArgumentType parseDescriptorType(StringRef text, bool isIm2col) {
+  bool isValid = text.consume_back(">");
   auto [element, rest] = text.split('[');
   auto [sides, options] = rest.split(']');
   std::optional<DType> dtype = DType::parse(element.trim());
   ArgumentType result;
-  result.padsWithNaN = options.consume_front(",") && options.ltrim() == "nan>";
-  bool isValid = dtype && !dtype->isPointer() &&
-                 (result.padsWithNaN ? dtype->isFloat() : rest.ends_with("]>"));
+  auto takeOption = [&](StringRef name) {
+    StringRef left = options;
+    bool isNext = left.consume_front(",") && (left = left.ltrim()).consume_front(name);
+    options = isNext ? left : options;
+    return isNext;
+  };
+  if (isIm2col && (!takeOption("input_rank=") || options.consumeInteger(10, result.im2colRank) ||
+                   result.im2colRank < 3 || result.im2colRank > 5 || sides.count(',') != 1))
+    fail("expected a descriptor type such as `tensordesc_im2col<fp16[128, 64], input_rank=4>`, "
+         "with a block of pixels and channels, and a rank from 3 to 5");
+  result.padsWithNaN = takeOption("nan");
+  // Triton's own signatures name the class alone.
+  if (takeOption("NVMMASharedLayout"))
+    result.descriptorLayout = "triton.experimental.gluon.language.NVMMASharedLayout";
+  if (!result.descriptorLayout.empty() || (options.contains(')') && takeOption("")))
+    result.descriptorLayout += std::exchange(options, "").rtrim();
+  isValid &= dtype && !dtype->isPointer() && rest.contains(']') && options.empty() &&
+             (!result.padsWithNaN || dtype->isFloat());
   for (StringRef side : llvm::split(sides, ','))
     isValid &= !side.trim().getAsInteger(10, result.descriptorBlock.emplace_back());
   if (!isValid)
@@ -44,7 +65,9 @@ static ArgumentType parseDescriptorType(StringRef text) {
 
 std::optional<ArgumentType> frontend::parseArgumentType(StringRef text) {
   if (text.consume_front("tensordesc<"))
-    return parseDescriptorType(text);
+    return parseDescriptorType(text, /*isIm2col=*/false);
+  if (text.consume_front("tensordesc_im2col<"))
+    return parseDescriptorType(text, /*isIm2col=*/true);
   auto [name, hint] = text.split(':');
   std::optional<DType> dtype = DType::parse(name.trim());
   if (!dtype)

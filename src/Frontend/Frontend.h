@@ -36,6 +36,9 @@ struct Kernel {
   std::vector<KernelParameter> parameters;
   /// Another jit function of the file calls it.
   bool isHelper = false;
+
+  /// Only evaluation tells for sure. This decides whether `num_ctas` is obeyed or warned about.
+  bool mayBeGluon() const { return range.file && range.file->getText().contains("gluon"); }
 };
 
 struct Instance {
@@ -52,6 +55,8 @@ struct InstanceOptions {
   std::string arch;
   /// What `tl.extra.cuda.num_warps()` and `num_threads()` answer.
   unsigned numWarps = 4;
+  /// What Gluon's `num_ctas()` answers.
+  unsigned programBlocks = 1;
   unsigned warpSize = 32;
   /// What a host function is told of a block's shared memory.
   unsigned sharedBytes = 0;

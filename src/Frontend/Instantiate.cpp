@@ -48,10 +48,18 @@ static Value bindValue(Evaluator &evaluator, const Binding &binding, ArrayRef<Va
   Value first = runtime.consume_front();
   if (type.isScalar())
     return type.isNull ? Value() : first;
-  size_t rank = type.descriptorBlock.size();
-  Values fields = {first, makeTuple(runtime.take_front(rank)), makeTuple(runtime.slice(rank, rank)),
-                   makeShape(type.descriptorBlock), makeFloat(type.padsWithNaN ? NAN : 0)};
-  runtime = runtime.drop_front(2 * rank);
+  size_t rank = type.descriptorRank(), passed = expandParameter({"", type}).size() - 1;
+  Value layout;
+  if (!type.descriptorLayout.empty())
+    layout = toValue(evaluator, {Constant::Expression{type.descriptorLayout}});
+  Values fields = {first,
+                   makeTuple(runtime.take_front(rank)),
+                   makeTuple(runtime.slice(rank, rank)),
+                   makeShape(type.descriptorBlock),
+                   makeFloat(type.padsWithNaN ? NAN : 0),
+                   layout,
+                   makeTuple(runtime.take_front(passed).drop_front(2 * rank))};
+  runtime = runtime.drop_front(passed);
   return evaluator.callWith(*evaluator.getLibraryModule("_blocks").find("tensor_descriptor"),
                             fields);
 }

@@ -22,11 +22,12 @@ struct Results {
   std::vector<std::pair<Result, llvm::BitVector>> entries;
 };
 
-using Blocks = std::map<std::string, std::vector<int64_t>>;
+using Blocks = std::map<std::string, ArgumentType>;
 
-/// The new block shape of a descriptor whose fields were `before`. Nothing else of it may change.
-std::vector<int64_t> readBlock(const std::string &name, const ArgumentType &type,
-                               Record &descriptor, ArrayRef<Value> before) {
+/// The new type of a descriptor whose fields were `before`. Only its block and the block's layout
+/// may change.
+ArgumentType readBlock(const std::string &name, ArgumentType type, Record &descriptor,
+                       ArrayRef<Value> before) {
   std::vector<int64_t> block;
   for (const Value &side : iterate(*descriptor.find("block_shape")))
     block.push_back(asInt64(side).value_or(0));
@@ -36,7 +37,10 @@ std::vector<int64_t> readBlock(const std::string &name, const ArgumentType &type
   if (!isSame)
     fail("a hook can change only the sides of the `block_shape` of `{}`", name);
   checkShape(block);
-  return block;
+  type.descriptorBlock = block;
+  if (Value *layout = descriptor.find("layout"))
+    type.descriptorLayout = toConstant(*layout).str();
+  return type;
 }
 
 Blocks callHook(Tracing &tracing, const Value &hook) {
@@ -52,8 +56,7 @@ Blocks callHook(Tracing &tracing, const Value &hook) {
   Blocks blocks;
   for (const auto &[name, descriptor, before] : descriptors) {
     const auto &type = std::get<ArgumentType>(tracing.scope.arguments.at(name));
-    if (auto block = readBlock(name, type, *descriptor.as<Record>(), before);
-        block != type.descriptorBlock)
+    if (auto block = readBlock(name, type, *descriptor.as<Record>(), before); block != type)
       blocks[name] = block;
   }
   return blocks;

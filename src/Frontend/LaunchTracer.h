@@ -42,8 +42,8 @@ struct SourceConfig {
 /// What a `pre_hook` does at the launches for which `condition` holds.
 struct HookOutcome {
   HostExpr condition;
-  /// The block shapes that it changes, by descriptor.
-  std::map<std::string, std::vector<int64_t>> blocks;
+  /// The new types of the descriptors whose block or layout it changes.
+  std::map<std::string, ArgumentType> blocks;
   /// The slot of each array that it fills, with the value and when it does so.
   std::vector<std::pair<unsigned, ConditionalConstant>> fills;
 };

@@ -128,7 +128,8 @@ static size_t findOutsideBrackets(StringRef text, char wanted) {
       quote = c == quote && text[offset - 1] != '\\' ? 0 : quote;
     else if (c == '\'' || c == '"')
       quote = c;
-    else if (text.substr(offset).starts_with("tensordesc<"))
+    else if (text.substr(offset).starts_with("tensordesc<") ||
+             text.substr(offset).starts_with("tensordesc_im2col<"))
       quote = '>';
     else if (c == wanted && depth <= 0)
       return offset;

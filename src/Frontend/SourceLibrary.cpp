@@ -19,6 +19,8 @@ extern const std::string_view callsSource, compiledSource, kernelsSource, launch
 namespace gluon {
 extern const std::string_view amdSource, coreSource, inferenceSource, layoutsSource, memorySource,
     nvidiaSource, packageSource, placementsSource;
+extern const std::string_view clusterSource, mbarriersSource, packedSource, tcgen05Source,
+    tmaSource, tmemSource;
 } // namespace gluon
 
 static constexpr llvm::StringLiteral preludePath = "<prelude>";
@@ -137,6 +139,12 @@ const SourceFile *SourceLibrary::findPrelude(StringRef module) {
       {"_gluon_nvidia", gluon::nvidiaSource},
       {"_gluon_package", gluon::packageSource},
       {"_gluon_placements", gluon::placementsSource},
+      {"_gluon_cluster", gluon::clusterSource},
+      {"_gluon_mbarriers", gluon::mbarriersSource},
+      {"_gluon_packed", gluon::packedSource},
+      {"_gluon_tcgen05", gluon::tcgen05Source},
+      {"_gluon_tma", gluon::tmaSource},
+      {"_gluon_tmem", gluon::tmemSource},
       {"_calls", callsSource},
       {"_compiled", compiledSource},
       {"_kernels", kernelsSource},

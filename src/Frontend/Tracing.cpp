@@ -108,7 +108,7 @@ Value Tracing::showArgument(const std::string &name) {
 
 Value Tracing::showDescriptor(const std::string &name, const ArgumentType &type) {
   Values shape, strides;
-  for (size_t axis = 0; axis < type.descriptorBlock.size(); ++axis) {
+  for (size_t axis = 0; axis < type.descriptorRank(); ++axis) {
     shape.push_back(showArgument(fmt::format("{}_shape{}", name, axis)));
     strides.push_back(showArgument(fmt::format("{}_stride{}", name, axis)));
   }

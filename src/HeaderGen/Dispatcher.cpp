@@ -90,8 +90,8 @@ public:
       for (const LaunchCase &launchCase : cases)
         for (const LaunchStep *step : launchCase.getSteps<LaunchStep>())
           for (const EntryPoint &entry : step->entries) {
-            rows.push_back(fmt::format("{{{}, {}, {}, {}}},", image, quote(entry.symbol),
-                                       entry.blockThreads, entry.sharedBytes));
+            rows.push_back(fmt::format("{{{}, {}, {}, {}, {}}},", image, quote(entry.symbol),
+                                       entry.blockThreads, entry.sharedBytes, entry.clusterBlocks));
             if (target.backend == Backend::Cpu)
               out.line("trc_cpu_kernel {};", entry.symbol);
           }
@@ -202,16 +202,13 @@ private:
 
   void writeTensorMap(const TensorMap &map, size_t number) {
     std::vector<std::string> shape;
-    for (const HostExpr &extent : map.extents)
-      shape.push_back(print(extent));
-    for (unsigned side : map.box)
-      shape.push_back(std::to_string(side));
-    for (const HostExpr &stride : map.strideBytes)
-      shape.push_back(print(stride));
+    for (const HostExpr &number : map.listShape())
+      shape.push_back(print(number));
     out.line("{{");
     out.list("const int64_t shape[] = {", shape, "};");
-    out.line("trc_encode(&launch, &maps[{}], {}, {}, {}, {}, shape);", number, map.elementBytes,
-             map.swizzleBytes, print(map.base), map.extents.size());
+    out.line("trc_encode{}(&launch, &maps[{}], {}, {}, {:d}, {}, {}, shape);",
+             map.isIm2col() ? "_im2col" : "", number, map.dataType(), map.swizzleBytes,
+             map.padsWithNaN, print(map.base), map.extents.size());
     out.line("}}");
   }
 

@@ -148,6 +148,7 @@ std::optional<Instance> Analysis::instantiate(const Subject &subject,
     context.emplace(mlir::MLIRContext::Threading::DISABLED);
   InstanceOptions instance = getTraceOptions(target).target;
   instance.numWarps = subject.config.numWarps;
+  instance.programBlocks = subject.config.programBlocks();
   return getProgram().instantiate(*subject.kernel, subject.bindings, instance, *context,
                                   diagnostics);
 }

@@ -77,6 +77,8 @@ void addExplicitPasses(OpPassManager &passes) {
   passes.addPass(createMergeRangeChecks());
   passes.addPass(createDivideByLaunchConstants());
   passes.addPass(createAssignLayouts());
+  passes.addPass(createSplitClusterTiles());
+  passes.addPass(createOrderCluster());
   passes.addPass(createFormAsyncCopies());
   passes.addPass(createExtendLifetimes());
   // Here the verifier also finds an author's mistakes.

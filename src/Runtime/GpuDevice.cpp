@@ -46,7 +46,8 @@ public:
       : target(target), binary(binary), entryPoint(entryPoint) {
     const auto *code = reinterpret_cast<const unsigned char *>(this->binary.data());
     image = {&backend, this->target.c_str(), /*portable=*/true, code, modules};
-    entry = {0, this->entryPoint.symbol.c_str(), entryPoint.blockThreads, entryPoint.sharedBytes};
+    entry = {0, this->entryPoint.symbol.c_str(), entryPoint.blockThreads, entryPoint.sharedBytes,
+             entryPoint.clusterBlocks};
     unsigned bits =
         (flags.cooperative ? TRC_COOPERATIVE : 0) | (flags.startsEarly() ? TRC_DEPENDENT : 0);
     function = {&image, 1, &entry, 1, bits, &state};
@@ -74,13 +75,11 @@ private:
   static void encode(trc_launch &launch, const TensorMap &map, const HostValues &values,
                      Slot &slot) {
     llvm::SmallVector<int64_t, 14> shape;
-    for (const HostExpr &extent : map.extents)
-      shape.push_back(extent.evaluate(values));
-    llvm::append_range(shape, map.box);
-    for (const HostExpr &stride : map.strideBytes)
-      shape.push_back(stride.evaluate(values));
-    trc_encode(&launch, &slot.map, map.elementBytes, map.swizzleBytes, map.base.evaluate(values),
-               map.extents.size(), shape.data());
+    for (const HostExpr &number : map.listShape())
+      shape.push_back(number.evaluate(values));
+    auto *encoder = map.isIm2col() ? trc_encode_im2col : trc_encode;
+    encoder(&launch, &slot.map, map.dataType(), map.swizzleBytes, map.padsWithNaN,
+            map.base.evaluate(values), map.extents.size(), shape.data());
   }
 
   void run(trc_launch &launch, const HostValues &values) const {

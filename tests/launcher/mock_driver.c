@@ -209,6 +209,26 @@ int cuTensorMapEncodeTiled(mock_tensor_map *map, int type, uint32_t rank, void *
   return 0;
 }
 
+int cuTensorMapEncodeIm2col(mock_tensor_map *map, int type, uint32_t rank, void *base,
+                            const uint64_t *extents, const uint64_t *strides, const int *lower,
+                            const int *upper, uint32_t channels, uint32_t pixels,
+                            const uint32_t *steps, int interleave, int swizzle, int promotion,
+                            int fill) {
+  const uint32_t box[5] = {channels, 1, 1, 1, 1}, ones[5] = {1, 1, 1, 1, 1};
+  REQUIRE(rank >= 3 && pixels && pixels <= 1024, INVALID_VALUE);
+  int error = cuTensorMapEncodeTiled(map, type, rank, base, extents, strides, box, ones, interleave,
+                                     swizzle, promotion, fill);
+  REQUIRE(!error, error);
+  map->box[1] = pixels;
+  for (uint32_t i = 0; i < rank; ++i) {
+    REQUIRE(steps[i] && steps[i] <= 8, INVALID_VALUE);
+    map->steps[i] = (int8_t)steps[i];
+    if (i + 2 < rank)
+      map->lower[i] = (int8_t)lower[i], map->upper[i] = (int8_t)upper[i];
+  }
+  return 0;
+}
+
 /* clang-format off */
 API(cuInit, (unsigned flags), REQUIRE(device_counts[0], NO_DEVICE))
 API(cuGetErrorString, (int code, const char **text), *text = "the mock's CUDA error")

@@ -36,6 +36,8 @@ typedef struct {
   void *base;
   uint64_t extents[5], strides[4];
   uint32_t box[5], rank, element_bytes, swizzle_bytes;
+  /* What only cuTensorMapEncodeIm2col sets. */
+  int8_t lower[3], upper[3], steps[5];
 } mock_tensor_map;
 
 typedef struct {

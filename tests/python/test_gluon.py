@@ -141,7 +141,6 @@ def test_workers_in_a_loop(tritonc: Tritonc, flags: tuple[str, ...]) -> None:
     [
         ("wait", "unwritten shared memory", ["tile = memory.load"]),
         ("phase", "deadlock", ["mbarrier.wait"]),
-        ("fence", "missing proxy fence", ["tma.async_store", "memory.store(tile + 1)"]),
         ("overwrite", "asynchronous operation not awaited", ["memory.store(tile)", "tma.async_store"]),
         ("bytes", "deadlock", ["mbarrier.wait"]),
     ],
@@ -230,7 +229,7 @@ def test_the_manual_finds_its_race(tritonc: Tritonc) -> None:
     Path("double.py").write_text(source)
     np.save("x", floats(32, 32))
     assert tritonc(*command.split()[2:], status=1).splitlines() == report
-    Path("double.py").write_text(source.replace("    tma.async_store", "    fence_async_shared()\n    tma.async_store"))
+    Path("double.py").write_text(source.replace("    tile.store(gl.z", "    tma.store_wait(0)\n    tile.store(gl.z"))
     tritonc(*command.split()[2:], "--save=x=y.npy")
     assert_same(np.load("y.npy"), 2 * floats(32, 32))
 

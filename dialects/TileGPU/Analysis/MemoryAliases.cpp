@@ -10,7 +10,8 @@ Operation *storageOf(Value memory) {
   while (true) {
     if (Value merge = mergeOf(memory))
       memory = inputsOf(merge).front()->get();
-    else if (isa_and_nonnull<ViewOp, SubviewOp, ReinterpretOp, GetOp, TmemViewOp>(memory.getDefiningOp()))
+    else if (isa_and_nonnull<ViewOp, SubviewOp, ReinterpretOp, PeerViewOp, GetOp, TmemViewOp>(
+                 memory.getDefiningOp()))
       memory = memory.getDefiningOp()->getOperand(0);
     else
       return memory.getDefiningOp();
@@ -26,7 +27,7 @@ SmallVector<Operation *> usersThroughViews(Value memory) {
       users.push_back(use.getOwner());
       if (Value merge = mergeFedBy(use))
         views.insert_range(namesOf(merge));
-      else if (isa<ViewOp, SubviewOp, ReinterpretOp, GetOp, TmemViewOp>(use.getOwner()))
+      else if (isa<ViewOp, SubviewOp, ReinterpretOp, PeerViewOp, GetOp, TmemViewOp>(use.getOwner()))
         views.insert_range(use.getOwner()->getResults());
     }
   return users;

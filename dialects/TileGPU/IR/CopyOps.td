@@ -80,11 +80,34 @@ def TileGPU_TmaStoreWaitOp : TileGPU_MarkerOp<"tma_store_wait"> {
   let summary = "waits until TMA has read all that this warp has staged";
 }
 
+def TileGPU_TmaReadOp : TileGPU_OrderedOp<"tma_read", [AttrSizedOperandSegments]> {
+  let summary = "a `tma_load` in one of TMA's further modes";
+  let description = [{
+    `rows` holds an i32 for each row of the target, which is its position along the map's second
+    dimension; `starts` then has only the first. An im2col map needs the `offsets` of its filter.
+    `multicast` has a bit for each block of the cluster that gets the tile and its bytes. If the
+    mbarrier is a `peer_view`, each pair of blocks counts the bytes at one mbarrier.
+  }];
+  let arguments = (ins Writes<>:$target, TileGPU_MemDescType:$barrier, TileGPU_TensorMapType:$map,
+      Variadic<I32>:$starts, Arg<Optional<TileGPU_MemDescType>, "", [MemRead<SharedMemory>]>:$rows,
+      Variadic<I16>:$offsets, Optional<I16>:$multicast, DenseI32ArrayAttr:$axes);
+  let hasVerifier = 1;
+}
+
+def TileGPU_TmaScatterOp : TileGPU_OrderedOp<"tma_scatter"> {
+  let summary = "a `tma_write` of rows, each to the position that `rows` has for it, from `start` on";
+  let arguments = (ins Reads<>:$source, TileGPU_TensorMapType:$map, I32:$start, Reads<>:$rows);
+  let hasVerifier = 1;
+}
+
 def TileGPU_TmaWriteOp : TileGPU_OrderedOp<"tma_write"> {
   let summary = "the thread starts a TMA copy from shared memory, as a group of its own";
-  let description = [{ `starts` and `axes` are as for `tma_load`. }];
+  let description = [{
+    `starts` and `axes` are as for `tma_load`. With a `reduction`, which is `add`, `min`, `max`,
+    `and`, `or` or `xor`, each element is combined atomically with the one in the array.
+  }];
   let arguments = (ins Reads<>:$source, TileGPU_TensorMapType:$map, Variadic<I32>:$starts,
-                       DenseI32ArrayAttr:$axes);
+                       DenseI32ArrayAttr:$axes, OptionalAttr<StrAttr>:$reduction);
   let hasVerifier = 1;
 }
 
@@ -94,11 +117,15 @@ def TileGPU_TmaWriteWaitOp : TileGPU_MarkerOp<"tma_write_wait"> {
   let arguments = (ins I32Attr:$pending, UnitAttr:$landed);
 }
 
-def TileGPU_DescribeOp : TileGPU_Op<"describe", [Pure, SameVariadicOperandSize]> {
+def TileGPU_DescribeOp : TileGPU_Op<"describe", [Pure, AttrSizedOperandSegments]> {
   let summary = "the tensor map of a strided array, until `tilegpu-bind-tensor-maps` leaves it to the host";
-  let description = [{ The innermost dimension comes first, and strides count elements. }];
+  let description = [{
+    The innermost dimension comes first, and strides count elements. The rest is as in
+    `#tilegpu.tensor_map`.
+  }];
   let arguments = (ins AnyType:$base, Variadic<AnySignlessInteger>:$extents,
-                       Variadic<AnySignlessInteger>:$strides);
+      Variadic<AnySignlessInteger>:$strides, Variadic<AnySignlessInteger>:$window,
+      DefaultValuedAttr<I32Attr, "0">:$format, UnitAttr:$padsWithNaN);
   let results = (outs TileGPU_TensorMapType:$result);
 }
 

@@ -14,11 +14,18 @@ std::optional<Layout> givenLayout(Operation *op, Shape shape, StringRef name) {
   if (!given)
     return std::nullopt;
   unsigned laneBits = llvm::Log2_32(chipOf(op)->warpSize);
+  unsigned threadBits = laneBits + llvm::Log2_32(warpsOf(op));
   Layout layout{indexBitsOf(shape), {}, {}};
   for (auto [bit, column] : llvm::enumerate(given.asArrayRef()))
-    (bit < laneBits ? layout.lanes : layout.warps).append(column);
+    (bit < laneBits     ? layout.lanes
+     : bit < threadBits ? layout.warps
+                        : layout.blocks)
+        .append(column);
   bool fits = layout.lanes.size() == laneBits && 1U << layout.warps.size() == warpsOf(op) &&
               layout.isValid();
+  // A product is one block's work, so each block does all of one that was not divided.
+  fits &= !layout.blocks.size() ||
+          (1U << layout.blocks.size() == launchOf(op).clusterBlocks && !isDot(op));
   return fits ? std::optional(layout) : std::nullopt;
 }
 

@@ -1,5 +1,7 @@
 #include "TileGPU/IR/Kernel.h"
 
+#include "TileGPU/IR/Cluster.h"
+#include "TileGPU/IR/Explicit.h"
 #include "TileGPU/IR/Tma.h"
 
 using namespace mlir;
@@ -27,6 +29,8 @@ Kernel Kernel::configure(func::FuncOp function, const Chip &chip, const Choices 
   function->setAttr(kChoicesAttr, departures.getDictionary(builder.getContext()));
   updateLaunch(function, [&](LaunchShape &launch) {
     launch = {.warps = choices.warps, .residentWarps = choices.residentWarps.value_or(0)};
+    if (isExplicit(function))
+      launch.clusterBlocks = choices.programBlocks.value_or(1);
   });
   return Kernel(function);
 }
@@ -62,10 +66,15 @@ Value Kernel::addParameter(const HostExpr &value) {
 Value Kernel::addParameter(const TensorMap &map) {
   MLIRContext *context = function.getContext();
   auto wrap = [&](const HostExpr &expr) { return HostExprAttr::get(context, expr); };
+  SmallVector<HostExprAttr> window;
+  for (const HostExpr &entry :
+       llvm::concat<const HostExpr>(map.lowerCorner, map.upperCorner, map.elementStrides))
+    window.push_back(wrap(entry));
   return appendParameter(function, TensorMapType::get(context),
                          TensorMapAttr::get(context, map.elementBytes, wrap(map.base),
                                             llvm::map_to_vector(map.extents, wrap),
-                                            llvm::map_to_vector(map.strideBytes, wrap)));
+                                            llvm::map_to_vector(map.strideBytes, wrap), window,
+                                            llvm::to_underlying(map.format), map.padsWithNaN));
 }
 
 bool Kernel::isHidden(BlockArgument parameter) const {
@@ -99,19 +108,23 @@ static TensorMap tensorMapOf(Value parameter, TensorMapAttr array) {
     map.extents.push_back(extent.getValue());
   for (HostExprAttr stride : array.getStrides())
     map.strideBytes.push_back(stride.getValue());
-  auto describeBox = [&](ArrayRef<int32_t> axes, Shape sides, MemDescType memory) {
-    map.box.clear();
-    for (int32_t axis : axes)
-      map.box.push_back(axis < 0 ? 1 : sides[axis]);
-    map.swizzleBytes = memory.getSwizzleBytes();
-  };
+  map.format = static_cast<TensorMap::Format>(array.getFormat());
+  map.padsWithNaN = array.getPadsWithNaN();
+  size_t corner = map.extents.size() - 2;
+  for (auto [number, entry] : llvm::enumerate(array.getWindow()))
+    (number < corner       ? map.lowerCorner
+     : number < 2 * corner ? map.upperCorner
+                           : map.elementStrides)
+        .push_back(entry.getValue());
   for (Operation *user : parameter.getUsers()) {
-    if (auto load = dyn_cast<TmaLoadOp>(user))
-      describeBox(load.getAxes(), boxOf(load), load.getTarget().getType());
-    else if (auto store = dyn_cast<TmaStoreOp>(user))
-      describeBox(store.getAxes(), store.getPiece()->getTile().getShape(), *store.getPiece());
-    else if (auto write = dyn_cast<TmaWriteOp>(user))
-      describeBox(write.getAxes(), boxOf(write.getSource().getType()), write.getSource().getType());
+    SmallVector<int64_t> box = mapBoxOf(user);
+    if (box.empty())
+      continue;
+    auto store = dyn_cast<TmaStoreOp>(user);
+    map.box.assign(box.begin(), box.end());
+    map.swizzleBytes =
+        (store ? *store.getPiece() : cast<MemDescType>(user->getOperand(0).getType()))
+            .getSwizzleBytes();
   }
   return map;
 }
@@ -124,6 +137,8 @@ EntryPoint extractEntryPoint(func::FuncOp kernel) {
                    .sharedBytes = launch.sharedBytes};
   if (launch.blocks)
     entry.grid = {launch.blocks.getValue(), 1, 1};
+  else if (unsigned blocks = programBlocksOf(kernel); blocks > 1)
+    entry.grid[0] = entry.grid[0] * blocks;
   for (RequireOp require : kernel.getOps<RequireOp>())
     entry.guard = both(entry.guard, require.getGuard().getValue());
   for (BlockArgument parameter : kernel.getArguments()) {

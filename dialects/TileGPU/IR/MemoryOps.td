@@ -75,3 +75,15 @@ def TileGPU_LocalStoreOp : TileGPU_Op<"local_store"> {
   let arguments = (ins AnyRankedTensor:$value, Writes<>:$target);
   let hasVerifier = 1;
 }
+
+def TileGPU_LocalScatterOp : TileGPU_Op<"local_scatter"> {
+  let summary = "writes each value to the element of shared memory whose flat index is given for it";
+  let description = [{
+    With an `update`, which is a `tile::AtomicKind`, it does that atomically and gives the old
+    values. An element that is masked off is skipped, and gives zero.
+  }];
+  let arguments = (ins Writes<>:$target, RankedTensorOf<[I32]>:$indices, AnyRankedTensor:$values,
+                       RankedTensorOf<[I1]>:$mask, OptionalAttr<I32Attr>:$update);
+  let results = (outs Optional<AnyRankedTensor>:$result);
+  let hasVerifier = 1;
+}

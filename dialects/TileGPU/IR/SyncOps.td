@@ -29,6 +29,10 @@ def TileGPU_MbarrierExpectOp : TileGPU_MbarrierOp<"expect", (ins I32Attr:$bytes)
   let summary = "the thread arrives, and makes the phase also wait for `bytes` from TMA";
 }
 
+def TileGPU_MbarrierCompleteOp : TileGPU_MbarrierOp<"complete", (ins I32Attr:$bytes)> {
+  let summary = "the thread counts off `bytes` that the partition has written itself";
+}
+
 def TileGPU_MbarrierArriveOp : TileGPU_MbarrierOp<"arrive", (ins UnitAttr:$cluster)> {
   let summary = "each warp arrives once; with `cluster`, in both blocks of the cluster";
 }

@@ -1,5 +1,5 @@
-// Warp w reaches the 32 lanes from 32 * (w mod 4) on. Within them, the bits of a thread's number and
-// of a word's number pick these bits of the lane (L) and of the column (C):
+// Warp w reaches the 32 lanes from 32 * (w mod 4) on. Within them, the bits of a thread's number
+// and of a word's number pick these bits of the lane (L) and of the column (C):
 //
 //   32x32b     threads L0 L1 L2 L3 L4             words C0 C1 ...
 //   16x32bx2   threads L0 L1 L2 L3, any column    words C0 C1 ...
@@ -152,8 +152,8 @@ Layout layoutByLanes(TmemType type, unsigned warps) {
   constexpr unsigned kRunBits = 4;
   Positions at(type);
   SmallVector<uint32_t> left = llvm::filter_to_vector(at.columns, [](uint32_t bit) { return bit; });
-  Layout layout{indexBitsOf(type.getTile().getShape()), {},
-                BitMatrix(ArrayRef(at.lanes).take_back(2))};
+  Layout layout{
+      indexBitsOf(type.getTile().getShape()), {}, BitMatrix(ArrayRef(at.lanes).take_back(2))};
   while (layout.warps.size() < llvm::Log2_32(warps))
     layout.warps.append(left.empty() ? 0 : left.pop_back_val());
   uint32_t &last = at.lanes[kWarpLaneBits - 1];
@@ -188,8 +188,31 @@ LogicalResult TmemMmaOp::verify() {
   auto [rows, depth] = sidesOf(getLhs(), getLhsTransposed());
   auto [rhsDepth, columns] = sidesOf(getRhs(), getRhsTransposed());
   if (!rows || depth != rhsDepth ||
-      sidesOf(getSums(), getSumsTransposed()) != std::pair(rows, columns))
+      sidesOf(getSums(), getSumsTransposed()) != std::pair(rows, columns << getPaired()))
     return emitOpError("shapes do not form a matrix product");
+  return success();
+}
+
+LogicalResult TmemScaledMmaOp::verify() {
+  if (!(*this)->getParentOfType<ElectOp>())
+    return emitOpError("must be in an `elect`, or each thread would start a product");
+  auto isMatrix = [](Value memory) { return tileIn(memory).getRank() == 2; };
+  auto side = [](Value memory, unsigned axis) { return tileIn(memory).getDimSize(axis); };
+  if (!llvm::all_of(ValueRange{getLhs(), getRhs(), getSums(), getLhsScales(), getRhsScales()},
+                    isMatrix) ||
+      side(getLhs(), 1) != side(getRhs(), 0) || side(getLhs(), 0) != side(getSums(), 0) ||
+      side(getRhs(), 1) << getPaired() != side(getSums(), 1) ||
+      side(getLhsScales(), 1) != side(getRhsScales(), 1))
+    return emitOpError("shapes do not form a matrix product");
+  return success();
+}
+
+LogicalResult TmemCopyOp::verify() {
+  if (!(*this)->getParentOfType<ElectOp>())
+    return emitOpError("must be in an `elect`, or each thread would start a copy");
+  if (tileIn(getSource()) != tileIn(getTarget()))
+    return emitOpError("cannot move ")
+           << tileIn(getSource()) << " through " << getTarget().getType();
   return success();
 }
 

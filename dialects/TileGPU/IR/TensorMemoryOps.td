@@ -43,17 +43,45 @@ def TileGPU_TmemMmaOp : TileGPU_OrderedOp<"tmem_mma"> {
   let description = [{
     All its memory must stay intact until a `tmem_commit` after it has arrived, except that further
     products of the same types may add to `sums`. An operand or `sums` with `Transposed` set holds
-    the transpose.
+    the transpose. If it is `paired`, it also runs in the next block of the cluster, which has rows
+    of its own and the second half of the columns of `rhs`.
   }];
   let arguments = (ins Reads<AnyTypeOf<[TileGPU_MemDescType, TileGPU_TmemType]>>:$lhs, Reads<>:$rhs,
       WritesTmem:$sums, I1:$adds, UnitAttr:$lhsTransposed, UnitAttr:$rhsTransposed,
-      UnitAttr:$sumsTransposed, UnitAttr:$isUnsigned);
+      UnitAttr:$sumsTransposed, UnitAttr:$isUnsigned, UnitAttr:$paired);
+  let hasVerifier = 1;
+}
+
+def TileGPU_TmemScaledMmaOp : TileGPU_OrderedOp<"tmem_scaled_mma"> {
+  let summary = "a `tmem_mma` whose factors have a scale for each 16 or 32 of their depth";
+  let description = [{
+    The factors are bytes, with a format each: 0 for e4m3, 1 for e5m2 and 5 for e2m1. If they are
+    `packed`, each byte has two of the last; otherwise each 16 of those fill the first half of 16
+    bytes. Both tiles of scales have the depth along their rows. They are ue8m0, unless they are fp8.
+  }];
+  let arguments = (ins Reads<AnyTypeOf<[TileGPU_MemDescType, TileGPU_TmemType]>>:$lhs, Reads<>:$rhs,
+      WritesTmem:$sums, I1:$adds, ReadsTmem:$lhsScales, ReadsTmem:$rhsScales, I32Attr:$lhsFormat,
+      I32Attr:$rhsFormat, UnitAttr:$packed, UnitAttr:$paired);
+  let hasVerifier = 1;
+}
+
+def TileGPU_TmemCopyOp : TileGPU_OrderedOp<"tmem_copy"> {
+  let summary = "the thread starts a copy to tensor memory, which runs in order with its products";
+  let description = [{
+    Each lane's line must lie in `source` as a row of a product's left operand does. Where the
+    kernel's products are `paired`, the first block of each pair copies for both.
+  }];
+  let arguments = (ins Reads<>:$source, WritesTmem:$target);
   let hasVerifier = 1;
 }
 
 def TileGPU_TmemCommitOp : TileGPU_OrderedOp<"tmem_commit"> {
   let summary = "arrives at an mbarrier once the products that the thread has started have ended";
-  let arguments = (ins TileGPU_MemDescType:$barrier);
+  let description = [{
+    For each mask of `peers`, it also arrives in the blocks whose ranks differ only in those bits.
+    Where the kernel's products are `paired`, the first block of each pair arrives for both.
+  }];
+  let arguments = (ins TileGPU_MemDescType:$barrier, DefaultValuedAttr<DenseI32ArrayAttr, "{}">:$peers);
   let hasVerifier = 1;
 }
 

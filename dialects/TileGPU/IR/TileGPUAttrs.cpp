@@ -35,11 +35,13 @@ LogicalResult LayoutAttr::verify(Complaint complain, DenseI32ArrayAttr lanes,
 }
 
 LogicalResult TensorMapAttr::verify(Complaint complain, unsigned, HostExprAttr,
-                                    ArrayRef<HostExprAttr> extents,
-                                    ArrayRef<HostExprAttr> strides) {
+                                    ArrayRef<HostExprAttr> extents, ArrayRef<HostExprAttr> strides,
+                                    ArrayRef<HostExprAttr> window, unsigned, bool) {
   constexpr size_t kMostDimensions = 5;
   if (extents.size() > kMostDimensions || strides.size() + 1 != extents.size())
     return complain() << "a tensor map has 1 to 5 extents, and a stride for all but the first";
+  if (!window.empty() && window.size() + 4 != 3 * extents.size())
+    return complain() << "a window has two corners and the element strides";
   return success();
 }
 

@@ -49,7 +49,7 @@ def TileGPU_LayoutAttr : TileGPU_Attr<"Layout", "layout"> {
   let description = [{
     Each entry is a power of two that no other entry has, or 0 where threads hold copies. With
     `blocks`, the blocks of a cluster hold one tile together. Such a tile can be loaded, computed
-    with element by element, rearranged in place and stored, but not exchanged between threads.
+    with element by element, rearranged in place and stored. All else takes its `cluster_part`.
   }];
   let parameters = (ins "::mlir::DenseI32ArrayAttr":$lanes, "::mlir::DenseI32ArrayAttr":$warps,
                         OptionalParameter<"::mlir::DenseI32ArrayAttr">:$blocks);
@@ -85,12 +85,15 @@ def TileGPU_TensorMapAttr : TileGPU_Attr<"TensorMap", "tensor_map"> {
   let summary = "the strided array that a tensor map describes, innermost dimension first";
   let description = [{
     Strides count bytes, and the innermost dimension has none. The box and the swizzle follow from
-    the ops that use the map.
+    the ops that use the map. `format` is a `TensorMap::Format`. A map for im2col has a `window`: its
+    lower corner, its upper corner and its element strides, in a row.
   }];
   let parameters = (ins "unsigned":$elementBytes, "HostExprAttr":$base,
-      ArrayRefParameter<"HostExprAttr">:$extents, OptionalArrayRefParameter<"HostExprAttr">:$strides);
+      ArrayRefParameter<"HostExprAttr">:$extents, OptionalArrayRefParameter<"HostExprAttr">:$strides,
+      OptionalArrayRefParameter<"HostExprAttr">:$window, Count<>:$format, Flag:$padsWithNaN);
   let assemblyFormat = [{
-    `<` `bytes` $elementBytes `base` $base `extents` `[` $extents `]` (`strides` `[` $strides^ `]`)? `>`
+    `<` `bytes` $elementBytes `base` $base `extents` `[` $extents `]` (`strides` `[` $strides^ `]`)?
+    (`window` `[` $window^ `]`)? (`format` $format^)? (`nan` $padsWithNaN^)? `>`
   }];
   let genVerifyDecl = 1;
 }

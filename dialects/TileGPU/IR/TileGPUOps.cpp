@@ -3,6 +3,7 @@
 #include "TileGPU/IR/TileGPUDialect.h"
 
 #include "TileGPU/IR/Choices.h"
+#include "TileGPU/IR/Cluster.h"
 
 #include <numeric>
 #include <utility>
@@ -57,6 +58,20 @@ LogicalResult LocalLoadOp::verify() {
 
 LogicalResult LocalStoreOp::verify() {
   return verifyHolds(*this, getTarget().getType(), getValue().getType(), false);
+}
+
+LogicalResult LocalScatterOp::verify() {
+  Type values = getValues().getType();
+  if (getElementTypeOrSelf(values) != getTarget().getType().getTile().getElementType() ||
+      tile::withElementType(values, getIndices().getType().getElementType()) !=
+          getIndices().getType() ||
+      tile::withElementType(values, getMask().getType().getElementType()) != getMask().getType())
+    return emitOpError("needs values of its memory's type, each with an index and a mask");
+  if (getUpdate() ? !tile::symbolizeAtomicKind(*getUpdate()) || !getResult() ||
+                        getResult().getType() != values
+                  : getResult() != nullptr)
+    return emitOpError("gives the old values if, and only if, it names an update");
+  return success();
 }
 
 //===--- Products ---------------------------------------------------------===//
@@ -141,6 +156,24 @@ LogicalResult TmemCommitOp::verify() {
   return verifyMbarrier(*this);
 }
 
+LogicalResult MbarrierCompleteOp::verify() {
+  if (!(*this)->getParentOfType<ElectOp>())
+    return emitOpError("must be in an `elect`, or each thread would arrive");
+  return verifyMbarrier(*this);
+}
+
+LogicalResult PeerViewOp::verify() {
+  if (getType() != MemDescType::getPlain(getContext(), 64, 1, 0))
+    return emitOpError("needs an mbarrier, which is one i64 in shared memory");
+  return success();
+}
+
+LogicalResult CancelProgramOp::verify() {
+  if (!(*this)->getParentOfType<ElectOp>() || getAnswer().getType().getBytes() != 16)
+    return emitOpError("must be in an `elect`, and have 16 bytes for its answer");
+  return verifyMbarrier(*this);
+}
+
 LogicalResult MbarrierInvalidateOp::verify() { return verifyMbarrier(*this); }
 LogicalResult MbarrierWaitOp::verify() { return verifyMbarrier(*this); }
 LogicalResult AsyncArriveOp::verify() { return verifyMbarrier(*this); }
@@ -173,12 +206,35 @@ LogicalResult TmaLoadOp::verify() {
                  succeeded(verifyTma(*this, target.getTile(), getPeerStarts())));
 }
 
+/// `rows` may be null.
+static LogicalResult verifyRows(Operation *op, MemDescType memory, Value rows) {
+  if (!op->getParentOfType<ElectOp>())
+    return op->emitOpError("must be in an `elect`, or each thread would start a copy");
+  Shape shape = memory.getTile().getShape();
+  if (rows && (shape.size() != 2 || shape[0] % 4 ||
+               rows.getType() != MemDescType::getPlain(op->getContext(), 32, shape[0], 0)))
+    return op->emitOpError("needs rows in fours, and an i32 for each");
+  return verifyHolds(op, memory, memory.getTile(), false);
+}
+
+LogicalResult TmaReadOp::verify() {
+  if (getStarts().size() != getAxes().size())
+    return emitOpError("needs a start for each of its axes");
+  return success(succeeded(verifyMbarrier(*this)) &&
+                 succeeded(verifyRows(*this, getTarget().getType(), getRows())));
+}
+
+LogicalResult TmaScatterOp::verify() { return verifyRows(*this, getSource().getType(), getRows()); }
+
 LogicalResult TmaWriteOp::verify() {
   if (!(*this)->getParentOfType<ElectOp>())
     return emitOpError("must be in an `elect`, or each thread would start a copy");
   MemDescType source = getSource().getType();
   if (getStarts().size() != getAxes().size())
     return emitOpError("needs a start for each of its axes");
+  if (!llvm::is_contained({"add", "min", "max", "and", "or", "xor"},
+                          getReduction().value_or("add")))
+    return emitOpError("names a reduction that TMA does not have");
   return verifyHolds(*this, source, source.getTile(), false);
 }
 
@@ -186,6 +242,29 @@ LogicalResult TmaStoreOp::verify() {
   if (getPiece().has_value() != static_cast<bool>(getStaging()))
     return emitOpError("needs `piece` and `staging`, or neither");
   return verifyTma(*this, getValue().getType());
+}
+
+//===--- Clusters ---------------------------------------------------------===//
+
+static LogicalResult verifyParts(Operation *op, RankedTensorType part, RankedTensorType whole,
+                                 ArrayRef<int32_t> blocks) {
+  Layout spread{indexBitsOf(whole.getShape()), {}, {}, blocksOf(blocks)};
+  if (!spread.isValid() || part.getElementType() != whole.getElementType() ||
+      part.getShape() != Shape(partShape(whole.getShape(), spread.blocks)))
+    return op->emitOpError("cannot divide ") << whole << " into parts of " << part;
+  return success();
+}
+
+LogicalResult ClusterPartOp::verify() {
+  return verifyParts(*this, getType(), getSource().getType(), getBlocks());
+}
+
+LogicalResult ClusterWholeOp::verify() {
+  return verifyParts(*this, getSource().getType(), getType(), getBlocks());
+}
+
+LogicalResult ClusterLoadOp::verify() {
+  return verifyParts(*this, getSource().getType().getTile(), getType(), getBlocks());
 }
 
 //===--- Rings ------------------------------------------------------------===//

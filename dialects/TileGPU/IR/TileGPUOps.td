@@ -30,6 +30,7 @@ include "TensorMemoryOps.td"
 include "CopyOps.td"
 include "TdmOps.td"
 include "SyncOps.td"
+include "ClusterOps.td"
 include "RingOps.td"
 include "LaunchOps.td"
 

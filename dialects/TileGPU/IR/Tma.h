@@ -13,6 +13,14 @@ llvm::SmallVector<int64_t> boxOf(MemDescType memory);
 /// tile allows, so that each can fetch half.
 llvm::SmallVector<int64_t> boxOf(TmaLoadOp load);
 
+/// TMA gathers and scatters this many rows at a time.
+inline constexpr int64_t kGatheredRows = 4;
+/// The sides of each copy of a read or a scatter.
+llvm::SmallVector<int64_t> boxOf(TmaReadOp read);
+llvm::SmallVector<int64_t> boxOf(TmaScatterOp scatter);
+/// The box of the map that an op copies with, innermost dimension first. Empty for any other op.
+llvm::SmallVector<int64_t> mapBoxOf(mlir::Operation *op);
+
 /// The index bits that tell a tile's boxes apart.
 uint32_t bitsOutside(Shape shape, Shape box);
 

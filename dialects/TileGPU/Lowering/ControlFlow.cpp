@@ -1,6 +1,7 @@
 // Branches, loops, barriers and the position in the grid. Conditions and bounds are scalars, so all
 // threads of a partition go the same way, except inside the region of a reduction, a scan or a map.
 
+#include "TileGPU/IR/Cluster.h"
 #include "TileGPU/Lowering/Lowerings.h"
 #include "TileGPU/Lowering/RegisterOrder.h"
 
@@ -161,6 +162,11 @@ static void lowerWhile(ThreadEmitter &emitter, scf::WhileOp op) {
   enter(builder, end, nullptr, {});
 }
 
+llvm::Value *inPrograms(ThreadEmitter &emitter, Operation *op, unsigned axis, llvm::Value *blocks) {
+  unsigned shift = axis ? 0 : llvm::Log2_32(programBlocksOf(op));
+  return shift ? emitter.builder.CreateLShr(blocks, shift) : blocks;
+}
+
 void addControlFlowLowerings(ThreadEmitter &emitter) {
   emitter.on<scf::IfOp>(lowerIf);
   emitter.on<scf::ForOp>(lowerFor);
@@ -168,10 +174,12 @@ void addControlFlowLowerings(ThreadEmitter &emitter) {
   emitter.on<BarrierOp>([](ThreadEmitter &emitter, BarrierOp) { emitter.barrier(); });
   emitter.on<tile::BarrierOp>([](ThreadEmitter &emitter, tile::BarrierOp) { emitter.barrier(); });
   emitter.on<tile::ProgramIdOp>([](ThreadEmitter &emitter, tile::ProgramIdOp op) {
-    emitter.setScalar(op, emitter.primitives.blockId(op.getAxis()));
+    emitter.setScalar(
+        op, inPrograms(emitter, op, op.getAxis(), emitter.primitives.blockId(op.getAxis())));
   });
   emitter.on<tile::NumProgramsOp>([](ThreadEmitter &emitter, tile::NumProgramsOp op) {
-    emitter.setScalar(op, emitter.primitives.blockCount(op.getAxis()));
+    emitter.setScalar(
+        op, inPrograms(emitter, op, op.getAxis(), emitter.primitives.blockCount(op.getAxis())));
   });
   emitter.on<BlockIdOp>([](ThreadEmitter &emitter, BlockIdOp op) {
     emitter.setScalar(op, emitter.primitives.blockId(0));

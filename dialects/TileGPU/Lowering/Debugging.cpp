@@ -60,7 +60,8 @@ static void lowerPrint(ThreadEmitter &emitter, tile::PrintOp op) {
   prefix.consume_front(" ");
   Line start;
   for (unsigned axis = 0; axis < 3; ++axis)
-    start.add(axis ? ", %u" : "pid (%u", emitter.primitives.blockId(axis));
+    start.add(axis ? ", %u" : "pid (%u",
+              inPrograms(emitter, op, axis, emitter.primitives.blockId(axis)));
   start.addText(") ");
   auto finish = [&](const Line &line) {
     emitter.primitives.print(line.format + "\n", line.arguments);

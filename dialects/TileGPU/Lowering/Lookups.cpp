@@ -1,4 +1,5 @@
-// Gathers and histograms: ops that index a tile with data, and so keep it in shared memory.
+// Gathers, scatters and histograms: ops that index a tile with data, and so keep it in shared
+// memory.
 
 #include "TileGPU/Lowering/GlobalAccesses.h"
 #include "TileGPU/Lowering/Lowerings.h"
@@ -69,7 +70,58 @@ static void lowerHistogram(ThreadEmitter &emitter, tile::HistogramOp op) {
   emitter.set(op, readShared(emitter, bins, layout, builder.getInt32Ty()));
 }
 
+llvm::Value *addressOfElement(ThreadEmitter &emitter, TypedValue<MemDescType> memory,
+                              llvm::Value *index) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  MemDescType type = memory.getType();
+  llvm::Value *offset = emitter.apply(type.getOffsets(), index), *padded = offset;
+  if (PlacementAttr placement = type.getPlacement()) {
+    padded = offset = builder.CreateXor(offset, placement.getOrigin());
+    DenseI32ArrayAttr pairs = placement.getPadding();
+    for (int64_t first = 0; pairs && first < pairs.size(); first += 2)
+      padded = builder.CreateAdd(
+          padded, builder.CreateMul(builder.CreateLShr(offset, llvm::Log2_32(pairs[first])),
+                                    builder.getInt32(pairs[first + 1])));
+  }
+  return emitter.offsetBy(emitter.getScalar(memory),
+                          builder.CreateMul(padded, builder.getInt32(type.getElementBytes())));
+}
+
+static llvm::AtomicRMWInst::BinOp updateOf(tile::AtomicKind kind) {
+  using Update = llvm::AtomicRMWInst;
+  return std::array{
+      Update::Add, Update::FAdd, Update::And,  Update::Or,   Update::Xor,
+      Update::Max, Update::Min,  Update::UMax, Update::UMin, Update::Xchg}[llvm::to_underlying(
+      kind)];
+}
+
+static void lowerScatter(ThreadEmitter &emitter, LocalScatterOp op) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  llvm::Type *element = emitter.registerType(op.getValues().getType());
+  llvm::Type *stored = element->isIntegerTy(1) ? builder.getInt8Ty() : element;
+  llvm::Align alignment(storageBytes(element));
+  llvm::Value *isFirst = emitter.isFirstReplica(emitter.layoutOf(op.getValues()));
+  Registers zero = {llvm::Constant::getNullValue(element)}, old;
+  for (auto [index, value, mask] : llvm::zip(
+           emitter.get(op.getIndices()), emitter.get(op.getValues()), emitter.get(op.getMask()))) {
+    auto write = [&]() -> Registers {
+      llvm::Value *address = addressOfElement(emitter, op.getTarget(), index);
+      llvm::Value *wide = builder.CreateZExt(value, stored);
+      if (!op.getUpdate())
+        return builder.CreateAlignedStore(wide, address, alignment), zero;
+      return {builder.CreateTrunc(
+          builder.CreateAtomicRMW(updateOf(static_cast<tile::AtomicKind>(*op.getUpdate())), address,
+                                  wide, alignment, llvm::AtomicOrdering::Monotonic),
+          element)};
+    };
+    old.append(emitter.ifThenElse(conjoin(builder, isFirst, mask), write, [&] { return zero; }));
+  }
+  if (!op->use_empty())
+    emitter.set(op.getResult(), passOn(emitter, op, old));
+}
+
 void addLookupLowerings(ThreadEmitter &emitter) {
+  emitter.on<LocalScatterOp>(lowerScatter);
   emitter.on<tile::GatherOp>(lowerGather);
   emitter.on<tile::HistogramOp>(lowerHistogram);
 }

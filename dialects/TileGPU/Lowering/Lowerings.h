@@ -23,6 +23,13 @@ void addDebugLowerings(ThreadEmitter &emitter);
 void lowerElementwise(ThreadEmitter &emitter, mlir::Operation *op);
 void lowerFmaDot(ThreadEmitter &emitter, tile::DotOp op);
 
+/// A block's position along an axis of the physical grid, or that axis's size, counted in programs.
+llvm::Value *inPrograms(ThreadEmitter &emitter, mlir::Operation *op, unsigned axis,
+                        llvm::Value *blocks);
+/// The address of the element of `memory` that has an i32 flat index.
+llvm::Value *addressOfElement(ThreadEmitter &emitter, mlir::TypedValue<MemDescType> memory,
+                              llvm::Value *index);
+
 /// Whether a load may see another program's write, so that its copies could disagree.
 bool isPolling(tile::LoadOp load);
 /// Gives every copy of an element of the op's result the value that the first one has.

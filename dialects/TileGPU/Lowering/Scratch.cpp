@@ -13,7 +13,8 @@ unsigned scratchBytes(mlir::Operation *op) {
       .Case(scanScratchBytes)
       .Case(gatherScratchBytes)
       .Case(histogramScratchBytes)
-      .Case<tile::AtomicRMWOp, tile::AtomicCASOp, tile::AtomicLoadOp>(passOnScratchBytes)
+      .Case<tile::AtomicRMWOp, tile::AtomicCASOp, tile::AtomicLoadOp, LocalScatterOp>(
+          passOnScratchBytes)
       .Case([](tile::LoadOp load) { return isPolling(load) ? passOnScratchBytes(load) : 0; })
       .Default(0U);
 }

@@ -115,6 +115,11 @@ void addShapeLowerings(ThreadEmitter &emitter) {
   emitter.on<tile::ItemOp>([](ThreadEmitter &emitter, tile::ItemOp op) {
     emitter.setScalar(op, emitter.getScalar(op.getSource()));
   });
+  auto keepRegisters = [](ThreadEmitter &emitter, auto op) {
+    emitter.set(op, emitter.get(op.getSource()));
+  };
+  emitter.on<ClusterPartOp>(keepRegisters);
+  emitter.on<ClusterWholeOp>(keepRegisters);
   emitter.on<ub::PoisonOp>([](ThreadEmitter &emitter, ub::PoisonOp op) {
     setSplat(emitter, op, llvm::Constant::getNullValue(emitter.registerType(op.getType())));
   });

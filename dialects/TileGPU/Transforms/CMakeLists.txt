@@ -16,7 +16,9 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     Explicit/ExtendLifetimes.cpp
     Explicit/FormAsyncCopies.cpp
     Explicit/FormPartitions.cpp
+    Explicit/OrderCluster.cpp
     Explicit/SelectInstructions.cpp
+    Explicit/SplitClusterTiles.cpp
     Grid/MakePersistent.cpp
     Grid/UsefulWarps.cpp
     Layout/AssignLayouts.cpp

@@ -215,6 +215,21 @@ def FormPartitions : KernelPass<"form-partitions"> {
   }];
 }
 
+def SplitClusterTiles : KernelPass<"split-cluster-tiles"> {
+  let summary = "Leave each block its part of the tiles that a cluster holds, and exchange the rest";
+  let description = [{
+    Needs layouts. Conversions and reductions across blocks go through shared memory, between
+    barriers of the cluster. Of blocks that hold copies, only the first stores or updates them.
+  }];
+}
+
+def OrderCluster : KernelPass<"order-cluster"> {
+  let summary = "Make a block's memory ready before other blocks reach it, and keep it until they have done";
+  let description = [{
+    Also gives an mbarrier to the `cluster_barrier`s of each partition.
+  }];
+}
+
 def FormAsyncCopies : KernelPass<"form-async-copies"> {
   let summary = "Join a load and its store to shared memory, where the author lets the copy land late";
   let description = [{

@@ -28,8 +28,10 @@ static LogicalResult verifyLayout(Operation *op, Type type, Threads threads) {
   if (unsigned blocks = launchOf(op).clusterBlocks; 1U << layout.blocks.size() != blocks)
     return op->emitOpError("has a layout that does not fit a cluster of ") << blocks;
   bool isPrivate = isPointwise(op) || isa<scf::SCFDialect>(op->getDialect()) ||
-                   isa<tile::JoinOp, tile::SplitOp, tile::LoadOp, tile::StoreOp>(op);
-  if (!isPrivate || isSynchronizing(op))
+                   isa<tile::JoinOp, tile::SplitOp, tile::LoadOp, tile::StoreOp, tile::InlineAsmOp,
+                       tile::MapOp, tile::HintOp, tile::PrintOp, tile::AssertOp, MmaWaitOp,
+                       ClusterPartOp, ClusterWholeOp, ClusterLoadOp>(op);
+  if (!isPrivate || (isSynchronizing(op) && !isa<tile::InlineAsmOp>(op)))
     return op->emitOpError("cannot take a tile that the blocks of a cluster share");
   return success();
 }
@@ -82,7 +84,7 @@ static LogicalResult verifyAwaited(WarpGroupMmaOp product) {
       auto next = dyn_cast<WarpGroupMmaOp>(use.getOwner());
       if (Value merge = mergeFedBy(use))
         names.insert_range(namesOf(merge));
-      else if (isReset(use.getOwner()))
+      else if (isReset(use.getOwner()) || isa<ClusterPartOp, ClusterWholeOp>(use.getOwner()))
         names.insert(use.getOwner()->getResult(0));
       else if (next ? next.getAccumulator() != use.get() : !isa<MmaWaitOp>(use.getOwner()))
         return isExplicit(product)
@@ -138,6 +140,9 @@ static bool isOnChip(Operation *op, const Chip &chip) {
   if (isa<TmaLoadOp, TmaStoreOp, TmaStoreWaitOp, TmaWriteOp, TmaWriteWaitOp, TmaPrefetchOp,
           MbarrierExpectOp>(op))
     return chip.hasTma;
+  if (isa<TmaReadOp, TmaScatterOp, MbarrierCompleteOp, ClusterLoadOp, ClusterBarrierOp, PeerViewOp,
+          CancelProgramOp, CanceledProgramOp>(op))
+    return chip.hasTma;
   if (auto split = dyn_cast<WarpSpecializeOp>(op))
     return chip.hasWarpSpecialization && (chip.tradesRegisters || split.getRegisters().empty());
   if (isa<MbarrierFenceOp, MbarrierArriveOp, BlockBarrierOp>(op))
@@ -148,6 +153,8 @@ static bool isOnChip(Operation *op, const Chip &chip) {
 static LogicalResult verifyExplicit(Operation *op, const Chip &chip) {
   if (isa<RingOp, DescribeOp, StartWorkersOp, AwaitWorkersOp>(op))
     return op->emitOpError("should have been lowered");
+  if (isa<ClusterBarrierOp>(op) && !op->getNumOperands() && op->getParentOfType<WarpSpecializeOp>())
+    return op->emitOpError("needs an mbarrier within a partition");
   if (!isOnChip(op, chip))
     return op->emitOpError("is not available on ") << chip.name;
   return success();

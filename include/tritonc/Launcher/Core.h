@@ -36,6 +36,7 @@ typedef struct {
   const char *symbol;
   uint32_t threads;
   uint32_t shared_bytes;
+  uint32_t cluster_blocks;
 } trc_entry;
 
 /* A function on one device. */

@@ -15,11 +15,11 @@ enum {
   TRC_CU_DEVICE_MINOR = 76,
   TRC_CU_DEVICE_SHARED_BYTES = 97,
   TRC_CU_FUNC_MAX_DYNAMIC_SHARED = 8,
+  TRC_CU_FUNC_LARGE_CLUSTERS = 14,
   TRC_CU_LAUNCH_COOPERATIVE = 2,
   TRC_CU_LAUNCH_PROGRAMMATIC = 6,
   TRC_CU_CAPTURE_RELAXED = 2,
   TRC_CU_STREAM_PER_THREAD = 2,
-  TRC_CU_MAP_UINT64 = 4,
   TRC_CU_MAP_L2_128B = 2
 };
 
@@ -66,7 +66,10 @@ typedef struct __attribute__((aligned(128))) {
   X(launch_with, cuLaunchKernelEx, (const trc_cu_config *, void *, void **, void **))              \
   X(encode, cuTensorMapEncodeTiled,                                                                \
     (trc_tensor_map *, int, uint32_t, void *, const uint64_t *, const uint64_t *,                  \
-     const uint32_t *, const uint32_t *, int, int, int, int))
+     const uint32_t *, const uint32_t *, int, int, int, int))                                      \
+  X(encode_im2col, cuTensorMapEncodeIm2col,                                                        \
+    (trc_tensor_map *, int, uint32_t, void *, const uint64_t *, const uint64_t *, const int *,     \
+     const int *, uint32_t, uint32_t, const uint32_t *, int, int, int, int))
 
 /* For drivers before 12.3, whose graphs have no edge for a dependent launch. */
 #define TRC_CUDA_CAPTURE_API(X)                                                                    \
@@ -190,6 +193,8 @@ TRITONC_INLINE tritonc_status trc_cuda_find(void *library, const trc_entry *entr
   if (!status && entry->shared_bytes)
     status = trc_cuda.set_attribute(TRC_CU_FUNC_MAX_DYNAMIC_SHARED, (int)entry->shared_bytes,
                                     *kernel, device);
+  if (!status && entry->cluster_blocks > 8)
+    status = trc_cuda.set_attribute(TRC_CU_FUNC_LARGE_CLUSTERS, 1, *kernel, device);
   trc_cuda.exchange_capture_mode(&mode);
   return status;
 }
@@ -225,8 +230,8 @@ TRITONC_INLINE tritonc_status trc_cuda_run(const trc_launch *launch, const trc_e
 
 /* `shape` holds the extents, the box and all strides but the first, each from the innermost
  * dimension out. */
-TRITONC_INLINE void trc_encode(trc_launch *launch, trc_tensor_map *map, int element_bytes,
-                               int swizzle_bytes, int64_t base, int rank, const int64_t *shape) {
+TRITONC_INLINE void trc_encode(trc_launch *launch, trc_tensor_map *map, int type, int swizzle_bytes,
+                               int pads_with_nan, int64_t base, int rank, const int64_t *shape) {
   const uint32_t steps[5] = {1, 1, 1, 1, 1};
   uint64_t extents[5] = {0}, strides[5] = {0};
   uint32_t box[5] = {0};
@@ -235,11 +240,34 @@ TRITONC_INLINE void trc_encode(trc_launch *launch, trc_tensor_map *map, int elem
     box[i] = (uint32_t)shape[rank + i];
     strides[i] = i + 1 < rank ? (uint64_t)shape[2 * rank + i] : 0;
   }
-  const int type = element_bytes == 8 ? TRC_CU_MAP_UINT64 : element_bytes / 2;
   const int swizzle = swizzle_bytes == 128 ? 3 : swizzle_bytes / 32;
   if (!launch->status)
-    launch->status = trc_cuda.encode(map, type, (uint32_t)rank, (void *)(intptr_t)base, extents,
-                                     strides, box, steps, 0, swizzle, TRC_CU_MAP_L2_128B, 0);
+    launch->status =
+        trc_cuda.encode(map, type, (uint32_t)rank, (void *)(intptr_t)base, extents, strides, box,
+                        steps, 0, swizzle, TRC_CU_MAP_L2_128B, pads_with_nan);
+}
+
+/* Here the box is the channels and the pixels, and `shape` goes on with the lower corner, the upper
+ * corner and the element strides. */
+TRITONC_INLINE void trc_encode_im2col(trc_launch *launch, trc_tensor_map *map, int type,
+                                      int swizzle_bytes, int pads_with_nan, int64_t base, int rank,
+                                      const int64_t *shape) {
+  const int64_t *box = shape + rank, *corners = box + rank + 1;
+  uint64_t extents[5] = {0}, strides[5] = {0};
+  uint32_t steps[5] = {0};
+  int lower[5] = {0}, upper[5] = {0};
+  for (int i = 0; i < rank; ++i) {
+    extents[i] = (uint64_t)shape[i];
+    strides[i] = i + 1 < rank ? (uint64_t)box[2 + i] : 0;
+    lower[i] = i + 2 < rank ? (int)corners[i] : 0;
+    upper[i] = i + 2 < rank ? (int)corners[rank - 2 + i] : 0;
+    steps[i] = (uint32_t)corners[2 * rank - 4 + i];
+  }
+  const int swizzle = swizzle_bytes == 128 ? 3 : swizzle_bytes / 32;
+  if (!launch->status)
+    launch->status = trc_cuda.encode_im2col(
+        map, type, (uint32_t)rank, (void *)(intptr_t)base, extents, strides, lower, upper,
+        (uint32_t)box[0], (uint32_t)box[1], steps, 0, swizzle, TRC_CU_MAP_L2_128B, pads_with_nan);
 }
 
 static const trc_backend trc_cuda_backend __attribute__((unused)) = {TRC_CUDA,

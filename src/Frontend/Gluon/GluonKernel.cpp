@@ -122,7 +122,9 @@ TileLayout GluonKernel::infer(mlir::Value tile) {
     return inferRearranged(op);
   if (mlir::Value model = modelOf(op))
     return layoutOf(model);
-  return isa<tile::HistogramOp>(op) ? TileLayout() : commonLayout(op);
+  return isa<tile::HistogramOp, tilegpu::ClusterPartOp, tilegpu::ClusterWholeOp>(op)
+             ? TileLayout()
+             : commonLayout(op);
 }
 
 void GluonKernel::finish(mlir::func::FuncOp function) {

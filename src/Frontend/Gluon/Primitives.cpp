@@ -78,22 +78,39 @@ static Value view(Call &call) {
   return makeTensor({builder.create<SubviewOp>(type, alloc, offset), DType::Int32});
 }
 
+static TmemType tmemType(Call &call) {
+  TileBuilder &builder = gpuBuilder(call);
+  return TmemType::get(builder.ops.getContext(),
+                       mlir::cast<mlir::RankedTensorType>(
+                           builder.lower(call.dtype("dtype"), call.integers("shape"))),
+                       builder.ops.getDenseI32ArrayAttr(narrowIntegers(call, "lanes")),
+                       builder.ops.getDenseI32ArrayAttr(narrowIntegers(call, "columns")));
+}
+
+static Value allocateTensorMemory(Call &call) {
+  auto alloc = gpuBuilder(call).create<TmemAllocOp>(tmemType(call));
+  alloc.setSlots(call.integer("slots"));
+  SmallVector<mlir::Value> &allocations = GluonKernel::enter(call.evaluator).allocations;
+  allocations.push_back(alloc);
+  return makeString(std::to_string(allocations.size() - 1));
+}
+
+static Value viewTensorMemory(Call &call) {
+  TileBuilder &builder = gpuBuilder(call);
+  mlir::Value alloc =
+      GluonKernel::enter(call.evaluator).allocations[std::stoul(call.string("memory").str())];
+  mlir::Value offset = builder.cast(call.tensor("offset"), DType::Int32).handle;
+  return makeTensor({builder.create<TmemViewOp>(tmemType(call), alloc, offset), DType::Int32});
+}
+
 static SmallVector<mlir::Value> handlesOf(Call &call, StringRef parameter) {
   return llvm::map_to_vector(call.items(parameter), [&](const Value &operand) {
     return call.builder().toTensor(operand).handle;
   });
 }
 
-static Value describeArray(Call &call) {
-  TileBuilder &builder = gpuBuilder(call);
-  SmallVector<mlir::Value> extents = handlesOf(call, "extents"),
-                           strides = handlesOf(call, "strides");
-  return makeTensor({builder.create<DescribeOp>(TensorMapType::get(builder.ops.getContext()),
-                                                call.pointer("base").handle, extents, strides),
-                     DType::Int32});
-}
-
-/// Any op of the tilegpu dialect that has no region, and a tile of the type `result` or none.
+/// Any op of the tilegpu dialect that has no region, and one result or none. `result` is a tile's
+/// type, a scalar's, "map" for a tensor map, or "same" for the first operand's.
 static Value emit(Call &call) {
   TileBuilder &builder = gpuBuilder(call);
   mlir::OpBuilder &ops = builder.ops;
@@ -105,7 +122,9 @@ static Value emit(Call &call) {
       numbers.push_back(static_cast<int32_t>(asInt64(item).value_or(0)));
     if (value.is<Sequence>())
       state.addAttribute(toString(key), ops.getDenseI32ArrayAttr(numbers));
-    else if (!value.is<bool>())
+    else if (value.is<std::string>())
+      state.addAttribute(toString(key), ops.getStringAttr(toString(value)));
+    else if (!value.is<bool>() && !value.isNone())
       state.addAttribute(toString(key), ops.getI32IntegerAttr(numbers[0]));
     else if (isTrue(value))
       state.addAttribute(toString(key), ops.getUnitAttr());
@@ -115,6 +134,15 @@ static Value emit(Call &call) {
   if (auto *type = call["result"].as<BlockType>()) {
     state.addTypes(builder.lower(type->element, type->shape));
     return makeTensor({ops.create(state)->getResult(0), type->element});
+  }
+  if (auto *type = call["result"].as<DType>()) {
+    state.addTypes(builder.lower(*type, {}));
+    return makeTensor({ops.create(state)->getResult(0), *type});
+  }
+  if (call.has("result")) {
+    state.addTypes(call.string("result") == "map" ? TensorMapType::get(ops.getContext())
+                                                  : state.operands.front().getType());
+    return makeTensor({ops.create(state)->getResult(0), DType::Int32});
   }
   if (!call.flag("elected")) {
     ops.create(state);
@@ -156,12 +184,15 @@ ArrayRef<Builtin> getGluonBuiltins() {
       {"_label", "tile, described, copies=False", label},
       {"_layout_of", "tile", getLayout},
       {"_warps", "", getWarps},
+      {"_blocks_of_program", "",
+       [](Call &call) { return makeInteger(call.evaluator.getOptions().programBlocks); }},
       {"_allocate", "bytes", allocate},
       {"_view",
        "memory, offset, alignment, dtype, shape, offsets=None, origin=0, padding=(), inner=0, "
        "panel=0, swizzle=0",
        view},
-      {"_describe", "base, extents, strides", describeArray},
+      {"_allocate_tmem", "dtype, shape, lanes, columns, slots", allocateTensorMemory},
+      {"_view_tmem", "memory, offset, dtype, shape, lanes, columns", viewTensorMemory},
       {"_emit", "op, *operands, result=None, elected=False, **attributes", emit},
       {"_specialize_warps", "own, workers, warps, registers", specializeWarps},
   };

@@ -42,6 +42,8 @@ public:
     Dict named = nameArguments(std::move(arguments));
     setGrid(grid, named);
     launch.kernel.kernel = &path.exploration.describeKernel(snapshot(), debug);
+    if (!launch.kernel.kernel->mayBeGluon())
+      launch.kernel.choices.erase("num_ctas");
     launch.kernel.range = evaluator.getPosition();
     ArrayRef<KernelParameter> parameters = launch.kernel.kernel->parameters;
     for (auto [parameter, item] : llvm::zip(parameters, named.getItems()))
@@ -97,9 +99,9 @@ private:
                                            : number >= 0 && number < 256;
         if (!isValid)
           raise("ValueError", fmt::format("`{}` cannot be {}", name, number));
-        if (name == "maxnreg")
+        if (name == "maxnreg" || (name == "num_ctas" && number > 1))
           kernel.choices[name] = static_cast<int>(number);
-        else
+        else if (name != "num_ctas")
           (name == "num_warps" ? kernel.numWarps : kernel.numStages) = std::max<int64_t>(number, 1);
       }
     }
@@ -259,11 +261,19 @@ private:
     for (const Value &side : iterate(getField(descriptor, "block_shape")))
       type.descriptorBlock.push_back(*path.pin(toHostInteger(side)));
     type.padsWithNaN = toString(getField(descriptor, "padding")) == "nan";
+    Record &fields = *descriptor.as<Record>();
+    if (fields.find("layout"))
+      type.descriptorLayout = toConstant(getField(descriptor, "layout")).str();
+    SmallVector<StringRef> parts = {"shape", "strides"};
+    if (fields.find("element_strides")) {
+      type.im2colRank = iterate(getField(descriptor, "shape")).size();
+      parts.append({"pixel_box_lower_corner", "pixel_box_upper_corner", "element_strides"});
+    }
     launch.step.arguments.push_back(path.getAddress(base));
-    for (StringRef part : {"shape", "strides"})
+    for (StringRef part : parts)
       for (const Value &item : iterate(getField(descriptor, part))) {
         launch.step.arguments.push_back(toHostInteger(item));
-        if (part == "shape")
+        if (part != "strides")
           requireFit(toHostInteger(item), DType::Int32, current->name);
       }
     return type;
@@ -318,7 +328,7 @@ void addHints(ArgumentType &type, ArrayRef<HostExpr> &arguments, const Facts &fa
   if (!type.items.empty())
     return;
   HostExpr value = facts.simplify(arguments.front());
-  arguments = arguments.drop_front(1 + 2 * type.descriptorBlock.size());
+  arguments = arguments.drop_front(expandParameter({"", type}).size());
   if (!type.isScalar() || type.type.isFloat() || type.type.isBool() || mayBeMisaligned(value))
     return;
   type.equalsOne = value == 1;

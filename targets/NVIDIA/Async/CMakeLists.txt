@@ -1,3 +1,3 @@
 tritonc_component(TritoncNVIDIAAsync PCH mlir
-  SOURCES AsyncCopies.cpp Mbarriers.cpp Partitions.cpp Tma.cpp
+  SOURCES AsyncCopies.cpp Clusters.cpp Mbarriers.cpp Partitions.cpp Tma.cpp
   LINKS TritoncNVIDIAPtx TritoncTileGPUAnalysis TritoncTileGPULowering)

@@ -2,6 +2,7 @@
 
 #include "NVIDIA/Async/Lowerings.h"
 #include "NVIDIA/Ptx/InlinePtx.h"
+#include "TileGPU/IR/Cluster.h"
 
 #include <fmt/format.h>
 
@@ -26,10 +27,15 @@ static void lowerFence(ThreadEmitter &emitter, MbarrierFenceOp op) {
   emitAsyncFence(emitter.builder);
 }
 
+static const char *spaceOf(Value barrier) {
+  return barrier.getDefiningOp<PeerViewOp>() ? "cluster" : "cta";
+}
+
 static void lowerExpect(ThreadEmitter &emitter, MbarrierExpectOp op) {
   InlinePtx ptx(emitter.builder);
-  ptx.emit(fmt::format("mbarrier.arrive.expect_tx.shared::cta.b64 _, [{}], {};",
-                       ptx.input(emitter.getScalar(op.getBarrier())), op.getBytes()));
+  ptx.emit(fmt::format("mbarrier.arrive.expect_tx.shared::{}.b64 _, [{}], {};",
+                       spaceOf(op.getBarrier()), ptx.input(emitter.getScalar(op.getBarrier())),
+                       op.getBytes()));
 }
 
 /// One lane arrives for its warp; in a cluster, one lane for each block.
@@ -55,9 +61,16 @@ static void lowerArrive(ThreadEmitter &emitter, MbarrierArriveOp op) {
 
 static void lowerSignal(ThreadEmitter &emitter, MbarrierSignalOp op) {
   InlinePtx ptx(emitter.builder);
-  ptx.emit(fmt::format("mbarrier.arrive.shared::cta.b64 _, [{}]{};",
+  ptx.emit(fmt::format("mbarrier.arrive.shared::{}.b64 _, [{}]{};", spaceOf(op.getBarrier()),
                        ptx.input(emitter.getScalar(op.getBarrier())),
                        op.getCount() == 1 ? "" : fmt::format(", {}", op.getCount())));
+}
+
+static void lowerComplete(ThreadEmitter &emitter, MbarrierCompleteOp op) {
+  emitter.primitives.fence(tile::Scope::Block);
+  InlinePtx ptx(emitter.builder);
+  ptx.emit(fmt::format("mbarrier.complete_tx.relaxed.cta.shared::cta.b64 [{}], {};",
+                       ptx.input(emitter.getScalar(op.getBarrier())), op.getBytes()));
 }
 
 static void lowerInvalidate(ThreadEmitter &emitter, MbarrierInvalidateOp op) {
@@ -66,8 +79,9 @@ static void lowerInvalidate(ThreadEmitter &emitter, MbarrierInvalidateOp op) {
                        ptx.input(emitter.getScalar(op.getBarrier()))));
 }
 
-/// Before Hopper, a thread cannot sleep on an mbarrier.
-static void lowerWait(ThreadEmitter &emitter, MbarrierWaitOp op) {
+// Before Hopper, a thread cannot sleep on an mbarrier.
+void emitMbarrierWait(ThreadEmitter &emitter, llvm::Value *barrier, llvm::Value *parity,
+                      StringRef ordering) {
   llvm::IRBuilder<> &builder = emitter.builder;
   llvm::BasicBlock *again = emitter.createBlock("await");
   llvm::BasicBlock *done = emitter.createBlock("arrived");
@@ -75,14 +89,25 @@ static void lowerWait(ThreadEmitter &emitter, MbarrierWaitOp op) {
   builder.SetInsertPoint(again);
   InlinePtx ptx(builder);
   std::string result = ptx.output(builder.getInt1Ty());
-  std::string address = ptx.input(emitter.getScalar(op.getBarrier()));
+  std::string address = ptx.input(barrier);
   llvm::Value *isComplete =
-      ptx.emit(fmt::format("mbarrier.{}_wait.parity.shared::cta.b64 {}, [{}], {};",
-                           emitter.chip.hasWarpSpecialization ? "try" : "test", result, address,
-                           ptx.input(emitter.getScalar(op.getPhase()))))
+      ptx.emit(fmt::format("mbarrier.{}_wait.parity{}.shared::cta.b64 {}, [{}], {};",
+                           emitter.chip.hasWarpSpecialization ? "try" : "test", ordering.str(),
+                           result, address, ptx.input(parity)))
           .front();
   builder.CreateCondBr(isComplete, done, again);
   builder.SetInsertPoint(done);
+}
+
+static void lowerWait(ThreadEmitter &emitter, MbarrierWaitOp op) {
+  emitMbarrierWait(emitter, emitter.getScalar(op.getBarrier()), emitter.getScalar(op.getPhase()));
+}
+
+/// In a program of several blocks, another block may start the asynchronous access.
+static void lowerAsyncFence(ThreadEmitter &emitter, AsyncFenceOp op) {
+  if (programBlocksOf(op) == 1)
+    return emitAsyncFence(emitter.builder);
+  InlinePtx(emitter.builder).emit("fence.proxy.async.shared::cluster;");
 }
 
 void addMbarrierLowerings(ThreadEmitter &emitter) {
@@ -91,9 +116,10 @@ void addMbarrierLowerings(ThreadEmitter &emitter) {
   emitter.on<MbarrierExpectOp>(lowerExpect);
   emitter.on<MbarrierArriveOp>(lowerArrive);
   emitter.on<MbarrierSignalOp>(lowerSignal);
+  emitter.on<MbarrierCompleteOp>(lowerComplete);
   emitter.on<MbarrierInvalidateOp>(lowerInvalidate);
   emitter.on<MbarrierWaitOp>(lowerWait);
-  emitter.on<AsyncFenceOp>([](ThreadEmitter &self, AsyncFenceOp) { emitAsyncFence(self.builder); });
+  emitter.on<AsyncFenceOp>(lowerAsyncFence);
 }
 
 } // namespace tritonc::nvidia

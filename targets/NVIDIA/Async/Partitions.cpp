@@ -168,8 +168,7 @@ static void lowerWarpSpecialize(ThreadEmitter &emitter, WarpSpecializeOp op, Sha
   auto meet = [&] {
     if (launch.clusterBlocks == 1)
       return emitter.barrier();
-    InlinePtx(emitter.builder).emit("barrier.cluster.arrive;");
-    InlinePtx(emitter.builder).emit("barrier.cluster.wait;");
+    emitClusterBarrier(emitter.builder);
   };
   meet();
   bool followsAccess = llvm::any_of(
@@ -199,6 +198,7 @@ static llvm::Value *electInBlock(ThreadEmitter &emitter, ElectOp op) {
 
 void addAsyncLowerings(ThreadEmitter &emitter, std::function<void()> afterSetUp) {
   addAsyncCopyLowerings(emitter);
+  addClusterLowerings(emitter);
   addMbarrierLowerings(emitter);
   addTmaLowerings(emitter);
   auto state = std::make_shared<SharedState>(SharedState{std::move(afterSetUp)});

@@ -219,20 +219,80 @@ static void lowerStore(ThreadEmitter &emitter, TmaStoreOp op) {
   });
 }
 
-static void lowerWrite(ThreadEmitter &emitter, TmaWriteOp op) {
-  MemDescType source = op.getSource().getType();
-  Shape shape = source.getTile().getShape();
-  BitMatrix offsets = source.getPlainOffsets();
-  for (uint32_t corner : subsetsOf(bitsOutside(shape, boxOf(source)))) {
-    InlinePtx ptx(emitter.builder);
-    std::string map = ptx.input(emitter.getScalar(op.getMap()));
-    std::string where = ptx.inputs(coordinatesOf(emitter, op.getStarts(), op.getAxes(), shape,
-                                                 emitter.builder.getInt32(corner)));
-    std::string from = ptx.input(emitter.offsetBy(emitter.getScalar(op.getSource()),
-                                                  offsets(corner) * source.getElementBytes()));
-    ptx.emit(fmt::format("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group [{}, {}], [{}];",
-                         op.getAxes().size(), map, where, from));
+/// The positions of the four rows from `first` on.
+static Registers readRows(ThreadEmitter &emitter, Value rows, uint32_t first) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  return unpackVector(builder,
+                      builder.CreateAlignedLoad(
+                          llvm::FixedVectorType::get(builder.getInt32Ty(), kGatheredRows),
+                          emitter.offsetBy(emitter.getScalar(rows), 4 * first), llvm::Align(16)));
+}
+
+/// Calls `copy` with the address and the coordinates of each box of `memory`. `rows` may be null.
+static void forEachBox(ThreadEmitter &emitter, TypedValue<MemDescType> memory, Shape box,
+                       ValueRange starts, ArrayRef<int32_t> axes, Value rows,
+                       function_ref<void(llvm::Value *, const Registers &)> copy) {
+  MemDescType type = memory.getType();
+  Shape shape = type.getTile().getShape();
+  BitMatrix offsets = type.getPlainOffsets();
+  for (uint32_t corner : subsetsOf(bitsOutside(shape, box))) {
+    Registers where = coordinatesOf(emitter, starts, axes, shape, emitter.builder.getInt32(corner));
+    if (rows)
+      where.append(readRows(emitter, rows, AxisBits(shape, 0).coordinate(corner)));
+    copy(emitter.offsetBy(emitter.getScalar(memory), offsets(corner) * type.getElementBytes()),
+         where);
   }
+}
+
+static void lowerRead(ThreadEmitter &emitter, TmaReadOp op) {
+  bool isForPair = op.getBarrier().getDefiningOp<PeerViewOp>();
+  std::string opcode = fmt::format(
+      "cp.async.bulk.tensor.{}{}.shared::{}.global{}.mbarrier::complete_tx::bytes{}",
+      op.getRows() ? "2d.tile::gather4" : fmt::format("{}d", op.getAxes().size()),
+      isForPair ? ".cta_group::2" : "",
+      isForPair || op.getMulticast() || emitter.chip.hasClusters ? "cluster" : "cta",
+      op.getOffsets().empty() ? "" : ".im2col", op.getMulticast() ? ".multicast::cluster" : "");
+  auto copy = [&](llvm::Value *address, const Registers &where) {
+    InlinePtx ptx(emitter.builder);
+    std::string target = ptx.input(address), map = ptx.input(emitter.getScalar(op.getMap()));
+    std::string text = fmt::format("{} [{}], [{}, {}]", opcode, target, map, ptx.inputs(where));
+    text += fmt::format(", [{}]", ptx.input(emitter.getScalar(op.getBarrier())));
+    if (!op.getOffsets().empty())
+      text += ", " + ptx.inputs(llvm::map_to_vector(
+                         op.getOffsets(), [&](Value offset) { return emitter.getScalar(offset); }));
+    if (op.getMulticast())
+      text += ", " + ptx.input(emitter.getScalar(op.getMulticast()));
+    ptx.emit(text + ";");
+  };
+  forEachBox(emitter, op.getTarget(), boxOf(op), op.getStarts(), op.getAxes(), op.getRows(), copy);
+}
+
+static void emitWrite(ThreadEmitter &emitter, StringRef opcode, Value map, llvm::Value *address,
+                      const Registers &where) {
+  InlinePtx ptx(emitter.builder);
+  std::string array = ptx.input(emitter.getScalar(map)), coordinates = ptx.inputs(where);
+  ptx.emit(fmt::format("{}.bulk_group [{}, {}], [{}];", opcode.str(), array, coordinates,
+                       ptx.input(address)));
+}
+
+static void lowerWrite(ThreadEmitter &emitter, TmaWriteOp op) {
+  std::string opcode = fmt::format("cp{}.async.bulk.tensor.{}d.global.shared::cta{}",
+                                   op.getReduction() ? ".reduce" : "", op.getAxes().size(),
+                                   op.getReduction() ? "." + op.getReduction()->str() : "");
+  forEachBox(emitter, op.getSource(), boxOf(op.getSource().getType()), op.getStarts(), op.getAxes(),
+             nullptr, [&](llvm::Value *address, const Registers &where) {
+               emitWrite(emitter, opcode, op.getMap(), address, where);
+             });
+  InlinePtx(emitter.builder).emit("cp.async.bulk.commit_group;");
+}
+
+static void lowerScatter(ThreadEmitter &emitter, TmaScatterOp op) {
+  Value start = op.getStart();
+  forEachBox(emitter, op.getSource(), boxOf(op), start, {1}, op.getRows(),
+             [&](llvm::Value *address, const Registers &where) {
+               emitWrite(emitter, "cp.async.bulk.tensor.2d.tile::scatter4.global.shared::cta",
+                         op.getMap(), address, where);
+             });
   InlinePtx(emitter.builder).emit("cp.async.bulk.commit_group;");
 }
 
@@ -243,6 +303,8 @@ static void lowerWriteWait(ThreadEmitter &emitter, TmaWriteWaitOp op) {
 }
 
 void addTmaLowerings(ThreadEmitter &emitter) {
+  emitter.on<TmaReadOp>(lowerRead);
+  emitter.on<TmaScatterOp>(lowerScatter);
   emitter.on<TmaWriteOp>(lowerWrite);
   emitter.on<TmaWriteWaitOp>(lowerWriteWait);
   emitter.on<TmaLoadOp>(lowerLoad);

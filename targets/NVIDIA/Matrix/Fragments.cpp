@@ -77,6 +77,8 @@ void addMatrixLowerings(ThreadEmitter &emitter, unsigned capability) {
   emitter.on<WarpGroupMmaOp>(lowerWgmma);
   emitter.on<MmaWaitOp>(lowerMmaWait);
   emitter.on<TmemMmaOp>(lowerTmemMma);
+  emitter.on<TmemScaledMmaOp>(lowerTmemScaledMma);
+  emitter.on<TmemCopyOp>(lowerTmemCopy);
   addTensorMemoryLowerings(emitter);
 }
 

@@ -61,6 +61,11 @@ void lowerMmaSync(tilegpu::ThreadEmitter &emitter, tilegpu::MmaOp op, unsigned c
 void lowerWgmma(tilegpu::ThreadEmitter &emitter, tilegpu::WarpGroupMmaOp op);
 void lowerMmaWait(tilegpu::ThreadEmitter &emitter, tilegpu::MmaWaitOp op);
 void lowerTmemMma(tilegpu::ThreadEmitter &emitter, tilegpu::TmemMmaOp op);
+void lowerTmemScaledMma(tilegpu::ThreadEmitter &emitter, tilegpu::TmemScaledMmaOp op);
+void lowerTmemCopy(tilegpu::ThreadEmitter &emitter, tilegpu::TmemCopyOp op);
+/// Where blocks act in pairs on tensor memory, runs `body` only in the first of each.
+void onFirstOfPair(tilegpu::ThreadEmitter &emitter, mlir::Operation *op,
+                   llvm::function_ref<void()> body);
 void addTensorMemoryLowerings(tilegpu::ThreadEmitter &emitter);
 /// Orders the thread's next access to tensor memory after its last barrier or wait.
 void emitFenceAfterSync(llvm::IRBuilderBase &builder);

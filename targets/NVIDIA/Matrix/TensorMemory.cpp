@@ -5,6 +5,7 @@
 
 #include "NVIDIA/Matrix/Fragments.h"
 #include "NVIDIA/Ptx/InlinePtx.h"
+#include "TileGPU/IR/Cluster.h"
 
 #include <fmt/format.h>
 
@@ -36,9 +37,10 @@ static void lowerReserve(ThreadEmitter &emitter, TmemReserveOp op) {
   llvm::Value *mailbox = emitter.getScalar(op.getMailbox());
   onFirstWarp(emitter, [&] {
     InlinePtx ptx(builder);
-    ptx.emit(fmt::format("tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [{}], {};",
-                         ptx.input(mailbox), op.getColumns()));
-    InlinePtx(builder).emit("tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned;");
+    ptx.emit(fmt::format("tcgen05.alloc.cta_group::{}.sync.aligned.shared::cta.b32 [{}], {};",
+                         tmemBlocksOf(op), ptx.input(mailbox), op.getColumns()));
+    InlinePtx(builder).emit(fmt::format(
+        "tcgen05.relinquish_alloc_permit.cta_group::{}.sync.aligned;", tmemBlocksOf(op)));
   });
   meet(emitter);
   // After a shuffle, the assembler keeps it in a uniform register.
@@ -50,7 +52,7 @@ static void lowerFree(ThreadEmitter &emitter, TmemFreeOp op) {
   meet(emitter);
   onFirstWarp(emitter, [&] {
     InlinePtx ptx(emitter.builder);
-    ptx.emit(fmt::format("tcgen05.dealloc.cta_group::1.sync.aligned.b32 {}, {};",
+    ptx.emit(fmt::format("tcgen05.dealloc.cta_group::{}.sync.aligned.b32 {}, {};", tmemBlocksOf(op),
                          ptx.input(emitter.getScalar(op.getBase())),
                          op.getBase().getDefiningOp<TmemReserveOp>().getColumns()));
   });
@@ -173,11 +175,44 @@ static void lowerStore(ThreadEmitter &emitter, TmemStoreOp op) {
     store();
 }
 
+void onFirstOfPair(ThreadEmitter &emitter, Operation *op, function_ref<void()> body) {
+  if (tmemBlocksOf(op) == 1)
+    return body();
+  llvm::IRBuilder<> &builder = emitter.builder;
+  emitter.ifThen(builder.CreateIsNull(builder.CreateAnd(emitter.primitives.blockId(0), 1)), body);
+}
+
+/// A bit for each block that a commit arrives in; null if that is only its own.
+static llvm::Value *receiversOf(ThreadEmitter &emitter, TmemCommitOp op) {
+  llvm::IRBuilder<> &builder = emitter.builder;
+  SmallVector<int32_t> masks(op.getPeers());
+  masks.resize(std::max<size_t>(masks.size(), 1));
+  llvm::Value *all = nullptr;
+  for (uint32_t mask : masks) {
+    mask |= tmemBlocksOf(op) - 1;
+    if (!mask)
+      continue;
+    uint32_t group = 0;
+    for (uint32_t rank = 0; rank <= mask; ++rank)
+      group |= rank & ~mask ? 0 : 1U << rank;
+    llvm::Value *first =
+        builder.CreateAnd(emitter.primitives.blockId(0), (programBlocksOf(op) - 1) & ~mask);
+    llvm::Value *bits = builder.CreateShl(builder.getInt32(group), first);
+    all = all ? builder.CreateOr(all, bits) : bits;
+  }
+  return all ? builder.CreateTrunc(all, builder.getInt16Ty()) : nullptr;
+}
+
 static void lowerCommit(ThreadEmitter &emitter, TmemCommitOp op) {
-  InlinePtx ptx(emitter.builder);
-  ptx.emit(
-      fmt::format("tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [{}];",
-                  ptx.input(emitter.getScalar(op.getBarrier()))));
+  onFirstOfPair(emitter, op, [&] {
+    llvm::Value *receivers = receiversOf(emitter, op);
+    InlinePtx ptx(emitter.builder);
+    std::string barrier = ptx.input(emitter.getScalar(op.getBarrier()));
+    ptx.emit(fmt::format(
+        "tcgen05.commit.cta_group::{}.mbarrier::arrive::one.shared::cluster{}.b64 [{}]{};",
+        tmemBlocksOf(op), receivers ? ".multicast::cluster" : "", barrier,
+        receivers ? ", " + ptx.input(receivers) : ""));
+  });
 }
 
 void addTensorMemoryLowerings(ThreadEmitter &emitter) {

@@ -21,6 +21,8 @@ static const char *registerClass(Type *type) {
     return "h";
   case 32:
     return "r";
+  case 128:
+    return "q";
   default:
     return "l";
   }

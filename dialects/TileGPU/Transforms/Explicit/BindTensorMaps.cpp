@@ -2,6 +2,7 @@
 // kernel made it from its arguments.
 
 #include "TileGPU/Analysis/Dataflow.h"
+#include "TileGPU/IR/Tma.h"
 #include "TileGPU/Transforms/Explicit/RequiredPass.h"
 
 #include "mlir/IR/Matchers.h"
@@ -54,8 +55,15 @@ static std::optional<TensorMap> tensorMapOf(DescribeOp op) {
   map.base = values.front();
   size_t rank = op.getExtents().size();
   llvm::append_range(map.extents, ArrayRef(values).slice(1, rank));
-  for (const HostExpr &stride : ArrayRef(values).take_back(rank - 1))
+  for (const HostExpr &stride : ArrayRef(values).slice(rank + 2, rank - 1))
     map.strideBytes.push_back(stride * map.elementBytes);
+  if (ArrayRef<HostExpr> window = ArrayRef(values).drop_front(2 * rank + 1); !window.empty()) {
+    map.lowerCorner = window.take_front(rank - 2);
+    map.upperCorner = window.slice(rank - 2, rank - 2);
+    map.elementStrides = window.take_back(rank);
+  }
+  map.format = static_cast<TensorMap::Format>(op.getFormat());
+  map.padsWithNaN = op.getPadsWithNaN();
   return map;
 }
 
@@ -69,7 +77,9 @@ static LogicalResult bindTensorMaps(Kernel &kernel) {
                                     "strides may depend only on the kernel's arguments");
     for (OpOperand &use : llvm::make_early_inc_range(op->getUses())) {
       std::vector<const void *> key = {
-          use.getOwner()->getOperand(0).getType().getAsOpaquePointer()};
+          use.getOwner()->getOperand(0).getType().getAsOpaquePointer(),
+          DenseI64ArrayAttr::get(op.getContext(), mapBoxOf(use.getOwner())).getAsOpaquePointer(),
+          op->getAttrDictionary().getAsOpaquePointer()};
       for (Value operand : op->getOperands())
         key.push_back(operand.getAsOpaquePointer());
       Value &parameter = parameters[key];

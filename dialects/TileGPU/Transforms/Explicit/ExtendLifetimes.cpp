@@ -18,7 +18,7 @@ static bool awaits(Operation *op, Operation *access) {
   if (auto wait = dyn_cast<AsyncWaitOp>(op))
     return isa<AsyncCopyOp>(access) && wait.getPending() == 0;
   auto wait = dyn_cast<TmaWriteWaitOp>(op);
-  return wait && isa<TmaWriteOp>(access) && wait.getPending() == 0;
+  return wait && isa<TmaWriteOp, TmaScatterOp>(access) && wait.getPending() == 0;
 }
 
 /// The first wait on every path from `access`. Without one, a copy into memory is taken to end
@@ -29,7 +29,7 @@ static Operation *endOf(Operation *access) {
       if (awaits(op, access))
         return op;
     if (isa<func::FuncOp, WarpSpecializeOp>(from->getParentOp()))
-      return isa<TmaWriteOp>(access) ? &from->getBlock()->back() : nullptr;
+      return isa<TmaWriteOp, TmaScatterOp>(access) ? &from->getBlock()->back() : nullptr;
   }
 }
 
@@ -37,8 +37,9 @@ static void extendLifetimes(Kernel &kernel) {
   for (AllocOp alloc : collect<AllocOp>(kernel.function)) {
     llvm::SetVector<Operation *> ends;
     for (Operation *user : usersThroughViews(alloc))
-      if (Operation *end =
-              isa<WarpGroupMmaOp, AsyncCopyOp, TmaWriteOp>(user) ? endOf(user) : nullptr)
+      if (Operation *end = isa<WarpGroupMmaOp, AsyncCopyOp, TmaWriteOp, TmaScatterOp>(user)
+                               ? endOf(user)
+                               : nullptr)
         ends.insert(end);
     for (Operation *end : ends) {
       if (Operation *around = end->getBlock()->findAncestorOpInBlock(*alloc);

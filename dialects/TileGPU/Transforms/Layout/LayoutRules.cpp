@@ -1,6 +1,7 @@
 #include "TileGPU/Transforms/Layout/LayoutRules.h"
 
 #include "Tile/Analysis/IndexFacts.h"
+#include "TileGPU/IR/Cluster.h"
 #include "TileGPU/IR/TensorMemory.h"
 
 using namespace mlir;
@@ -50,6 +51,10 @@ Layout operandLayout(Operation *op, const Layout &own) {
   if (auto transpose = dyn_cast<tile::TransposeOp>(op))
     return own.mapped(*transposeBits(operandShape(op), transpose.getOrder()).inverse(),
                       own.indexBits);
+  if (auto part = dyn_cast<ClusterPartOp>(op))
+    return wholeLayout(own, blocksOf(part.getBlocks()));
+  if (isa<ClusterWholeOp>(op))
+    return partLayout(own, own.blocks);
   if (isa<tile::BroadcastOp>(op))
     return without(own, broadcastBits(operandShape(op), ownShapeOf(op)));
   return isa<tile::SplitOp>(op) ? withPairs(own) : own;
@@ -66,6 +71,10 @@ Layout resultLayout(Operation *op, const Layout &own, Threads threads) {
 std::optional<Layout> ownLayoutFromOperand(Operation *op, const Layout &layout) {
   if (auto transpose = dyn_cast<tile::TransposeOp>(op))
     return layout.mapped(transposeBits(operandShape(op), transpose.getOrder()), layout.indexBits);
+  if (auto part = dyn_cast<ClusterPartOp>(op))
+    return partLayout(layout, blocksOf(part.getBlocks()));
+  if (auto whole = dyn_cast<ClusterWholeOp>(op))
+    return wholeLayout(layout, blocksOf(whole.getBlocks()));
   if (isa<tile::BroadcastOp>(op))
     return std::nullopt;
   return isa<tile::SplitOp>(op) ? withoutPairs(layout) : layout;
@@ -98,14 +107,29 @@ static Layout withNeighboursAlong(const Layout &layout, AxisBits axis) {
   return layout.mapped(move, layout.indexBits);
 }
 
+/// What a block cannot do with its own part of a tile, it does with all of it.
+static Layout withLegalBlocks(Operation *op, Layout layout) {
+  if (auto whole = dyn_cast<ClusterWholeOp>(op)) {
+    BitMatrix blocks = blocksOf(whole.getBlocks());
+    return wholeLayout(partLayout(layout, blocks), blocks);
+  }
+  auto scan = dyn_cast<tile::ScanOp>(op);
+  if (isa<ClusterPartOp, LocalLoadOp, LocalStoreOp, LocalScatterOp, tile::GatherOp,
+          tile::HistogramOp>(op) ||
+      (scan && AxisBits(operandShape(op), scan.getAxis()).mask() & layout.blocks.reachedBits()))
+    layout.blocks = {};
+  return layout;
+}
+
 /// Assembly takes `pack` neighbours at a time, so one thread must hold them. A lane or warp bit
 /// within a pack trades places with a register bit, or else makes copies.
 Layout legalLayout(Operation *op, const Layout &wanted) {
-  if (auto memory = tmemOf(op); memory && !planTmemAccess(memory.getType(), wanted))
+  if (auto memory = tmemOf(op);
+      memory && (wanted.blocks.size() || !planTmemAccess(memory.getType(), wanted)))
     return layoutByLanes(memory.getType(), warpsOf(op));
   auto assembly = dyn_cast<tile::InlineAsmOp>(op);
   if (!assembly)
-    return wanted;
+    return withLegalBlocks(op, wanted);
   uint32_t withinPack = std::bit_ceil(assembly.getPack()) - 1;
   uint32_t spare = wanted.registerMask() & ~withinPack;
   BitMatrix move;

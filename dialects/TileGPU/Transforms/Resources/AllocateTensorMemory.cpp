@@ -1,6 +1,7 @@
-// A block takes all its columns at once, since the hardware grants no second request that is larger,
-// and gives them back at its end.
+// A block takes all its columns at once, since the hardware grants no second request that is
+// larger, and gives them back at its end.
 
+#include "TileGPU/IR/Cluster.h"
 #include "TileGPU/Transforms/KernelPass.h"
 #include "TileGPU/Transforms/Resources/SharedAllocation.h"
 
@@ -19,6 +20,9 @@ static void allocateTensorMemory(Kernel &kernel) {
   auto builder = ImplicitLocOpBuilder::atBlockBegin(allocations.front().owner->getLoc(), &body);
   Value mailbox = AllocOp::create(builder, MemDescType::getPlain(builder.getContext(), 32, 1, 0),
                                   /*synchronized=*/true, kTmemMailboxBytes);
+  // The other block of a pair must have started.
+  if (kernel.function->hasAttr(kPairsAttr))
+    ClusterBarrierOp::create(builder, Value());
   Value base = TmemReserveOp::create(builder, builder.getI32Type(), mailbox, columns);
   for (const Allocation &allocation : allocations) {
     auto alloc = cast<TmemAllocOp>(allocation.owner);

@@ -183,7 +183,7 @@ static void addTensorEffects(Operation *op, Effects &effects) {
 static void addAuthorsEffects(Operation *op, Effects &effects) {
   if (isa<MmaWaitOp>(op)) {
     effects.leaves.push_back({.end = ~0U});
-  } else if (isa<MbarrierExpectOp, MbarrierSignalOp>(op)) {
+  } else if (isa<MbarrierExpectOp, MbarrierSignalOp, MbarrierCompleteOp>(op)) {
     effects.checks.push_back({.writes = true, .end = ~0U, .isElected = true});
     effects.checks.push_back({.space = Access::Space::Tensor, .writes = true, .end = ~0U});
   } else if (isa<MbarrierInitOp, MbarrierInvalidateOp, AsyncArriveOp>(op)) {
@@ -230,7 +230,8 @@ static void addEffects(Operation *op, Effects &effects) {
     effects.checks.push_back(
         sharedAccess(storageOf(effect.getValue()), isa<MemoryEffects::Write>(effect.getEffect())));
     // A copy must not overtake the reads of its slot, but its own wait says when it has landed.
-    if (!isa<AsyncCopyOp, TmaLoadOp>(op))
+    if (!isa<AsyncCopyOp, TmaLoadOp, TmaReadOp, CancelProgramOp>(op) ||
+        !effects.checks.back().writes)
       effects.leaves.push_back(effects.checks.back());
   }
 }
@@ -245,7 +246,7 @@ static Effects effectsOf(Operation *op) {
 }
 
 void BarrierPlacer::visitOp(Operation *op, Pending &pending) {
-  if (isa<BarrierOp, BlockBarrierOp, tile::BarrierOp>(op))
+  if (isa<BarrierOp, BlockBarrierOp, ClusterBarrierOp, tile::BarrierOp>(op))
     return pending.clear();
   Effects effects = effectsOf(op);
   if (conflict(pending, effects))
@@ -301,15 +302,29 @@ void BarrierPlacer::visit(Region &region, Pending &pending) {
   }
 }
 
-/// The matrix unit reaches shared memory by another path than threads do.
+/// Whether an author's own fence follows, with nothing between that could read the memory.
+static bool isFencedLater(Operation *write) {
+  Operation *op = write->getNextNode();
+  while (op && !op->getNumRegions() && !isa<AsyncFenceOp, WarpGroupMmaOp, BlockBarrierOp>(op))
+    op = op->getNextNode();
+  return isa_and_nonnull<AsyncFenceOp>(op);
+}
+
+/// The matrix unit and TMA reach shared memory by another path than threads do.
 static bool needsAsyncFence(Operation *op) {
   Operation *storage = nullptr;
   if (auto alloc = dyn_cast_or_null<AllocOp>(op); alloc && alloc.getSource())
     storage = op;
   else if (auto store = dyn_cast_or_null<LocalStoreOp>(op))
     storage = storageOf(store.getTarget());
-  return storage && !isSynchronized(storage) &&
-         llvm::any_of(usersThroughViews(storage->getResult(0)), llvm::IsaPred<WarpGroupMmaOp, TmemMmaOp>);
+  else if (auto scatter = dyn_cast_or_null<LocalScatterOp>(op))
+    storage = storageOf(scatter.getTarget());
+  auto readsAsynchronously = [&](Operation *user) {
+    return isa<WarpGroupMmaOp, TmemMmaOp, TmemScaledMmaOp, TmemCopyOp>(user) ||
+           (isa<TmaWriteOp, TmaScatterOp>(user) && storageOf(user->getOperand(0)) == storage);
+  };
+  return storage && !isSynchronized(storage) && !(isExplicit(op) && isFencedLater(op)) &&
+         llvm::any_of(usersThroughViews(storage->getResult(0)), readsAsynchronously);
 }
 
 static void placeAsyncFences(func::FuncOp function) {
@@ -333,7 +348,8 @@ static void fenceReusedMemory(func::FuncOp function) {
              conflict(sharedAccess(other.owner, true), sharedAccess(owner, true));
     };
     if (!isa<AllocOp>(owner) || llvm::none_of(allocations, isReused) ||
-        llvm::none_of(usersThroughViews(owner->getResult(0)), llvm::IsaPred<TmaLoadOp>))
+        llvm::none_of(usersThroughViews(owner->getResult(0)),
+                      llvm::IsaPred<TmaLoadOp, TmaReadOp, CancelProgramOp>))
       continue;
     OpBuilder builder(owner);
     AsyncFenceOp::create(builder, owner->getLoc());

@@ -12,7 +12,7 @@
 func.func @rows(%p: !tile.ptr<f32>, %n: i32) {
   %one = arith.constant 1 : i32
   %base = tile.addptr %p, %n : (!tile.ptr<f32>, i32) -> !tile.ptr<f32>
-  %map = tilegpu.describe %base, %n, %n, %one, %n : (!tile.ptr<f32>, i32, i32, i32, i32) -> !tilegpu.tensor_map
+  %map = tilegpu.describe %base, %n, %n, %one, %n {operandSegmentSizes = array<i32: 1, 2, 2, 0>} : (!tile.ptr<f32>, i32, i32, i32, i32) -> !tilegpu.tensor_map
   %buffer = tilegpu.alloc : () -> !buffer
   tilegpu.elect {
     tilegpu.tma_write %buffer, %map, %n, %n {axes = array<i32: 1, 0>} : (!buffer, !tilegpu.tensor_map, i32, i32) -> ()

@@ -86,3 +86,14 @@ func.func @prefetch(%p: !pointers) attributes {tilegpu.chip = "gfx942", tilegpu.
   tilegpu.prefetch %p : (!pointers) -> ()
   return
 }
+
+// -----
+
+func.func @cluster_barrier_of_a_partition()
+    attributes {tilegpu.chip = "sm_90", tilegpu.launch = #tilegpu.launch<warps = 4, clusterBlocks = 2>} {
+  tilegpu.warp_specialize attributes {warps = array<i32: 4>} {
+    // expected-error @+1 {{needs an mbarrier within a partition}}
+    tilegpu.cluster_barrier : () -> ()
+  }
+  return
+}
