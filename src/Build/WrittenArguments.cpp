@@ -13,7 +13,7 @@ namespace {
 std::optional<SmallVector<Value>> follow(OpOperand &use) {
   Operation *user = use.getOwner();
   unsigned index = use.getOperandNumber();
-  if (isa<tile::PrintOp, arith::CmpIOp, tilegpu::TmaLoadOp>(user) ||
+  if (isa<tile::PrintOp, arith::CmpIOp, tilegpu::TmaLoadOp, tilegpu::TdmLoadOp>(user) ||
       (isa<tile::LoadOp, tile::AtomicLoadOp>(user) && index == 0))
     return SmallVector<Value>();
   if (auto loop = dyn_cast<scf::ForOp>(user); loop && loop.getTiedLoopResult(&use))

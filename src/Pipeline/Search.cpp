@@ -118,6 +118,14 @@ constexpr Concession kConcessions[] = {
               outcome.hasProducer;
      }},
     {Resource::SharedMemory, "there are no producer warps", dropProducer},
+    // Registers hold what a second slot would.
+    {Resource::SharedMemory, "loads pass through registers",
+     [](Choices &choices, const Outcome &outcome, const SearchProblem &problem) {
+       if (!problem.chip.hasDirectLoads || !outcome.hasThreadCopies || choices.maxStages > 2)
+         return false;
+       choices.directLoads = false;
+       return true;
+     }},
     {Resource::SharedMemory, "loads run less far ahead",
      [](Choices &choices, const Outcome &, const SearchProblem &) {
        unsigned fewer = std::max(std::min(choices.maxStages - 1, choices.stages), 1U);

@@ -1,11 +1,14 @@
 #include "AMD/AmdTarget.h"
 
+#include "AMD/Async.h"
 #include "AMD/CodeObject.h"
 #include "AMD/DeviceLibraries.h"
+#include "AMD/LateFunctions.h"
 #include "AMD/Primitives.h"
 #include "AMD/Product.h"
 #include "AMD/Scalars.h"
 
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/Support/TargetSelect.h"
 
 namespace tritonc::amd {
@@ -35,6 +38,22 @@ static void rejectPtx(tilegpu::ThreadEmitter &emitter, mlir::func::FuncOp kernel
         emitter.fail(op, "this inline assembly has PTX's constraints, and " + emitter.chip.name +
                              " needs AMDGCN");
   });
+}
+
+/// LLVM after 22 starts each kernel for gfx1250 with a global access that is in no clause, and so
+/// does all code that is known to run there.
+static void startWithPrefetch(llvm::Module &module) {
+  for (llvm::Function &function : module) {
+    if (function.getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL)
+      continue;
+    llvm::IRBuilder<> builder(&function.front(), function.front().begin());
+    auto *type =
+        llvm::FunctionType::get(builder.getVoidTy(), builder.getInt64Ty(), /*isVarArg=*/false);
+    builder.CreateCall(llvm::InlineAsm::get(type,
+                                            "v_nop\n\tglobal_prefetch_b8 v0, $0 scope:SCOPE_SE",
+                                            "s", /*hasSideEffects=*/true),
+                       builder.getInt64(0));
+  }
 }
 
 namespace {
@@ -69,6 +88,12 @@ public:
     emitter.on<tilegpu::MmaOp>([&](tilegpu::ThreadEmitter &, tilegpu::MmaOp op) {
       lowerProduct(emitter, op, description);
     });
+    if (description.hasDirectLoads)
+      addDirectLoadLowerings(emitter, kernel);
+    if (description.hasTdm) {
+      addMbarrierLowerings(emitter);
+      addTdmLowerings(emitter, kernel);
+    }
     rejectPtx(emitter, kernel);
     llvm::Error emitted = emitter.emitKernel(kernel, *module, options.lineInfo);
     // A missing library is the cause of any call that then failed.
@@ -85,6 +110,11 @@ public:
 
   llvm::Expected<std::string> emitAssembly(llvm::Module &module,
                                            const CodegenOptions &options) const override {
+    replaceLateFunctions(module);
+    for (llvm::Function &function : module)
+      separateDirectLoads(function);
+    if (description.generation == Generation::Cdna5)
+      startWithPrefetch(module);
     std::string passes = kFinishing.str();
     if (module.getFunction("__ockl_printf_append_string_n")) {
       BitcodeLibrary ockl(module, [&] { return findDeviceLibrary("ockl.bc", options); });

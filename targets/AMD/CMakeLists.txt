@@ -1,5 +1,6 @@
 tritonc_component(TritoncAMD PCH mlir
   SOURCES
     AmdTarget.cpp Bessel.cpp Chips.cpp CodeObject.cpp DeviceLibraries.cpp DirectedRounding.cpp
-    GlobalMemory.cpp OffloadBundle.cpp Primitives.cpp Product.cpp Scalars.cpp
-  LINKS TritoncTargetSupport TritoncTileGPULowering tritonc_lld)
+    DirectLoads.cpp GlobalMemory.cpp GroupCounter.cpp LateFunctions.cpp Mbarriers.cpp
+    OffloadBundle.cpp Primitives.cpp Product.cpp Scalars.cpp Tdm.cpp
+  LINKS TritoncTargetSupport TritoncTileGPUAnalysis TritoncTileGPULowering tritonc_lld)

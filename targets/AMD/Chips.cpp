@@ -44,6 +44,11 @@ static constexpr MatrixUnit kRdnaUnits[] = {
     {F16, 16, 16, "wmma.f32.16x16x16.f16"},    {BF16, 16, 16, "wmma.f32.16x16x16.bf16"},
     {I8, 16, 16, "wmma.i32.16x16x16.iu8"}};
 static constexpr MatrixUnit kRdna4Units[] = {{F8, 16, 16, "wmma.f32.16x16x16"}};
+static constexpr MatrixUnit kCdna5Units[] = {
+    {Scaled, 16, 128, "wmma.scale.f32.16x16x128.f8f6f4"},
+    {F16, 16, 32, "wmma.f32.16x16x32.f16"},    {BF16, 16, 32, "wmma.f32.16x16x32.bf16"},
+    {F8, 16, 128, "wmma.f32.16x16x128"},       {F8, 16, 64, "wmma.f32.16x16x64"},
+    {I8, 16, 64, "wmma.i32.16x16x64.iu8"},     {F32, 16, 4, "wmma.f32.16x16x4.f32"}};
 // clang-format on
 
 /// On 32 banks, lanes 0 to 3 read their 16 bytes together with lanes 20 to 23.
@@ -84,7 +89,13 @@ static constexpr ChipFacts kChips[] = {{.name = "gfx90a",
                                        rdna3("gfx1101"),
                                        rdna3("gfx1151"),
                                        rdna4("gfx1200"),
-                                       rdna4("gfx1201")};
+                                       rdna4("gfx1201"),
+                                       {.name = "gfx1250",
+                                        .generation = Generation::Cdna5,
+                                        .sharedBytes = 320 * 1024,
+                                        .readBanks = {256},
+                                        .matrixFlopsPerCycle = 0,
+                                        .units = {kCdna5Units}}};
 
 static unsigned bytesOf(MatrixInput input) {
   if (input == F64)
@@ -112,7 +123,7 @@ void AmdChip::offer(const MatrixUnit &unit) {
     }
     return steps;
   };
-  unsigned resultRun = generation == Generation::Rdna4 ? 8 : 4;
+  unsigned resultRun = generation >= Generation::Rdna4 ? 8 : 4;
   if (generation == Generation::Rdna3 || unit.input == F64)
     resultRun = 1;
   llvm::SmallSetVector<unsigned, 3> runs;
@@ -124,7 +135,8 @@ void AmdChip::offer(const MatrixUnit &unit) {
     runs.insert_range(std::array{16 / bytesOf(unit.input), factorElements(unit), resultRun});
   for (unsigned run : runs) {
     instructions.push_back({unit.input, unit.side, unit.side, std::max(unit.depth, groups * run),
-                            fragment(run, false), fragment(run, true), fragment(resultRun, false)});
+                            fragment(run, false), fragment(run, true), fragment(resultRun, false),
+                            /*copiesScales=*/generation == Generation::Cdna5});
     units.push_back(&unit);
   }
 }
@@ -140,12 +152,19 @@ AmdChip::AmdChip(const ChipFacts &facts) : generation(facts.generation) {
   maxRegistersPerThread = isRdna() ? 256 : 512;
   // On RDNA, what HIP counts as a multiprocessor is a pair of compute units.
   registersPerMultiprocessor = kSimds * warpSize * (isRdna() ? 1536 : 512);
+  if (generation == Generation::Cdna5) {
+    maxRegistersPerThread = 1024;
+    registersPerMultiprocessor = kSimds * warpSize * maxRegistersPerThread;
+  }
   maxWarpsPerMultiprocessor = kSimds * (isRdna() ? 16 : 8);
   hasBufferAddressing = assemblerTakesResidentWarps = true;
   // Nothing was timed on these chips. The cache's size is NVIDIA's, and with 256 registers a buffer
   // for each axis caused spills (`benchmarks/amd-check/spills.py`).
   tuning = {.cachedBytes = 128 * 1024, .buffersEachAxis = maxRegistersPerThread > 256};
-  hasColumnLoad = generation == Generation::Cdna4;
+  loadsInLaneOrder = generation == Generation::Cdna4;
+  hasTdm = generation == Generation::Cdna5;
+  hasColumnLoad = hasDirectLoads = loadsInLaneOrder || hasTdm;
+  columnLoadRows = isRdna() ? 8 : 4;
   for (llvm::ArrayRef<MatrixUnit> list : facts.units)
     for (const MatrixUnit &unit : list)
       offer(unit);

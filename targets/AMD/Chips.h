@@ -9,8 +9,9 @@
 
 namespace tritonc::amd {
 
-/// CDNA has waves of 64 lanes and MFMA. RDNA has waves of 32 and WMMA.
-enum class Generation : uint8_t { Cdna2, Cdna3, Cdna4, Rdna3, Rdna4 };
+/// CDNA has waves of 64 lanes and MFMA. RDNA has waves of 32 and WMMA. CDNA5 descends from RDNA4,
+/// and counts as RDNA here.
+enum class Generation : uint8_t { Cdna2, Cdna3, Cdna4, Rdna3, Rdna4, Cdna5 };
 
 /// A matrix instruction of the hardware: `[side, depth] x [depth, side]`.
 struct MatrixUnit {

@@ -41,20 +41,28 @@ llvm::Value *Primitives::onlyIf(llvm::Value *predicate, llvm::Value *otherwise,
   return merged;
 }
 
-/// The resource, the lane's offset, a scalar offset and cache flags.
-Primitives::Values Primitives::bufferOperands(const GlobalAccess &access) {
+llvm::Value *bufferResource(llvm::IRBuilderBase &builder, const Chip &chip, llvm::Value *base) {
   // The last word of the resource: a data format, which must be valid though it is not used, and
   // on RDNA also the mode in which offsets are checked against the size in bytes.
-  uint32_t flags = chip.isRdna() ? 0x31027000 : 0x27000;
-  llvm::Value *resource = builder.CreateIntrinsic(
+  uint32_t flags = chip.warpSize == 32 ? 0x31027000 : 0x27000;
+  return builder.CreateIntrinsic(
       llvm::Intrinsic::amdgcn_make_buffer_rsrc,
-      {builder.getPtrTy(kResourceAddressSpace), access.buffer->base->getType()},
-      {access.buffer->base, builder.getInt16(0), builder.getInt64(kOutOfRange - 1),
-       builder.getInt32(flags)});
-  llvm::Value *offset =
-      builder.CreateSelect(access.predicate, access.buffer->offset, builder.getInt32(kOutOfRange));
-  return {resource, builder.CreateNUWAdd(offset, builder.getInt32(access.buffer->constant)),
-          builder.getInt32(0), builder.getInt32(0)};
+      {builder.getPtrTy(kResourceAddressSpace), base->getType()},
+      {base, builder.getInt16(0), builder.getInt64(kOutOfRange - 1), builder.getInt32(flags)});
+}
+
+llvm::Value *bufferOffset(llvm::IRBuilderBase &builder, const BufferAddress &address,
+                          llvm::Value *predicate) {
+  return builder.CreateNUWAdd(
+      builder.CreateSelect(predicate, address.offset, builder.getInt32(kOutOfRange)),
+      builder.getInt32(address.constant));
+}
+
+/// The resource, the lane's offset, a scalar offset and cache flags.
+Primitives::Values Primitives::bufferOperands(const GlobalAccess &access) {
+  return {bufferResource(builder, chip, access.buffer->base),
+          bufferOffset(builder, *access.buffer, access.predicate), builder.getInt32(0),
+          builder.getInt32(0)};
 }
 
 static llvm::Align alignmentOf(ArrayRef<llvm::Value *> words) {

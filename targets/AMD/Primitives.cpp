@@ -1,6 +1,6 @@
 #include "AMD/Primitives.h"
 
-#include "TileGPU/IR/TileGPUDialect.h"
+#include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Lowering/Packing.h"
 
 #include "llvm/IR/IntrinsicsAMDGPU.h"
@@ -16,11 +16,19 @@ namespace tritonc::amd {
 
 static constexpr unsigned kConstantAddressSpace = 4;
 
+void waitForCounters(llvm::IRBuilderBase &builder, Counters left) {
+  constexpr unsigned kAllExports = 7 << 4;
+  builder.CreateIntrinsic(amdgcn_s_waitcnt,
+                          {builder.getInt32(left.global % 16 | kAllExports | left.shared << 8 |
+                                            left.global / 16 << 14)});
+}
+
 void Primitives::markKernel(llvm::Function &function, func::FuncOp kernel) {
   using namespace tilegpu;
   LaunchShape launch = launchOf(kernel);
   threads = launch.warps * chip.warpSize;
   ordersSharedOnly = kernel->hasAttr(kSharedOnlyBarriersAttr);
+  avoidsRelease = ordersSharedOnly && chip.loadsInLaneOrder && contains<AsyncCopyOp>(kernel);
   function.setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
   function.addFnAttr("amdgpu-flat-work-group-size", fmt::format("{0},{0}", threads));
   function.addFnAttr("uniform-work-group-size", "true");
@@ -53,17 +61,19 @@ llvm::Value *Primitives::blockCount(unsigned axis) {
 /// A barrier instruction waits for no memory access; the fences around it do. On RDNA a full
 /// fence also waits for the global loads that were meant to run ahead.
 void Primitives::synchronize(ID barrier, StringRef scope) {
-  llvm::SyncScope::ID id = builder.getContext().getOrInsertSyncScopeID(scope);
-  auto fence = [&](llvm::AtomicOrdering ordering) {
-    llvm::FenceInst *instruction = builder.CreateFence(ordering, id);
+  auto fence = [&](llvm::AtomicOrdering ordering, StringRef within) {
+    llvm::FenceInst *instruction =
+        builder.CreateFence(ordering, builder.getContext().getOrInsertSyncScopeID(within));
     if (ordersSharedOnly)
       instruction->setMetadata(
           llvm::LLVMContext::MD_mmra,
           llvm::MMRAMetadata::getTagMD(builder.getContext(), "amdgpu-synchronize-as", "local"));
   };
-  fence(llvm::AtomicOrdering::Release);
+  fence(llvm::AtomicOrdering::Release, avoidsRelease ? "wavefront" : scope);
+  if (avoidsRelease && scope == "workgroup")
+    waitForCounters(builder, {.shared = 0});
   builder.CreateIntrinsic(barrier, {});
-  fence(llvm::AtomicOrdering::Acquire);
+  fence(llvm::AtomicOrdering::Acquire, scope);
 }
 
 void Primitives::barrier(const tilegpu::Partition &) { synchronize(amdgcn_s_barrier, "workgroup"); }
@@ -133,10 +143,13 @@ llvm::Value *Primitives::shuffleXor(llvm::Value *word, unsigned laneMask) {
 }
 
 Primitives::Values Primitives::loadColumn(llvm::Value *quarter) {
-  llvm::Value *column = builder.CreateIntrinsic(
-      amdgcn_ds_read_tr16_b64, {llvm::FixedVectorType::get(builder.getInt16Ty(), 4)}, {quarter});
+  unsigned rows = chip.columnLoadRows;
+  llvm::Value *column =
+      builder.CreateIntrinsic(rows == 8 ? amdgcn_ds_load_tr16_b128 : amdgcn_ds_read_tr16_b64,
+                              {llvm::FixedVectorType::get(builder.getInt16Ty(), rows)}, {quarter});
   return tilegpu::unpackVector(
-      builder, builder.CreateBitCast(column, llvm::FixedVectorType::get(builder.getInt32Ty(), 2)));
+      builder,
+      builder.CreateBitCast(column, llvm::FixedVectorType::get(builder.getInt32Ty(), rows / 2)));
 }
 
 /// These functions stay declarations, which the emulator knows, until instructions are selected.

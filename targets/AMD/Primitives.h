@@ -6,6 +6,18 @@
 
 namespace tritonc::amd {
 
+/// The most instructions that `s_waitcnt` leaves running on CDNA, which by default is all.
+struct Counters {
+  unsigned global = 63;
+  unsigned shared = 15;
+};
+void waitForCounters(llvm::IRBuilderBase &builder, Counters left);
+
+/// The operands of a buffer instruction. A lane whose predicate fails is out of range.
+llvm::Value *bufferResource(llvm::IRBuilderBase &builder, const Chip &chip, llvm::Value *base);
+llvm::Value *bufferOffset(llvm::IRBuilderBase &builder, const tilegpu::BufferAddress &address,
+                          llvm::Value *predicate);
+
 class Primitives final : public tilegpu::GpuPrimitives {
 public:
   Primitives(llvm::IRBuilderBase &builder, const AmdChip &chip) : builder(builder), chip(chip) {}
@@ -57,6 +69,8 @@ private:
   const AmdChip &chip;
   unsigned threads = 0;
   bool ordersSharedOnly = false;
+  /// Whether a release fence would wait for direct loads that may run on.
+  bool avoidsRelease = false;
 };
 
 } // namespace tritonc::amd

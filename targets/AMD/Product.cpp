@@ -6,6 +6,8 @@
 
 #include "TileGPU/Lowering/RegisterOrder.h"
 
+#include "llvm/IR/IntrinsicsAMDGPU.h"
+
 using namespace mlir;
 using namespace tritonc::tilegpu;
 
@@ -54,15 +56,15 @@ private:
   Registers registers;
 };
 
-/// The formats of factors, as the scaled MFMA numbers them.
+/// The formats of factors, as the scaled instructions number them.
 enum class Format : uint8_t { E4M3 = 0, E5M2 = 1, E2M1 = 4 };
 
 /// Calls one intrinsic, whose factors may be typed as integers. The right factor comes first.
 class MatrixCall {
 public:
-  MatrixCall(llvm::IRBuilder<> &builder, MmaOp op, const MatrixUnit &unit)
-      : builder(builder), isWmma(unit.intrinsic.starts_with("wmma")),
-        takesScales(unit.intrinsic.starts_with("mfma.scale")), input(unit.input),
+  MatrixCall(llvm::IRBuilder<> &builder, MmaOp op, const MatrixUnit &unit, const AmdChip &chip)
+      : builder(builder), isWmma(chip.isRdna()), isCdna5(chip.generation == Generation::Cdna5),
+        takesScales(unit.intrinsic.contains(".scale.")), input(unit.input),
         formats{formatOf(op.getRhs()), formatOf(op.getLhs())} {
     std::string name = ("llvm.amdgcn." + unit.intrinsic).str();
     if (!takesScales && (input == MatrixInput::F8 || input == MatrixInput::F8FNUZ))
@@ -75,6 +77,8 @@ public:
   llvm::Value *emit(ArrayRef<Registers> operands, llvm::Value *sum) const {
     llvm::Value *first = pack(operands[0]), *second = pack(operands[1]),
                 *zero = builder.getInt32(0);
+    if (isCdna5)
+      return emitForCdna5(first, second, sum, operands.drop_front(2));
     if (takesScales) {
       Registers arguments = {first, second, sum};
       for (Format format : formats)
@@ -93,6 +97,37 @@ public:
   }
 
 private:
+  /// These can also negate their operands, and keep them for the next instruction.
+  llvm::Value *emitForCdna5(llvm::Value *first, llvm::Value *second, llvm::Value *sum,
+                            ArrayRef<Registers> scales) const {
+    llvm::Value *no = builder.getFalse(), *isSigned = builder.getTrue(),
+                *plain = builder.getInt16(0);
+    SmallVector<llvm::Type *> types = {sum->getType(), first->getType()};
+    if (input == MatrixInput::I8)
+      return builder.CreateIntrinsic(id, types,
+                                     {isSigned, first, isSigned, second, sum, no, no, no});
+    if (input == MatrixInput::F8)
+      return builder.CreateIntrinsic(id, types, {first, second, plain, sum, no, no});
+    if (!takesScales)
+      return builder.CreateIntrinsic(id, types, {no, first, no, second, plain, sum, no, no});
+    auto format = [&](unsigned side) {
+      return builder.getInt32(llvm::to_underlying(formats[side]));
+    };
+    Registers arguments = {format(0), first, format(1), second, plain, sum};
+    // nvfp4 has two E4M3 scales where the others have one E8M0.
+    constexpr unsigned kE8M0 = 0, kE4M3 = 2;
+    unsigned bits = scales[0][0]->getType()->getIntegerBitWidth();
+    for (const Registers &row : scales)
+      arguments.append({builder.getInt32(0), builder.getInt32(bits == 16 ? kE4M3 : kE8M0),
+                        builder.CreateBitCast(packVector(builder, packWords(builder, row)),
+                                              builder.getIntNTy(4 * bits))});
+    arguments.append({no, no});
+    types.push_back(second->getType());
+    return builder.CreateIntrinsic(
+        bits == 16 ? llvm::Intrinsic::amdgcn_wmma_scale16_f32_16x16x128_f8f6f4 : id, types,
+        arguments);
+  }
+
   static Format formatOf(Value factor) {
     Type element = getElementTypeOrSelf(factor);
     if (isa<Float8E5M2Type, Float8E5M2FNUZType>(element))
@@ -114,6 +149,8 @@ private:
   }
 
   llvm::Value *pack(Registers elements) const {
+    if (isCdna5 && elements.front()->getType()->isFloatingPointTy())
+      return packVector(builder, elements);
     if (input == MatrixInput::TF32)
       for (llvm::Value *&element : elements)
         element = quiet(element);
@@ -128,7 +165,7 @@ private:
   }
 
   llvm::IRBuilder<> &builder;
-  bool isWmma, takesScales;
+  bool isWmma, isCdna5, takesScales;
   MatrixInput input;
   std::array<Format, 2> formats;
   llvm::Intrinsic::ID id;
@@ -158,15 +195,16 @@ void lowerProduct(ThreadEmitter &emitter, MmaOp op, const AmdChip &chip) {
       parts.push_back(sums[sumRegister(corners(number), i)]);
     running.push_back(packVector(emitter.builder, parts));
   }
-  MatrixCall call(emitter.builder, op, unit);
+  MatrixCall call(emitter.builder, op, unit, chip);
   SmallVector<Operand, 4> operands;
   for (unsigned side : {1, 0}) {
     // A byte may hold two elements.
     int64_t stored = tile::shapeOf(op.getOperand(side).getType())[op.getSummedAxis(side)];
     operands.emplace_back(emitter, op, side, chip.factorElements(unit) * stored / op.getDepth());
   }
+  unsigned scalesEach = instruction.copiesScales ? unit.depth / tile::DotOp::kScaledRun : 1;
   for (unsigned side = op.getScales().size(); side-- > 0;)
-    operands.emplace_back(emitter, op, op.getScales().getBeginOperandIndex() + side, 1);
+    operands.emplace_back(emitter, op, op.getScales().getBeginOperandIndex() + side, scalesEach);
   // The depth is outermost, so that neighbouring instructions do not wait for each other.
   for (unsigned step = 0; step < operands[0].steps(); ++step)
     for (auto [number, sum] : llvm::enumerate(running)) {

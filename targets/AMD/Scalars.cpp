@@ -32,10 +32,11 @@ unsigned Scalars::packing(Operation *op) const {
   Type result = getElementTypeOrSelf(op->getResult(0));
   if (isa<tile::FloatCastOp>(op) &&
       (isNativeFp8(result) || isNativeFp8(getElementTypeOrSelf(op->getOperand(0)))))
-    return 4;
+    return chip.generation == Generation::Cdna5 ? 8 : 4;
   if (isa<arith::TruncFOp, tile::FloatCastOp>(op))
     return result.getIntOrFloatBitWidth() == 16 ? 2 : 1;
-  bool hasPairs = result.isF16() || (result.isF32() && !chip.isRdna());
+  bool hasPairs = result.isF16() ||
+                  (result.isF32() && (!chip.isRdna() || chip.generation == Generation::Cdna5));
   return hasPairs && isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, math::FmaOp>(op) ? 2 : 1;
 }
 
@@ -45,13 +46,32 @@ bool Scalars::isNativeFp8(Type type) const {
   if (chip.generation == Generation::Cdna3)
     return isa<Float8E4M3FNUZType, Float8E5M2FNUZType>(type);
   return isa<Float8E4M3FNType, Float8E5M2Type>(type) &&
-         (chip.generation == Generation::Cdna4 || chip.generation == Generation::Rdna4);
+         (chip.generation == Generation::Cdna4 || chip.generation >= Generation::Rdna4);
 }
 
 static bool isE4M3(Type type) { return isa<Float8E4M3FNType, Float8E4M3FNUZType>(type); }
 
-/// Gives f32, from up to four bytes.
+/// CDNA5 converts eight values at a time. `to` is the type of each result.
+static llvm::Value *convertEight(llvm::IRBuilderBase &builder, ID id, Registers values,
+                                 llvm::Type *to, Operands scale) {
+  unsigned count = values.size();
+  values.resize(8, llvm::Constant::getNullValue(values.front()->getType()));
+  Registers operands = {builder.CreateBitCast(packVector(builder, values),
+                                              getType(builder.getContext(), id)->getParamType(0))};
+  operands.append(scale.begin(), scale.end());
+  values = unpackVector(builder, builder.CreateBitCast(builder.CreateIntrinsic(id, operands),
+                                                       llvm::FixedVectorType::get(to, 8)));
+  return packVector(builder, ArrayRef(values).take_front(count));
+}
+
+/// Gives f32, from as many bytes as `packing` allows.
 llvm::Value *Scalars::fromFp8(llvm::Value *value, FloatType from) {
+  constexpr unsigned kUnitScale = 127;
+  if (chip.generation == Generation::Cdna5)
+    return convertEight(builder,
+                        isE4M3(from) ? amdgcn_cvt_scale_pk8_f32_fp8 : amdgcn_cvt_scale_pk8_f32_bf8,
+                        unpackVector(builder, value), builder.getFloatTy(),
+                        {builder.getInt32(kUnitScale), builder.getInt32(0)});
   unsigned count = unpackVector(builder, value).size();
   llvm::Value *word = builder.CreateZExt(builder.CreateBitCast(value, builder.getIntNTy(8 * count)),
                                          builder.getInt32Ty());
@@ -65,7 +85,7 @@ llvm::Value *Scalars::fromFp8(llvm::Value *value, FloatType from) {
   return packVector(builder, reals);
 }
 
-/// Takes up to four f32. The instruction does not saturate, so they are clamped first.
+/// Takes as many f32. The instruction does not saturate, so they are clamped first.
 llvm::Value *Scalars::toFp8(llvm::Value *value, FloatType to) {
   Registers reals = unpackVector(builder, value);
   llvm::Value *largest = llvm::ConstantFP::get(
@@ -75,6 +95,10 @@ llvm::Value *Scalars::toFp8(llvm::Value *value, FloatType to) {
                                                    {real, builder.CreateFNeg(largest), largest});
     real = builder.CreateSelect(builder.CreateFCmpUNO(real, real), real, clamped);
   }
+  if (chip.generation == Generation::Cdna5)
+    return convertEight(
+        builder, isE4M3(to) ? amdgcn_cvt_scalef32_pk8_fp8_f32 : amdgcn_cvt_scalef32_pk8_bf8_f32,
+        reals, builder.getInt8Ty(), llvm::ConstantFP::get(builder.getFloatTy(), 1));
   llvm::Value *word = builder.getInt32(0);
   for (unsigned first = 0; first < reals.size(); first += 2)
     word = builder.CreateIntrinsic(

@@ -121,7 +121,8 @@ Registers readShared(ThreadEmitter &emitter, const SharedTile &tile, const Layou
                      llvm::Type *element, ArrayRef<uint32_t> neighbours) {
   PlannedTransfer transfer(emitter, tile,
                            {layout, storageBytes(element), emitter.primitives.hasMatrixLoad(),
-                            neighbours, emitter.chip.hasColumnLoad, emitter.chip.readBanks});
+                            neighbours, emitter.chip.hasColumnLoad, emitter.chip.readBanks,
+                            emitter.chip.columnLoadRows});
   llvm::SmallDenseMap<uint32_t, Registers> readAt;
   Registers elements;
   for (unsigned first = 0; first < transfer.order.size(); first += transfer.width) {
@@ -155,10 +156,10 @@ static BitMatrix offsetsOf(ThreadEmitter &emitter, TypedValue<MemDescType> buffe
   Layout written = emitter.layoutOf(share.getSource()), read = emitter.layoutOf(reader);
   RegisterOrder packed = RegisterOrder::wantedFor(share.getSource(), written);
   RegisterOrder wanted = RegisterOrder::wantedFor(reader, read);
-  return chooseOffsets(
-      {written, bytes, false, packed.bits()},
-      {read, bytes, false, wanted.bits(), emitter.chip.hasColumnLoad, emitter.chip.readBanks},
-      (1U << written.indexBits) - 1);
+  return chooseOffsets({written, bytes, false, packed.bits()},
+                       {read, bytes, false, wanted.bits(), emitter.chip.hasColumnLoad,
+                        emitter.chip.readBanks, emitter.chip.columnLoadRows},
+                       (1U << written.indexBits) - 1);
 }
 
 static void lowerAlloc(ThreadEmitter &emitter, AllocOp op) {

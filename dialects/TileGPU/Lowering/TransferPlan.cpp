@@ -110,21 +110,25 @@ static std::optional<TransferPlan> matrixPlan(const Transfer &transfer, ArrayRef
   return plan;
 }
 
-/// Fits if the first two lane bits count through consecutive 16-bit elements.
+/// Fits if the first lane bits, one for each bit of the number of rows, count through consecutive
+/// 16-bit elements.
 static std::optional<TransferPlan> columnPlan(const Transfer &transfer, ArrayRef<uint32_t> run,
                                               uint32_t stored) {
   ArrayRef<uint32_t> lanes = transfer.layout.lanes.columns();
+  // A matrix has 64 elements, and its lanes make one phase.
+  unsigned rowBits = Log2_32(transfer.columnRows), matrixBits = Log2_32(64 / transfer.columnRows);
   if (!transfer.allowsColumns || transfer.elementBytes != 2 ||
-      run.take_front(2) != lanes.take_front(2))
+      run.take_front(rowBits) != lanes.take_front(rowBits))
     return std::nullopt;
   RegisterOrder order(transfer.layout, transfer.neighbours);
-  IndexBits rows(order.bits().take_front(2));
-  if (rows.size() < 2 || maskOf(rows) & ~stored)
+  IndexBits rows(order.bits().take_front(rowBits));
+  if (rows.size() < rowBits || maskOf(rows) & ~stored)
     return std::nullopt;
-  TransferPlan plan{Kind::Columns, rows, BitMatrix({lanes[2], lanes[3], rows[0], rows[1]}),
-                    /*phaseBits=*/4};
-  for (uint32_t bit : lanes.drop_front(4))
-    plan.lanes.append(bit);
+  TransferPlan plan{Kind::Columns, rows,
+                    BitMatrix(lanes.take_front(matrixBits).drop_front(rowBits)), matrixBits};
+  for (ArrayRef<uint32_t> bits : {ArrayRef(rows), lanes.drop_front(matrixBits)})
+    for (uint32_t bit : bits)
+      plan.lanes.append(bit);
   return plan;
 }
 

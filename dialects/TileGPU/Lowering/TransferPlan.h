@@ -18,6 +18,8 @@ struct Transfer {
   bool allowsColumns = false;
   /// A write leaves the default.
   ReadBanks banks = {};
+  /// As `Chip::columnLoadRows`.
+  unsigned columnRows = 4;
 };
 
 /// The instruction that a transfer repeats.

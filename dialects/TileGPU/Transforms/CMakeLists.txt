@@ -1,5 +1,6 @@
 tritonc_component(TritoncTileGPUTransforms PCH mlir
   SOURCES
+    Access/DirectLoads.cpp
     Access/DivideByLaunchConstants.cpp
     Access/ElementAccess.cpp
     Access/KeepRows.cpp

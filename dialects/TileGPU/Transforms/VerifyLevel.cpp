@@ -134,6 +134,11 @@ static bool isOnChip(Operation *op, const Chip &chip) {
     return chip.hasWgmma();
   if (isa<TmemAllocOp, TmemCommitOp>(op))
     return chip.tensorMemoryColumns;
+  if (isa<TdmLoadOp, TdmStoreOp, TdmWaitOp, MbarrierCountDownOp>(op))
+    return chip.hasTdm;
+  if ((chip.hasDirectLoads && isa<AsyncCopyOp, AsyncCommitOp, AsyncWaitOp>(op)) ||
+      (chip.hasTdm && isa<AsyncArriveOp, ElectOp, MbarrierInitOp, MbarrierWaitOp>(op)))
+    return true;
   if (isa<AsyncCopyOp, AsyncCommitOp, AsyncWaitOp, AsyncArriveOp, ElectOp, MbarrierInitOp,
           MbarrierSignalOp, MbarrierWaitOp, MbarrierInvalidateOp>(op))
     return chip.hasAsyncCopy;

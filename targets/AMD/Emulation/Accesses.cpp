@@ -1,6 +1,6 @@
-// Buffer instructions, and the transposing read of shared memory.
+// Buffer instructions, and the transposing reads of shared memory.
 
-#include "Decoders.h"
+#include "State.h"
 
 #include <cstring>
 
@@ -21,20 +21,20 @@ static void makeResource(uint64_t *slots) {
     resources.push_back(resource);
 }
 
-/// `operands` are the resource, the lane's offset and a scalar offset. Words at or past the
-/// buffer's size, by the lane's offset, are left out: they read as zero and are not written.
-static Range rangeInBuffer(Thread &thread, const uint64_t *operands, uint32_t bytes) {
-  const State::Resource &resource = State::of(thread).resources.at(operands[0]);
-  uint64_t offset = word(operands, 1);
+/// Words at or past the buffer's size,
+/// by the lane's offset, are left out: they read as zero and are not written.
+Range rangeInBuffer(Thread &thread, uint64_t number, const uint64_t *operands, uint32_t bytes) {
+  const State::Resource &resource = State::of(thread).resources.at(number);
+  uint64_t offset = word(operands, 0);
   uint32_t unit = std::min(bytes, 4U);
   uint64_t inside = offset < resource.bytes ? llvm::alignDown(resource.bytes - offset, unit) : 0;
-  return {Space::Global, resource.base + offset + word(operands, 2),
+  return {Space::Global, resource.base + offset + word(operands, 1),
           static_cast<uint32_t>(std::min<uint64_t>(bytes, inside)), unit};
 }
 
 static Handler decodeBufferLoad(const Intrinsic &intrinsic) {
   return [bytes = intrinsic.bytesOf(), operands = intrinsic.argument(0)](uint64_t *slots) {
-    Range range = rangeInBuffer(Thread::current(), slots + operands, bytes);
+    Range range = rangeInBuffer(Thread::current(), slots[operands], slots + operands + 1, bytes);
     std::memset(slots, 0, bytes);
     if (range.bytes != 0)
       std::memcpy(slots, emulator::load(Thread::current(), range), range.bytes);
@@ -43,7 +43,7 @@ static Handler decodeBufferLoad(const Intrinsic &intrinsic) {
 
 static Handler decodeBufferStore(const Intrinsic &intrinsic) {
   return [bytes = intrinsic.bytesOf(0), operands = intrinsic.argument(1)](uint64_t *slots) {
-    Range range = rangeInBuffer(Thread::current(), slots + operands, bytes);
+    Range range = rangeInBuffer(Thread::current(), slots[operands], slots + operands + 1, bytes);
     if (range.bytes != 0)
       emulator::store(Thread::current(), range, slots);
   };
@@ -63,6 +63,20 @@ static void readTransposed(Thread::Group wave) {
   }
 }
 
+/// Each lane reads eight 16-bit elements, which are a row. Of the matrix that eight lanes make,
+/// each receives one column.
+static void readSquareTransposed(Thread::Group wave) {
+  std::array<std::array<uint16_t, 8>, 32> read;
+  for (auto [lane, thread] : llvm::enumerate(wave))
+    std::memcpy(&read[lane], emulator::load(thread, {Space::Shared, thread.slots[2], 16}), 16);
+  for (auto [lane, thread] : llvm::enumerate(wave)) {
+    std::array<uint16_t, 8> column;
+    for (unsigned row = 0; row < column.size(); ++row)
+      column[row] = read[lane / 8 * 8 + row][lane % 8];
+    std::memcpy(thread.slots, &column, 16);
+  }
+}
+
 Handler decodeAccess(const Intrinsic &intrinsic) {
   if (intrinsic.is("make.buffer.rsrc"))
     return makeResource;
@@ -73,6 +87,8 @@ Handler decodeAccess(const Intrinsic &intrinsic) {
     return decodeBufferStore(intrinsic);
   if (intrinsic.is("ds.read.tr16.b64") && intrinsic.architecture == Architecture::Cdna4)
     return [](uint64_t *) { Thread::current().meetWarp(readTransposed); };
+  if (intrinsic.is("ds.load.tr16.b128") && intrinsic.architecture == Architecture::Cdna5)
+    return [](uint64_t *) { Thread::current().meetWarp(readSquareTransposed); };
   return {};
 }
 

@@ -5,8 +5,9 @@
 
 namespace tritonc::amd::emulation {
 
-enum class Architecture : uint8_t { Cdna2, Cdna3, Cdna4, Rdna3, Rdna4 };
+enum class Architecture : uint8_t { Cdna2, Cdna3, Cdna4, Rdna3, Rdna4, Cdna5 };
 
+/// CDNA5 descends from RDNA4.
 constexpr bool isRdna(Architecture architecture) { return architecture >= Architecture::Rdna3; }
 constexpr unsigned waveSizeOf(Architecture architecture) { return isRdna(architecture) ? 32 : 64; }
 

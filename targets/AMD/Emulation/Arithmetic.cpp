@@ -5,6 +5,7 @@
 #include "Numerics/FloatFormat.h"
 
 #include <cmath>
+#include <cstring>
 #include <numbers>
 
 using tritonc::numerics::FloatFormat;
@@ -142,7 +143,36 @@ static Handler decodeFp8(const Intrinsic &intrinsic) {
   };
 }
 
+/// `cvt.scale.pk8.f32.fp8(bytes, scales, selector)` and `cvt.scalef32.pk8.fp8.f32(reals, scale)`
+/// convert eight values.
+static Handler decodeEightFp8(const Intrinsic &intrinsic) {
+  FloatFormat format = fp8Format(intrinsic.architecture, intrinsic.name.contains("bf8"));
+  auto requireUnitScale = [](bool isOne) {
+    if (Thread &thread = Thread::current(); !isOne)
+      thread.fail("the emulator models " + thread.site().name + " only with a scale of 1");
+  };
+  if (intrinsic.is("cvt.scale.pk8.f32.fp8") || intrinsic.is("cvt.scale.pk8.f32.bf8"))
+    return [=](uint64_t *s) {
+      requireUnitScale(word(s, 5) == 127 && word(s, 6) == 0);
+      std::array<uint32_t, 8> reals;
+      for (auto [index, real] : llvm::enumerate(reals))
+        real = convert(format, FloatFormat::F32, s[4] >> (8 * index));
+      std::memcpy(s, &reals, sizeof reals);
+    };
+  if (!intrinsic.is("cvt.scalef32.pk8.fp8.f32") && !intrinsic.is("cvt.scalef32.pk8.bf8.f32"))
+    return {};
+  return [=](uint64_t *s) {
+    requireUnitScale(decode(FloatFormat::F32, s[5]) == 1);
+    s[0] = 0;
+    for (unsigned index = 0; index < 8; ++index)
+      s[0] |= roundToFp8(decode(FloatFormat::F32, s[1 + index / 2] >> (index % 2 * 32)), format)
+              << (8 * index);
+  };
+}
+
 Handler decodeArithmetic(const Intrinsic &intrinsic) {
+  if (intrinsic.name.contains(".pk8.") && intrinsic.architecture == Architecture::Cdna5)
+    return decodeEightFp8(intrinsic);
   if (intrinsic.is("cvt.pk"))
     return decodeFp8(intrinsic);
   if (intrinsic.is("perm"))

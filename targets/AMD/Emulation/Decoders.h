@@ -32,36 +32,16 @@ struct Intrinsic {
 // One decoder per family. Each returns an empty handler for the others.
 Handler decodeAccess(const Intrinsic &intrinsic);
 Handler decodeArithmetic(const Intrinsic &intrinsic);
+Handler decodeDirectLoad(const Intrinsic &intrinsic);
 Handler decodeLaneExchange(const Intrinsic &intrinsic);
 Handler decodeMatrix(const Intrinsic &intrinsic);
+Handler decodeMbarrier(const Intrinsic &intrinsic);
 Handler decodeRuntime(const Intrinsic &intrinsic);
+Handler decodeTdm(const Intrinsic &intrinsic);
 
 inline uint32_t word(const uint64_t *slots, unsigned slot) {
   return static_cast<uint32_t>(slots[slot]);
 }
-
-struct State : emulator::BlockState {
-  /// A buffer resource has 128 bits, more than a host pointer, so it stands for an index here.
-  struct Resource {
-    bool operator==(const Resource &) const = default;
-
-    uint64_t base;
-    uint64_t bytes;
-  };
-  /// A message of `printf` in the making.
-  struct Message {
-    bool isError = false;
-    std::optional<std::string> format;
-    std::vector<uint64_t> arguments;
-  };
-
-  explicit State(emulator::Block &block) : messages(block.threads.size()) {}
-  static State &of(Thread &thread) { return thread.block->state<State>(); }
-
-  emulator::Barrier barrier;
-  std::vector<Resource> resources;
-  std::vector<Message> messages;
-};
 
 } // namespace tritonc::amd::emulation
 

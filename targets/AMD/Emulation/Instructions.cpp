@@ -27,8 +27,8 @@ public:
     StringRef name = call.getCalledOperand()->getName();
     Intrinsic intrinsic{name, call, emulator::SlotMap(call), architecture};
     intrinsic.name.consume_front("llvm.amdgcn.");
-    for (auto *decode :
-         {decodeAccess, decodeArithmetic, decodeLaneExchange, decodeMatrix, decodeRuntime})
+    for (auto *decode : {decodeAccess, decodeArithmetic, decodeDirectLoad, decodeLaneExchange,
+                         decodeMatrix, decodeMbarrier, decodeRuntime, decodeTdm})
       if (Handler handler = decode(intrinsic))
         return emulator::Semantics{intrinsic.name.str(), std::move(handler)};
     return llvm::createStringError("the emulator does not know '" + name + "' on this chip");
@@ -48,7 +48,8 @@ const emulator::InstructionSet *emulatedInstructions(StringRef chip) {
       {"gfx90a", GcnInstructions(Cdna2)},  {"gfx942", GcnInstructions(Cdna3)},
       {"gfx950", GcnInstructions(Cdna4)},  {"gfx1100", GcnInstructions(Rdna3)},
       {"gfx1101", GcnInstructions(Rdna3)}, {"gfx1151", GcnInstructions(Rdna3)},
-      {"gfx1200", GcnInstructions(Rdna4)}, {"gfx1201", GcnInstructions(Rdna4)}};
+      {"gfx1200", GcnInstructions(Rdna4)}, {"gfx1201", GcnInstructions(Rdna4)},
+      {"gfx1250", GcnInstructions(Cdna5)}};
   for (const auto &[name, instructions] : chips)
     if (name == chip)
       return &instructions;

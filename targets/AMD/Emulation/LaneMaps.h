@@ -35,7 +35,7 @@ struct LaneMap {
     unsigned group = lane / side, groups = waveSizeOf(architecture) / side;
     if (architecture == Architecture::Rdna3 || factorBits == 64)
       return group + groups * element;
-    if (architecture == Architecture::Rdna4)
+    if (architecture >= Architecture::Rdna4)
       return 8 * group + element;
     return element % 4 + 4 * (group + groups * (element / 4));
   }

@@ -37,6 +37,27 @@ struct Operand {
   unsigned slot;
 };
 
+/// A factor's block scales.
+struct Scales {
+  /// On CDNA4, group `n` of the wave has the scales of the `n`th 32 elements, in the byte that the
+  /// selector names. On CDNA5, the group that it names has them all.
+  double at(Thread::Group wave, const LaneMap &map, unsigned line, unsigned depth) const {
+    unsigned selected = word(wave.front().slots, selector), block = depth / run;
+    bool isSpread = map.architecture == Architecture::Cdna4;
+    uint8_t byte = wave[line + (isSpread ? block : selected) * map.side].slots[slot] >>
+                   (8 * (isSpread ? selected : block));
+    if (format && word(wave.front().slots, *format) == kE4M3)
+      return decode(FloatFormat::E4M3FN, byte);
+    return byte == 255 ? NAN : std::ldexp(1.0, byte - 127);
+  }
+
+  static constexpr uint32_t kE8M0 = 0, kE4M3 = 2;
+  unsigned slot, selector;
+  /// Without it they are E8M0.
+  std::optional<unsigned> format = {};
+  unsigned run = 32;
+};
+
 struct Factor {
   double read(const Thread &thread, unsigned index) const {
     if (bits != 4)
@@ -46,18 +67,11 @@ struct Factor {
     return (nibble & 8) != 0 ? -e2m1[nibble & 7] : e2m1[nibble & 7];
   }
 
-  /// Group `n` of the wave has the scales of the `n`th 32 elements along K.
-  double scaleAt(Thread::Group wave, unsigned lane) const {
-    uint8_t exponent = wave[lane].slots[*scale] >> (8 * word(wave[lane].slots, *scale - 1));
-    return exponent == 255 ? NAN : std::ldexp(1.0, exponent - 127);
-  }
-
   /// Of no account for four bits.
   ElementType type;
   unsigned bits;
   unsigned slot;
-  /// The slot of a word of E8M0 scales. The one before says which byte counts.
-  std::optional<unsigned> scale = {};
+  std::optional<Scales> scales = {};
 };
 
 struct Product {
@@ -69,7 +83,7 @@ struct Product {
     for (auto [lane, thread] : llvm::enumerate(wave))
       for (unsigned i = 0; i < map.factorElements(); ++i) {
         unsigned line = lane % map.side, depth = own.depthOf(lane, i);
-        double scale = factor.scale ? factor.scaleAt(wave, line + depth / 32 * map.side) : 1;
+        double scale = factor.scales ? factor.scales->at(wave, map, line, depth) : 1;
         visit(line, depth, factor.read(thread, i) * scale);
       }
   }
@@ -114,10 +128,14 @@ struct Product {
 
 } // namespace
 
-/// A factor of `mfma.scale`, whose format is an operand. Those of six bits are left out.
+/// A factor of a scaled instruction, whose format is an operand. Those of six bits are left out.
 static Factor inFormat(Factor factor, Thread &thread, unsigned formatSlot) {
   uint32_t format = word(thread.slots, formatSlot);
-  if (format != 0 && format != 1 && format != 4)
+  uint32_t scaleFormat = factor.scales && factor.scales->format
+                             ? word(thread.slots, *factor.scales->format)
+                             : Scales::kE8M0;
+  if ((format != 0 && format != 1 && format != 4) ||
+      (scaleFormat != Scales::kE8M0 && scaleFormat != Scales::kE4M3))
     thread.fail("the emulator does not model this format of " + thread.site().name);
   unsigned bits = format == 4 ? 4 : 8;
   if (bits > factor.bits)
@@ -128,9 +146,40 @@ static Factor inFormat(Factor factor, Thread &thread, unsigned formatSlot) {
   return factor;
 }
 
+static Handler inFormats(const Product &general, unsigned aFormat, unsigned bFormat) {
+  return [=](uint64_t *) {
+    Thread::current().meetWarp([&](Thread::Group wave) {
+      Product product = general;
+      product.a = inFormat(general.a, wave.front(), aFormat);
+      product.b = inFormat(general.b, wave.front(), bFormat);
+      product.run(wave);
+    });
+  };
+}
+
+/// `wmma.scale(aFormat, a, bFormat, b, cModifier, c, aGroup, aScaleFormat, aScales, bGroup, ...)`
+static Handler decodeScaledWmma(const Intrinsic &intrinsic) {
+  constexpr unsigned kElements = 64;
+  auto factor = [&](unsigned side) {
+    unsigned index = 1 + 2 * side, scales = 6 + 3 * side;
+    return Factor{ElementType::real(FloatFormat::E4M3FN), 8 * intrinsic.bytesOf(index) / kElements,
+                  intrinsic.argument(index),
+                  Scales{intrinsic.argument(scales + 2), intrinsic.argument(scales),
+                         intrinsic.argument(scales + 1), intrinsic.is("wmma.scale16") ? 16U : 32U}};
+  };
+  return inFormats({.map = {Architecture::Cdna5, 16, 2 * kElements, 8},
+                    .a = factor(0),
+                    .b = factor(1),
+                    .c = {ElementType::real(FloatFormat::F32), intrinsic.argument(5)},
+                    .controls = {{intrinsic.argument(4), 0},
+                                 {intrinsic.argument(12), 0},
+                                 {intrinsic.argument(13), 0}}},
+                   intrinsic.argument(0), intrinsic.argument(2));
+}
+
 /// `mfma.scale(a, b, c, aFormat, bFormat, aByte, aScales, bByte, bScales)`. Where both scales are
 /// the constant 0, LLVM picks an instruction that has none.
-static Handler decodeScaled(const Intrinsic &intrinsic) {
+static Handler decodeScaledMfma(const Intrinsic &intrinsic) {
   constexpr unsigned kElements = 32;
   bool hasScales = llvm::any_of(std::array{6, 8}, [&](unsigned index) {
     auto *constant = llvm::dyn_cast<llvm::Constant>(intrinsic.call.getArgOperand(index));
@@ -139,7 +188,9 @@ static Handler decodeScaled(const Intrinsic &intrinsic) {
   auto factor = [&](unsigned index) {
     return Factor{ElementType::real(FloatFormat::E4M3FN), 8 * intrinsic.bytesOf(index) / kElements,
                   intrinsic.argument(index),
-                  hasScales ? std::optional(intrinsic.argument(6 + 2 * index)) : std::nullopt};
+                  hasScales ? std::optional(Scales{intrinsic.argument(6 + 2 * index),
+                                                   intrinsic.argument(5 + 2 * index)})
+                            : std::nullopt};
   };
   unsigned side = intrinsic.name.contains("16x16") ? 16 : 32;
   Product general{.map = {Architecture::Cdna4, side, 64 / side * kElements, 8},
@@ -147,30 +198,30 @@ static Handler decodeScaled(const Intrinsic &intrinsic) {
                   .b = factor(1),
                   .c = {ElementType::real(FloatFormat::F32), intrinsic.argument(2)},
                   .controls = {}};
-  return [general, formats = intrinsic.argument(3)](uint64_t *) {
-    Thread::current().meetWarp([&](Thread::Group wave) {
-      Product product = general;
-      product.a = inFormat(general.a, wave.front(), formats);
-      product.b = inFormat(general.b, wave.front(), formats + 1);
-      product.run(wave);
-    });
-  };
+  return inFormats(general, intrinsic.argument(3), intrinsic.argument(4));
 }
 
 Handler decodeMatrix(const Intrinsic &intrinsic) {
   if (intrinsic.is("mfma.scale") && intrinsic.architecture == Architecture::Cdna4)
-    return decodeScaled(intrinsic);
+    return decodeScaledMfma(intrinsic);
+  if (intrinsic.name.starts_with("wmma.scale") &&
+      intrinsic.name.contains(".f32.16x16x128.f8f6f4") &&
+      intrinsic.architecture == Architecture::Cdna5)
+    return decodeScaledWmma(intrinsic);
   static const llvm::Regex pattern("^(mfma|wmma)[.](f32|i32|f64)[.](16x16|32x32)x([0-9]+)[.]?"
                                    "(f16|bf16|f32|xf32|f64|i8|iu8|fp8|bf8)[.]?(fp8|bf8)?");
   llvm::SmallVector<StringRef> parts;
   Architecture architecture = intrinsic.architecture;
   if (!pattern.match(intrinsic.name, &parts) || (parts[1] == "wmma") != isRdna(architecture))
     return {};
-  // The integer WMMA says before each factor whether it is signed.
+  // The integer WMMA says before each factor whether it is signed. CDNA5's others may have a
+  // modifier before each operand.
   bool hasSigns = parts[5] == "iu8";
-  std::array<unsigned, 3> arguments = {0, 1, 2};
-  if (hasSigns)
-    arguments = {1, 3, 4};
+  llvm::SmallVector<unsigned, 3> arguments;
+  for (const llvm::Use &argument : intrinsic.call.args())
+    if (arguments.size() < 3 && !argument->getType()->isIntegerTy(1) &&
+        !argument->getType()->isIntegerTy(16))
+      arguments.push_back(argument.getOperandNo());
   auto factor = [&](StringRef name, unsigned index) {
     ElementType type = elementType(name, architecture);
     return Factor{type, type.bits(), intrinsic.argument(arguments[index])};
@@ -189,7 +240,8 @@ Handler decodeMatrix(const Intrinsic &intrinsic) {
     return {};
   for (unsigned index = 0; index < intrinsic.call.arg_size(); ++index)
     if (!llvm::is_contained(arguments, index))
-      product.controls.emplace_back(intrinsic.argument(index), index < arguments[2] ? 1 : 0);
+      product.controls.emplace_back(intrinsic.argument(index),
+                                    hasSigns && index < arguments[2] ? 1 : 0);
   return [product](uint64_t *) {
     Thread::current().meetWarp([&](Thread::Group wave) { product.run(wave); });
   };

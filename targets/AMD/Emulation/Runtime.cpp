@@ -1,6 +1,6 @@
 // Where a thread is and when, barriers, scheduling hints, and the device library's `printf`.
 
-#include "Decoders.h"
+#include "State.h"
 
 #include "Emulator/CountedTime.h"
 #include "Emulator/Print.h"
@@ -13,6 +13,8 @@ static Handler decodePosition(const Intrinsic &intrinsic) {
   unsigned axis = intrinsic.name.back() - 'x';
   if (intrinsic.is("workitem.id"))
     return [axis](uint64_t *slots) { slots[0] = axis == 0 ? Thread::current().index : 0; };
+  if (intrinsic.name == "wave.id" && intrinsic.architecture >= Architecture::Rdna4)
+    return [](uint64_t *slots) { slots[0] = Thread::current().index / 32; };
   if (intrinsic.is("workgroup.id"))
     return [axis](uint64_t *slots) { slots[0] = Thread::current().block->id[axis]; };
   if (intrinsic.is("s.memtime") || intrinsic.is("s.memrealtime") || intrinsic.is("s.sendmsg.rtn"))
@@ -46,8 +48,12 @@ static Handler decodeSynchronization(const Intrinsic &intrinsic) {
     };
   if (intrinsic.name == "s.waitcnt" && !isRdna(intrinsic.architecture))
     return [](uint64_t *slots) {
+      Thread &thread = Thread::current();
       if (unsigned sharedAccessesLeft = slots[0] >> 8 & 15; sharedAccessesLeft == 0)
-        Thread::current().unfencedAccess = nullptr;
+        thread.unfencedAccess = nullptr;
+      // The hardware counts other global accesses too, and so may wait for more.
+      if (unsigned left = (slots[0] & 15) | (slots[0] >> 10 & 48); left < 63)
+        State::waveOf(thread).directLoads.wait(thread, left);
     };
   if (llvm::is_contained(
           {"s.setprio", "s.sleep", "sched.barrier", "sched.group.barrier", "iglp.opt"},

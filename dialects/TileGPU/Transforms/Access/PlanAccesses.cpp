@@ -9,6 +9,7 @@
 #include "Tile/Transforms/UnitStrides.h"
 #include "TileGPU/Analysis/Dependence.h"
 #include "TileGPU/Analysis/Footprints.h"
+#include "TileGPU/Transforms/Access/DirectLoads.h"
 #include "TileGPU/Transforms/Access/ElementAccess.h"
 #include "TileGPU/Transforms/Access/TmaTiles.h"
 #include "TileGPU/Transforms/KernelPass.h"
@@ -47,6 +48,7 @@ private:
   bool isWorthFetching(tile::LoadOp load, bool onProducer) const;
   bool planThreadCopies(Fetch &fetch) const;
   FetchPlan chooseFetches(bool onProducer);
+  FetchPlan chooseDirectLoads();
   bool mayHaveProducer() const;
   const char *obstacleToProducer(ArrayRef<Fetch> fetches);
   bool gainsFromTma(tile::StoreOp store) const;
@@ -153,6 +155,12 @@ bool AccessPlanner::planThreadCopies(Fetch &fetch) const {
   auto access = accessOf(fetch.load);
   unsigned bytes = tile::elementBits(fetch.load.getType()) / 8;
   unsigned contiguous = access.getContiguous(), maskRun = access.getMaskRun();
+  if (kernel.chip.hasDirectLoads) {
+    fetch.width = directLoadWidth(fetch.load, kernel.chip);
+    fetch.access = AccessAttr::get(access.getContext(), access.getAxis(), contiguous, fetch.width,
+                                   std::max(fetch.width, maskRun), /*ragged=*/false, /*rotated=*/0);
+    return fetch.width;
+  }
   unsigned width = std::min(access.getAligned(), 16 / bytes);
   if (width * bytes < 4 && matrixLoads.contains(fetch.load) && hasLoadedTerm(fetch.load)) {
     // The copy tests its alignment, but its runs must be certain.
@@ -207,6 +215,23 @@ FetchPlan AccessPlanner::chooseFetches(bool onProducer) {
   // An index is needed in registers, ahead of the rest.
   llvm::erase_if(plan.fetches, [&](const Fetch &fetch) { return addressOps.contains(fetch.load); });
   return plan;
+}
+
+/// A loop that has none loads ahead in registers.
+FetchPlan AccessPlanner::chooseDirectLoads() {
+  if (kernel.choices.directLoads == false)
+    return {};
+  FetchPlan plan = chooseFetches(/*onProducer=*/false);
+  if (kernel.choices.directLoads == true)
+    return plan;
+  DenseSet<Operation *> wide;
+  for (Fetch &fetch : plan.fetches)
+    if (fetch.width * tile::elementBits(fetch.load.getType()) == 128)
+      wide.insert(fetch.load);
+  llvm::erase_if(plan.fetches, [&](const Fetch &fetch) {
+    return !suitsDirectLoads(loopAround(fetch.load), kernel.chip, wide);
+  });
+  return plan.fetches.empty() ? FetchPlan() : plan;
 }
 
 bool AccessPlanner::gainsFromTma(tile::StoreOp store) const {
@@ -264,7 +289,9 @@ void AccessPlanner::rewrite(const Fetch &fetch, bool onProducer) {
     buffer = copy;
     kernel.remark(load, "TMA does this load");
   } else {
-    buffer = FetchOp::create(builder, load.getLoc(), bufferFor(type, renumber(inner)),
+    MemDescType memory = bufferFor(type, renumber(inner));
+    buffer = FetchOp::create(builder, load.getLoc(),
+                             kernel.chip.hasDirectLoads ? swizzledForDirectLoads(memory) : memory,
                              load.getPointer(), load.getMask(), fetch.access, onProducer);
   }
   Value tile = LocalLoadOp::create(builder, load.getLoc(), type, buffer);
@@ -342,7 +369,9 @@ void AccessPlanner::run() {
       onProducer = false;
     }
   }
-  if (!onProducer)
+  if (kernel.chip.hasDirectLoads)
+    plan = chooseDirectLoads();
+  else if (!onProducer)
     plan = kernel.chip.hasAsyncCopy ? chooseFetches(/*onProducer=*/false) : FetchPlan();
   for (const auto &[op, text] : plan.remarks)
     kernel.remark(op, text);

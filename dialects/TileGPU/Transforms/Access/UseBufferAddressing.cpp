@@ -126,9 +126,10 @@ static void useBufferAddressing(Kernel &kernel) {
   tile::IndexAnalysis indices(kernel.function);
   SmallVector<std::pair<Operation *, BufferForm>> accesses;
   kernel.function.walk([&](Operation *op) {
-    if (!isa<tile::LoadOp, tile::StoreOp>(op) || tile::elementCount(pointerOf(op).getType()) == 1)
+    if (!isa<tile::LoadOp, tile::StoreOp, FetchOp>(op) ||
+        tile::elementCount(op->getOperand(0).getType()) == 1)
       return;
-    if (std::optional<BufferForm> form = findBufferForm(pointerOf(op), indices))
+    if (std::optional<BufferForm> form = findBufferForm(op->getOperand(0), indices))
       accesses.emplace_back(op, std::move(*form));
     else
       kernel.remark(op,
@@ -136,8 +137,8 @@ static void useBufferAddressing(Kernel &kernel) {
   });
   for (auto &[op, form] : accesses) {
     OpBuilder builder(op);
-    Type type = pointerOf(op).getType();
-    Value base = FirstElements(builder).of(pointerOf(op));
+    Type type = op->getOperand(0).getType();
+    Value base = FirstElements(builder).of(op->getOperand(0));
     if (!base)
       continue;
     Value bases = tile::SplatOp::create(builder, op->getLoc(), type, base);

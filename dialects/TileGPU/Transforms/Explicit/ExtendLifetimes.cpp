@@ -17,6 +17,8 @@ static bool awaits(Operation *op, Operation *access) {
     return isa<WarpGroupMmaOp>(access) && wait.getPending() == 0;
   if (auto wait = dyn_cast<AsyncWaitOp>(op))
     return isa<AsyncCopyOp>(access) && wait.getPending() == 0;
+  if (auto wait = dyn_cast<TdmWaitOp>(op))
+    return isa<TdmLoadOp, TdmStoreOp>(access) && wait.getPending() == 0;
   auto wait = dyn_cast<TmaWriteWaitOp>(op);
   return wait && isa<TmaWriteOp, TmaScatterOp>(access) && wait.getPending() == 0;
 }
@@ -29,7 +31,7 @@ static Operation *endOf(Operation *access) {
       if (awaits(op, access))
         return op;
     if (isa<func::FuncOp, WarpSpecializeOp>(from->getParentOp()))
-      return isa<TmaWriteOp, TmaScatterOp>(access) ? &from->getBlock()->back() : nullptr;
+      return isa<TmaWriteOp, TmaScatterOp, TdmStoreOp>(access) ? &from->getBlock()->back() : nullptr;
   }
 }
 
@@ -37,7 +39,7 @@ static void extendLifetimes(Kernel &kernel) {
   for (AllocOp alloc : collect<AllocOp>(kernel.function)) {
     llvm::SetVector<Operation *> ends;
     for (Operation *user : usersThroughViews(alloc))
-      if (Operation *end = isa<WarpGroupMmaOp, AsyncCopyOp, TmaWriteOp, TmaScatterOp>(user)
+      if (Operation *end = isa<WarpGroupMmaOp, AsyncCopyOp, TmaWriteOp, TmaScatterOp, TdmLoadOp, TdmStoreOp>(user)
                                ? endOf(user)
                                : nullptr)
         ends.insert(end);

@@ -8,6 +8,7 @@
 #include "TileGPU/Analysis/Accesses.h"
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/IR/Explicit.h"
+#include "TileGPU/Transforms/Access/DirectLoads.h"
 #include "TileGPU/Transforms/KernelPass.h"
 
 using namespace mlir;
@@ -25,14 +26,14 @@ static unsigned runIn(MemDescType memory, AxisBits axis) {
 }
 
 /// Gives the reason if it cannot.
-static const char *formCopy(LocalStoreOp store) {
+static const char *formCopy(LocalStoreOp store, const Chip &chip) {
   auto load = store.getValue().getDefiningOp<tile::LoadOp>();
-  if (!load || !load->hasOneUse() || load->getBlock() != store->getBlock() || load.getOther() ||
-      isSynchronizing(load))
+  if (!load || !load->hasOneUse() || load->getBlock() != store->getBlock() ||
+      (load.getOther() && !tile::isZero(load.getOther())) || isSynchronizing(load))
     return "its load is no plain one";
   MemDescType target = store.getTarget().getType();
   if (PlacementAttr placement = target.getPlacement();
-      placement && (placement.getOrigin() || placement.getPadding()))
+      placement && !chip.hasDirectLoads && (placement.getOrigin() || placement.getPadding()))
     return "its target is padded, or a slice within a swizzle";
   AccessAttr access = accessOf(load);
   AxisBits axis(target.getTile().getShape(), access.getAxis());
@@ -42,11 +43,18 @@ static const char *formCopy(LocalStoreOp store) {
                 layoutOf(load.getType()).runLength(axis), runIn(target, axis)});
   if (width * bytes < 4)
     return "a thread has no aligned runs of 4 bytes on both sides";
+  if (chip.hasDirectLoads)
+    width = directLoadWidth(layoutOf(load.getType()), target, width, chip);
+  if (!width)
+    return "its lanes do not fill the target in order, or padding cuts their vectors";
   OpBuilder builder(store);
-  AsyncCopyOp::create(builder, store.getLoc(), store.getTarget(), load.getPointer(), load.getMask(),
-                      AccessAttr::get(builder.getContext(), access.getAxis(),
-                                      access.getContiguous(), width, access.getMaskRun(),
-                                      /*ragged=*/false, /*rotated=*/0));
+  auto copy = AsyncCopyOp::create(
+      builder, store.getLoc(), store.getTarget(), load.getPointer(), load.getMask(),
+      AccessAttr::get(builder.getContext(), access.getAxis(), access.getContiguous(), width,
+                      access.getMaskRun(),
+                      /*ragged=*/false, /*rotated=*/0));
+  if (Attribute mark = load->getAttr(kBufferAddressingAttr))
+    copy->setAttr(kBufferAddressingAttr, mark);
   store.erase();
   load.erase();
   return nullptr;
@@ -56,8 +64,9 @@ static void formAsyncCopies(Kernel &kernel) {
   for (LocalStoreOp store : collect<LocalStoreOp>(kernel.function)) {
     if (!store->removeAttr(kMayLandLateAttr))
       continue;
-    if (const char *obstacle =
-            kernel.chip.hasAsyncCopy ? formCopy(store) : "the chip has no other way")
+    if (const char *obstacle = kernel.chip.hasAsyncCopy || kernel.chip.hasDirectLoads
+                                   ? formCopy(store, kernel.chip)
+                                   : "the chip has no other way")
       kernel.remark(store, Twine("this copy goes through registers: ") + obstacle);
   }
 }

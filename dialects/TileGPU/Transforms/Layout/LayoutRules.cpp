@@ -3,6 +3,7 @@
 #include "Tile/Analysis/IndexFacts.h"
 #include "TileGPU/IR/Cluster.h"
 #include "TileGPU/IR/TensorMemory.h"
+#include "TileGPU/Transforms/Access/DirectLoads.h"
 
 using namespace mlir;
 
@@ -149,6 +150,8 @@ Layout preferredLayout(Operation *op, Threads threads) {
   if (!facts)
     return blockedLayout(shape, shape.size() - 1, isa<tile::ScanOp>(op) ? 4 : 1, threads);
   unsigned run = vectorLength(op, facts);
+  if (auto put = dyn_cast<PutOp>(op); put && chipOf(op)->loadsInLaneOrder)
+    return laneOrderLayout(put.getRing().getType().getMembers()[put.getMember()], run, threads);
   Layout layout = blockedLayout(shape, facts.getAxis(), run, threads);
   if (op->hasAttr(kSecondAxisAttr))
     return withNeighboursAlong(layout, AxisBits(shape, numberOn(op, kSecondAxisAttr)));

@@ -255,8 +255,8 @@ DotLayouts layoutsOf(MmaOp dot, const Kernel &kernel) {
     constexpr unsigned kRunBytes = 16;
     Steps lhs = stepsOf(instruction->lhs), rhs = stepsOf(instruction->rhs);
     for (auto [left, right] : llvm::zip_equal(lhs, rhs)) {
-      left.column /= kRunBytes;
-      right.row /= kRunBytes;
+      left.column = instruction->copiesScales ? 0 : left.column / kRunBytes;
+      right.row = instruction->copiesScales ? 0 : right.row / kRunBytes;
     }
     auto view = [&](unsigned side) {
       return MatrixView{tile::shapeOf(dot.getScales()[side].getType())};

@@ -243,8 +243,10 @@ void RingLowering::lowerStep(Operation *step, Cursors &cursors) {
   llvm::TypeSwitch<Operation *>(step)
       .Case([&](AcquireOp) { acquire(op, ring, at); })
       .Case([&](PutOp put) {
-        AsyncCopyOp::create(builder, memberOf(op, ring.acquired, put.getMember()), put.getPointer(),
-                            put.getMask(), put.getAccess());
+        auto copy = AsyncCopyOp::create(builder, memberOf(op, ring.acquired, put.getMember()),
+                                        put.getPointer(), put.getMask(), put.getAccess());
+        if (Attribute mark = put->getAttr(kBufferAddressingAttr))
+          copy->setAttr(kBufferAddressingAttr, mark);
       })
       .Case([&](PutTmaOp put) {
         Value target = memberOf(op, ring.acquired, put.getMember());

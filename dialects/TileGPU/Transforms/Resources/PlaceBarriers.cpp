@@ -230,7 +230,7 @@ static void addEffects(Operation *op, Effects &effects) {
     effects.checks.push_back(
         sharedAccess(storageOf(effect.getValue()), isa<MemoryEffects::Write>(effect.getEffect())));
     // A copy must not overtake the reads of its slot, but its own wait says when it has landed.
-    if (!isa<AsyncCopyOp, TmaLoadOp, TmaReadOp, CancelProgramOp>(op) ||
+    if (!isa<AsyncCopyOp, TmaLoadOp, TmaReadOp, TdmLoadOp, CancelProgramOp>(op) ||
         !effects.checks.back().writes)
       effects.leaves.push_back(effects.checks.back());
   }

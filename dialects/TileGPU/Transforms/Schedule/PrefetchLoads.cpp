@@ -64,7 +64,7 @@ static void prefetchLoads(Kernel &kernel) {
     return;
   SmallVector<scf::ForOp> loops = collect<scf::ForOp>(kernel.function);
   for (scf::ForOp loop : llvm::reverse(loops))
-    if (kernel.stagesOf(loop) >= 2)
+    if (kernel.stagesOf(loop) >= 2 && loop.getOps<FetchOp>().empty())
       prefetchIn(kernel, loop);
   eraseDeadCode(kernel.function);
 }
