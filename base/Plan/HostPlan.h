@@ -137,6 +137,7 @@ struct HostStep {
   std::array<HostExpr, 3> grid = {1, 1, 1};
   /// One for each run-time parameter of the kernel. Any float is an fp64.
   std::vector<HostExpr> arguments = {};
+  SourceRange range = {};
 };
 
 /// Why a call launches nothing.

@@ -211,7 +211,7 @@ std::optional<PreparedCall> HostRunner::trace(const HostValues &arguments,
       continue;
     needed.push_back(&find(launched, *values));
     call.launches.push_back({&needed.back()->kernel, launched.site, launched.config, *values,
-                             std::move(step.arguments)});
+                             std::move(step.arguments), step.range});
   }
   call.results = taken.results;
   call.sites = std::move(traced->sites);

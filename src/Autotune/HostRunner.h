@@ -40,6 +40,7 @@ struct PreparedCall {
     HostValues values;
     /// What gave the values, over the call's slots.
     std::vector<HostExpr> arguments;
+    SourceRange range;
     DeviceKernel *loaded = nullptr;
     const CompiledEntry *entry = nullptr;
     llvm::StringRef image = {};

@@ -172,8 +172,12 @@ private:
           llvm::outs() << "  " << skipped.str() << "\n";
       }
       if (llvm::Error error =
-              session.times.measure("launch", [&] { return step.loaded->launch(step.values); }))
+              session.times.measure("launch", [&] { return step.loaded->launch(step.values); })) {
+        // An operator's kernel has no lines of the user's.
+        if (error.isA<KernelFault>())
+          invocation.diagnostics.report({Severity::Note, step.range, "in this launch"});
         return error;
+      }
     }
     return device.synchronize();
   }

@@ -4,6 +4,8 @@
 #include "Tile/IR/TileDialect.h"
 #include "Tile/Lowering/SourceLines.h"
 
+#include "llvm/Support/ConvertUTF.h"
+
 namespace tritonc::profile {
 namespace {
 
@@ -59,7 +61,11 @@ private:
     table.marks[0].name = kernelName.getText();
     for (Mark &mark : table.marks) {
       const SourceFile *file = sources.find(mark.file);
-      mark.text = file ? file->getLine(mark.line).trim().take_front(maxCharacters) : "";
+      llvm::StringRef line = file ? file->getLine(mark.line).trim() : "";
+      size_t end = 0;
+      for (size_t count = 0; count < maxCharacters && end < line.size(); ++count)
+        end += llvm::getNumBytesForUTF8(line[end]);
+      mark.text = line.take_front(end);
       mark.file = file ? tile::pathFromKernel(mark.file, home) : "";
     }
     return table.str();

@@ -33,8 +33,8 @@ bool passesInfinity(OpOperand &operand) {
   if (isa<tile::DotOp, tile::LoadOp>(op))
     return operand.getOperandNumber() == 2 && formatOf(operand.get());
   return isMinimum(op) || isMaximum(op) ||
-         isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::NegFOp, math::AbsFOp, math::FmaOp>(
-             op);
+         isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::NegFOp, math::AbsFOp, math::FmaOp,
+             math::ExpOp, math::Exp2Op>(op);
 }
 
 /// A large factor is a scale, and no mask.
@@ -43,6 +43,15 @@ bool isFactor(Value constant) {
     if (isCast(user) || isa<tile::SplatOp, tile::BroadcastOp, tile::ReshapeOp>(user))
       return isFactor(user->getResult(0));
     return isa<arith::MulFOp, arith::DivFOp, math::FmaOp>(user);
+  });
+}
+
+bool isSubtracted(Value constant) {
+  return llvm::any_of(constant.getUsers(), [&](Operation *user) {
+    if (isCast(user) ||
+        isa<tile::SplatOp, tile::BroadcastOp, tile::ReshapeOp, arith::SelectOp>(user))
+      return isSubtracted(user->getResult(0));
+    return isa<arith::SubFOp, arith::NegFOp>(user) && user->getOperands().back() == constant;
   });
 }
 
@@ -71,8 +80,9 @@ private:
   static bool mayBeInfinite(Value value, bool reachesExponent) {
     if (value.getDefiningOp<arith::ConstantOp>()) {
       double number = *findConstant(value);
-      bool isMask =
-          std::abs(number) >= hugeSize || (reachesExponent && number <= underflowingExponent);
+      bool underflows = number <= underflowingExponent ||
+                        (-number <= underflowingExponent && isSubtracted(value));
+      bool isMask = std::abs(number) >= hugeSize || (reachesExponent && underflows);
       return std::isinf(number) || (isMask && !isFactor(value));
     }
     // One narrow result in 2^15 that an earlier kernel stored would look infinite.
@@ -116,6 +126,7 @@ private:
             [&](math::FmaOp) { return sideOfSum(sideOfProduct(x, op->getOperand(1)), side(last)); })
         .Case([&](arith::NegFOp) { return -side(x); })
         .Case([&](math::AbsFOp) { return side(x) & 1U; })
+        .Case<math::ExpOp, math::Exp2Op>([&](auto) { return side(x).max(0U); })
         .Case([&](tile::DotOp dot) { return side(dot.getAccumulator()); })
         .Default([&](Operation *) { return side(x); });
   }
@@ -177,9 +188,12 @@ private:
       return;
     if (isa<arith::CmpFOp>(op) || isMinimum(op) || isMaximum(op))
       return visitOrder(op);
-    if (isa<math::ExpOp, math::Exp2Op>(op)) {
-      overrule(result, side(op->getOperand(0)).isNegative(), number(0));
-    } else if (isWanted(result)) {
+    bool mayBeInfinite = isWanted(result);
+    if (isa<math::ExpOp, math::Exp2Op>(op))
+      result = overrule(result, side(op->getOperand(0)).isNegative(), number(0));
+    if (isa<arith::DivFOp>(op) && hasShadow(op->getOperand(1)))
+      result = overrule(result, side(op->getOperand(1)).isNonZero(), number(0));
+    if (mayBeInfinite) {
       Bits own = sideOfArithmetic(op);
       Value infinity = own.isNegative().selectAny(number(-INFINITY), number(INFINITY));
       setShadow(overrule(result, own.isNonZero(), infinity), {own});

@@ -8,8 +8,8 @@ namespace tritonc::sanitize {
 
 // An origin holds the site's number in its high half, and below it the element's index. Both are
 // inverted, so the greatest origin is the earliest, and none is zero. The last bits hold a `Made`.
-static constexpr uint64_t indexShift = 4;
-static constexpr uint64_t indexMask = (1 << 28) - 1;
+static constexpr uint64_t indexShift = 5;
+static constexpr uint64_t indexMask = (1 << 27) - 1;
 /// Marks an origin inside a combiner, which gets its index once it leaves.
 static constexpr uint64_t lacksIndex = 4;
 

@@ -33,6 +33,8 @@ enum class Made : uint8_t { NaN, Infinity, NegativeInfinity };
 
 /// A bit of an origin: a minimum or a maximum has passed over a NaN that came from it.
 constexpr uint64_t hidesNaN = 8;
+/// A bit of an origin: its op is an exponential.
+constexpr uint64_t isOfExponential = 16;
 
 /// The sites of all kernels of a run, and their record.
 class Origins {

@@ -40,6 +40,21 @@ static Value emitTest(Builder &builder, StringRef name, Value x) {
   return name.contains("finite") ? compareWithInfinity(Predicate::OLT) : Value();
 }
 
+/// The op by which a conversion to an integer rounds first, if it does not truncate.
+static StringRef roundingOf(StringRef callee) {
+  return llvm::StringSwitch<StringRef>(callee)
+      .EndsWith("_rd", "math.floor")
+      .EndsWith("_ru", "math.ceil")
+      .EndsWith("_rz", "")
+      .StartsWith("llround", "math.round")
+      .Default("math.roundeven");
+}
+
+static Value emitNamed(Builder &builder, StringRef name, ValueRange operands, Type type) {
+  OperationState state(builder.getLoc(), name, operands, type);
+  return builder.OpBuilder::create(state)->getResult(0);
+}
+
 static Value emitPlain(Builder &builder, tile::LibraryCallOp call) {
   StringRef name = getPlainName(call);
   Values operands(call.getInputs());
@@ -58,6 +73,7 @@ static Value emitPlain(Builder &builder, tile::LibraryCallOp call) {
                         .Case("sin", "math.sin")
                         .Case("cos", "math.cos")
                         .Case("rsqrt", "math.rsqrt")
+                        .Cases({"rint", "nearbyint"}, "math.roundeven")
                         .Case("double2float", "arith.truncf")
                         .Cases({"float2int", "float2ll", "double2int", "double2ll"}, "arith.fptosi")
                         .Cases({"llrint", "llround"}, "arith.fptosi")
@@ -66,8 +82,10 @@ static Value emitPlain(Builder &builder, tile::LibraryCallOp call) {
                         .Default(name.contains("_as_") ? "arith.bitcast" : "");
   if (plain.empty())
     return emitTest(builder, name, operands[0]);
-  OperationState state(call.getLoc(), plain, operands, call->getResultTypes());
-  return builder.OpBuilder::create(state)->getResult(0);
+  if (StringRef rounding = roundingOf(call.getCallee());
+      plain.contains("fpto") && !rounding.empty())
+    operands[0] = emitNamed(builder, rounding, operands, operands[0].getType());
+  return emitNamed(builder, plain, operands, call.getType());
 }
 
 void usePlainFloatOps(func::FuncOp kernel) {

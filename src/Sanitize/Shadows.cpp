@@ -27,6 +27,8 @@ DataFlow::DataFlow(func::FuncOp kernel, function_ref<bool(OpOperand &)> passes) 
       for (OpOperand &operand : moved.empty() ? op->getOpOperands() : moved)
         if (!moved.empty() || passes(operand))
           connect(operand.get(), result);
+    if (isa<tile::GatherOp>(op) && passes(op->getOpOperand(1)))
+      connect(op->getOperand(1), op->getResults());
   });
 }
 
@@ -124,6 +126,8 @@ void Shadows::walk(ArrayRef<Operation *> ops) {
       extendCombiner(op);
     } else if (!findMoved(op).empty()) {
       move(op);
+      if (auto gather = dyn_cast<tile::GatherOp>(op))
+        visitGather(gather);
     } else {
       builder.setInsertionPointAfter(op);
       visit(op);

@@ -43,6 +43,8 @@ protected:
 
   /// For each op that does more than move elements. The builder stands behind it.
   virtual void visit(mlir::Operation *op) = 0;
+  /// After the shadow of its source has moved.
+  virtual void visitGather(tile::GatherOp) {}
   virtual void visitParameter(mlir::Value) {}
   /// For each shadow that leaves a reduction, a scan or a map.
   virtual void leaveCombiner(Values &) {}

@@ -38,23 +38,37 @@ bool passesOrigin(OpOperand &operand) {
   Operation *op = operand.getOwner();
   if (auto load = dyn_cast<tile::LoadOp>(op))
     return operand.get() == load.getOther();
+  if (isa<tile::GatherOp, tile::HistogramOp>(op))
+    return true;
   if (auto call = dyn_cast<tile::LibraryCallOp>(op))
     return !call.getCallee().starts_with("is") && !call.getCallee().starts_with("finite");
   return !isa<arith::CmpFOp, arith::CmpIOp>(op) &&
          (op->hasTrait<OpTrait::Elementwise>() || isa<tile::DotOp, tile::InlineAsmOp>(op));
 }
 
+bool isExponential(Operation *op) {
+  auto call = dyn_cast_or_null<tile::LibraryCallOp>(op);
+  return call ? getPlainName(call).starts_with("exp")
+              : isa_and_nonnull<math::ExpOp, math::Exp2Op>(op);
+}
+
+/// Its last operand is the divisor.
+bool isDivision(Operation *op) {
+  auto call = dyn_cast<tile::LibraryCallOp>(op);
+  return call ? llvm::is_contained({"div", "fdivide", "rcp"}, getPlainName(call))
+              : isa<arith::DivFOp>(op);
+}
+
 /// Whether the value is `exp(x) + y`, as in a sigmoid, which divides by it and may let it overflow.
 bool isSumWithExponential(Value value, bool isTerm = false) {
   Operation *op = value.getDefiningOp();
-  if (isa_and_nonnull<arith::ExtFOp, arith::TruncFOp, tile::FloatCastOp>(op))
+  if (isa_and_nonnull<arith::ExtFOp, arith::TruncFOp, tile::FloatCastOp, tile::SplatOp,
+                      tile::BroadcastOp, tile::ReshapeOp, tile::TransposeOp>(op))
     return isSumWithExponential(op->getOperand(0), isTerm);
   if (!isTerm)
     return isa_and_nonnull<arith::AddFOp>(op) &&
            llvm::any_of(op->getOperands(), [](Value x) { return isSumWithExponential(x, true); });
-  auto call = dyn_cast_or_null<tile::LibraryCallOp>(op);
-  return call ? getPlainName(call).starts_with("exp")
-              : isa_and_nonnull<math::ExpOp, math::Exp2Op>(op);
+  return isExponential(op);
 }
 
 std::string nameOf(Operation *op) {
@@ -162,7 +176,8 @@ private:
     Values own = pack(operands, isa<arith::UIToFPOp>(op), site);
     static_assert(static_cast<int>(Made::NaN) == 0 && static_cast<int>(Made::Infinity) == 1);
     Bits infinity = Bits(builder, result).isNegative().zeroExtend(64) + 1U;
-    own[0] = makeOrigin(op, std::move(site), grade.isZero().select(infinity, 0U));
+    own[0] = makeOrigin(op, std::move(site), grade.isZero().select(infinity, 0U)) |
+             (isExponential(op) ? isOfExponential : 0);
     return select(hasOrigin(inherited), inherited, keepIf(highest.isLess(grade), own));
   }
 
@@ -219,14 +234,36 @@ private:
     return earliest(first, keep(op->getOperand(1)));
   }
 
+  /// An element may have been meant for any bin.
+  Values visitHistogram(tile::HistogramOp op) {
+    Values counted = getShadow(op.getSource());
+    if (op.getMask())
+      counted = keepIf({builder, op.getMask()}, counted);
+    Values first =
+        reduceAll(builder, counted, [&](ValueRange a, ValueRange b) { return earliest(a, b); });
+    for (Value &part : first)
+      part = splatLike(builder, part, op.getType());
+    return first;
+  }
+
+  void visitGather(tile::GatherOp op) override {
+    if (isWanted(op))
+      setShadow(op, inherit(Values{op, op->getOperand(1)}, op.getType()));
+  }
+
   Values visitResult(Operation *op, Value result) {
     if (auto dot = dyn_cast<tile::DotOp>(op))
       return visitDot(dot);
     if (isExtremum(op))
       return visitExtremum(op);
+    if (auto histogram = dyn_cast<tile::HistogramOp>(op))
+      return visitHistogram(histogram);
     Values inherited = inherit(op->getOperands(), result.getType());
-    if (isa<arith::DivFOp>(op) && isSumWithExponential(op->getOperand(1)))
-      inherited = select(gradeOf(result).isNegative(), getShadow(op->getOperand(0)), inherited);
+    if (isDivision(op) && isSumWithExponential(op->getOperands().back())) {
+      Bits origin(builder, getShadow(op->getOperands().back())[0]);
+      inherited = select(gradeOf(result).isNegative() & (origin & isOfExponential).isNonZero(),
+                         inherit(op->getOperands().drop_back(), result.getType()), inherited);
+    }
     if (!formatOf(result) || !mayBeOrigin(op))
       return inherited;
     return check(op, result, op->getOperands(), inherited);

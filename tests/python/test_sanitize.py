@@ -122,6 +122,16 @@ def test_every_pattern_passes_through_the_algebra(runner: Runner, device: str) -
         ("tl.exp(v + tl.load(y + i))", "tl.where(i < 16, tl.exp(v), 0)"),
         ("libdevice.isinf(tl.where(i < n, v, float('inf')) + v).to(tl.float32)", "(i >= n).to(tl.float32)"),
         ("tl.where(i < n, v, float('inf')) * -2.0", "tl.where(i < n, -v * 2.0, float('-inf'))"),
+        ("tl.sigmoid(tl.where(i < n, v, float('-inf')))", "tl.where(i < n, tl.sigmoid(v), 0)"),
+        ("n / tl.where(i < n, v, float('inf'))", "tl.where(i < n, n / v, 0)"),
+        ("tl.softmax(v - tl.where(i < n, 0.0, 1e9))", "tl.softmax(tl.where(i < n, v, float('-inf')))"),
+        (
+            "tl.where(i < 16, tl.sort(tl.where(i < 16, v, float('inf'))), 0)",
+            "tl.where(i < 16, tl.gather(tl.sort(tl.load(x + h)), i % 16, 0), 0)",
+        ),
+        ("libdevice.float2int_rd(v).to(tl.float32)", "tl.floor(v).to(tl.int32).to(tl.float32)"),
+        ("libdevice.float2int_ru(v).to(tl.float32)", "tl.ceil(v).to(tl.int32).to(tl.float32)"),
+        ("libdevice.float2int_rn(v).to(tl.float32)", "libdevice.rint(v).to(tl.int32).to(tl.float32)"),
         ("tl.where(v * 1e32 == v * 1e33, 0, v)", "v"),
     ],
 )
@@ -137,7 +147,10 @@ import torch
 def plain(x, y): return torch.softmax(x, -1) @ (y + y)
 def clever(x, y): return (x.exp() @ y + x.exp() @ y) / x.exp().sum(-1, keepdim=True)
 def wrong(x, y): return torch.softmax(x, 0) @ (y + y)
-def bad(x, y): return (x * 0).log() * y
+def gated(x, y): return torch.sigmoid(x * 1000) + torch.nn.functional.silu(y * 1000)
+def bad(x, y):
+    y = y.exp().log()
+    return (x * 0).log() * y
 """
 
 
@@ -155,8 +168,9 @@ def test_host_functions(runner: Runner, device: str) -> None:
 
     assert [call(name, "fp") for name in ("plain", "clever", "wrong")] == [""] * 3
     assert Path("plain.npy").read_bytes() == Path("clever.npy").read_bytes() != Path("wrong.npy").read_bytes()
-    assert call("plain", "nan") == ""
-    assert "`log` makes -inf from " in call("bad", "nan", status=1)
+    assert call("plain", "nan") == call("gated", "nan") == ""
+    report = call("bad", "nan", status=1)
+    assert "`log` makes -inf from " in report and "f.py:9:12: note: in this launch" in report
     assert not Path("bad.npy").exists()
 
 
@@ -218,6 +232,21 @@ FAULTS = {
         "tl.sqrt(30 - tl.load(x + i))",
         "`sqrt` makes NaN from -1, in program (0, 0, 0) at index [31]",
     ),
+    "an overflow beside an exponential": (
+        "v = tl.load(z + i)\ntl.store(out + i, 1 / (v * 2e36 + tl.exp(-v)))",
+        "v * 2e36",
+        "this multiplication makes inf from 300 and 2e+36, in program (0, 0, 0) at index [0]",
+    ),
+    "a gather's index": (
+        "v = tl.load(x + i)\ntl.store(out + i, tl.gather(v, tl.sqrt(30 - v).to(tl.int32) & 31, 0))",
+        "tl.sqrt(30 - v)",
+        "`sqrt` makes NaN from -1, in program (0, 0, 0) at index [31]",
+    ),
+    "a histogram": (
+        "v = tl.load(x + i)\ntl.store(out + h, tl.histogram(tl.sqrt(29 - v).to(tl.int32), 16, i != 30))",
+        "tl.sqrt(29 - v)",
+        "`sqrt` makes NaN from -2, in program (0, 0, 0) at index [31]",
+    ),
     "an atomic sum": (
         "tl.atomic_add(out + i, tl.load(y + i) * 3e38, (i == 7) & (p == 1))\ntl.debug_barrier()\n"
         "tl.atomic_add(out + i, tl.load(y + i) * 2e38, (i == 7) & (p == 1))",
@@ -248,6 +277,10 @@ HARMLESS = """
     tl.store(out + 160 + i, tl.where(libdevice.isnan(ratio), 0.0, ratio) + tl.load(x + i, i >= n, ratio))
     tl.store(out + 192 + i, tl.load(x + (i * 1640531527 & 31)) + tl.load(x + (i + (n << 27) - (n << 27))))
     tl.store(out + 224 + i, tl.load(x + i * (n << 24), i == 0))
+    gate = 1 + libdevice.fast_expf(100 * v)
+    tl.store(out + 256 + i, tl.div_rn(v, gate) + libdevice.fast_dividef(v, gate) + v / (1 + tl.exp(n * 100.0)))
+    tl.store(out + 288 + i, tl.sum(v[None, :] / gate[:, None], 1))
+    tl.store(out + 320 + i, tl.sort(1 / v), i < 8)
     rows = tl.load(y + o, i[:, None] < 16, 0.0)
     tl.store(out + 512 + o, tl.dot(1 / rows, tl.load(y + o)), i[:, None] < 16)
 """

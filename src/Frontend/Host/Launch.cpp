@@ -44,7 +44,7 @@ public:
     launch.kernel.kernel = &path.exploration.describeKernel(snapshot(), debug);
     if (!launch.kernel.kernel->mayBeGluon())
       launch.kernel.choices.erase("num_ctas");
-    launch.kernel.range = evaluator.getPosition();
+    launch.step.range = launch.kernel.range = evaluator.getPosition();
     ArrayRef<KernelParameter> parameters = launch.kernel.kernel->parameters;
     for (auto [parameter, item] : llvm::zip(parameters, named.getItems()))
       if (parameter.isConstexpr)
