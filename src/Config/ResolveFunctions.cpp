@@ -160,9 +160,15 @@ private:
       return;
     ParameterSpec &spec = function.parameters[*index];
     spec = {.kind = constant.isList ? Kind::Listed : Kind::Fixed};
-    for (const Constant &value : constant.values)
-      if (!llvm::is_contained(spec.values, value))
+    for (const Constant &value : constant.values) {
+      auto same = llvm::find(spec.values, value);
+      if (same == spec.values.end())
         spec.values.push_back(value);
+      else if (same->str() != value.str())
+        diagnostics.error(constant.name,
+                          fmt::format("a launch cannot tell {} from {}; list only one", same->str(),
+                                      value.str()));
+    }
     if (!constant.atLeast)
       return;
     spec.kind = Kind::AtLeast;
