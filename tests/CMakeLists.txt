@@ -8,7 +8,8 @@ add_test(NAME lit COMMAND "${TRITONC_LIT}" -sv "${CMAKE_CURRENT_BINARY_DIR}/lit"
 
 # `python3` is looked up when a test runs, so that it may be a virtual environment's.
 foreach(device interpreter cpu cuda emulate:sm_75 emulate:sm_80 emulate:sm_89 emulate:sm_90 emulate:sm_100
-    emulate:sm_120 emulate:gfx90a emulate:gfx942 emulate:gfx950 emulate:gfx1100 emulate:gfx1201)
+    emulate:sm_120 emulate:gfx90a emulate:gfx942 emulate:gfx950 emulate:gfx1100 emulate:gfx1201
+    emulate:gfx1250)
   add_test(NAME conformance/${device} COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/conformance/run.py"
     --tritonc $<TARGET_FILE:tritonc> --device ${device} --jobs 2)
   set_tests_properties(conformance/${device} PROPERTIES LABELS conformance PROCESSORS 2
@@ -33,7 +34,7 @@ endforeach()
 file(GLOB fuzz_cases CONFIGURE_DEPENDS random/saved/*.tri)
 set(fuzz python3 "${PROJECT_SOURCE_DIR}/tests/random/run.py" --tritonc $<TARGET_FILE:tritonc> --jobs 2)
 set(first 0)
-foreach(device emulate:sm_90 emulate:sm_80 emulate:gfx942 cpu:x86-64 cpu)
+foreach(device emulate:sm_90 emulate:sm_80 emulate:gfx942 cpu:x86-64 cpu emulate:sm_100)
   math(EXPR end "${first} + 30")
   add_test(NAME fuzz/${device} COMMAND ${fuzz} --device ${device} --seeds ${first}:${end} --shrink 0)
   add_test(NAME fuzz/saved/${device} COMMAND ${fuzz} --device ${device} ${fuzz_cases})

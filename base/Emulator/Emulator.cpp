@@ -10,16 +10,32 @@ static llvm::Error launchError(const EntryPoint &entry, const llvm::Twine &messa
   return llvm::createStringError("error: cannot launch '" + entry.symbol + "': " + message);
 }
 
+static std::string elementTypeOf(const TensorMap &map) {
+  using enum TensorMap::Format;
+  if (map.format == Unsigned || map.format == PaddedFp4)
+    return map.format == Unsigned ? "" : "e2m1";
+  const char *kind = map.format == Signed ? "s" : map.format == Float ? "f" : "bf";
+  return kind + std::to_string(8 * map.elementBytes);
+}
+
 static BoundTensorMap bind(const TensorMap &map, const HostValues &values) {
   BoundTensorMap bound{.elementBytes = map.elementBytes,
+                       .elementType = elementTypeOf(map),
                        .base = static_cast<uint64_t>(map.base.evaluate(values)),
                        .strideBytes = {map.elementBytes},
                        .box = map.box,
-                       .swizzleBytes = map.swizzleBytes};
+                       .swizzleBytes = map.swizzleBytes,
+                       .fillsWithNan = map.padsWithNaN};
   for (const HostExpr &extent : map.extents)
     bound.extents.push_back(extent.evaluate(values));
   for (const HostExpr &stride : map.strideBytes)
     bound.strideBytes.push_back(stride.evaluate(values));
+  for (auto [lower, upper, step] :
+       llvm::zip(map.lowerCorner, map.upperCorner,
+                 llvm::ArrayRef(map.elementStrides).drop_front(map.isIm2col())))
+    bound.traversals.push_back({static_cast<int>(lower.evaluate(values)),
+                                static_cast<int>(upper.evaluate(values)),
+                                static_cast<unsigned>(step.evaluate(values))});
   return bound;
 }
 

@@ -39,7 +39,7 @@ class Compiler:
 
 
 def install(compiler: Compiler) -> None:
-    import mock_h100
+    import mock_gpu
     from triton.runtime.jit import JITFunction
     from tritonc_capture import hooks
 
@@ -47,7 +47,7 @@ def install(compiler: Compiler) -> None:
     run = JITFunction.run
     JITFunction.run = lambda *args, **kwargs: run(*args, **(kwargs | {"warmup": True}))
     hooks.install(compiler, first_config=True)
-    mock_h100.install()
+    mock_gpu.install()
 
 
 def passes(name: str) -> bool:

@@ -6,6 +6,7 @@
 #include "Pipeline/Pipeline.h"
 #include "Tile/IR/TileDialect.h"
 #include "Tile/Lowering/SourceLines.h"
+#include "TileGPU/IR/TileGPUDialect.h"
 #include "TileGPU/Transforms/PlaceMarks.h"
 
 #include "mlir/IR/Diagnostics.h"

@@ -26,7 +26,8 @@ struct Outcome {
   Choices choices;
   OccupancyAttr occupancy;
   unsigned sharedBytes, tmemColumns;
-  bool fitsShared, fitsTmem, keepsRows, hasProducer, hasAsyncMma, hasThreadCopies, hasTma, waitsForTiles;
+  bool fitsShared, fitsTmem, keepsRows, hasProducer, hasAsyncMma, hasThreadCopies, hasTma,
+      waitsForTiles;
 
   bool fits() const { return fitsShared && fitsTmem && !occupancy.getSpills(); }
 
@@ -73,9 +74,11 @@ Outcome::Outcome(const Attempt &attempt) : Outcome(attempt.kernel()) {}
 
 Outcome::Outcome(Kernel kernel)
     : choices(kernel.choices), occupancy(kernel.occupancy()),
-      sharedBytes(launchOf(kernel.function).sharedBytes), tmemColumns(tmemColumnsNeeded(kernel.function)),
-      fitsShared(sharedBytes <= kernel.sharedLimit()), fitsTmem(tmemColumns <= kernel.chip.tensorMemoryColumns), keepsRows(kernel.hasGuardFor("keep")),
-      hasProducer(kernel.warpSpecialization()),
+      sharedBytes(launchOf(kernel.function).sharedBytes),
+      tmemColumns(tmemColumnsNeeded(kernel.function)),
+      fitsShared(sharedBytes <= kernel.sharedLimit()),
+      fitsTmem(tmemColumns <= kernel.chip.tensorMemoryColumns),
+      keepsRows(kernel.hasGuardFor("keep")), hasProducer(kernel.warpSpecialization()),
       hasAsyncMma(contains<WarpGroupMmaOp, TmemMmaOp>(kernel.function)),
       hasThreadCopies(contains<AsyncCopyOp>(kernel.function)),
       hasTma(contains<TmaLoadOp>(kernel.function)),
@@ -294,7 +297,9 @@ static FailureOr<Attempt> fit(SearchProblem &problem, Choices choices) {
     Outcome outcome(*result);
     if (outcome.fits())
       return result;
-    Resource lacking = !outcome.fitsTmem ? Resource::TensorMemory : outcome.fitsShared ? Resource::Registers : Resource::SharedMemory;
+    Resource lacking = !outcome.fitsTmem    ? Resource::TensorMemory
+                       : outcome.fitsShared ? Resource::Registers
+                                            : Resource::SharedMemory;
     choices = outcome.choices;
     const Concession *taken = llvm::find_if(kConcessions, [&](const Concession &concession) {
       return concession.frees == lacking && !isExplicit(result->kernel().function) &&

@@ -54,7 +54,8 @@ public:
       return module.takeError();
     return makeKernel([this, entry,
                        module = std::move(*module)](const HostValues &values) -> llvm::Error {
-      if (llvm::Error fault = emulator::run(*module, entry, {values, buffers, seed}, instructions))
+      if (llvm::Error fault = emulator::run(
+              *module, entry, {.values = values, .buffers = buffers, .seed = seed}, instructions))
         return llvm::make_error<KernelFault>(llvm::toString(std::move(fault)));
       return llvm::Error::success();
     });

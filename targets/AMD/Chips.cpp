@@ -159,7 +159,7 @@ AmdChip::AmdChip(const ChipFacts &facts) : generation(facts.generation) {
   maxWarpsPerMultiprocessor = kSimds * (isRdna() ? 16 : 8);
   hasBufferAddressing = assemblerTakesResidentWarps = true;
   // Nothing was timed on these chips. The cache's size is NVIDIA's, and with 256 registers a buffer
-  // for each axis caused spills (`benchmarks/amd-check/spills.py`).
+  // for each axis caused spills (`benchmarks/cross-check/spills.py`).
   tuning = {.cachedBytes = 128 * 1024, .buffersEachAxis = maxRegistersPerThread > 256};
   loadsInLaneOrder = generation == Generation::Cdna4;
   hasTdm = generation == Generation::Cdna5;

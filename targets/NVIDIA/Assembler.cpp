@@ -165,7 +165,8 @@ Expected<DeviceImage> assemblePtx(const Chip &chip, ArrayRef<std::string> module
   ArrayRef<Reach> left = reaches;
   auto isUsed = [&](StringRef name) { return StringRef(ptx).contains(name); };
   if (left.size() > 1 &&
-      any_of(std::array{"wgmma.", "setmaxnreg.", ".multicast::", ".block_scale.", "tcgen05."}, isUsed))
+      any_of(std::array{"wgmma.", "setmaxnreg.", ".multicast::", ".block_scale.", "tcgen05."},
+             isUsed))
     left = left.drop_front();
   for (Reach reach : left.drop_back()) {
     Expected<DeviceImage> image = runPtxas(chip, withReach(ptx, chip, reach), options);

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from support import PRELUDE, Tritonc
 
-CHIPS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201"]
+CHIPS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201", "gfx1250"]
 
 
 def write_kernel(parameters: str, body: str) -> None:

@@ -14,7 +14,7 @@ from support import Tritonc
 COUNT = 4096
 
 
-@pytest.mark.parametrize("chip", ["gfx942", "gfx1201"])
+@pytest.mark.parametrize("chip", ["gfx942", "gfx1201", "gfx1250"])
 def test_fp8_conversions_in_both_encodings(tritonc: Tritonc, chip: str) -> None:
     formats = ["float8e4nv", "float8e5", "float8e4b8", "float8e5b16"]
     trips = "\n".join(f"tl.store(out + {256 * n} + i, v.to(tl.{f}).to(tl.float32))" for n, f in enumerate(formats))

@@ -32,6 +32,10 @@ INSTRUCTIONS = [
     ("gfx1201", "float16", "v_wmma_f32_16x16x16_f16"),
     ("gfx1201", "int8", "v_wmma_i32_16x16x16_iu8"),
     ("gfx1201", "float8e5", "v_wmma_f32_16x16x16_bf8_bf8"),
+    ("gfx1250", "bfloat16", "v_wmma_f32_16x16x32_bf16"),
+    ("gfx1250", "float32", "v_wmma_f32_16x16x4_f32"),
+    ("gfx1250", "int8", "v_wmma_i32_16x16x64_iu8"),
+    ("gfx1250", "float8e4nv", "v_wmma_f32_16x16x64_fp8_fp8"),
 ]
 
 
@@ -102,9 +106,13 @@ def write_scaled(formats: list[str], shape: tuple[int, int, int], steps: int, sc
         ("e2m1 e4m3", (16, 64, 64), 4, "v_mfma_scale_f32_32x32x64_f8f6f4"),
         ("e5m2 e2m1", (16, 16, 128), 1, "v_mfma_scale_f32_16x16x128_f8f6f4"),
         ("e4m3 e2m1", (32, 32, 32), 1, "v_mfma_f32_32x32x16_bf16"),
+        ("e4m3 e5m2", (64, 32, 128), 2, "v_wmma_scale_f32_16x16x128_f8f6f4"),
+        ("e2m1 e4m3", (32, 32, 256), 4, "v_wmma_scale_f32_16x16x128_f8f6f4"),
+        ("e2m1 e2m1", (16, 32, 64), 1, "v_wmma_f32_16x16x32_bf16"),
     ],
 )
 def test_scaled_dots(tritonc: Tritonc, formats: str, shape: tuple[int, int, int], warps: int, instruction: str) -> None:
+    chip = "gfx1250" if "wmma" in instruction else "gfx950"
     (m, n, k), steps, rng = shape, 3, np.random.default_rng(0)
     write_scaled(formats.split(), shape, steps)
     arrays, factors = {"out": np.zeros((m, n), np.float32)}, []
@@ -114,8 +122,8 @@ def test_scaled_dots(tritonc: Tritonc, formats: str, shape: tuple[int, int, int]
         scales[5, -1] = 255
         factors.append(values * np.where(scales == 255, np.nan, 2.0 ** (scales - 127.0)).repeat(32, axis=1))
     expected = np.einsum("smk,snk->mn", *(factor.reshape(steps, -1, k) for factor in factors))
-    np.testing.assert_array_equal(launch(tritonc, "emulate:gfx950", SCALED, warps=warps, **arrays), expected)
-    assert instruction in assembly(tritonc, "gfx950", SCALED, warps=warps)
+    np.testing.assert_array_equal(launch(tritonc, f"emulate:{chip}", SCALED, warps=warps, **arrays), expected)
+    assert instruction in assembly(tritonc, chip, SCALED, warps=warps)
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,9 @@ ELSEWHERE = {
         ["num_warps", "num_stages", "max_stages", "shared_bytes", "side_loads", "buffer_per_axis", "hold_operands"],
         "lit/TileGPU/search-choices.tri",
     ),
+    "tensor_memory": "python/test_tensor_memory.py",
+    "direct_loads": "python/test_direct_loads.py",
+    "num_ctas": "python/test_gluon_nvidia.py",
     "pass_stores": "lit/TileGPU/Transforms/plan-accesses-guards.mlir",
 }
 

@@ -16,7 +16,7 @@ from support import Tritonc
 
 SMALL_CHIPS = {"gfx1200": 64, "sm_75": 64, "sm_86": 99, "gfx1151": 64, "sm_120": 99, "gfx942": 64}
 OTHER_CHIPS = {"sm_80": 163, "sm_87": 163, "sm_89": 99, "sm_90": 227, "sm_100": 227, "sm_103": 227, "sm_110": 227}
-OTHER_CHIPS |= {"sm_121": 99, "gfx90a": 64, "gfx950": 160, "gfx1100": 64, "gfx1101": 64, "gfx1201": 64}
+OTHER_CHIPS |= {"sm_121": 99, "gfx90a": 64, "gfx950": 160, "gfx1100": 64, "gfx1101": 64, "gfx1201": 64, "gfx1250": 320}
 
 
 def tile(rows: int, columns: int) -> str:

@@ -183,6 +183,7 @@ def test_buffer_accesses(tritonc: Tritonc) -> None:
         ("gfx950", "amd.AMDMFMALayout(4, [16, 16, 32], False, [4, 1])", 8),
         ("gfx1100", "amd.AMDWMMALayout(1, True, [2, 2])", 16),
         ("gfx1201", "amd.AMDWMMALayout(2, False, [[0, 1], [1, 0]])", 8),
+        ("gfx1250", "amd.AMDWMMALayout(3, True, [[0, 1], [1, 0]], instr_shape=[16, 16, 32])", 8),
     ],
 )
 def test_mfma_and_wmma_need_no_conversion(tritonc: Tritonc, chip: str, layout: str, k_width: int) -> None:

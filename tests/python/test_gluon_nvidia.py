@@ -34,6 +34,11 @@ def test_tma_reductions(tritonc: Tritonc, update: str, dtype: type) -> None:
     assert_same(out, np.concatenate([UPDATES[update](before, x)[:24], before[24:]]))
 
 
+def test_a_load_is_fenced_from_the_next_copy(tritonc: Tritonc) -> None:
+    x = floats(3, 32, 64)
+    assert_same(kernels(tritonc, "tma").run("refills", HOPPER, x=x, out=x[0], n=3)["out"], x.sum(0))
+
+
 def test_a_descriptor_with_a_layout_and_nan(tritonc: Tritonc) -> None:
     kernels(tritonc, "tma")
     x = floats(20, 64)
@@ -186,6 +191,19 @@ def test_products_of_pairs(tritonc: Tritonc, rows: int) -> None:
     source = kernels(tritonc, "blackwell")
     out = source.run("multiplies_in_pairs", BLACKWELL, FOUR_BLOCKS, a=a, b=b, out=floats(4 * rows, 64), ROWS=str(rows))
     assert_same(out["out"], a @ b)
+
+
+def test_blocks_that_share_along_two_axes_stay_in_step(tritonc: Tritonc) -> None:
+    a, b, source = small(128, 512), small(512, 128), kernels(tritonc, "blackwell")
+    out = source.run("multiplies_in_a_grid", BLACKWELL, FOUR_BLOCKS, a=a, b=b, out=floats(128, 128), n=8)["out"]
+    assert_same(out, a @ b)
+
+
+def test_a_pair_multiplies_what_its_threads_stored(tritonc: Tritonc) -> None:
+    a, b = small(256, 64), small(64, 64)
+    source = kernels(tritonc, "blackwell")
+    out = source.run("multiplies_stored", BLACKWELL, "--choice=num_ctas=2", a=a, b=b, out=floats(256, 64))["out"]
+    assert_same(out, a @ b)
 
 
 @pytest.mark.parametrize(("device", "blocks"), [(BLACKWELL, 2), ("emulate:sm_120", 1)])

@@ -20,7 +20,7 @@ from support import ROOT, run
 LIBRARY, SCHEMA = ROOT / "kernels", ROOT / "docs/config.schema.json"
 MODULES = {name: path.with_suffix(".tri") for path in LIBRARY.glob("*.json") if ".tuned" not in path.name
            for name in json.loads(path.read_text())}  # fmt: skip
-CHIPS = ["sm_75", "sm_80", "sm_90", "sm_120", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"]
+CHIPS = ["sm_75", "sm_80", "sm_90", "sm_100", "sm_120", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1250"]
 ACTIVATIONS = {
     "silu": lambda x: x / (1 + np.exp(-x)),
     "gelu": lambda x: x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))) / 2,

@@ -30,6 +30,7 @@ def test_suite_kernels_assemble(tritonc: Tritonc, name: str) -> None:
 
 def test_each_generation_has_its_matrix_instructions(tritonc: Tritonc) -> None:
     compile_suite_kernel(tritonc, "matmul_fp8", ",".join(CHIPS), "--emit=ptx")
-    for chip in CHIPS:
+    assert "tcgen05.mma.cta_group::1.kind::f8f6f4" in Path("out.sm_100.ptx").read_text()
+    for chip in CHIPS.keys() - {"sm_100"}:
         used = set(re.findall(r"\b(wgmma|mma)\.\S*\.f32\.(\w+)\.\2", Path(f"out.{chip}.ptx").read_text()))
         assert used == {("wgmma" if chip == "sm_90" else "mma", "f16" if chip in ("sm_80", "sm_86") else "e4m3")}

@@ -137,7 +137,8 @@ private:
       });
     if (isa<RequireOp, MbarrierArriveOp, MbarrierExpectOp, MbarrierInitOp, MbarrierFenceOp,
             AsyncFenceOp, AsyncCommitOp, AsyncArriveOp, PingPongPassOp, TmaPrefetchOp,
-            NextProgramOp, ScratchOp, KeepAliveOp, TmemAllocOp, TmemCommitOp, MbarrierSignalOp, MbarrierInvalidateOp>(op) ||
+            NextProgramOp, ScratchOp, KeepAliveOp, TmemAllocOp, TmemCommitOp, MbarrierSignalOp,
+            MbarrierInvalidateOp>(op) ||
         (isa<AllocOp>(op) && op->getNumOperands() == 0))
       return true;
     if (tile::takesTime(op))

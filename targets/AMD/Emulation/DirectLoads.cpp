@@ -12,8 +12,8 @@ namespace tritonc::amd::emulation {
 
 constexpr unsigned kMostBytes = 16;
 
-/// The far end of a thread's stack starts with the hidden arguments, and has room for these too.
-static char *zerosOf(Thread &thread) { return thread.stack.data() + 4 * kMostBytes; }
+/// Stands for the address of the constant that masked lanes read.
+constexpr uint64_t kZeros = 0x5a5a5a5a5a50;
 
 namespace {
 /// One lane's part. What `source` lacks of `target` is filled with zeros.
@@ -33,7 +33,7 @@ static Handler directLoad(Describe describe) {
           continue;
         emulator::Accessor loader(thread, emulator::Path::Queued, stamp);
         std::array<char, kMostBytes> data = {};
-        if (move->source.bytes != 0)
+        if (move->source.bytes != 0 && move->source.address != kZeros)
           std::memcpy(data.data(), emulator::load(loader, move->source), move->source.bytes);
         asynchronously(thread, [&] { emulator::store(loader, move->target, data.data()); });
       }
@@ -87,9 +87,7 @@ static Handler decodeForCdna5(const Intrinsic &intrinsic) {
 
 Handler decodeDirectLoad(const Intrinsic &intrinsic) {
   if (intrinsic.name == "tritonc.zeros")
-    return [](uint64_t *slots) {
-      slots[0] = reinterpret_cast<uint64_t>(std::memset(zerosOf(Thread::current()), 0, kMostBytes));
-    };
+    return [](uint64_t *slots) { slots[0] = kZeros; };
   if (intrinsic.architecture == Architecture::Cdna4)
     return decodeForCdna4(intrinsic);
   return intrinsic.architecture == Architecture::Cdna5 ? decodeForCdna5(intrinsic) : Handler();

@@ -45,6 +45,8 @@ static Action decodeRequest(Statement &statement) {
       emulator::Range range = to.range(slots, sizeof answer);
       range.address = emulator::inBlock(range.address, block.rank);
       emulator::store({thread, emulator::Path::Engine, barrier.stamp()}, range, answer.data());
+      // An answer can only come after its request.
+      barrier.handover().release(thread.history);
       barrier.expectBytes(thread, -int64_t{range.bytes});
     }
   };

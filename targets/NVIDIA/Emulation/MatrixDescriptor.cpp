@@ -11,7 +11,8 @@ static uint32_t byteField(uint64_t bits, unsigned position) {
 MatrixDescriptor::MatrixDescriptor(Thread &thread, const emulator::Block &block, uint64_t bits)
     : start(emulator::inBlock(byteField(bits, 0), block.rank)), leading(byteField(bits, 16)),
       stride(byteField(bits, 32)), span(bits >> 62 == 0 ? 16 : 256 >> (bits >> 62)) {
-  if ((bits >> 49 & 7) != 0)
+  // It shifts the swizzle's pattern, and so means nothing without one.
+  if ((bits >> 49 & 7) != 0 && span != 16)
     thread.fail("the emulator does not model a matrix descriptor's base offset");
 }
 

@@ -190,10 +190,13 @@ TensorMemory::Strip TensorMemory::read(const TensorAccess &access, TensorAddress
 TensorMemory::Strip TensorMemory::write(const TensorAccess &access, TensorAddress address,
                                         unsigned columns, bool changesNothing) {
   forEachColumn(*access.thread, address, columns, [&](Accesses &accesses, TensorAddress place) {
+    // Who follows a read follows the writes that it read.
+    bool wasRead = llvm::any_of(accesses, [](const TensorAccess &each) { return !each.writes(); });
     llvm::erase_if(accesses, [&](const TensorAccess &earlier) {
       if (changesNothing && earlier.site == access.site)
         return earlier.done.actor == access.done.actor;
-      checkOrder(earlier, access, place);
+      if (!wasRead || !earlier.writes())
+        checkOrder(earlier, access, place);
       return true;
     });
     accesses.push_back(access);

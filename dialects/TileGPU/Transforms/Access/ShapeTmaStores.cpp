@@ -10,8 +10,8 @@ using namespace mlir;
 
 namespace tritonc::tilegpu {
 
-/// The largest box at the tile's corner that one warp holds, within one panel and as many lines as it
-/// has of a product's sums.
+/// The largest box at the tile's corner that one warp holds, within one panel and as many lines as
+/// it has of a product's sums.
 static SmallVector<int64_t> pieceOf(RankedTensorType type, unsigned innerAxis, const Chip &chip) {
   constexpr int64_t kPanelBytes = 128;
   int64_t pieceBytes = kPanelBytes * (chip.tensorMemoryColumns ? 32 : 16);
@@ -71,8 +71,8 @@ static void shapeTmaStores(Kernel &kernel) {
       store.getValueMutable().assign(
           ConvertLayoutOp::create(builder, store.getLoc(), type, store.getValue()));
     }
-    store.setPiece(
-        bufferFor(RankedTensorType::get(pieceOf(type, inner, kernel.chip), type.getElementType()), inner));
+    store.setPiece(bufferFor(
+        RankedTensorType::get(pieceOf(type, inner, kernel.chip), type.getElementType()), inner));
   }
   reserveStaging(kernel.function, /*depth=*/1);
 }

@@ -31,17 +31,35 @@ static Operation *endOf(Operation *access) {
       if (awaits(op, access))
         return op;
     if (isa<func::FuncOp, WarpSpecializeOp>(from->getParentOp()))
-      return isa<TmaWriteOp, TmaScatterOp, TdmStoreOp>(access) ? &from->getBlock()->back() : nullptr;
+      return isa<TmaWriteOp, TmaScatterOp, TdmStoreOp>(access) ? &from->getBlock()->back()
+                                                               : nullptr;
+  }
+}
+
+/// A block's memory goes to another when it ends, and published kernels leave out their last wait.
+static void awaitLastWrites(func::FuncOp function) {
+  for (Operation *write : collect<Operation *>(function)) {
+    Operation *end = isa<TmaWriteOp, TmaScatterOp>(write) ? endOf(write) : nullptr;
+    if (!end || awaits(end, write))
+      continue;
+    ImplicitLocOpBuilder builder(write->getLoc(), end);
+    if (!end->hasTrait<OpTrait::IsTerminator>())
+      builder.setInsertionPointAfter(end);
+    builder.createBlock(&ElectOp::create(builder).getRegion());
+    TmaWriteWaitOp::create(builder, /*pending=*/0, /*landed=*/false);
   }
 }
 
 static void extendLifetimes(Kernel &kernel) {
+  awaitLastWrites(kernel.function);
   for (AllocOp alloc : collect<AllocOp>(kernel.function)) {
     llvm::SetVector<Operation *> ends;
     for (Operation *user : usersThroughViews(alloc))
-      if (Operation *end = isa<WarpGroupMmaOp, AsyncCopyOp, TmaWriteOp, TmaScatterOp, TdmLoadOp, TdmStoreOp>(user)
-                               ? endOf(user)
-                               : nullptr)
+      if (Operation *end =
+              isa<WarpGroupMmaOp, AsyncCopyOp, TmaWriteOp, TmaScatterOp, TdmLoadOp, TdmStoreOp>(
+                  user)
+                  ? endOf(user)
+                  : nullptr)
         ends.insert(end);
     for (Operation *end : ends) {
       if (Operation *around = end->getBlock()->findAncestorOpInBlock(*alloc);

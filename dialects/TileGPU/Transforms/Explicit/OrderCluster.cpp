@@ -27,13 +27,15 @@ static void publishMbarriers(OpBuilder builder, Location location) {
   MbarrierFenceOp::create(builder, location);
 }
 
-/// Whether `op` could depend on an mbarrier of another block, or let workers do so.
+/// Whether `op` could depend on an mbarrier of another block, or let workers do so. Authors
+/// also count on that barrier to order their stores before a pair's first product.
 static bool mayUseMbarriers(Operation *op) {
   WalkResult walk = op->walk([](Operation *inner) {
-    bool uses = isa<BlockBarrierOp, ClusterBarrierOp>(inner) ||
-                (!isa<MbarrierInitOp, SubviewOp>(inner) &&
-                 llvm::is_contained(inner->getOperandTypes(),
-                                    MemDescType::getPlain(inner->getContext(), 64, 1, 0)));
+    bool uses =
+        isa<BlockBarrierOp, ClusterBarrierOp, TmemMmaOp, TmemScaledMmaOp, TmemCopyOp>(inner) ||
+        (!isa<MbarrierInitOp, SubviewOp>(inner) &&
+         llvm::is_contained(inner->getOperandTypes(),
+                            MemDescType::getPlain(inner->getContext(), 64, 1, 0)));
     return uses ? WalkResult::interrupt() : WalkResult::advance();
   });
   return walk.wasInterrupted();
@@ -104,6 +106,25 @@ static LogicalResult formPairs(Kernel &kernel) {
   return success();
 }
 
+/// If blocks share factors along rows and along columns, one in the row can end the next step
+/// before one in the column ends this, and its commit would count for the wrong phase. Under Triton
+/// such loops work, because the barrier after the `init`s lands in their first block.
+static void keepBlocksInStep(func::FuncOp function) {
+  llvm::SetVector<Operation *> loops;
+  function.walk([&](TmemCommitOp commit) {
+    ArrayRef<int32_t> peers = commit.getPeers();
+    bool hasTwoAxes = llvm::any_of(peers, [&](int32_t one) {
+      return llvm::any_of(peers, [&](int32_t other) { return (one & ~other) && (other & ~one); });
+    });
+    if (hasTwoAxes && loopAround(commit))
+      loops.insert(loopAround(commit));
+  });
+  for (Operation *loop : loops) {
+    auto builder = OpBuilder::atBlockBegin(&loop->getRegions().back().front());
+    ClusterBarrierOp::create(builder, loop->getLoc(), Value());
+  }
+}
+
 static LogicalResult orderCluster(Kernel &kernel) {
   if (programBlocksOf(kernel.function) == 1)
     return success();
@@ -118,6 +139,7 @@ static LogicalResult orderCluster(Kernel &kernel) {
   // The cluster meets before and after its partitions, and what lies outside them is never reused.
   if (WarpSpecializeOp split = kernel.warpSpecialization())
     return giveMbarriersToPartitions(split), success();
+  keepBlocksInStep(kernel.function);
   OpBuilder builder(body.getTerminator());
   if (!reached.empty())
     ClusterBarrierOp::create(builder, kernel.function.getLoc(), Value());

@@ -305,7 +305,8 @@ DotLayouts layoutsOf(WarpGroupMmaOp dot, const Kernel &kernel) {
     auto layoutOf = [&](Value tile, bool transposed) {
       return layoutByLanes(tmemForMatrix(tileIn(tile), transposed), warpsOf(dot));
     };
-    return {layoutOf(dot.getLhs(), dot.getLhsTransposed()), {},
+    return {layoutOf(dot.getLhs(), dot.getLhsTransposed()),
+            {},
             layoutOf(dot, dot.getResultTransposed())};
   }
   Product product = productOf(dot);

@@ -181,8 +181,8 @@ void RingLowering::lowerRing(RingOp op, Cursors &cursors) {
   unsigned slots = op.getSlots();
   if (op.getAcrossPartitions() || op.getOfProducts()) {
     auto each = MemDescType::getPlain(context, 64, 1, slots);
-    Value both =
-        AllocOp::create(builder, each.withSlots(2 * slots), op.getAcrossPartitions(), kMbarrierBytes);
+    Value both = AllocOp::create(builder, each.withSlots(2 * slots), op.getAcrossPartitions(),
+                                 kMbarrierBytes);
     ring.full = ReinterpretOp::create(builder, each, both, 0);
     ring.empty = ReinterpretOp::create(builder, each, both, slots * kMbarrierBytes);
   }
@@ -339,7 +339,8 @@ void RingLowering::setUpBarriers() {
                                  ring.expectsBytes + cast<RingOp>(op).getOfProducts());
       if (cast<RingOp>(op).getAcrossPartitions())
         MbarrierInitOp::create(builder, ViewOp::create(builder, ring.empty, constant(slot)),
-                               ring.readingWarps * (ring.spansCluster ? 2 : 1) + ring.isReadByProducts);
+                               ring.readingWarps * (ring.spansCluster ? 2 : 1) +
+                                   ring.isReadByProducts);
     }
   MbarrierFenceOp::create(builder);
 }

@@ -302,9 +302,9 @@ void BarrierPlacer::visit(Region &region, Pending &pending) {
   }
 }
 
-/// Whether an author's own fence follows, with nothing between that could read the memory.
-static bool isFencedLater(Operation *write) {
-  Operation *op = write->getNextNode();
+/// Whether an author's own fence follows, with nothing between that could reach the memory.
+static bool isFencedLater(Operation *access) {
+  Operation *op = access->getNextNode();
   while (op && !op->getNumRegions() && !isa<AsyncFenceOp, WarpGroupMmaOp, BlockBarrierOp>(op))
     op = op->getNextNode();
   return isa_and_nonnull<AsyncFenceOp>(op);
@@ -319,17 +319,21 @@ static bool needsAsyncFence(Operation *op) {
     storage = storageOf(store.getTarget());
   else if (auto scatter = dyn_cast_or_null<LocalScatterOp>(op))
     storage = storageOf(scatter.getTarget());
-  auto readsAsynchronously = [&](Operation *user) {
+  else if (isa_and_nonnull<LocalLoadOp>(op) && isExplicit(op))
+    storage = storageOf(op->getOperand(0));
+  auto conflicts = [&](Operation *user) {
+    if (isa<LocalLoadOp>(op))
+      return isa<TmaLoadOp, TmaReadOp>(user);
     return isa<WarpGroupMmaOp, TmemMmaOp, TmemScaledMmaOp, TmemCopyOp>(user) ||
            (isa<TmaWriteOp, TmaScatterOp>(user) && storageOf(user->getOperand(0)) == storage);
   };
   return storage && !isSynchronized(storage) && !(isExplicit(op) && isFencedLater(op)) &&
-         llvm::any_of(usersThroughViews(storage->getResult(0)), readsAsynchronously);
+         llvm::any_of(usersThroughViews(storage->getResult(0)), conflicts);
 }
 
 static void placeAsyncFences(func::FuncOp function) {
   function.walk([](Operation *op) {
-    // One fence serves a run of writes.
+    // One fence serves a run of accesses.
     if (!needsAsyncFence(op) || needsAsyncFence(op->getNextNode()))
       return;
     OpBuilder builder(op->getContext());

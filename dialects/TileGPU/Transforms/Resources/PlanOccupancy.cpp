@@ -126,7 +126,8 @@ static bool hasRowsForMoreWarps(Kernel &kernel) {
 /// Whether an innermost loop computes with a product's result.
 static bool hasArithmeticBetweenDots(func::FuncOp function) {
   auto isUsedByArithmetic = [](Operation &op) {
-    return (isDot(&op) || isa<MmaWaitOp, TmemLoadOp>(op)) && llvm::any_of(op.getUsers(), isPointwise);
+    return (isDot(&op) || isa<MmaWaitOp, TmemLoadOp>(op)) &&
+           llvm::any_of(op.getUsers(), isPointwise);
   };
   return llvm::any_of(collect<scf::ForOp>(function), [&](scf::ForOp loop) {
     return collect<scf::ForOp>(loop).size() == 1 &&

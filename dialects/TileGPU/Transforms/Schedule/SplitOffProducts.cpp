@@ -1,8 +1,8 @@
 // One thread starts the products in tensor memory, and needs no others if TMA brings all that they
 // read. On a warp of its own it sums the next tile while the consumer finishes this one:
 //
-//   products: for tile { acquire; for k { a, b = get; tmem_mma a, b, sums[slot]; release }; publish }
-//   consumer: for tile { get; c = tmem_load sums[slot]; clear sums[slot]; release; store f(c) }
+//   products: for tile { acquire; for k { a, b = get; tmem_mma a, b, sums[slot]; release }; publish
+//   } consumer: for tile { get; c = tmem_load sums[slot]; clear sums[slot]; release; store f(c) }
 //
 // Since the consumer hands over each slot cleared, a sum over no steps is right too.
 

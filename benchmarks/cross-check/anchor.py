@@ -1,18 +1,18 @@
-"""Runs Triton's own LLVM IR for AMD chips, and for sm_120's block scales, in the emulator.
+"""Runs Triton's own LLVM IR for AMD's chips and for Blackwell in the emulator.
 
 Triton's code is known to work on the hardware, so right results show that the emulator's
 instructions are the hardware's. Needs `triton` and `numpy`, but no GPU.
 """
 
 import argparse
-import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from compilers import SCALED_NVIDIA, WAVE_SIZE, compile_with_triton
+from compilers import BLACKWELL, WAVE_SIZE, compile_with_triton
+from older_llvm import respell
 from problems import (
     Buffer,
     Problem,
@@ -28,19 +28,46 @@ from problems import (
 
 # Relative to the largest element: a few roundings to bf16.
 TOLERANCE = 0.01
-# Triton sets the wave's mode so that conversions to fp8 saturate. The emulator has no modes; nothing overflows.
-SATURATION = re.compile(r".*call void @llvm\.amdgcn\.s\.setreg\(i32 1473, i32 1\).*")
+ANCHORED = {"sm_100": "tcgen05.mma", "sm_120": "block_scale"}
+
+
+def blackwell_problems(chip: str) -> list[Problem]:
+    forms = [("e4m3", "e5m2", 32), ("e2m1", "e2m1", 32), ("e2m1", "e2m1", 16)]
+    problems = [matmul_scaled(a, b, (128, 128, 128), run, num_warps=4, num_stages=1) for a, b, run in forms]
+    if chip == "sm_120":
+        return problems
+    for warps, stages, tile in [
+        (4, 1, (64, 32, 16)),
+        (4, 3, (128, 64, 32)),
+        (8, 2, (64, 256, 64)),
+        (8, 3, (256, 128, 64)),
+    ]:
+        options = dict(num_warps=warps, num_stages=stages)
+        problems += [matmul(dtype, tile, **options) for dtype in ("fp16", "bf16")]
+        problems += [matmul("fp32", (*tile[:2], 16), **options), matmul_fp8("fp8e4nv", (*tile[:2], 64), **options)]
+    for rows in (64, 128):
+        problems += [
+            attention("fp16", 64, (rows, 64), True, num_warps=4, num_stages=1),
+            attention("bf16", 128, (rows, 32), False, num_warps=8, num_stages=2),
+            attention_backward("dkdv", "fp16", 64, (64, rows), num_warps=4, num_stages=1),
+            attention_backward("dq", "bf16", 64, (rows, 64), num_warps=4, num_stages=2),
+            product("i8", "i32", rows, num_warps=4),
+            product("fp32", "fp32", rows, num_warps=4),
+            product("fp16", "fp16", rows, num_warps=4),
+        ]
+    return problems
 
 
 def problems_for(chip: str) -> list[Problem]:
-    if chip == SCALED_NVIDIA:
-        forms = [("e4m3", "e5m2", 32), ("e2m1", "e2m1", 32), ("e2m1", "e2m1", 16)]
-        return [matmul_scaled(a, b, (128, 128, 128), run, num_warps=4, num_stages=1) for a, b, run in forms]
+    if chip in BLACKWELL:
+        return blackwell_problems(chip)
+    # On gfx1250 Triton's pipelines mask a store to LDS by a wild address, which the emulator reports.
+    stages = 1 if chip == "gfx1250" else 2
     problems = [
-        matmul("fp16", (64, 64, 64), num_warps=4, num_stages=2),
-        matmul("bf16", (64, 32, 32), num_warps=2, num_stages=2, matrix_instr_nonkdim=16),
+        matmul("fp16", (64, 64, 64), num_warps=4, num_stages=stages),
+        matmul("bf16", (64, 32, 32), num_warps=2, num_stages=stages, matrix_instr_nonkdim=16),
         matmul("fp32", (32, 32, 16), num_warps=2, num_stages=1),
-        matmul_fp8("fp8e4b8" if chip == "gfx942" else "fp8e4nv", (32, 64, 32), num_warps=2, num_stages=2),
+        matmul_fp8("fp8e4b8" if chip == "gfx942" else "fp8e4nv", (32, 64, 32), num_warps=2, num_stages=stages),
         attention("fp16", 64, (64, 32), True, num_warps=2, num_stages=1),
         attention("bf16", 32, (32, 32), False, num_warps=2, num_stages=2, matrix_instr_nonkdim=16),
         attention_backward("dkdv", "fp16", 32, (32, 32), num_warps=2, num_stages=1),
@@ -53,6 +80,10 @@ def problems_for(chip: str) -> list[Problem]:
         problems.append(product("fp64", "fp64", 32, num_warps=2))
     if chip == "gfx942":
         problems += [*conversions("fp8e4b8"), product("fp32", "fp32", 32, num_warps=1)]
+    if chip == "gfx1250":
+        forms = [("e4m3", "e5m2"), ("e2m1", "e2m1"), ("e2m1", "e4m3")]
+        problems += [matmul_scaled(a, b, (64, 32, 256), num_warps=2, num_stages=1) for a, b in forms]
+        problems += [*conversions("fp8e4nv"), matmul_fp8("fp8e4nv", (32, 64, 128), num_warps=2, num_stages=1)]
     if chip == "gfx950":
         for side in (16, 32):
             options = dict(num_warps=2, num_stages=1, matrix_instr_nonkdim=side)
@@ -65,9 +96,9 @@ def problems_for(chip: str) -> list[Problem]:
 def emulate(emulator: Path, problem: Problem, chip: str, folder: Path) -> str:
     """What went wrong, or nothing."""
     compiled = compile_with_triton(problem.request(), chip, **problem.options)
-    if chip == SCALED_NVIDIA and "block_scale" not in compiled.asm["llir"]:
-        return "this release of Triton has no scaled instruction for it"
-    (folder / "kernel.ll").write_text(SATURATION.sub("", compiled.asm["llir"]))
+    if (wanted := ANCHORED.get(chip, "")) not in compiled.asm["llir"]:
+        return f"this release of Triton has no `{wanted}` for it"
+    (folder / "kernel.ll").write_text(respell(compiled.asm["llir"], chip))
     values = []
     for name, value in problem.arguments.items():
         if isinstance(value, Buffer):
@@ -81,7 +112,7 @@ def emulate(emulator: Path, problem: Problem, chip: str, folder: Path) -> str:
     # Triton adds two pointers to scratch memory, which these kernels do not use.
     run = subprocess.run([*command, "--arguments", ",".join([*values, "0", "0"])], capture_output=True, text=True)
     if run.returncode != 0:
-        return run.stderr.strip() or f"exit status {run.returncode}"
+        return run.stderr.strip()[:600] or f"exit status {run.returncode}"
     output, expected = problem.arguments[problem.output], problem.expected()
     assert isinstance(output, Buffer)
     actual = Buffer(output.dtype, np.fromfile(folder / problem.output, output.bits.dtype)).values()
@@ -92,7 +123,7 @@ def emulate(emulator: Path, problem: Problem, chip: str, folder: Path) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("emulator", type=Path, help="the tritonc-emulate executable")
-    chips = [*WAVE_SIZE, SCALED_NVIDIA]
+    chips = [*WAVE_SIZE, *BLACKWELL]
     parser.add_argument("--chips", nargs="+", choices=chips, default=chips)
     options = parser.parse_args()
     failures = 0

@@ -1,4 +1,4 @@
-"""Makes PyTorch and Triton see an H100, while every tensor stays on the CPU."""
+"""Makes PyTorch and Triton see a GPU, by default an H100, while every tensor stays on the CPU."""
 
 import contextlib
 from types import SimpleNamespace
@@ -9,7 +9,7 @@ import triton
 from torch.overrides import TorchFunctionMode
 from triton.backends.compiler import GPUTarget
 
-NAME, SMS, SHARED_BYTES = "NVIDIA H100 80GB HBM3", 132, 232448
+NAME, SHARED_BYTES = "NVIDIA H100 80GB HBM3", 232448
 
 
 class FakeGpu(str):
@@ -32,11 +32,12 @@ def returns(value: object) -> Any:
     return lambda *args, **kwargs: value
 
 
-def install() -> None:
-    limits = {"max_shared_mem": SHARED_BYTES, "multiprocessor_count": SMS, "max_num_regs": 65536, "warpSize": 32}
+def install(capability: int = 90, sms: int = 132) -> None:
+    major, minor = divmod(capability, 10)
+    limits = {"max_shared_mem": SHARED_BYTES, "multiprocessor_count": sms, "max_num_regs": 65536, "warpSize": 32}
     driver = SimpleNamespace(
         utils=SimpleNamespace(get_device_properties=returns(limits)),
-        get_current_target=returns(GPUTarget("cuda", 90, 32)),
+        get_current_target=returns(GPUTarget("cuda", capability, 32)),
         get_current_device=returns(0),
         get_current_stream=returns(0),
         get_active_torch_device=returns(torch.device("cpu")),
@@ -50,9 +51,9 @@ def install() -> None:
         "current_stream": None,
         "default_stream": None,
         "device_count": 1,
-        "get_device_capability": (9, 0),
+        "get_device_capability": (major, minor),
         "get_device_name": NAME,
-        "get_device_properties": SimpleNamespace(name=NAME, major=9, minor=0, multi_processor_count=SMS),
+        "get_device_properties": SimpleNamespace(name=NAME, major=major, minor=minor, multi_processor_count=sms),
         "manual_seed_all": None,
         "synchronize": None,
     }

@@ -1,4 +1,4 @@
-"""Compiles one request for an AMD chip, with Triton or with tritonc, and measures the assembly."""
+"""Compiles one request for an AMD chip or for Blackwell, with Triton or with tritonc, and measures the assembly."""
 
 import re
 import subprocess
@@ -19,9 +19,9 @@ from harness.compiler import Parameter as Parameter  # noqa: E402
 from harness.compiler import Request as Request  # noqa: E402
 from harness.triton_compiler import load_kernels as load_kernels  # noqa: E402
 
-WAVE_SIZE = {"gfx90a": 64, "gfx942": 64, "gfx950": 64, "gfx1100": 32, "gfx1201": 32}
-# The one NVIDIA chip whose matrix instructions no H100 can vouch for.
-SCALED_NVIDIA = "sm_120"
+WAVE_SIZE = {"gfx90a": 64, "gfx942": 64, "gfx950": 64, "gfx1100": 32, "gfx1201": 32, "gfx1250": 32}
+# No H100 can vouch for their matrix instructions.
+BLACKWELL = ["sm_100", "sm_120"]
 
 
 @dataclass
@@ -70,7 +70,7 @@ def compile_with_triton(request: Request, chip: str, **choices: int) -> Any:
         hints,
     )
     options = dict(choices, num_warps=request.num_warps, num_stages=request.num_stages)
-    target = GPUTarget("cuda", 120, 32) if chip == SCALED_NVIDIA else GPUTarget("hip", chip, WAVE_SIZE[chip])
+    target = GPUTarget("cuda", int(chip[3:]), 32) if chip in BLACKWELL else GPUTarget("hip", chip, WAVE_SIZE[chip])
     return triton.compile(source, target=target, options=options)
 
 
