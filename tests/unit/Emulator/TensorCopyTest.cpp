@@ -9,7 +9,6 @@
 #include <numeric>
 
 using Catch::Contains;
-using Catch::StartsWith;
 using tritonc::emulator::BoundTensorMap;
 using tritonc::test::TestKernel;
 
