@@ -116,6 +116,10 @@ static TensorMap tensorMapOf(Value parameter, TensorMapAttr array) {
      : number < 2 * corner ? map.upperCorner
                            : map.elementStrides)
         .push_back(entry.getValue());
+  // The host also encodes a map whose copies have turned out dead. That gets the smallest box.
+  constexpr unsigned kLeastRowBytes = 16;
+  map.box.assign(array.getWindow().empty() ? map.extents.size() : 2, 1);
+  map.box.front() = kLeastRowBytes / map.elementBytes;
   for (Operation *user : parameter.getUsers()) {
     SmallVector<int64_t> box = mapBoxOf(user);
     if (box.empty())
