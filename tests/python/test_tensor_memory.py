@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import pytest
 from kernel_runs import Kernels
 from product_loops import SOURCE, check_chain, check_matmul
@@ -41,3 +43,20 @@ def test_a_product_of_a_product(tritonc: Tritonc, overlap: int, length: int) -> 
     source = Kernels(tritonc, SOURCE)
     check_chain(source, "sm_100", f"--choice=overlap={overlap}", length=length)
     assert "products sum in tensor memory" in source.report
+
+
+@pytest.mark.parametrize(
+    ("tile", "flags"),
+    [
+        ("128,128", []),
+        ("128,128", ["-w8", "--num-stages=2"]),
+        ("128,128", ["--choice=blocks=4"]),
+        ("128,128", ["--choice=maxnreg=64"]),
+        ("256,256", ["-w16"]),
+    ],
+)
+def test_a_wide_sum_is_read_within_the_register_limit(tritonc: Tritonc, tile: str, flags: list[str]) -> None:
+    Kernels(tritonc, SOURCE)
+    signature = f"*fp16:16,*fp16:16,*fp32:16,i32:16,i32:16,i32:16,{tile},False"
+    assert "tensor memory" in tritonc("k.tri", "-nmatmul", "-s", signature, "-g6", "-tsm_100", "--report", *flags)
+    assert Path("k.h").exists()

@@ -16,7 +16,6 @@ namespace tritonc::tilegpu {
 constexpr unsigned kLaneBits = 7;
 constexpr unsigned kWarpLaneBits = 5;
 constexpr unsigned kWordBits = 32;
-constexpr unsigned kMostWordBits = 7;
 
 //===--- The type ---------------------------------------------------------===//
 
@@ -119,7 +118,7 @@ static SmallVector<Pattern> patternsFor(const Positions &at, uint32_t lastThread
   return patterns;
 }
 
-std::optional<TmemAccess> planTmemAccess(TmemType type, const Layout &layout) {
+std::optional<TmemAccess> planTmemAccess(TmemType type, const Layout &layout, unsigned mostWords) {
   Positions at(type);
   uint32_t held = layout.registerMask();
   uint32_t inWord = BitMatrix(at.packed).reachedBits();
@@ -134,7 +133,7 @@ std::optional<TmemAccess> planTmemAccess(TmemType type, const Layout &layout) {
     if (layout.lanes != BitMatrix(pattern.threads) || access.words.reachedBits() & ~held)
       continue;
     for (uint32_t index : ArrayRef(at.columns).drop_front(pattern.columnBits)) {
-      if (!(index & held) || access.words.size() == kMostWordBits)
+      if (!(index & held) || 2U << access.words.size() > mostWords)
         break;
       access.words.append(index);
       access.repeats *= 2;

@@ -30,7 +30,8 @@ struct TmemAccess {
 };
 
 /// Nothing if no instruction gives each thread what `layout` has it hold.
-std::optional<TmemAccess> planTmemAccess(TmemType type, const Layout &layout);
+std::optional<TmemAccess> planTmemAccess(TmemType type, const Layout &layout,
+                                         unsigned mostWords = 128);
 /// The layout that gives a thread as much of one lane as it can. It needs four warps or more.
 Layout layoutByLanes(TmemType type, unsigned warps);
 

@@ -87,9 +87,17 @@ struct Transfer {
 
 } // namespace
 
+/// The assembler wants one instruction's words, and 18 registers more, within those that the kernel
+/// starts with, whatever a partition gets later. Any block starts with 64 unless it asks for fewer.
+static unsigned mostWordsAt(Operation *op) {
+  constexpr unsigned kAlwaysFit = 32, kSpare = 18;
+  unsigned limit = launchOf(op).registers;
+  return limit ? std::min(kAlwaysFit, std::max(limit, kSpare) - kSpare) : kAlwaysFit;
+}
+
 Transfer::Transfer(ThreadEmitter &emitter, Operation *op, Value tile)
     : type(tmemOf(op).getType()), layout(emitter.layoutOf(tile)),
-      access(*planTmemAccess(type, layout)), instructions(1U << access.instructions.size()),
+      access(*planTmemAccess(type, layout, mostWordsAt(op))), instructions(1U << access.instructions.size()),
       words(1U << access.words.size()), elements(1U << access.elements.size()) {
   BitMatrix warps({32U << kTmemLaneShift, 64U << kTmemLaneShift});
   for (uint32_t index : layout.warps.columns().drop_front(warps.size()))
