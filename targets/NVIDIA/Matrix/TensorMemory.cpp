@@ -97,8 +97,9 @@ static unsigned mostWordsAt(Operation *op) {
 
 Transfer::Transfer(ThreadEmitter &emitter, Operation *op, Value tile)
     : type(tmemOf(op).getType()), layout(emitter.layoutOf(tile)),
-      access(*planTmemAccess(type, layout, mostWordsAt(op))), instructions(1U << access.instructions.size()),
-      words(1U << access.words.size()), elements(1U << access.elements.size()) {
+      access(*planTmemAccess(type, layout, mostWordsAt(op))),
+      instructions(1U << access.instructions.size()), words(1U << access.words.size()),
+      elements(1U << access.elements.size()) {
   BitMatrix warps({32U << kTmemLaneShift, 64U << kTmemLaneShift});
   for (uint32_t index : layout.warps.columns().drop_front(warps.size()))
     warps.append(type.getAddressOf(index));
