@@ -103,6 +103,13 @@ LaunchShape launchOf(Operation *op) {
           launch.getResidentWarps(), launch.getSharedBytes(),   launch.getBlocks()};
 }
 
+unsigned registersAtLaunch(Operation *op) {
+  LaunchShape launch = launchOf(op);
+  const Chip &chip = *chipOf(op);
+  return launch.registers ? launch.registers
+                          : chip.registersPerMultiprocessor / (launch.warps * chip.warpSize);
+}
+
 void updateLaunch(func::FuncOp kernel, function_ref<void(LaunchShape &)> update) {
   LaunchShape launch = launchOf(kernel);
   update(launch);

@@ -81,6 +81,8 @@ LaunchShape launchOf(mlir::Operation *op);
 void updateLaunch(mlir::func::FuncOp kernel, llvm::function_ref<void(LaunchShape &)> update);
 /// The same; null if the kernel names no chip that is known.
 const Chip *chipOf(mlir::Operation *op);
+/// The most that a thread of that kernel starts with: its limit, or else its share of the chip's.
+unsigned registersAtLaunch(mlir::Operation *op);
 /// The warps that run `op` together: those of its partition, or else of the block.
 unsigned warpsOf(mlir::Operation *op);
 

@@ -88,11 +88,10 @@ struct Transfer {
 } // namespace
 
 /// The assembler wants one instruction's words, and 18 registers more, within those that the kernel
-/// starts with, whatever a partition gets later. Any block starts with 64 unless it asks for fewer.
+/// starts with, whatever a partition gets later.
 static unsigned mostWordsAt(Operation *op) {
-  constexpr unsigned kAlwaysFit = 32, kSpare = 18;
-  unsigned limit = launchOf(op).registers;
-  return limit ? std::min(kAlwaysFit, std::max(limit, kSpare) - kSpare) : kAlwaysFit;
+  constexpr unsigned kMostWords = 32, kSpare = 18;
+  return std::min(kMostWords, std::max(registersAtLaunch(op), kSpare) - kSpare);
 }
 
 Transfer::Transfer(ThreadEmitter &emitter, Operation *op, Value tile)

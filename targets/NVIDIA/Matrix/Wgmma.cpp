@@ -47,11 +47,7 @@ static std::string immediates(Type element, const std::optional<Descriptors> &lh
 /// ptxas can spill between instructions, but each one's sums must fit in a thread's registers.
 static uint32_t widestInstruction(WarpGroupMmaOp op, const Chip &chip) {
   constexpr unsigned kOtherRegisters = 32;
-  LaunchShape launch = launchOf(op);
-  unsigned registers = launch.registers
-                           ? launch.registers
-                           : chip.registersPerMultiprocessor / (launch.warps * chip.warpSize);
-  return std::min(std::bit_floor(2 * (registers - kOtherRegisters)),
+  return std::min(std::bit_floor(2 * (registersAtLaunch(op) - kOtherRegisters)),
                   chip.mma(IssuedBy::WarpGroup).maxColumns);
 }
 

@@ -305,11 +305,8 @@ static void planOccupancy(Kernel &kernel) {
     planWithPartitions(kernel, needed);
   else
     planWithoutPartitions(kernel, needed);
-  if (std::optional<unsigned> limit = kernel.choices.registerLimit) {
-    LaunchShape launch = launchOf(kernel.function);
-    unsigned share = kernel.chip.registersPerMultiprocessor / (launch.warps * kernel.chip.warpSize);
-    limitRegisters(kernel, std::min(launch.registers ? launch.registers : share, *limit));
-  }
+  if (std::optional<unsigned> limit = kernel.choices.registerLimit)
+    limitRegisters(kernel, std::min(registersAtLaunch(kernel.function), *limit));
 }
 
 #define GEN_PASS_DEF_PLANOCCUPANCY
