@@ -1,5 +1,6 @@
 // Branches and loops, as jumps.
 
+#include "Tile/IR/Atomics.h"
 #include "Translator.h"
 
 using namespace mlir;
@@ -66,9 +67,8 @@ static void translateFor(Translator &translator, scf::ForOp op) {
 
 static bool polls(scf::WhileOp loop) {
   auto isPoll = [](Operation *op) {
-    auto load = dyn_cast<tile::LoadOp>(op);
-    bool found = isa<tile::AtomicRMWOp, tile::AtomicCASOp, tile::AtomicLoadOp>(op) ||
-                 (load && load.getIsVolatile());
+    bool found =
+        isa<tile::AtomicRMWOp, tile::AtomicCASOp, tile::AtomicLoadOp>(op) || tile::isFreshLoad(op);
     return found ? WalkResult::interrupt() : WalkResult::advance();
   };
   return loop->walk(isPoll).wasInterrupted();

@@ -1,6 +1,7 @@
 // The loops over a tile's elements, and the kernel's own branches and loops.
 
 #include "CPU/ProgramEmitter.h"
+#include "Tile/IR/Atomics.h"
 
 using namespace mlir;
 
@@ -158,9 +159,8 @@ static void emitFor(ProgramEmitter &emitter, scf::ForOp op) {
 /// Whether the loop may be waiting for another program, whose thread may need this core.
 static bool polls(scf::WhileOp loop) {
   auto check = [](Operation *op) {
-    auto load = dyn_cast<tile::LoadOp>(op);
-    bool isShared = load ? load.getIsVolatile()
-                         : isa<tile::AtomicLoadOp, tile::AtomicRMWOp, tile::AtomicCASOp>(op);
+    bool isShared =
+        tile::isFreshLoad(op) || isa<tile::AtomicLoadOp, tile::AtomicRMWOp, tile::AtomicCASOp>(op);
     return isShared ? WalkResult::interrupt() : WalkResult::advance();
   };
   return loop->walk(check).wasInterrupted();

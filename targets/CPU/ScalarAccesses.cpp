@@ -1,6 +1,7 @@
 // The accesses that go one element at a time: scalars, volatile loads and atomics.
 
 #include "CPU/ProgramEmitter.h"
+#include "Tile/IR/Atomics.h"
 
 using namespace mlir;
 
@@ -111,7 +112,7 @@ void emitSwap(ProgramEmitter &emitter, tile::AtomicCASOp op) {
 bool emitScalarAccess(ProgramEmitter &emitter, Operation *op) {
   if (auto load = dyn_cast<tile::LoadOp>(op))
     emitScalarLoads(emitter, op, load.getMask(), load.getOther(),
-                    load.getIsVolatile() ? Ordering::Acquire : Ordering::NotAtomic);
+                    tile::isFreshLoad(load) ? Ordering::Acquire : Ordering::NotAtomic);
   else if (auto store = dyn_cast<tile::StoreOp>(op))
     emitScalarStore(emitter, store);
   else if (auto atomic = dyn_cast<tile::AtomicLoadOp>(op))

@@ -1,5 +1,6 @@
 #include "CPU/StoragePlan.h"
 
+#include "Tile/IR/Atomics.h"
 #include "Tile/Lowering/ScalarEmitter.h"
 
 using namespace mlir;
@@ -158,7 +159,7 @@ bool StoragePlan::onlyFeeds(Value value, tile::StoreOp store) const {
 static bool onlyReads(Operation *outer) {
   auto check = [](Operation *op) {
     auto load = dyn_cast<tile::LoadOp>(op);
-    bool reads = load ? !load.getIsVolatile() : op->getNumRegions() || isMemoryEffectFree(op);
+    bool reads = load ? !tile::isFreshLoad(load) : op->getNumRegions() || isMemoryEffectFree(op);
     return reads ? WalkResult::advance() : WalkResult::interrupt();
   };
   return !outer->walk(check).wasInterrupted();
@@ -166,7 +167,7 @@ static bool onlyReads(Operation *outer) {
 
 void StoragePlan::tryToBorrow(tile::LoadOp load) {
   Type type = load.getType();
-  if (load.getIsVolatile() || !isOneLine(type) || tile::elementCount(type) < shortestLoan ||
+  if (tile::isFreshLoad(load) || !isOneLine(type) || tile::elementCount(type) < shortestLoan ||
       llvm::any_of(load->getUses(), needsBuffer))
     return;
   SmallVector<tile::StoreOp> stores;

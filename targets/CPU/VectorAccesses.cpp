@@ -3,6 +3,7 @@
 // along those and then transposed; any other is gathered or scattered.
 
 #include "CPU/Interior.h"
+#include "Tile/IR/Atomics.h"
 
 using namespace mlir;
 
@@ -369,7 +370,10 @@ bool emitVectorAccess(ProgramEmitter &emitter, Operation *op) {
   auto load = dyn_cast<tile::LoadOp>(op);
   if (!load)
     protectLoans(emitter, cast<tile::StoreOp>(op));
-  if (tile::elementCount(op->getOperand(0).getType()) == 1 || (load && load.getIsVolatile()))
+  // Outside of a loop that may poll, `.cv` is only a hint.
+  bool polls =
+      tile::isFreshLoad(op) && (load.getIsVolatile() || op->getParentOfType<scf::WhileOp>());
+  if (tile::elementCount(op->getOperand(0).getType()) == 1 || polls)
     return false;
   if (!load)
     emitStore(emitter, cast<tile::StoreOp>(op));

@@ -64,6 +64,22 @@ def meet(count, x, out, WIDTH: tl.constexpr):
 
 
 @triton.jit
+def await_flag(flag, same, data, out, CACHE: tl.constexpr, WIDTH: tl.constexpr, FENCE: tl.constexpr):
+    i = tl.arange(0, 128)
+    if tl.program_id(0) == 1:
+        tl.store(data + i, 42)
+        tl.atomic_xchg(flag, 1)
+    else:
+        while tl.max(tl.load(same + tl.arange(0, WIDTH), cache_modifier=CACHE, volatile=not CACHE)) == 0:
+            pass
+        if FENCE:
+            tl.inline_asm_elementwise(FENCE + "; mov.b32 $0, 0;", "=r", [], tl.int32, is_pure=False, pack=1)
+        else:
+            tl.atomic_add(flag, 0)
+        tl.store(out + i, tl.load(data + i))
+
+
+@triton.jit
 def onto(pointer, target):
     chunks = (target.to(tl.int64) - pointer.to(tl.int64)) // 16
     return pointer + chunks * (128 // pointer.dtype.element_ty.primitive_bitwidth)
@@ -206,6 +222,23 @@ def test_all_warps_leave_a_volatile_poll_together(kernels: Kernels, device: str,
     flags = ["--launch-cooperative-grid", f"--seed={seed}"]
     out = kernels.run("meet", device, *flags, grid=4, count=FLAGS, x=WORDS + 1, out=FLAGS[:4], WIDTH=width)["out"]
     assert list(out) == [1024] * 4
+
+
+def await_flag(kernels: Kernels, device: str, cache: str, width: str, fence: str) -> np.ndarray:
+    arrays = {"flag": FLAGS, "same": Alias("flag"), "data": WORDS, "out": WORDS}
+    flags = ["--launch-cooperative-grid"]
+    return kernels.run("await_flag", device, *flags, grid=2, **arrays, CACHE=cache, WIDTH=width, FENCE=fence)["out"]
+
+
+@pytest.mark.parametrize("device", ["interpreter", *GPUS])
+@pytest.mark.parametrize(("cache", "width"), [("''", "1"), ("'.cv'", "1"), ("'.cv'", "4")])
+def test_a_flag_is_polled_through_another_argument(kernels: Kernels, device: str, cache: str, width: str) -> None:
+    assert (await_flag(kernels, device, cache, width, "''")[:128] == 42).all()
+
+
+@pytest.mark.parametrize("fence", ["'fence.acq_rel.gpu'", "'fence.sc.sys'", "'membar.gl'"])
+def test_a_fence_in_assembly_covers_every_warp(kernels: Kernels, fence: str) -> None:
+    assert (await_flag(kernels, "emulate:sm_90", "''", "1", fence)[:128] == 42).all()
 
 
 @pytest.mark.parametrize("device", GPUS)

@@ -11,6 +11,7 @@
 
 #include "Tile/Analysis/IndexRules.h"
 
+#include "Tile/IR/Atomics.h"
 #include "Tile/IR/TileDialect.h"
 
 #include "mlir/IR/Matchers.h"
@@ -384,7 +385,7 @@ IndexFacts applyRule(Operation *op, ArrayRef<IndexFacts> operands) {
     return withRange({}, isa<ProgramIdOp>(op) ? ids : ids.add(APInt(32, 1)));
   }
   auto load = dyn_cast<LoadOp>(op);
-  if (op->hasTrait<OpTrait::Elementwise>() || (load && !load.getIsVolatile()))
+  if (op->hasTrait<OpTrait::Elementwise>() || (load && !isFreshLoad(load)))
     return elementwise(type, operands);
   return IndexFacts::unknown(type);
 }

@@ -28,6 +28,12 @@ inline bool releases(mlir::Operation *op) {
   return llvm::is_contained({Ordering::Release, Ordering::AcqRel}, orderingOf(op));
 }
 
+/// Whether `op` is a load that asks for what other programs have written since its last run.
+inline bool isFreshLoad(mlir::Operation *op) {
+  auto load = mlir::dyn_cast<LoadOp>(op);
+  return load && (load.getIsVolatile() || load.getCache() == Cache::CV);
+}
+
 } // namespace tritonc::tile
 
 #endif

@@ -1,5 +1,6 @@
 // Builders, effects and verifiers of the tile ops.
 
+#include "Tile/IR/Atomics.h"
 #include "Tile/IR/TileDialect.h"
 
 using namespace mlir;
@@ -100,7 +101,7 @@ void InlineAsmOp::getEffects(Effects &effects) {
 
 void LoadOp::getEffects(Effects &effects) {
   effects.emplace_back(MemoryEffects::Read::get());
-  if (getIsVolatile())
+  if (isFreshLoad(*this))
     effects.emplace_back(MemoryEffects::Write::get());
 }
 

@@ -8,6 +8,7 @@
 #include "Tile/Transforms/CompactLoads.h"
 
 #include "Tile/Analysis/IndexRules.h"
+#include "Tile/IR/Atomics.h"
 #include "Tile/Transforms/AccessWeights.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -157,7 +158,7 @@ static SetVector<Operation *> findFactorLoads(func::FuncOp kernel) {
   kernel.walk([&](DotOp dot) {
     for (Value factor : {dot.getLhs(), dot.getRhs()})
       for (Operation *source : sourcesOfFactor(factor))
-        if (auto load = dyn_cast<LoadOp>(source); load && !load.getIsVolatile())
+        if (auto load = dyn_cast<LoadOp>(source); load && !isFreshLoad(load))
           loads.insert(load);
   });
   return loads;

@@ -20,14 +20,17 @@ bool onlyUpdates(Operation *op) {
          (op->hasAttr(kImpliedOrderingAttr) || !acquires(op));
 }
 
+bool isPlainLoad(Operation *op) { return isa<LoadOp>(op) && !isFreshLoad(op); }
+
 struct DropImpliedAcquires : impl::DropImpliedAcquiresBase<DropImpliedAcquires> {
   void runOnOperation() override {
     SmallVector<Access> accesses = collectAccesses(getOperation());
-    // A pointer of unknown origin has a null root, and may be into any array.
+    // A null root may be any array: that of a pointer of unknown origin, or of a poll, since two
+    // arguments may be one array. A plain load of what other programs update would be a race.
     DenseSet<Value> read;
     for (const Access &access : accesses)
       if (!isa<StoreOp>(access.op) && !onlyUpdates(access.op))
-        read.insert(rootPointer(access.pointer));
+        read.insert(isPlainLoad(access.op) ? rootPointer(access.pointer) : Value());
     for (const Access &access : accesses) {
       if (!onlyUpdates(access.op) || orderingOf(access.op) != Ordering::AcqRel)
         continue;

@@ -2,6 +2,7 @@
 //
 //   if last { load p if m } else { load p }     ->     load p if (last ? m : true)
 
+#include "Tile/IR/Atomics.h"
 #include "Tile/IR/TileDialect.h"
 #include "Tile/Transforms/Passes.h"
 
@@ -12,6 +13,7 @@ using namespace mlir;
 namespace tritonc::tile {
 
 #define GEN_PASS_DEF_MERGEBRANCHLOADS
+#include "Tile/IR/Atomics.h"
 #include "Tile/Transforms/Passes.h.inc"
 
 namespace {
@@ -22,7 +24,7 @@ std::optional<SmallVector<LoadOp>> onlyLoadsOf(Block &block) {
   for (Operation &op : block.without_terminator()) {
     bool isPointwise = op.hasTrait<OpTrait::Elementwise>() ||
                        isa<SplatOp, BroadcastOp, ReshapeOp, TransposeOp, RangeOp>(op);
-    if (auto load = dyn_cast<LoadOp>(op); load && !load.getIsVolatile())
+    if (auto load = dyn_cast<LoadOp>(op); load && !isFreshLoad(load))
       loads.push_back(load);
     // A hint may hold only on its own side.
     else if (!isPointwise || !isPure(&op) || isa<HintOp>(op))

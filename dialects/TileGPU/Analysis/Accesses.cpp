@@ -21,14 +21,12 @@ Value maskOf(Operation *op) {
 }
 
 bool isSynchronizing(Operation *op) {
-  if (auto load = dyn_cast<tile::LoadOp>(op))
-    return load.getIsVolatile() || load.getCache() == tile::Cache::CV;
   if (auto assembly = dyn_cast<tile::InlineAsmOp>(op))
     return !assembly.getPure();
   if (isa<tile::AtomicRMWOp>(op))
     return tile::acquires(op) || !op->use_empty() ||
            tile::elementCount(pointerOf(op).getType()) == 1;
-  return isa<tile::BarrierOp, tile::AtomicCASOp, tile::AtomicLoadOp>(op);
+  return tile::isFreshLoad(op) || isa<tile::BarrierOp, tile::AtomicCASOp, tile::AtomicLoadOp>(op);
 }
 
 bool writesGlobalMemory(Operation *op) {

@@ -4,6 +4,7 @@
 #include "TileGPU/Lowering/RegisterOrder.h"
 
 #include "llvm/IR/InlineAsm.h"
+#include "llvm/Support/Regex.h"
 
 #include <map>
 
@@ -195,6 +196,12 @@ static llvm::Expected<llvm::InlineAsm *> declareAsm(ThreadEmitter &emitter, tile
   return llvm::InlineAsm::get(type, op.getText(), constraints, !op.getPure());
 }
 
+static bool isMemoryFence(tile::InlineAsmOp op) {
+  static const llvm::Regex fence(
+      R"(membar\.(gl|sys)|fence(\.(sc|acq_rel|acquire|release))?\.(gpu|sys))");
+  return !op.getPure() && fence.match(op.getText());
+}
+
 static void lowerInlineAsm(ThreadEmitter &emitter, tile::InlineAsmOp op) {
   llvm::IRBuilder<> &builder = emitter.builder;
   llvm::Expected<llvm::InlineAsm *> callee = declareAsm(emitter, op);
@@ -242,6 +249,9 @@ static void lowerInlineAsm(ThreadEmitter &emitter, tile::InlineAsmOp op) {
   }
   for (auto [value, registers] : llvm::zip_equal(op.getResults(), results))
     emitter.set(value, order.restore(registers));
+  // One thread polls or signals for all, so its fence must cover the others.
+  if (isMemoryFence(op) && !isInCombiner(op))
+    emitter.barrier();
 }
 
 void addElementwiseLowerings(ThreadEmitter &emitter) {

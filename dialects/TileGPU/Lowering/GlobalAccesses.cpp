@@ -2,6 +2,7 @@
 
 #include "TileGPU/Lowering/GlobalAccesses.h"
 
+#include "Tile/IR/Atomics.h"
 #include "TileGPU/Analysis/VectorWidth.h"
 #include "TileGPU/Lowering/Lowerings.h"
 
@@ -158,14 +159,14 @@ static Registers loadRagged(ThreadEmitter &emitter, tile::LoadOp op, const Globa
   return loaded;
 }
 
-bool isPolling(tile::LoadOp load) {
-  Operation *parent = load->getParentOp();
+bool isInCombiner(Operation *op) {
+  Operation *parent = op->getParentOp();
   while (isa<scf::SCFDialect>(parent->getDialect()))
     parent = parent->getParentOp();
-  // Within a combiner, each thread has scalars of its own.
-  return (load.getIsVolatile() || load.getCache() == tile::Cache::CV) &&
-         !isa<tile::ReduceOp, tile::ScanOp, tile::MapOp>(parent);
+  return isa<tile::ReduceOp, tile::ScanOp, tile::MapOp>(parent);
 }
+
+bool isPolling(tile::LoadOp load) { return tile::isFreshLoad(load) && !isInCombiner(load); }
 
 static void lowerLoad(ThreadEmitter &emitter, tile::LoadOp op) {
   llvm::IRBuilder<> &builder = emitter.builder;

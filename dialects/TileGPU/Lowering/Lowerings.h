@@ -32,6 +32,8 @@ llvm::Value *addressOfElement(ThreadEmitter &emitter, mlir::TypedValue<MemDescTy
 
 /// Whether a load may see another program's write, so that its copies could disagree.
 bool isPolling(tile::LoadOp load);
+/// There each thread has scalars and branches of its own.
+bool isInCombiner(mlir::Operation *op);
 /// Gives every copy of an element of the op's result the value that the first one has.
 Registers passOn(ThreadEmitter &emitter, mlir::Operation *op, Registers registers);
 

@@ -7,6 +7,7 @@
 
 #include "TileGPU/Transforms/Resources/Halves.h"
 
+#include "Tile/IR/Atomics.h"
 #include "TileGPU/Analysis/Dataflow.h"
 
 #include <numeric>
@@ -64,7 +65,7 @@ Value concatenate(OpBuilder &builder, Halves::Pair halves, unsigned axis) {
 static bool isWorthRecomputing(Value tile) {
   return llvm::all_of(pointwiseSources(tile), [&](Value source) {
     auto load = source.getDefiningOp<tile::LoadOp>();
-    return load ? !load.getIsVolatile()
+    return load ? !tile::isFreshLoad(load)
                 : tile::elementCount(source.getType()) < tile::elementCount(tile.getType());
   });
 }
