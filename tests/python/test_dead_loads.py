@@ -1,6 +1,9 @@
-"""A load that turns out dead after its access was planned leaves a kernel that still launches."""
+"""A load whose tile only loops carry gets no tensor map, and leaves a kernel that still launches."""
 
 from __future__ import annotations
+
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,5 +41,9 @@ def dead_product(a, b, spare, c, n):
 def test_a_tile_that_only_loops_carry(tritonc: Tritonc, name: str, chip: str) -> None:
     a, b, spare = small(3, 2, 64, 64)
     arguments = dict(a=a, b=b, spare=spare, c=np.zeros((64, 64), np.float32), n=2)
-    out = Kernels(tritonc, SOURCE).run(name, f"emulate:{chip}", **arguments)["c"]
+    kernels = Kernels(tritonc, SOURCE)
+    out = kernels.run(name, f"emulate:{chip}", **arguments)["c"]
+    lines = Path("k.tri").read_text().splitlines()
+    planned = [lines[int(number) - 1] for number in re.findall(r"line (\d+): TMA does this load", kernels.report)]
+    assert planned and not any("spare" in line for line in planned)
     np.testing.assert_array_equal(out, a.sum(0, np.float32) @ b.sum(0, np.float32))

@@ -386,7 +386,11 @@ void AccessPlanner::run() {
   eraseDeadCode(kernel.function);
 }
 
-static void planAccesses(Kernel &kernel) { AccessPlanner(kernel).run(); }
+static void planAccesses(Kernel &kernel) {
+  // A load that only loops carry would cost the launch a tensor map and a guard.
+  eraseDeadCode(kernel.function);
+  AccessPlanner(kernel).run();
+}
 
 #define GEN_PASS_DEF_PLANACCESSES
 #include "TileGPU/Transforms/Passes.h.inc"
