@@ -5,6 +5,9 @@
 //   left, 16 x 32 bytes      lane 4g + t:  word t of rows g and g + 8, then word t + 4 of both
 //   right, 32 bytes x 8                    words t and t + 4 of column g
 //   result, 16 x 8                         columns 2t and 2t + 1 of rows g and g + 8
+//
+// The order along the depth is free if both operands agree. With words 2t and 2t + 1 instead, a
+// tf32 product takes another's result as it lies.
 
 #include "NVIDIA/Matrix/Fragments.h"
 
@@ -33,15 +36,22 @@ struct Steps {
   }
 };
 
+MatrixInstruction chainedTf32() {
+  MatrixInstruction instruction = Steps<2>::of(MatrixInput::TF32);
+  instruction.k = 8;
+  return instruction;
+}
+
 } // namespace
 
 MmaKind mmaSync(unsigned capability) {
   static const MatrixInstruction turing[] = {Steps<2>::of(MatrixInput::F16),
                                              Steps<4>::of(MatrixInput::I8)};
   static const MatrixInstruction later[] = {
-      Steps<2>::of(MatrixInput::F16),  Steps<2>::of(MatrixInput::BF16),
-      Steps<1>::of(MatrixInput::TF32), Steps<4>::of(MatrixInput::I8),
-      Steps<4>::of(MatrixInput::F8),   Steps<4>::of(MatrixInput::Scaled)};
+      Steps<2>::of(MatrixInput::F16),   Steps<2>::of(MatrixInput::BF16),
+      Steps<1>::of(MatrixInput::TF32),  chainedTf32(),
+      Steps<4>::of(MatrixInput::I8),    Steps<4>::of(MatrixInput::F8),
+      Steps<4>::of(MatrixInput::Scaled)};
   if (capability < 80)
     return {.warps = 1, .shapes = turing};
   bool lacksFp8 = capability < 89, lacksScales = capability / 10 != 12;
@@ -131,16 +141,22 @@ llvm::Value *Fragments::word(Position first, bool alongRows) const {
   return packWords(emitter.builder, elements).front();
 }
 
+uint32_t Fragments::secondWord(const AxisBits &depth) const {
+  uint32_t words = depth.coordinate(layout.registerMask()) & -perWord;
+  return words & -words;
+}
+
 Registers Fragments::lhsWords(Position corner) const {
   Registers words;
-  for (uint32_t column : {0U, 4 * perWord})
+  for (uint32_t column : {0U, secondWord(axes.columns)})
     for (uint32_t row : {0U, secondRow})
       words.push_back(word({corner.batch, corner.row | row, corner.column + column}, false));
   return words;
 }
 
 Registers Fragments::rhsWords(Position corner) const {
-  return {word(corner, true), word({corner.batch, corner.row + 4 * perWord, corner.column}, true)};
+  return {word(corner, true),
+          word({corner.batch, corner.row + secondWord(axes.rows), corner.column}, true)};
 }
 
 SmallVector<Position> Fragments::corners(unsigned columns) const {

@@ -46,6 +46,8 @@ public:
 
 private:
   llvm::Value *word(Position first, bool alongRows) const;
+  /// How far along the depth a thread's second word lies.
+  uint32_t secondWord(const AxisBits &depth) const;
 
   tilegpu::ThreadEmitter &emitter;
   mlir::Value tile;
