@@ -345,7 +345,7 @@ def describe(
     # Gluon's partitions divide the registers that the block starts with.
     if kwargs.get("maxnreg") and type(kernel).__name__ == "GluonJITFunction":
         flags.append(f"--choice=maxnreg={kwargs['maxnreg']}")
-    if (kwargs.get("num_ctas") or 1) > 1 and type(kernel).__name__ == "GluonJITFunction":
+    if (kwargs.get("num_ctas") or 1) > 1:
         flags.append(f"--choice=num_ctas={kwargs['num_ctas']}")
     if take_snapshot:
         text: str | None = take_snapshot(reader.named)

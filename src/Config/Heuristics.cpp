@@ -65,8 +65,8 @@ public:
         added.onFailure = OnFailure::Skip;
       if (llvm::any_of(function.kernel->parameters, [&](auto &p) { return p.name == name; }))
         added.constants[name] = each.value;
-      if (isLaunchOption(name) && !setLaunchOption(added.config, name, each.value, *function.kernel,
-                                                   function.kernel->range, diagnostics))
+      if (isLaunchOption(name) &&
+          !setLaunchOption(added.config, name, each.value, function.kernel->range, diagnostics))
         return false;
     }
     return true;

@@ -47,7 +47,7 @@ bool isLaunchOption(llvm::StringRef name) {
 }
 
 bool setLaunchOption(TuningConfig &config, llvm::StringRef name, const Constant &value,
-                     const Kernel &kernel, SourceRange origin, DiagnosticEngine &diagnostics) {
+                     SourceRange origin, DiagnosticEngine &diagnostics) {
   if (value.getIf<Constant::None>())
     return true;
   unsigned errorsBefore = diagnostics.getErrorCount();
@@ -68,12 +68,10 @@ bool setLaunchOption(TuningConfig &config, llvm::StringRef name, const Constant 
                         fmt::format("maxnreg is {}, but a thread needs 16 registers", number));
     // No thread has more.
     config.choices["maxnreg"] = static_cast<int>(std::min<int64_t>(number, 255));
-  } else if (number != 1 && kernel.mayBeGluon()) {
+  } else if (number != 1) {
     if (number < 1 || number > 16 || !llvm::isPowerOf2_64(number))
       diagnostics.error(origin, fmt::format("num_ctas is {}, not 1, 2, 4, 8 or 16", number));
     config.choices["num_ctas"] = static_cast<int>(number);
-  } else if (number != 1) {
-    diagnostics.warning(origin, "`num_ctas` is ignored: tritonc chooses clusters itself");
   }
   return diagnostics.getErrorCount() == errorsBefore;
 }
@@ -127,8 +125,7 @@ void TuningSpace::takeOption(NamedConstants &values, const std::string &name, Tu
         value = constant.values.front();
   if (auto node = values.extract(name))
     value = node.mapped();
-  setLaunchOption(config, name, flag ? Constant{int64_t{*flag}} : value, *function.kernel, origin,
-                  diagnostics);
+  setLaunchOption(config, name, flag ? Constant{int64_t{*flag}} : value, origin, diagnostics);
 }
 
 /// Whether the name is one of the compiler's choices. `--choice` wins over the config.

@@ -12,7 +12,7 @@ constexpr size_t maxConfigs = 20'000;
 bool isLaunchOption(llvm::StringRef name);
 /// Returns false after an error at `origin`.
 bool setLaunchOption(TuningConfig &config, llvm::StringRef name, const Constant &value,
-                     const Kernel &kernel, SourceRange origin, DiagnosticEngine &diagnostics);
+                     SourceRange origin, DiagnosticEngine &diagnostics);
 /// Reports what an attempt did, and adds to its errors what the user can give instead.
 void reportWithAdvice(const DiagnosticEngine &attempt, const llvm::Twine &advice,
                       DiagnosticEngine &diagnostics);

@@ -1,12 +1,14 @@
 // Which variants a kernel gets: some for each guess about its arguments, with ever weaker guards.
 
 #include "Pipeline/Pipeline.h"
+#include "Plan/ScaleGrid.h"
 #include "Search.h"
 #include "Tile/Transforms/Passes.h"
 #include "Tile/Transforms/Specialize.h"
 #include "TileGPU/Analysis/Accesses.h"
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/IR/Explicit.h"
+#include "TileGPU/Transforms/Grid/SplitPrograms.h"
 #include "TileGPU/Transforms/Grid/UsefulWarps.h"
 #include "TileGPU/Transforms/Passes.h"
 
@@ -48,9 +50,9 @@ static void turnOffLastResorts(Choices &choices) {
 
 /// Adds variants until one needs nothing beyond the specialization's guard, or a later
 /// specialization can take what is left. Each round turns off a choice that added a guard.
-static LogicalResult addVariants(const tile::Specialization &source, const SearchProblem &problem,
-                                 Choices choices, const PipelineOptions &options,
-                                 std::vector<GpuVariant> &variants) {
+static LogicalResult addRounds(const tile::Specialization &source, const SearchProblem &problem,
+                               Choices choices, const PipelineOptions &options,
+                               std::vector<GpuVariant> &variants) {
   while (true) {
     FailureOr<Attempt> best = search(problem, choices);
     if (failed(best))
@@ -127,6 +129,56 @@ static LogicalResult runPasses(ModuleOp module, function_ref<void(OpPassManager 
   return passes.run(module);
 }
 
+static LogicalResult addVariants(const tile::Specialization &source, const Chip &chip,
+                                 const PipelineOptions &options,
+                                 std::vector<GpuVariant> &variants) {
+  SearchProblem problem{*source.module, source.guard, chip,
+                        !contains<tile::InlineAsmOp>(*source.module), options.verifiesEachPass};
+  Choices choices = choicesFor(source, problem, options);
+  auto refine = [&](OpPassManager &passes) {
+    passes.addPass(tile::createDropImpliedAcquires());
+    if (choices.splitsLoops)
+      tile::addSplitMaskedLoopsPasses(passes);
+  };
+  return failure(failed(runPasses(*source.module, refine)) ||
+                 failed(addRounds(source, problem, choices, options, variants)));
+}
+
+/// Adds the variants in which `parts` blocks share each program. Gives the reason if there are
+/// none.
+static FailureOr<std::string> addSplitVariants(const tile::Specialization &whole, unsigned parts,
+                                               const Chip &chip, const PipelineOptions &options,
+                                               std::vector<GpuVariant> &variants) {
+  tile::Specialization source{.module = whole.module.get().clone(),
+                              .guard = whole.guard,
+                              .label = whole.label + ", split",
+                              .scope = whole.scope,
+                              .leavesRestToCore = whole.leavesRestToCore};
+  auto relax = [](OpPassManager &passes) { passes.addPass(tile::createDropImpliedAcquires()); };
+  if (failed(runPasses(*source.module, relax)))
+    return failure();
+  llvm::Expected<HostExpr> guard = splitPrograms(tile::kernelOf(*source.module), parts);
+  if (!guard)
+    return toString(guard.takeError());
+  size_t first = variants.size();
+  if (failed(runPasses(*source.module, tile::addSimplifyPasses)) ||
+      failed(addVariants(source, chip, options, variants)))
+    return failure();
+  for (GpuVariant &variant : llvm::drop_begin(variants, first)) {
+    variant.entry = scaleGrid(std::move(variant.entry), parts);
+    variant.entry.guard = both(both(whole.guard, *guard), variant.entry.guard);
+    variant.notes.push_back(fmt::format("{} blocks share each program", parts));
+  }
+  return std::string();
+}
+
+/// A Gluon kernel's layouts say how its blocks share a program.
+static unsigned partsOfProgram(ModuleOp kernel, const PipelineOptions &options) {
+  auto given = options.choices.find("num_ctas");
+  bool splits = given != options.choices.end() && !isExplicit(tile::kernelOf(kernel));
+  return splits ? std::bit_floor<unsigned>(given->second) : 1;
+}
+
 FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip &chip,
                                                     StringRef symbol,
                                                     const PipelineOptions &options) {
@@ -145,18 +197,20 @@ FailureOr<std::vector<GpuVariant>> buildGpuVariants(ModuleOp kernel, const Chip 
   if (failed(runPasses(*prepared, prepare)))
     return failure();
   std::vector<GpuVariant> variants;
+  unsigned parts = partsOfProgram(kernel, options);
   for (const tile::Specialization &source : tile::specialize(*prepared)) {
-    SearchProblem problem{*source.module, source.guard, chip,
-                          !contains<tile::InlineAsmOp>(*source.module), options.verifiesEachPass};
-    Choices choices = choicesFor(source, problem, options);
-    auto refine = [&](OpPassManager &passes) {
-      passes.addPass(tile::createDropImpliedAcquires());
-      if (choices.splitsLoops)
-        tile::addSplitMaskedLoopsPasses(passes);
-    };
-    if (failed(runPasses(*source.module, refine)) ||
-        failed(addVariants(source, problem, choices, options, variants)))
+    FailureOr<std::string> obstacle =
+        parts > 1 ? addSplitVariants(source, parts, chip, options, variants) : std::string();
+    if (failed(obstacle))
       return failure();
+    if (options.buildsOnlyBest && !variants.empty())
+      break;
+    size_t first = variants.size();
+    if (failed(addVariants(source, chip, options, variants)))
+      return failure();
+    if (!obstacle->empty())
+      for (GpuVariant &variant : llvm::drop_begin(variants, first))
+        variant.notes.push_back("one block runs each program, despite num_ctas: " + *obstacle);
     if (options.buildsOnlyBest)
       break;
   }

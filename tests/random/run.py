@@ -57,6 +57,8 @@ class Generator:
         for name, values in self.choices.items():
             if draws.chance(f"sets {name}", 0.25):
                 options += ["--choice", f"{name}={draws.pick(name, values)}"]
+        if draws.chance("splits programs", 0.1):
+            options += ["--choice", f"num_ctas={draws.pick('num_ctas', [2, 2, 4])}"]
         return kernel.finish(options).under(self.sanitizer)
 
 

@@ -21,6 +21,7 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     Explicit/SelectInstructions.cpp
     Explicit/SplitClusterTiles.cpp
     Grid/MakePersistent.cpp
+    Grid/SplitPrograms.cpp
     Grid/UsefulWarps.cpp
     Layout/AssignLayouts.cpp
     Layout/LayoutCosts.cpp

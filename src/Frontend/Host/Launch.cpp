@@ -42,8 +42,6 @@ public:
     Dict named = nameArguments(std::move(arguments));
     setGrid(grid, named);
     launch.kernel.kernel = &path.exploration.describeKernel(snapshot(), debug);
-    if (!launch.kernel.kernel->mayBeGluon())
-      launch.kernel.choices.erase("num_ctas");
     launch.step.range = launch.kernel.range = evaluator.getPosition();
     ArrayRef<KernelParameter> parameters = launch.kernel.kernel->parameters;
     for (auto [parameter, item] : llvm::zip(parameters, named.getItems()))

@@ -70,8 +70,7 @@ static bool isWorthRecomputing(Value tile) {
   });
 }
 
-/// The axis that cuts an op's operands as `axis` cuts its result, if there is one.
-static std::optional<unsigned> operandAxis(Operation *op, unsigned axis) {
+std::optional<unsigned> operandAxis(Operation *op, unsigned axis) {
   Value result = op->getResult(0);
   if (auto transpose = dyn_cast<tile::TransposeOp>(op))
     return transpose.getOrder()[axis];
@@ -88,8 +87,7 @@ static std::optional<unsigned> operandAxis(Operation *op, unsigned axis) {
   return keepsAxis ? std::optional(axis) : std::nullopt;
 }
 
-/// Gives a copy of an op the attributes of one half, which starts at `start`.
-static void adjustAttributes(Operation *copy, int64_t start, int64_t side) {
+void adjustAttributes(Operation *copy, int64_t start, int64_t side) {
   auto type = cast<ShapedType>(copy->getResult(0).getType());
   if (auto range = dyn_cast<tile::RangeOp>(copy))
     range.setStart(static_cast<int32_t>(range.getStart() + start));

@@ -21,6 +21,10 @@ private:
 
 /// The type of a tile's halves.
 mlir::RankedTensorType halved(mlir::Type tile, unsigned axis);
+/// The axis that cuts an op's operands as `axis` cuts its result, if there is one.
+std::optional<unsigned> operandAxis(mlir::Operation *op, unsigned axis);
+/// Gives a copy of an op the attributes of one half, which starts at `start`.
+void adjustAttributes(mlir::Operation *copy, int64_t start, int64_t side);
 /// Puts two halves together again.
 mlir::Value concatenate(mlir::OpBuilder &builder, Halves::Pair halves, unsigned axis);
 
