@@ -5,6 +5,7 @@
 #include "Search.h"
 
 #include "Pipeline/Pipeline.h"
+#include "Tile/IR/Atomics.h"
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/IR/Explicit.h"
 #include "TileGPU/Transforms/Passes.h"
@@ -27,7 +28,7 @@ struct Outcome {
   OccupancyAttr occupancy;
   unsigned sharedBytes, tmemColumns;
   bool fitsShared, fitsTmem, keepsRows, hasProducer, hasAsyncMma, hasThreadCopies, hasTma,
-      waitsForTiles;
+      waitsForTiles, waitsForFences;
 
   bool fits() const { return fitsShared && fitsTmem && !occupancy.getSpills(); }
 
@@ -70,6 +71,14 @@ bool loadsBetweenProducts(func::FuncOp function) {
   });
 }
 
+/// Whether a loop of products has an atomic that releases, which waits for a trip to the cache.
+bool releasesBetweenProducts(func::FuncOp function) {
+  return llvm::any_of(collect<tile::AtomicRMWOp>(function), [](tile::AtomicRMWOp atomic) {
+    return tile::releases(atomic) && loopAround(atomic) &&
+           !atomic->getBlock()->getOps<WarpGroupMmaOp>().empty();
+  });
+}
+
 Outcome::Outcome(const Attempt &attempt) : Outcome(attempt.kernel()) {}
 
 Outcome::Outcome(Kernel kernel)
@@ -82,7 +91,8 @@ Outcome::Outcome(Kernel kernel)
       hasAsyncMma(contains<WarpGroupMmaOp, TmemMmaOp>(kernel.function)),
       hasThreadCopies(contains<AsyncCopyOp>(kernel.function)),
       hasTma(contains<TmaLoadOp>(kernel.function)),
-      waitsForTiles(loadsBetweenProducts(kernel.function)) {
+      waitsForTiles(loadsBetweenProducts(kernel.function)),
+      waitsForFences(releasesBetweenProducts(kernel.function)) {
   // What gained nothing once is not tried again.
   if (!hasProducer)
     choices.specializesWarps = false;
@@ -223,14 +233,14 @@ constexpr Neighbour kNeighbours[] = {
        return outcome.fits() && outcome.occupancy.getBlocks() > 1;
      }},
     // A producer's threads take the place of whole blocks. Those hide latency as well as it does
-    // if the loops are short, or if warps wait for each product or for a load anyway.
+    // if the loops are short, or if warps wait for each product, a load or a fence anyway.
     {"to fit more blocks, there are no producer warps",
      [](const Context &context) {
        const Outcome &best = context.best;
-       return changedIf(
-           !context.wanted.specializesWarps && best.hasProducer &&
-               (best.occupancy.getHasShortLoops() || !best.hasAsyncMma || best.waitsForTiles),
-           context.wanted, [](Choices &choices) { choices.specializesWarps = false; });
+       return changedIf(!context.wanted.specializesWarps && best.hasProducer &&
+                            (best.occupancy.getHasShortLoops() || !best.hasAsyncMma ||
+                             best.waitsForTiles || best.waitsForFences),
+                        context.wanted, [](Choices &choices) { choices.specializesWarps = false; });
      },
      [](const Outcome &outcome, const Outcome &best) {
        // TMA spares the warps their copies, which is worth a few blocks.
@@ -238,9 +248,12 @@ constexpr Neighbour kNeighbours[] = {
        unsigned blocks = best.occupancy.getBlocks();
        // With neither that nor wgmma, a producer only competes with the other warps.
        bool isIdle = !best.hasTma && !best.hasAsyncMma;
+       unsigned more = hasOnlyTma ? (blocks + 1) / 2 : 1;
+       // Copies hide behind a fence, and the assembler may fit more blocks than the estimate.
+       if (best.waitsForFences)
+         more = 0;
        return outcome.fits() && outcome.hasThreadCopies &&
-              (isIdle ||
-               outcome.occupancy.getBlocks() >= blocks + (hasOnlyTma ? (blocks + 1) / 2 : 1));
+              (isIdle || outcome.occupancy.getBlocks() >= blocks + more);
      },
      true},
 };

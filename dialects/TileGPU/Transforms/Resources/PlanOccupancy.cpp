@@ -123,15 +123,16 @@ static bool hasRowsForMoreWarps(Kernel &kernel) {
          });
 }
 
-/// Whether an innermost loop computes with a product's result.
+/// Whether an innermost loop computes with a product's result, or takes exponentials for a factor.
 static bool hasArithmeticBetweenDots(func::FuncOp function) {
-  auto isUsedByArithmetic = [](Operation &op) {
+  auto stopsProducts = [](Operation &op) {
+    if (isa<math::ExpOp, math::Exp2Op>(op))
+      return isa<RankedTensorType>(op.getResult(0).getType());
     return (isDot(&op) || isa<MmaWaitOp, TmemLoadOp>(op)) &&
            llvm::any_of(op.getUsers(), isPointwise);
   };
   return llvm::any_of(collect<scf::ForOp>(function), [&](scf::ForOp loop) {
-    return collect<scf::ForOp>(loop).size() == 1 &&
-           llvm::any_of(*loop.getBody(), isUsedByArithmetic);
+    return collect<scf::ForOp>(loop).size() == 1 && llvm::any_of(*loop.getBody(), stopsProducts);
   });
 }
 
