@@ -22,8 +22,11 @@ static unsigned addressesShared(Value pointers, const Layout &layout) {
 unsigned wordsOf(Value value) {
   while (isa_and_nonnull<tile::BroadcastOp, tile::ReshapeOp>(value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
+  Operation *source = value.getDefiningOp();
+  if (auto wide = dyn_cast_or_null<arith::ExtSIOp>(source))
+    source = wide.getIn().getDefiningOp();
   if (!isa<RankedTensorType>(value.getType()) ||
-      isa_and_nonnull<tile::SplatOp, tile::RangeOp, arith::ConstantOp>(value.getDefiningOp()))
+      isa_and_nonnull<tile::SplatOp, tile::RangeOp, arith::ConstantOp>(source))
     return 0;
   Layout layout = layoutOf(value.getType());
   unsigned count = layout.registerCount();

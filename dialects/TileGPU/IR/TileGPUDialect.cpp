@@ -82,10 +82,22 @@ static AccessAttr asCopied(AccessAttr access, Value pointer) {
                          access.getRagged(), access.getRotated());
 }
 
+/// A ragged store moves whole runs of its mask, and tests those that may not be aligned.
+static AccessAttr asStored(AccessAttr access) {
+  if (!access || !access.getRagged())
+    return access;
+  return AccessAttr::get(access.getContext(), access.getAxis(), access.getContiguous(),
+                         access.getMaskRun(), access.getMaskRun(), /*ragged=*/true,
+                         access.getRotated());
+}
+
 AccessAttr accessOf(Operation *op) {
   return TypeSwitch<Operation *, AccessAttr>(op)
       .Case<FetchOp, PutOp, AsyncCopyOp>(
           [](auto copy) { return asCopied(copy.getAccess(), copy.getPointer()); })
+      .Case([](tile::StoreOp store) {
+        return asStored(store->getAttrOfType<AccessAttr>(kAccessAttr));
+      })
       .Default([](Operation *other) { return other->getAttrOfType<AccessAttr>(kAccessAttr); });
 }
 

@@ -82,7 +82,9 @@ public:
   RaggedVectors(ThreadEmitter &emitter, Operation *op, Value pointer, Value mask,
                 const GlobalVectors &vectors)
       : emitter(emitter), vectors(vectors), axis(axisOf(pointer, accessOrScalar(op))),
-        rotated(accessOf(op).getRotated()), pointers(vectors.order().arrange(emitter.get(pointer))),
+        rotated(accessOf(op).getRotated()),
+        isAligned(op->getAttrOfType<AccessAttr>(kAccessAttr).getAligned() >= vectors.width()),
+        pointers(vectors.order().arrange(emitter.get(pointer))),
         masks(mask ? vectors.order().arrange(emitter.get(mask))
                    : Registers(pointers.size(), emitter.builder.getTrue())) {}
 
@@ -97,6 +99,12 @@ public:
           emitter.offsetBy(pointers[first], (last - first) * vectors.elementBytes()));
       isWhole = conjoin(builder, isWhole, builder.CreateNot(wraps));
       hasAny = builder.CreateOr(hasAny, wraps);
+    }
+    if (!isAligned) {
+      llvm::Value *address = builder.CreatePtrToInt(pointerAt(first), builder.getInt32Ty());
+      llvm::Value *excess =
+          builder.CreateAnd(address, vectors.width() * vectors.elementBytes() - 1);
+      isWhole = conjoin(builder, isWhole, builder.CreateIsNull(excess));
     }
     return {isWhole, conjoin(builder, hasAny, builder.CreateNot(isWhole))};
   }
@@ -120,6 +128,7 @@ private:
   const GlobalVectors &vectors;
   AxisBits axis;
   unsigned rotated;
+  bool isAligned;
   Registers pointers, masks;
 };
 

@@ -15,7 +15,9 @@
 // must have the same d, which is a guard. A reduction that rounds would now depend on d, so its row
 // is first turned back, through shared memory.
 //
-// Kernels with loops are left alone: there the branches cost more than the vectors gain.
+// Kernels with loops are left alone: there the branches cost more than the vectors gain. The
+// exception is the store of a product whose address or mask is loaded from memory. No guard can
+// vouch for that, so each vector also tests its alignment.
 
 #include "Tile/Analysis/PrefixMasks.h"
 #include "Tile/Analysis/SymbolicValues.h"
@@ -289,9 +291,50 @@ bool RowRotator::run() {
   return true;
 }
 
+template <typename Op>
+static bool comesFrom(Value value, func::FuncOp function) {
+  Slice slice(function);
+  if (value)
+    slice.add(value);
+  return llvm::any_of(slice.ops(), llvm::IsaPred<Op>);
+}
+
+static void widenStoresOfProducts(Kernel &kernel) {
+  std::optional<tile::IndexAnalysis> indices;
+  for (tile::StoreOp store : collect<tile::StoreOp>(kernel.function)) {
+    AccessAttr access = accessOf(store);
+    if (!access || !store->getBlock()->getOps<tile::DotOp>().empty())
+      continue;
+    auto isLoaded = [&](Value value) { return comesFrom<tile::LoadOp>(value, kernel.function); };
+    int64_t each = tile::elementCount(store.getValue().getType()) /
+                   (int64_t{kernel.choices.warps} * kernel.chip.warpSize);
+    int64_t widest = std::min(kVectorBytes / elementBytes(store), each);
+    bool isUnaligned = widest >= kLeastGain * access.getAligned();
+    bool isCut = store.getMask() && widest >= kLeastGain * access.getMaskRun();
+    // What the arguments alone decide is left to a variant.
+    if (!(isUnaligned ? isLoaded(store.getPointer()) : isCut && isLoaded(store.getMask())) ||
+        !comesFrom<tile::DotOp>(store.getValue(), kernel.function))
+      continue;
+    if (!indices)
+      indices.emplace(kernel.function);
+    int64_t run = indices->factsOf(store.getPointer()).axes[access.getAxis()].contiguity;
+    if (std::min<int64_t>(run, access.getContiguous()) < widest ||
+        (store.getMask() && !tile::isPrefix(store.getMask(), access.getAxis(), widest, *indices)))
+      continue;
+    store->setAttr(kAccessAttr,
+                   AccessAttr::get(store.getContext(), access.getAxis(), access.getContiguous(),
+                                   std::min<int64_t>(access.getAligned(), widest), widest,
+                                   /*ragged=*/true, /*rotated=*/0));
+    kernel.remark(store, "this store moves the vectors that turn out whole and aligned");
+  }
+}
+
 static void widenRaggedAccesses(Kernel &kernel) {
-  if (kernel.choices.ragged == Ragged::None ||
-      contains<tile::DotOp, scf::ForOp, scf::WhileOp>(kernel.function))
+  if (kernel.choices.ragged == Ragged::None)
+    return;
+  if (contains<tile::DotOp>(kernel.function))
+    return widenStoresOfProducts(kernel);
+  if (contains<scf::ForOp, scf::WhileOp>(kernel.function))
     return;
   auto accesses = llvm::filter_to_vector(collect<Operation *>(kernel.function), isPlainAccess);
   auto isNarrow = [&](Operation *op) {
