@@ -37,6 +37,8 @@ struct Launch {
   std::vector<BoundTensorMap> tensorMaps;
   /// Picks the order in which warps run, and which requests to cancel a launch succeed.
   uint64_t seed = 0;
+  /// Whether a read of shared or tensor memory that nothing wrote is only a warning.
+  bool allowsUnwritten = false;
   /// Receives what the kernel prints, and warnings; if null, standard output and standard error do.
   llvm::raw_ostream *output = nullptr;
 };

@@ -47,6 +47,12 @@ void Thread::warn(llvm::StringRef message, const Note &note) const {
 
 bool Thread::hasWarned() const { return block->cluster.scheduler.hasWarnedAt(site()); }
 
+void Thread::reportUnwritten(std::string message) {
+  if (!grid().launch.allowsUnwritten)
+    fail(std::move(message));
+  warn(message, {});
+}
+
 void Thread::sleep(Wait reason) {
   wait = reason;
   block->warps[index / grid().warpSize].runnable &= ~(uint64_t{1} << lane());

@@ -85,6 +85,8 @@ public:
   /// Reports a likely fault at the current instruction, once for each site.
   void warn(llvm::StringRef message, const Note &note) const;
   bool hasWarned() const;
+  /// For a read of what nothing wrote: a warning if the launch allows that, and else an error.
+  void reportUnwritten(std::string message);
 
   /// Stops until another thread calls `wake`.
   void sleep(Wait reason);

@@ -62,9 +62,10 @@ void SharedMemory::checkRead(Thread &thread, const Piece &piece, const Cell &cel
         !(write.kind == Kind::Update && piece.record.kind == Kind::Update))
       checkOrder(thread, piece, write);
   if (uint16_t missing = piece.record.bytes & ~cell.written)
-    thread.fail(fmt::format("unwritten shared memory: {} reads byte {}, which nothing has written",
-                            piece.record.site->name,
-                            llvm::alignDown(piece.offset, cellBytes) + llvm::countr_zero(missing)));
+    thread.reportUnwritten(
+        fmt::format("unwritten shared memory: {} reads byte {}, which nothing has written",
+                    piece.record.site->name,
+                    llvm::alignDown(piece.offset, cellBytes) + llvm::countr_zero(missing)));
 }
 
 /// Threads that hold copies of one value may all store it: such writes, from one place in the

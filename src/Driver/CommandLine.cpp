@@ -285,6 +285,8 @@ void addRunOptions(CLI::App &app, Options &options) {
   section.text("--variant", "LABEL|N", options.run.variant,
                "Which entry point, of those whose guard holds");
   section.number("--seed", options.run.seed, 0, UINT64_MAX, "Picks the emulator's order of warps");
+  section.flag("--allow-unwritten", options.run.allowsUnwritten,
+               "The emulator only warns of reads of shared or tensor memory that nothing wrote");
   section.option("--sanitize", "fp|nan",
                  "fp: compute floats in an exact algebra; nan: find where a NaN is made",
                  [&](const std::string &kind) {

@@ -30,6 +30,7 @@ struct RunOptions {
   std::string variant;
   bool report = false;
   uint64_t seed = 0;
+  bool allowsUnwritten = false;
   /// "fp", "nan" or empty.
   std::string sanitize;
 };

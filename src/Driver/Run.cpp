@@ -179,7 +179,8 @@ private:
 bool run(Invocation &invocation) {
   Options &options = invocation.options;
   std::unique_ptr<Device> device;
-  DeviceOptions deviceOptions{invocation.sources, invocation.diagnostics, options.run.seed};
+  DeviceOptions deviceOptions{invocation.sources, invocation.diagnostics, options.run.seed,
+                              options.run.allowsUnwritten};
   if (!invocation.succeeded(openDevice(options.tune.device, deviceOptions).moveInto(device)))
     return false;
   const CodeGenerator *generator = findGenerator(device->info.target);

@@ -61,6 +61,8 @@ struct DeviceOptions {
   DiagnosticEngine &diagnostics;
   /// Picks the order in which the emulator runs warps.
   uint64_t seed = 0;
+  /// Whether the emulator only warns of a read of memory that nothing wrote.
+  bool allowsUnwritten = false;
 };
 
 /// Opens what `--device` names: "interpreter", "emulate:TARGET", "cpu", "cuda" or "hip".

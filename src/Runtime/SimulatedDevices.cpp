@@ -41,8 +41,9 @@ private:
 
 class EmulatorDevice : public HostDevice {
 public:
-  EmulatorDevice(llvm::StringRef name, const emulator::InstructionSet &instructions, uint64_t seed)
-      : instructions(instructions), seed(seed) {
+  EmulatorDevice(llvm::StringRef name, const emulator::InstructionSet &instructions,
+                 const DeviceOptions &options)
+      : instructions(instructions), options(options) {
     info.name = info.target = name;
     info.multiprocessors = emulator::multiprocessors;
   }
@@ -54,8 +55,11 @@ public:
       return module.takeError();
     return makeKernel([this, entry,
                        module = std::move(*module)](const HostValues &values) -> llvm::Error {
-      if (llvm::Error fault = emulator::run(
-              *module, entry, {.values = values, .buffers = buffers, .seed = seed}, instructions))
+      emulator::Launch launch{.values = values,
+                              .buffers = buffers,
+                              .seed = options.seed,
+                              .allowsUnwritten = options.allowsUnwritten};
+      if (llvm::Error fault = emulator::run(*module, entry, launch, instructions))
         return llvm::make_error<KernelFault>(llvm::toString(std::move(fault)));
       return llvm::Error::success();
     });
@@ -63,7 +67,7 @@ public:
 
 private:
   const emulator::InstructionSet &instructions;
-  uint64_t seed;
+  DeviceOptions options;
   llvm::LLVMContext context;
 };
 
@@ -76,7 +80,7 @@ std::unique_ptr<Device> createInterpreterDevice(const DeviceOptions &options) {
 std::unique_ptr<Device> createEmulatorDevice(llvm::StringRef name,
                                              const emulator::InstructionSet &instructions,
                                              const DeviceOptions &options) {
-  return std::make_unique<EmulatorDevice>(name, instructions, options.seed);
+  return std::make_unique<EmulatorDevice>(name, instructions, options);
 }
 
 } // namespace tritonc

@@ -167,8 +167,9 @@ void TensorMemory::checkFree(Thread &thread, uint32_t address, unsigned columns)
 void TensorMemory::requireWritten(Thread &thread, TensorAddress address, unsigned columns) {
   forEachColumn(thread, address, columns, [&](Accesses &accesses, TensorAddress place) {
     if (accesses.empty())
-      thread.fail(fmt::format("unwritten tensor memory: {} reads {}, which nothing has written",
-                              thread.site().name, describe(place)));
+      thread.reportUnwritten(
+          fmt::format("unwritten tensor memory: {} reads {}, which nothing has written",
+                      thread.site().name, describe(place)));
   });
 }
 
