@@ -46,6 +46,9 @@ std::optional<Value> Evaluator::findTensorAttribute(const Value &object, StringR
   }
   if (name == "shape")
     return makeShape(shape);
+  // What a `builtin` makes a new `tl.tensor` from.
+  if (name == "handle" && tensor)
+    return object;
   if (name == "numel")
     return makeInteger(tensor ? tensor->getElementCount() : 1);
   if (name == "T")

@@ -27,6 +27,11 @@ StringRef getFinalName(const ast::Expr &decorator) {
          didYouMean(argument.keyword, names));
 }
 
+/// Functions that extend Triton pass its internal state around, and it fills in what is left out.
+static bool isInternal(StringRef parameter) {
+  return llvm::is_contained({"_semantic", "_builder", "_generator"}, parameter);
+}
+
 std::vector<std::optional<Argument>>
 matchArguments(StringRef callee, ArrayRef<ast::Parameter> parameters, Arguments arguments) {
   std::vector<std::optional<Argument>> matched(parameters.size());
@@ -58,8 +63,7 @@ matchArguments(StringRef callee, ArrayRef<ast::Parameter> parameters, Arguments 
                (p.kind == ParameterKind::Ordinary || p.kind == ParameterKind::KeywordOnly);
       });
       if (named == parameters.end()) {
-        // Functions that extend Triton pass its internal state around.
-        if (llvm::is_contained({"_semantic", "_builder", "_generator"}, argument.keyword))
+        if (isInternal(argument.keyword))
           continue;
         if (!extraKeywords)
           rejectKeyword(callee, parameters, argument);
@@ -72,9 +76,13 @@ matchArguments(StringRef callee, ArrayRef<ast::Parameter> parameters, Arguments 
       failAt(argument.range, "`{}` gets two values for `{}`", callee, parameters[index].name);
     matched[index] = std::move(argument);
   }
-  for (auto [parameter, slot] : llvm::zip(parameters, matched))
-    if (!slot && !parameter.defaultValue)
+  for (auto [parameter, slot] : llvm::zip(parameters, matched)) {
+    if (slot || parameter.defaultValue)
+      continue;
+    if (!isInternal(parameter.name))
       fail("`{}` needs an argument for `{}`", callee, parameter.name);
+    slot.emplace();
+  }
   return matched;
 }
 

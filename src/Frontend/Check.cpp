@@ -158,10 +158,19 @@ private:
     if (llvm::is_contained(names, expr.text))
       return;
     if (std::string advice = didYouMean(expr.text, names);
-        !advice.empty() && !evaluator.getLibrary().declaresMember(expr.text))
+        !advice.empty() && !isDeclared(expr.text))
       findings.errors.push_back(
           {Severity::Error, expr.range,
            fmt::format("no tensor or type has an attribute `{}`{}", expr.text, advice)});
+  }
+
+  /// The member's class may be in a file that is imported only for an annotation, and not yet read.
+  bool isDeclared(StringRef member) {
+    Namespace *module = getModule(*function.closure);
+    if (module && !evaluator.getLibrary().declaresMember(member))
+      for (StringRef name : module->getNames())
+        evaluator.attempt(function.closure, {}, [&] { return module->find(name), Value(); });
+    return evaluator.getLibrary().declaresMember(member);
   }
 
   void visitCall(const ast::Expr &call) {

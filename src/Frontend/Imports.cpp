@@ -379,7 +379,23 @@ Value Evaluator::importModule(StringRef dotted, SourceRange from) {
   return module;
 }
 
+/// Whether a top-level name is that of a copy of Triton, or of nothing that can be found.
+static bool mayBeTriton(SourceLibrary &library, StringRef name, ArrayRef<std::string> roots) {
+  for (const std::string &root : roots) {
+    auto has = [&](StringRef rest) {
+      return library.examine(fmt::format("{}/{}{}", root, name, rest)).isFile();
+    };
+    if (has("/__init__.py") || has(".py") || has(".tri"))
+      return has("/runtime/jit.py");
+  }
+  return true;
+}
+
 Value Evaluator::import(const ast::Stmt &stmt, const ast::ImportName &item) {
+  // A vendor's build of Triton has a name of its own, under which its parts are then imported too.
+  if (stmt.kind == ast::Stmt::Kind::Import && item.alias == "triton" && !item.name.contains('.') &&
+      mayBeTriton(library, item.name, getSearchPath(item.name, stmt.range)))
+    modules.try_emplace(("^" + item.name).str(), &getLibraryModule("triton"));
   if (stmt.kind == ast::Stmt::Kind::Import)
     return importModule(item.alias.empty() ? getBoundName(stmt, item) : item.name, stmt.range);
   try {

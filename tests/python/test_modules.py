@@ -276,6 +276,33 @@ def test_any_line_ending_will_do(tritonc: Tritonc, ending: str) -> None:
     assert "note: 2" in tritonc(*RUN)
 
 
+@pytest.mark.parametrize("installed", [False, True])
+def test_triton_under_a_vendors_name(tritonc: Tritonc, installed: bool) -> None:
+    if installed:
+        Path("forked/runtime").mkdir(parents=True)
+        Path("forked/__init__.py").write_text("from ._C import jit, language\n")
+        Path("forked/runtime/jit.py").touch()
+    Path("lib.py").write_text("import forked as triton\nfrom forked.experimental.gluon import language as gl\n")
+    write_kernel("from lib import gl", "gl.BlockedLayout([1], [32], [4], [0]).rank + 1")
+    assert "note: 2" in tritonc(*RUN)
+
+
+def test_a_module_of_ones_own_stays_itself_under_the_name_triton(tritonc: Tritonc) -> None:
+    Path("own.py").write_text("N = 2\n")
+    Path("lib.py").write_text("import own as triton\nN = triton.N\n")
+    write_kernel("from lib import N", "N")
+    assert "note: 2" in tritonc(*RUN)
+
+
+def test_check_finds_a_member_in_a_class_that_only_an_annotation_names(tritonc: Tritonc) -> None:
+    Path("lib.py").write_text("class Steps:\n    stride_t: int\n")
+    source = f"{PRELUDE}from lib import Steps\n@triton.jit\ndef f(steps: Steps):\n    return steps.stride_t\n"
+    Path("k.py").write_text(source)
+    assert tritonc("check", "k.py") == "1 kernels, 0 with errors\n"
+    Path("k.py").write_text(source.replace(".stride_t", ".stride_d"))
+    assert "no tensor or type has an attribute `stride_d`" in tritonc("check", "k.py", status=1)
+
+
 def test_a_name_in_another_encoding_is_refused(tritonc: Tritonc) -> None:
     Path("lib.py").write_text("# coding: latin-1\ncaf\u00e9 = 1\n", encoding="latin-1")
     message = subprocess.run([tritonc.path, "check", "lib.py"], capture_output=True, check=False).stderr

@@ -165,6 +165,11 @@ static Value rejectConstruction(Call &call) {
   fail("`{}` is for annotations and `isinstance`; it cannot be called", call.getTitle());
 }
 
+static Value retype(Call &call) {
+  return call.evaluator.callWith(*call.evaluator.getLibraryModule("_semantic").find("_retype"),
+                                 {call["handle"], call["type"]});
+}
+
 static Value wrapConstant(Call &call) {
   if (call.evaluator.isInKernel())
     return call["value"];
@@ -186,7 +191,7 @@ ArrayRef<Builtin> getTypeBuiltins() {
       // The type of a tuple is the tuple of its items' types.
       {"tuple_type", "types, fields=None",
        [](Call &call) { return makeTuple(call.items("types")); }},
-      {"tensor", "*args", rejectConstruction},
+      {"tensor", "handle, type", retype},
       {"const", "*args", rejectConstruction},
   };
   return table;
