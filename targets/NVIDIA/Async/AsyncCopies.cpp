@@ -2,6 +2,7 @@
 
 #include "NVIDIA/Async/Lowerings.h"
 #include "NVIDIA/Ptx/InlinePtx.h"
+#include "TileGPU/IR/Explicit.h"
 #include "TileGPU/Lowering/GlobalAccesses.h"
 #include "TileGPU/Lowering/SharedTransfer.h"
 
@@ -76,12 +77,13 @@ public:
 
   /// Whether all of its vectors are aligned; null if that is known.
   llvm::Value *testAlignment() const;
-  void startVectors();
+  void start();
   /// The slow path, through registers.
   void moveElements();
 
 private:
   static BitMatrix byteOffsetsOf(MemDescType memory);
+  void startVectors(llvm::Value *condition);
   llvm::Value *targetAt(unsigned first) {
     return addresses.at(offsets(vectors.order().indexAt(first)));
   }
@@ -134,10 +136,19 @@ llvm::Value *ThreadCopy::testAlignment() const {
   return builder.CreateIsNull(builder.CreateAnd(bits, bytes - 1));
 }
 
-void ThreadCopy::startVectors() {
+void ThreadCopy::start() {
+  // Out of predicates, ptxas branches round each guarded copy. An author's layout may give a thread
+  // dozens of them, each with a mask of its own.
+  if (op.getMask() && isExplicit(op))
+    emitter.ifThen(isFirst, [&] { startVectors(/*condition=*/nullptr); });
+  else
+    startVectors(isFirst);
+}
+
+void ThreadCopy::startVectors(llvm::Value *condition) {
   for (unsigned first = 0; first < vectors.order().size(); first += vectors.width()) {
     InlinePtx ptx(builder);
-    std::string guard = ptx.guard(isFirst);
+    std::string guard = ptx.guard(condition);
     std::string target = ptx.input(targetAt(first));
     std::string source = ptx.input(vectors.pointerAt(first));
     std::string size =
@@ -171,9 +182,9 @@ void ThreadCopy::moveElements() {
 static void lowerCopy(ThreadEmitter &emitter, AsyncCopyOp op) {
   llvm::Value *isAligned = ThreadCopy(emitter, op).testAlignment();
   if (!isAligned)
-    return ThreadCopy(emitter, op).startVectors();
+    return ThreadCopy(emitter, op).start();
   emitter.ifThenElse(
-      isAligned, [&] { return ThreadCopy(emitter, op).startVectors(), Registers(); },
+      isAligned, [&] { return ThreadCopy(emitter, op).start(), Registers(); },
       [&] { return ThreadCopy(emitter, op).moveElements(), Registers(); });
 }
 
