@@ -225,11 +225,13 @@ private:
   void guardUse(llvm::Instruction &user, Value *value) {
     builder.SetInsertPoint(&user);
     put(0, value);
-    emitExecute("use",
-                [&vendor = vendor, words = bytesOf(user, value->getType()) / 4](uint64_t *s) {
-                  for (unsigned i = 0; i < words; ++i)
-                    vendor.rejectPlaceholder(Thread::current(), s[i / 2] >> (i % 2 * 32));
-                });
+    emitExecute("use", [&vendor = vendor, bytes = bytesOf(user, value->getType())](uint64_t *s) {
+      // Of a word with two halves, the upper one tells.
+      if (bytes == 2)
+        vendor.rejectPlaceholder(Thread::current(), s[0] << 16);
+      for (unsigned i = 0; i < bytes / 4; ++i)
+        vendor.rejectPlaceholder(Thread::current(), s[i / 2] >> (i % 2 * 32));
+    });
   }
 
   void rewrite(llvm::Instruction &instruction) {

@@ -97,6 +97,13 @@ def test_asynchronous_copies(tritonc: Tritonc, chip: str, by_mbarrier: str, n: i
     assert len(re.findall(r"cp\.async\.ca\.shared\.global .*, 8, ", source.ptx("copies", **arguments))) == 8
 
 
+def test_warps_with_copies_skip_a_masked_copy_at_once(tritonc: Tritonc) -> None:
+    source, x = kernels(tritonc, "nvidia"), counting(32, 64, dtype=np.float32)
+    arguments = {"x": x, "out": x, "m": 21, "n": 45}
+    assert_same(source.run("copies_on_some_warps", HOPPER, **arguments)["out"], x * (ROWS < 21) * (COLUMNS < 45))
+    assert len(re.findall(r"\tcp\.async\.ca", source.ptx("copies_on_some_warps", **arguments))) == 32
+
+
 @pytest.mark.parametrize(("dtype", "k_width"), [(np.float16, 2), (np.float16, 8), (np.int8, 4), (np.float32, 1)])
 def test_mma_v2(tritonc: Tritonc, dtype: type, k_width: int) -> None:
     source, a, b = kernels(tritonc, "nvidia"), small(32, 64, dtype=dtype), small(64, 32, dtype=dtype)
@@ -111,10 +118,13 @@ def test_mma_v2(tritonc: Tritonc, dtype: type, k_width: int) -> None:
     ("swizzle", "from_registers", "transposed", "warps"),
     [(128, 0, 0, 4), (64, 1, 1, 4), (32, 0, 0, 8), (0, 0, 0, 4), (128, 0, 1, 8)],
 )
-def test_wgmma_on_slices(tritonc: Tritonc, swizzle: int, from_registers: int, transposed: int, warps: int) -> None:
+@pytest.mark.parametrize("sums", [np.float32, np.float16])
+def test_wgmma_on_slices(
+    tritonc: Tritonc, swizzle: int, from_registers: int, transposed: int, warps: int, sums: type
+) -> None:
     a, b = small(128, 64), small(64, 64)
     options = {"SWIZZLE": str(swizzle), "FROM_REGISTERS": str(from_registers), "TRANSPOSED": str(transposed)}
-    source, out = kernels(tritonc, "nvidia"), floats(64, 64)
+    source, out = kernels(tritonc, "nvidia"), small(64, 64, dtype=sums)
     out = source.run("multiplies_in_groups", HOPPER, f"--num-warps={warps}", a=a, b=b, out=out, n=3, **options)["out"]
     assert_same(out, 3 * a[64:, 32:] @ (b.T if transposed else b)[32:])
 
@@ -154,6 +164,23 @@ def test_a_fault_is_reported_at_its_lines(tritonc: Tritonc, fault: str, report: 
     text = Path("k.tri").read_text().splitlines()
     named = [text[int(number) - 1].strip() for number in re.findall(r"k\.tri:(\d+):", output)]
     assert all(any(each.startswith(line) for each in named) for line in lines), output
+
+
+@pytest.mark.parametrize("sums", [np.float32, np.float16])
+def test_faults_of_products(tritonc: Tritonc, sums: type) -> None:
+    source, arrays = kernels(tritonc, "nvidia"), {"a": small(64, 64), "out": small(64, 64, dtype=sums)}
+    for name, array in arrays.items():
+        np.save(name, array)
+
+    def report(fault: str, *flags: str) -> str:
+        words = source.describe("errs_in_products", arrays | {"FAULT": repr(fault)})
+        return tritonc("run", *words, "-g1", "-d", HOPPER, "--arg=a=@a.npy", "--arg=out=@out.npy", *flags, status=1)
+
+    overwrites = r"error: asynchronous operation not awaited: \S+ writes"
+    assert re.search(overwrites, report("overwrite"))
+    assert "error: asynchronous operation not awaited: this uses the result of a wgmma" in report("early")
+    assert "error: unwritten shared memory" in report("unwritten")
+    assert re.search(f"(?s)warning: unwritten shared memory.*{overwrites}", report("unwritten", "--allow-unwritten"))
 
 
 def test_the_example(tritonc: Tritonc) -> None:
@@ -208,6 +235,12 @@ def test_scaled_mfma(tritonc: Tritonc, transposed: str) -> None:
     assert_same(out, left @ right.T * 2)
     out = kernels(tritonc, "amd").run("upcasts", "emulate:gfx950", a=a, scales=scales, out=small(32, 64))["out"]
     assert_same(out, left[:, 64:])
+
+
+def test_a_builtin_calls_the_semantic(tritonc: Tritonc) -> None:
+    a, b = small(64, 64), small(32, 128).reshape(64, 64)
+    out = kernels(tritonc, "amd").run("extends_the_language", "emulate:gfx950", a=a, b=b, out=floats(64, 64))["out"]
+    assert_same(out, a @ b + 1)
 
 
 def test_a_host_function_passes_layouts_and_descriptors(tritonc: Tritonc) -> None:

@@ -93,7 +93,7 @@ void addMatrixLowerings(ThreadEmitter &emitter, unsigned capability) {
 }
 
 const char *typeName(Type element, bool isSum) {
-  if (isSum)
+  if (isSum && !element.isF16())
     return element.isF32() ? "f32" : "s32";
   return TypeSwitch<Type, const char *>(element)
       .Case([](Float16Type) { return "f16"; })

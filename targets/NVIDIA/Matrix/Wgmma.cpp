@@ -3,6 +3,7 @@
 #include "NVIDIA/Matrix/Descriptors.h"
 #include "NVIDIA/Ptx/InlinePtx.h"
 #include "TileGPU/IR/Explicit.h"
+#include "TileGPU/Lowering/Packing.h"
 
 #include <fmt/format.h>
 
@@ -12,6 +13,35 @@ using namespace tritonc::tilegpu;
 namespace tritonc::nvidia {
 
 constexpr unsigned kGroupRows = 64;
+
+/// How many sums share a word. fp16 ones of neighbouring columns do, and are neighbouring registers.
+static unsigned sumsPerWord(ThreadEmitter &emitter, Value tile) {
+  return getElementTypeOrSelf(tile).isF16() && emitter.layoutOf(tile).registerCount() > 1 ? 2 : 1;
+}
+
+/// A pair is a vector, because LLVM would take an integer apart by arithmetic, which must wait.
+static llvm::Type *wordType(ThreadEmitter &emitter, Value tile) {
+  llvm::Type *element = emitter.registerType(tile.getType());
+  return sumsPerWord(emitter, tile) > 1 ? llvm::FixedVectorType::get(element, 2) : element;
+}
+
+static Registers getWords(ThreadEmitter &emitter, Value tile) {
+  Registers elements = emitter.get(tile), words;
+  if (sumsPerWord(emitter, tile) == 1)
+    return elements;
+  for (size_t first = 0; first < elements.size(); first += 2)
+    words.push_back(packVector(emitter.builder, ArrayRef(elements).slice(first, 2)));
+  return words;
+}
+
+static void setWords(ThreadEmitter &emitter, Value tile, ArrayRef<llvm::Value *> words) {
+  if (sumsPerWord(emitter, tile) == 1)
+    return emitter.set(tile, Registers(words));
+  Registers elements;
+  for (llvm::Value *word : words)
+    elements.append(unpackVector(emitter.builder, word));
+  emitter.set(tile, elements);
+}
 
 /// `wgmma.fence` must come after all ordinary writes to the registers that the products read.
 /// The sums pass through it, so that any copy of them is made before it too.
@@ -80,8 +110,9 @@ void lowerWgmma(ThreadEmitter &emitter, WarpGroupMmaOp op) {
   }
   arith::SelectOp reset = resetOf(op);
   Value accumulator = reset ? reset.getTrueValue() : op.getAccumulator();
-  Registers sums =
-      accumulator ? emitter.get(accumulator) : Registers(result.layout.registerCount());
+  unsigned perWord = sumsPerWord(emitter, op);
+  Registers sums = accumulator ? getWords(emitter, accumulator)
+                               : Registers(result.layout.registerCount() / perWord);
   if (accumulator && !accumulator.getDefiningOp<WarpGroupMmaOp>() &&
       !isa<BlockArgument>(accumulator))
     sums = emitFence(builder, sums, written);
@@ -92,12 +123,15 @@ void lowerWgmma(ThreadEmitter &emitter, WarpGroupMmaOp op) {
   std::string flags = immediates(rhsTile.getElementType(), lhs, rhs);
   for (uint32_t depth = 0; depth < totalDepth; depth += step) {
     for (Position corner : corners) {
-      SmallVector<unsigned> numbers = result.sumRegisters(corner, columns);
+      SmallVector<unsigned> numbers;
+      for (unsigned number : result.sumRegisters(corner, columns))
+        if (number % perWord == 0)
+          numbers.push_back(number / perWord);
       bool adds = accumulator || depth > 0;
       InlinePtx ptx(builder);
       std::string d = adds ? ptx.updates(llvm::map_to_vector(
                                  numbers, [&](unsigned number) { return sums[number]; }))
-                           : ptx.outputs(emitter.registerType(op.getType()), numbers.size());
+                           : ptx.outputs(wordType(emitter, op), numbers.size());
       std::string a = lhs ? ptx.input(lhs->at({0, corner.row, depth}))
                           : ptx.inputs(lhsWords[{corner.row, depth}]);
       std::string b = ptx.input(rhs.at({0, depth, corner.column}));
@@ -110,18 +144,18 @@ void lowerWgmma(ThreadEmitter &emitter, WarpGroupMmaOp op) {
     }
   }
   InlinePtx(builder).emit("wgmma.commit_group.sync.aligned;");
-  emitter.set(op, sums);
+  setWords(emitter, op, sums);
 }
 
 void lowerMmaWait(ThreadEmitter &emitter, MmaWaitOp op) {
   InlinePtx ptx(emitter.builder);
   for (Value sum : op.getInputs())
-    ptx.updates(emitter.get(sum));
+    ptx.updates(getWords(emitter, sum));
   Registers all = ptx.emit(fmt::format("wgmma.wait_group.sync.aligned {};", op.getPending()));
   ArrayRef<llvm::Value *> left = all;
   for (Value output : op.getOutputs()) {
-    unsigned count = emitter.layoutOf(output).registerCount();
-    emitter.set(output, Registers(left.take_front(count)));
+    unsigned count = emitter.layoutOf(output).registerCount() / sumsPerWord(emitter, output);
+    setWords(emitter, output, left.take_front(count));
     left = left.drop_front(count);
   }
 }
