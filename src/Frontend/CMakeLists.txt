@@ -20,8 +20,8 @@ endforeach()
 foreach(name calls compiled kernels launch matrices operations operators platform tensor torch)
   tritonc_embed(TritoncFrontend Prelude/Host/${name}.tri tritonc::frontend::${name}Source)
 endforeach()
-foreach(name amd cdna5 cluster core inference layouts mbarriers memory nvidia package packed
-    placements tcgen05 tma tmem)
+foreach(name amd assembly cdna5 cluster core inference layouts mbarriers memory nvidia package
+    packed placements tcgen05 tma tmem)
   tritonc_embed(TritoncFrontend Prelude/Gluon/${name}.tri tritonc::frontend::gluon::${name}Source)
 endforeach()
 

@@ -17,7 +17,7 @@ extern const std::string_view classesSource, methodsSource, blocksSource, builti
 extern const std::string_view callsSource, compiledSource, kernelsSource, launchSource,
     matricesSource, operationsSource, operatorsSource, platformSource, tensorSource, torchSource;
 namespace gluon {
-extern const std::string_view amdSource, cdna5Source, coreSource, inferenceSource, layoutsSource,
+extern const std::string_view amdSource, assemblySource, cdna5Source, coreSource, inferenceSource, layoutsSource,
     memorySource, nvidiaSource, packageSource, placementsSource;
 extern const std::string_view clusterSource, mbarriersSource, packedSource, tcgen05Source,
     tmaSource, tmemSource;
@@ -132,6 +132,7 @@ const SourceFile *SourceLibrary::findPrelude(StringRef module) {
       {"_ragged", raggedSource},
       {"_semantic", semanticSource},
       {"_gluon_amd", gluon::amdSource},
+      {"_gluon_assembly", gluon::assemblySource},
       {"_gluon_cdna5", gluon::cdna5Source},
       {"_gluon_core", gluon::coreSource},
       {"_gluon_inference", gluon::inferenceSource},

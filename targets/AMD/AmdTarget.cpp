@@ -30,9 +30,12 @@ static void initializeBackEnd() {
   LLVMInitializeAMDGPUAsmParser();
 }
 
-/// Assembly for AMD asks for `v` and `s` registers. These letters are PTX's.
+/// Assembly for AMD asks for `v` and `s` registers. These letters are PTX's, though a scalar
+/// instruction may spell its register `r` too.
 static void rejectPtx(tilegpu::ThreadEmitter &emitter, mlir::func::FuncOp kernel) {
   kernel.walk([&](tile::InlineAsmOp op) {
+    if (op.getText().ltrim().starts_with("s_"))
+      return;
     for (llvm::StringRef constraint : llvm::split(op.getConstraints(), ','))
       if (llvm::is_contained({"b", "c", "d", "f", "h", "l", "r"}, constraint.trim("=& ")))
         emitter.fail(op, "this inline assembly has PTX's constraints, and " + emitter.chip.name +

@@ -39,7 +39,10 @@ static Function transcendental(llvm::StringRef name) {
 }
 
 /// The unit takes and gives no f32 denormals.
-static Handler approximate(Function function, FloatFormat format) {
+Handler decodeApproximate(llvm::StringRef name, FloatFormat format) {
+  Function function = transcendental(name);
+  if (!function)
+    return {};
   return [=](uint64_t *slots) {
     auto flush = [&](double x) {
       return format == FloatFormat::F32 && std::abs(x) < leastNormal(format) ? 0 * x : x;
@@ -80,11 +83,10 @@ static void reductionFactor(uint64_t *slots) {
       std::ldexp(static_cast<double>(digits), -53 - shift + (exponent >= 1968 ? 128 : 0)));
 }
 
-/// `perm(high, low, selectors)`: a byte of the two, the sign of one of their halves, 0 or 255.
-static void permuteBytes(uint64_t *slots) {
-  uint64_t bytes = slots[1] << 32 | word(slots, 2), result = 0;
+uint32_t permuteBytes(uint32_t high, uint32_t low, uint32_t selectors) {
+  uint64_t bytes = uint64_t{high} << 32 | low, result = 0;
   for (unsigned i = 0; i < 4; ++i) {
-    uint8_t selector = slots[3] >> (8 * i);
+    uint8_t selector = selectors >> (8 * i);
     uint64_t byte = selector == 12 ? 0 : 0xff;
     if (selector < 8)
       byte &= bytes >> (8 * selector);
@@ -92,7 +94,7 @@ static void permuteBytes(uint64_t *slots) {
       byte *= bytes >> (16 * (selector - 8) + 15) & 1;
     result |= byte << (8 * i);
   }
-  slots[0] = result;
+  return result;
 }
 
 static Handler decodeParts(const Intrinsic &intrinsic, FloatFormat format) {
@@ -176,15 +178,15 @@ Handler decodeArithmetic(const Intrinsic &intrinsic) {
   if (intrinsic.is("cvt.pk"))
     return decodeFp8(intrinsic);
   if (intrinsic.is("perm"))
-    return permuteBytes;
+    return [](uint64_t *s) { s[0] = permuteBytes(word(s, 1), word(s, 2), word(s, 3)); };
   if (intrinsic.is("trig.preop.f64"))
     return reductionFactor;
   if (intrinsic.call.arg_empty() ||
       !intrinsic.call.getArgOperand(0)->getType()->isFloatingPointTy())
     return {};
   FloatFormat format = formatOf(intrinsic.call.getArgOperand(0)->getType());
-  if (Function function = transcendental(intrinsic.name.rsplit('.').first))
-    return approximate(function, format);
+  if (Handler approximation = decodeApproximate(intrinsic.name.rsplit('.').first, format))
+    return approximation;
   if (!intrinsic.is("fmed3"))
     return decodeParts(intrinsic, format);
   return [=](uint64_t *s) {

@@ -1,5 +1,5 @@
 tritonc_component(TritoncAMDEmulation
   SOURCES
-    Accesses.cpp Arithmetic.cpp DirectLoads.cpp Instructions.cpp LaneExchange.cpp Matrix.cpp
-    Mbarriers.cpp Runtime.cpp Tdm.cpp
+    Accesses.cpp Arithmetic.cpp Assembly.cpp DirectLoads.cpp Instructions.cpp LaneExchange.cpp
+    LaneStatements.cpp Matrix.cpp Mbarriers.cpp Runtime.cpp Tdm.cpp WaveStatements.cpp
   LINKS TritoncEmulator)

@@ -3,6 +3,7 @@
 
 #include "AMD/Emulation/Architecture.h"
 #include "Emulator/Memory.h"
+#include "Numerics/FloatFormat.h"
 
 #include "llvm/IR/Instructions.h"
 
@@ -38,6 +39,14 @@ Handler decodeMatrix(const Intrinsic &intrinsic);
 Handler decodeMbarrier(const Intrinsic &intrinsic);
 Handler decodeRuntime(const Intrinsic &intrinsic);
 Handler decodeTdm(const Intrinsic &intrinsic);
+
+// What intrinsics and inline assembly share.
+/// `rcp`, `exp2` and their kin, from slot 1 to slot 0. Empty for another name.
+Handler decodeApproximate(llvm::StringRef name, numerics::FloatFormat format);
+/// Each selector picks a byte of the two words, the sign of one of their halves, 0 or 255.
+uint32_t permuteBytes(uint32_t high, uint32_t low, uint32_t selectors);
+/// The lane that a DPP control reads, if there is one.
+std::optional<unsigned> dppSource(Thread &thread, unsigned control, bool isRdna);
 
 inline uint32_t word(const uint64_t *slots, unsigned slot) {
   return static_cast<uint32_t>(slots[slot]);

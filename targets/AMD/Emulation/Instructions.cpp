@@ -1,7 +1,8 @@
 #include "AMD/Emulation/Instructions.h"
-#include "Decoders.h"
+#include "Assembly.h"
 
 #include "llvm/IR/DataLayout.h"
+#include "llvm/IR/InlineAsm.h"
 
 using llvm::StringRef;
 
@@ -22,10 +23,10 @@ public:
   unsigned warpSize() const override { return waveSizeOf(architecture); }
 
   llvm::Expected<emulator::Semantics> decode(const llvm::CallInst &call) const override {
-    if (call.isInlineAsm())
-      return llvm::createStringError("the emulator cannot run AMDGCN inline assembly");
     StringRef name = call.getCalledOperand()->getName();
     Intrinsic intrinsic{name, call, emulator::SlotMap(call), architecture};
+    if (const auto *assembly = llvm::dyn_cast<llvm::InlineAsm>(call.getCalledOperand()))
+      return decodeAssembly(assembly->getAsmString(), intrinsic);
     intrinsic.name.consume_front("llvm.amdgcn.");
     for (auto *decode : {decodeAccess, decodeArithmetic, decodeDirectLoad, decodeLaneExchange,
                          decodeMatrix, decodeMbarrier, decodeRuntime, decodeTdm})

@@ -18,8 +18,7 @@ static Handler perLane(Choose choose) {
   };
 }
 
-/// The lane that a DPP control reads, if there is one.
-static std::optional<unsigned> dppSource(Thread &thread, unsigned control, bool isRdna) {
+std::optional<unsigned> dppSource(Thread &thread, unsigned control, bool isRdna) {
   unsigned lane = thread.lane(), row = lane & ~15U, column = lane & 15, amount = control & 15;
   auto when = [](bool valid, unsigned source) {
     return valid ? std::optional(source) : std::nullopt;
