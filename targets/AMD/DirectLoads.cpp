@@ -12,6 +12,7 @@
 #include "AMD/LateFunctions.h"
 #include "AMD/Primitives.h"
 #include "TileGPU/Analysis/VectorWidth.h"
+#include "TileGPU/IR/Explicit.h"
 #include "TileGPU/Lowering/GlobalAccesses.h"
 #include "TileGPU/Lowering/SharedTransfer.h"
 
@@ -112,6 +113,9 @@ llvm::Value *DirectLoad::offsetOfLane(unsigned first, llvm::Value *lane,
   AccessAttr access = op.getAccess();
   AxisBits axis(tile::shapeOf(op.getPointer().getType()), access.getAxis());
   uint32_t alike = op.getMask() ? axis.index(access.getMaskRun() - 1) : axis.mask();
+  // An author's offsets may jump between runs.
+  if (isExplicit(op))
+    alike &= axis.index(access.getContiguous() - 1);
   if (layout.lanes(flippedLanes) & ~(access.getAligned() > 1 ? alike : 0))
     return emitter.primitives.shuffle(bufferOffset(builder, address, vectors.maskAt(first)), lane);
   // A buffer's offsets are evenly spaced, so this is arithmetic that a loop need not repeat.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -68,3 +69,16 @@ def test_fp4_is_repacked_along_the_sum(tritonc: Tritonc) -> None:
     codes = np.random.default_rng(0).integers(0, 16, (32, 128), np.uint8)
     a, expected = codes[::2] | codes[1::2] << 4, codes[:, ::2] | codes[:, 1::2] << 4
     assert_same(kernels(tritonc, "cdna5").run("repacks", "emulate:gfx950", a=a, out=~expected)["out"], expected)
+
+
+@pytest.mark.parametrize("padded", ["False", "True"])
+def test_an_authors_offsets_make_buffer_instructions(tritonc: Tritonc, padded: str) -> None:
+    source, x = kernels(tritonc, "amd"), counting(512, 8)
+    pages = np.random.default_rng(0).permutation(512).astype(np.int32)
+    arguments = {"x": x, "pages": pages, "out": x, "n": 41, "PADDED": padded}
+    out = source.run("gathers_into", "emulate:gfx950", **arguments)["out"]
+    assert_same(out, x[pages] * (1 + (np.arange(512) < 41 * 8))[:, None])
+    tritonc(*source.describe("gathers_into", arguments), "-t", "gfx950", "--emit=amdgcn")
+    code = Path("k.gfx950.amdgcn").read_text()
+    assert len(re.findall(r"buffer_load_dwordx4 .* lds", code)) == 2
+    assert "buffer_store_dwordx4" in code and "ds_write" not in code and "global_load_dwordx4" not in code

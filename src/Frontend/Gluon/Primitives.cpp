@@ -37,6 +37,13 @@ static Value label(Call &call) {
   return makeTensor(tile);
 }
 
+static Value markBuffer(Call &call) {
+  GluonKernel::enter(call.evaluator);
+  if (auto sum = call.tile("pointers").handle.getDefiningOp<tile::AddPtrOp>())
+    sum->setAttr(kBufferAddressingAttr, call.builder().ops.getUnitAttr());
+  return call["pointers"];
+}
+
 static Value getLayout(Call &call) {
   return GluonKernel::enter(call.evaluator).layoutOf(call.tensor("tile").handle).object;
 }
@@ -182,6 +189,7 @@ static Value specializeWarps(Call &call) {
 ArrayRef<Builtin> getGluonBuiltins() {
   static constexpr Builtin table[] = {
       {"_label", "tile, described, copies=False", label},
+      {"_as_buffer", "pointers", markBuffer},
       {"_layout_of", "tile", getLayout},
       {"_warps", "", getWarps},
       {"_blocks_of_program", "",

@@ -6,6 +6,8 @@
 //
 // The offsets no longer depend on the loop. The guard says that they fit 31 bits, so it limits the
 // strides and not the size of the array, and that no index of the source overflows or wraps.
+//
+// The author of a Gluon buffer access has given that form, and vouches for the offsets.
 
 #include "Tile/Analysis/SymbolicValues.h"
 #include "TileGPU/Analysis/Dataflow.h"
@@ -129,7 +131,10 @@ static void useBufferAddressing(Kernel &kernel) {
     if (!isa<tile::LoadOp, tile::StoreOp, FetchOp>(op) ||
         tile::elementCount(op->getOperand(0).getType()) == 1)
       return;
-    if (std::optional<BufferForm> form = findBufferForm(op->getOperand(0), indices))
+    if (auto sum = op->getOperand(0).getDefiningOp<tile::AddPtrOp>();
+        sum && sum->hasAttr(kBufferAddressingAttr))
+      op->setAttr(kBufferAddressingAttr, sum->getAttr(kBufferAddressingAttr));
+    else if (std::optional<BufferForm> form = findBufferForm(op->getOperand(0), indices))
       accesses.emplace_back(op, std::move(*form));
     else
       kernel.remark(op,
