@@ -39,6 +39,12 @@ def test_a_load_is_fenced_from_the_next_copy(tritonc: Tritonc) -> None:
     assert_same(kernels(tritonc, "tma").run("refills", HOPPER, x=x, out=x[0], n=3)["out"], x.sum(0))
 
 
+def test_a_block_is_stored_in_parts(tritonc: Tritonc) -> None:
+    x = counting(32, 64, dtype=np.float32)
+    out = kernels(tritonc, "tma").run("stores_a_block_in_parts", HOPPER, x=x, out=np.zeros((32, 128), np.float32))
+    assert_same(out["out"], np.pad(x, [(0, 0), (32, 32)]))
+
+
 def test_a_descriptor_with_a_layout_and_nan(tritonc: Tritonc) -> None:
     kernels(tritonc, "tma")
     x = floats(20, 64)
@@ -160,6 +166,14 @@ def test_tcgen05_mma(tritonc: Tritonc, dtype: type, sums: type, rows: int, in_tm
 def test_tcgen05_copy(tritonc: Tritonc, swizzle: str) -> None:
     x = counting(256, 32, dtype=np.float32)
     assert_same(kernels(tritonc, "blackwell").run("copies", BLACKWELL, x=x, out=-x, SWIZZLE=swizzle)["out"], x)
+
+
+@pytest.mark.parametrize("who", ["kernel", "own warps", "worker"])
+def test_a_partition_waits_for_its_tensor_core(tritonc: Tritonc, who: str) -> None:
+    source, x = kernels(tritonc, "blackwell"), counting(128, 32, dtype=np.float32)
+    arguments = {"x": x, "out": -x, "n": 2, "WHO": repr(who)}
+    assert_same(source.run("leaves_a_copy_running", BLACKWELL, **arguments)["out"], x)
+    tritonc(*source.describe("leaves_a_copy_running", arguments), "-t", "sm_100")
 
 
 def encoded(name: str, seed: int) -> tuple[np.ndarray, np.ndarray]:

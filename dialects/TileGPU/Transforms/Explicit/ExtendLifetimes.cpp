@@ -2,6 +2,7 @@
 
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Analysis/MemoryAliases.h"
+#include "TileGPU/IR/Cluster.h"
 #include "TileGPU/Transforms/KernelPass.h"
 
 using namespace mlir;
@@ -50,8 +51,49 @@ static void awaitLastWrites(func::FuncOp function) {
   }
 }
 
+/// Where a worker hands back to the kernel's own warps, or else where those end.
+static OpBuilder::InsertPoint endOfWork(Operation *op) {
+  auto split = op->getParentOfType<WarpSpecializeOp>();
+  if (!split) {
+    Block &body = op->getParentOfType<func::FuncOp>().front();
+    return {&body, body.getTerminator()->getIterator()};
+  }
+  Region &own = split.getPartitions().front();
+  for (Operation *from = op; !own.findAncestorOpInRegion(*op); from = from->getParentOp())
+    for (Operation *next = from; next; next = next->getNextNode())
+      if (isa<BlockBarrierOp>(next))
+        return {next->getBlock(), next->getIterator()};
+  return {&own.front(), own.front().end()};
+}
+
+/// Tensor memory goes to another block too. A pipeline that is cut off by predicates often leaves a
+/// last copy or product running, whose result nobody wants.
+static void awaitLastProducts(func::FuncOp function) {
+  if (programBlocksOf(function) > 1)
+    return;
+  DenseSet<Block *> awaited;
+  for (Operation *op : collect<Operation *>(function)) {
+    if (!isa<TmemMmaOp, TmemScaledMmaOp, TmemCopyOp>(op))
+      continue;
+    OpBuilder::InsertPoint end = endOfWork(op);
+    if (!awaited.insert(end.getBlock()).second)
+      continue;
+    auto builder = ImplicitLocOpBuilder::atBlockBegin(op->getLoc(), &function.front());
+    Value ended = AllocOp::create(builder, MemDescType::getPlain(builder.getContext(), 64, 1, 0),
+                                  /*synchronized=*/true, /*alignment=*/8);
+    builder.restoreInsertionPoint(end);
+    Value phase = arith::ConstantIntOp::create(builder, 0, 32);
+    builder.createBlock(&ElectOp::create(builder).getRegion());
+    MbarrierInitOp::create(builder, ended, 1);
+    TmemCommitOp::create(builder, ended);
+    MbarrierWaitOp::create(builder, ended, phase);
+    MbarrierInvalidateOp::create(builder, ended);
+  }
+}
+
 static void extendLifetimes(Kernel &kernel) {
   awaitLastWrites(kernel.function);
+  awaitLastProducts(kernel.function);
   for (AllocOp alloc : collect<AllocOp>(kernel.function)) {
     llvm::SetVector<Operation *> ends;
     for (Operation *user : usersThroughViews(alloc))
