@@ -51,11 +51,18 @@ def test_layouts_follow_from_ops(tritonc: Tritonc) -> None:
     assert "convert_layout" not in text
 
 
+def test_layouts_cost_an_unrolled_kernel_little(tritonc: Tritonc) -> None:
+    x = floats(32, 64)
+    assert_same(kernels(tritonc, "portable").run("unrolls", "interpreter", x=x, out=x, STEPS="400")["out"], x + 400)
+
+
 ROWS, COLUMNS = np.indices((32, 64))
 PLACES = {
     "gl.SwizzledSharedLayout(4, 2, 8, [1, 0])": ROWS * 64 + (COLUMNS ^ ROWS // 2 % 8 * 4),
     "gl.SwizzledSharedLayout(1, 1, 1, [0, 1])": COLUMNS * 32 + ROWS,
     "gl.NVMMASharedLayout(64, 16)": COLUMNS // 32 * 1024 + ROWS * 32 + (COLUMNS % 32 ^ ROWS // 2 % 4 * 8),
+    # As in Triton, the layout's own `element_bitwidth` counts.
+    "gl.NVMMASharedLayout(128, 32)": COLUMNS // 32 * 1024 + ROWS * 32 + (COLUMNS % 32 ^ ROWS % 8 * 4),
     "gl.PaddedSharedLayout.with_identity_for([[64, 2], [256, 8]], [32, 64], [1, 0])": ROWS * 66
     + ROWS // 4 * 8
     + COLUMNS,

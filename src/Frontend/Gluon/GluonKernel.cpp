@@ -33,6 +33,41 @@ void GluonKernel::notifyOperationInserted(mlir::Operation *op, mlir::OpBuilder::
     positions[op] = evaluator.getPosition();
 }
 
+/// False for anything but numbers, and lists and objects of them.
+static bool appendKey(const Value &value, llvm::raw_ostream &key, unsigned depth = 0) {
+  constexpr unsigned maxDepth = 32;
+  if (std::optional<int64_t> number = value.is<Integer>() ? asInt64(value) : std::nullopt)
+    return key << *number << ',', true;
+  if (value.isNone() || value.is<bool>())
+    return key << toRepr(value), true;
+  Values parts;
+  if (auto *record = value.as<Record>()) {
+    key << record->type.as<Class>();
+    llvm::append_range(parts, llvm::make_second_range(record->fields));
+  } else if (auto *list = value.as<Sequence>()) {
+    key << static_cast<int>(list->kind);
+    parts = list->items;
+  } else {
+    return false;
+  }
+  key << '(';
+  bool isPlain = depth < maxDepth && llvm::all_of(parts, [&](const Value &part) {
+                   return appendKey(part, key, depth + 1);
+                 });
+  return key << ')', isPlain;
+}
+
+Value GluonKernel::callOnce(const Value &function, ArrayRef<Value> arguments) {
+  std::string key = function.as<Function>()->name.str();
+  llvm::raw_string_ostream stream(key);
+  if (!appendKey(makeTuple(Values(arguments.begin(), arguments.end())), stream))
+    return evaluator.callWith(function, arguments);
+  if (auto known = answers.find(key); known != answers.end())
+    return known->second;
+  Value answer = evaluator.callWith(function, arguments);
+  return answers[key] = answer;
+}
+
 TileLayout GluonKernel::read(const Value &described) {
   if (described.isNone())
     return {};
@@ -91,7 +126,7 @@ TileLayout GluonKernel::inferRearranged(mlir::Operation *op) {
   if (auto reduce = mlir::dyn_cast<tile::ReduceOp>(op))
     arguments.push_back(makeInteger(reduce.getAxis()));
   Namespace &rules = evaluator.getLibraryModule("_gluon_inference");
-  return read(evaluator.callWith(*rules.find(op->getName().stripDialect()), arguments));
+  return read(callOnce(*rules.find(op->getName().stripDialect()), arguments));
 }
 
 static bool rearranges(mlir::Operation *op) {

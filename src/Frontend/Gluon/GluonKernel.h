@@ -33,6 +33,9 @@ public:
   void setLayout(mlir::Value tile, const Value &described) { layouts[tile] = read(described); }
   /// A loop's body is traced before the loop exists, so its arguments cannot be followed.
   void noteCarried(mlir::Value argument, mlir::Value initial) { carried[argument] = initial; }
+  /// Calls a pure function of the prelude, once for equal arguments. An unrolled kernel asks the
+  /// same of a few layouts so often that it would exceed the limit on operations.
+  Value callOnce(const Value &function, ArrayRef<Value> arguments);
   /// Marks the finished function and its ops. Fails where layouts that must agree do not.
   void finish(mlir::func::FuncOp function);
 
@@ -55,6 +58,7 @@ private:
   llvm::DenseMap<mlir::Value, TileLayout> layouts;
   llvm::DenseMap<mlir::Value, mlir::Value> carried;
   llvm::DenseMap<mlir::Operation *, SourceRange> positions;
+  llvm::StringMap<Value> answers;
 };
 
 /// What the prelude imports from `_explicit`.

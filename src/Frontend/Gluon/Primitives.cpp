@@ -191,6 +191,11 @@ ArrayRef<Builtin> getGluonBuiltins() {
       {"_label", "tile, described, copies=False", label},
       {"_as_buffer", "pointers", markBuffer},
       {"_layout_of", "tile", getLayout},
+      {"_once", "function, *arguments",
+       [](Call &call) {
+         return GluonKernel::enter(call.evaluator)
+             .callOnce(call["function"], call.items("arguments"));
+       }},
       {"_warps", "", getWarps},
       {"_blocks_of_program", "",
        [](Call &call) { return makeInteger(call.evaluator.getOptions().programBlocks); }},
