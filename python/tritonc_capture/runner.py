@@ -87,6 +87,17 @@ class Runner:
         if failure := stub(stream, *launch.grid, *values):
             raise CaptureError(f"the launch failed: {failure.decode()}")
 
+    def assembly(self, launch: Launch, kind: str) -> str:
+        """The `ptx` or `amdgcn` of all variants."""
+        device = self._device or ""
+        target = device.partition(":")[2] or native_target(launch)
+        if kind != {"sm_": "ptx", "gfx": "amdgcn"}.get(target[:3]):
+            raise KeyError(f"tritonc's build for {target} has no `{kind}`")
+        with tempfile.TemporaryDirectory(dir=self._scratch.name) as name:
+            options = [f"--target={target}", "--tune=never", f"--emit={kind}", f"--out-path={name}/kernel"]
+            self._invoke(launch, Path(name), [], options)
+            return Path(name, f"kernel.{target}.{kind}").read_text(encoding="utf-8")
+
     def _stub(self, launch: Launch, target: str) -> Any:
         """The C function, or the errors that its build ended with."""
         key = (launch.specialization, target)

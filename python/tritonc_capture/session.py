@@ -7,7 +7,9 @@ import sys
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from .compare import Shadow
@@ -36,6 +38,17 @@ class _Kernel:
         return [sum(column) for column in zip(*self.times, strict=True)]
 
 
+class _Assembly(dict[str, str]):
+    """Stands for the `asm` of Triton's compiled kernel, and compiles again when it is asked."""
+
+    def __init__(self, find: Callable[[str], str]) -> None:
+        super().__init__()
+        self._find = find
+
+    def __missing__(self, kind: str) -> str:
+        return self.setdefault(kind, self._find(kind))
+
+
 class Session:
     def __init__(self, runner: Runner, mode: str, tolerance: float | None) -> None:
         """`mode` is "capture", "check", "time" or "replace"."""
@@ -62,7 +75,7 @@ class Session:
                 kernel.configs.setdefault(launch.text, KernelConfig(source, launch.text)).add(launch)
             if self._mode == "replace":
                 self._runner.run(launch)
-                return None
+                return SimpleNamespace(asm=_Assembly(partial(self._runner.assembly, launch)))
             if self._checks and is_new and len(problems) <= _MAX_CHECKS and not kernel.not_run:
                 pending = Shadow(launch)
                 self._runner.run(pending.launch)

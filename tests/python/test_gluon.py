@@ -290,7 +290,7 @@ def fill(out, LAYOUT: gl.constexpr):
 
 x = torch.zeros(40, 32)
 layout = gl.BlockedLayout([1, 1], [1, 32], [4, 1], [1, 0])
-fill[(1,)](TensorDescriptor.from_tensor(x, [32, 32], gl.NVMMASharedLayout(128, 32)), layout, maxnreg=64)
-print("sum", x.sum().item())
+built = fill[(1,)](TensorDescriptor.from_tensor(x, [32, 32], gl.NVMMASharedLayout(128, 32)), layout, maxnreg=64)
+print("sum", x.sum().item(), "cp.async.bulk.tensor" in built.asm["ptx"])
 """)
-    assert "sum 3072.0" in bridge("--tritonc", tritonc.path, "--replace", "--device", HOPPER, "program.py")
+    assert "sum 3072.0 True" in bridge("--tritonc", tritonc.path, "--replace", "--device", HOPPER, "program.py")
