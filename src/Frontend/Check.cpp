@@ -150,7 +150,7 @@ private:
                                     "values",      "tiny",       "eps",     "bits"};
     // Gluon's shared memory, descriptors and layouts.
     llvm::append_range(names, std::array{"index", "slice", "layout", "parent", "order", "rank",
-                                         "dim", "reinterpret"});
+                                         "dim", "reinterpret", "_reinterpret"});
     llvm::append_range(names, getTensorMethodNames());
     llvm::append_range(names, getTypePropertyNames());
     for (const Builtin &method : getTypeMethods())
