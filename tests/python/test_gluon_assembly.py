@@ -1,6 +1,8 @@
-"""Gluon's `inline_asm`, and inline AMDGCN, against NumPy, in the emulator."""
+"""Gluon's `inline_asm`, inline AMDGCN and linked LLVM IR, against NumPy, in the emulator."""
 
 from __future__ import annotations
+
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,3 +103,51 @@ def test_amdgcn_that_the_emulator_lacks(tritonc: Tritonc, text: str) -> None:
     words = kernels(tritonc, "assembly").describe("amdgcn", arguments | {"TEXT": repr(text), "C": "'=v,v,v'"})
     files = [f"--arg={name}=@a.npy" for name in arguments]
     assert f"does not know '{text}'" in tritonc("run", *words, "-g1", "-d", "emulate:gfx950", *files, status=1)
+
+
+LIBRARY = """
+declare i32 @llvm.ctpop.i32(i32)
+declare void @llvm.amdgcn.s.setprio(i16)
+define i32 @count(i32 %x) {
+  %n = call i32 @llvm.ctpop.i32(i32 %x)
+  ret i32 %n
+}
+define i32 @scaled_count(i32 %x, i32 %y) {
+  %n = call i32 @count(i32 %x)
+  %r = mul i32 %n, %y
+  ret i32 %r
+}
+define i32 @links() {
+  call void @llvm.amdgcn.s.setprio(i16 1)
+  ret i32 1
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("chip", "kind", "instruction"), [("gfx950", "amdgcn", "s_setprio 1"), ("sm_90", "ptx", "popc")]
+)
+def test_a_library_of_llvm_ir(tritonc: Tritonc, chip: str, kind: str, instruction: str) -> None:
+    Path("own.ll").write_text(LIBRARY if chip == "gfx950" else LIBRARY.replace("call void", "; "))
+    source, arguments = kernels(tritonc, "assembly"), {"out": np.zeros(256, np.int32), "NAME": "'scaled_count'"}
+    out = source.run("links", f"emulate:{chip}", **arguments)["out"]
+    assert out.tolist() == [5 * index.bit_count() + 1 for index in range(256)]
+    tritonc(*source.describe("links", arguments), "-t", chip, f"--emit={kind}")
+    assert instruction in Path(f"k.{chip}.{kind}").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "library", "chip", "message"),
+    [
+        ("other", LIBRARY, "gfx950", "its library does not define it"),
+        ("count", LIBRARY, "gfx950", "its library gives it other types"),
+        ("scaled_count", LIBRARY, "sm_90", "this target has no `llvm.amdgcn.s.setprio`"),
+        ("scaled_count", LIBRARY.replace("mul", "times"), "gfx950", "line 10: expected instruction opcode"),
+        ("scaled_count", LIBRARY.replace("mul i32 %n", "mul i32 %r"), "gfx950", "Only PHI nodes may reference"),
+    ],
+    ids=["name", "types", "target", "syntax", "meaning"],
+)
+def test_a_library_that_does_not_serve(tritonc: Tritonc, name: str, library: str, chip: str, message: str) -> None:
+    Path("own.ll").write_text(library)
+    words = kernels(tritonc, "assembly").describe("links", {"out": np.zeros(1, np.int32), "NAME": repr(name)})
+    assert f"error: cannot call `{name}`: {message}" in tritonc(*words, "-t", chip, status=1)

@@ -1,5 +1,7 @@
 // Ops that treat each element on its own: arithmetic, `tile.map` and inline assembly.
 
+#include "Tile/IR/LinkedCall.h"
+#include "TileGPU/Lowering/LinkFunction.h"
 #include "TileGPU/Lowering/Lowerings.h"
 #include "TileGPU/Lowering/RegisterOrder.h"
 
@@ -171,7 +173,7 @@ static llvm::Error checkReferences(StringRef text, unsigned operands) {
   return llvm::Error::success();
 }
 
-static llvm::Expected<llvm::InlineAsm *> declareAsm(ThreadEmitter &emitter, tile::InlineAsmOp op) {
+static llvm::Expected<llvm::FunctionCallee> declareAsm(ThreadEmitter &emitter, tile::InlineAsmOp op) {
   if (!llvm::isPowerOf2_32(op.getPack()))
     return llvm::createStringError("`pack` must be a power of two");
   auto registerTypes = [&](TypeRange types) {
@@ -187,6 +189,8 @@ static llvm::Expected<llvm::InlineAsm *> declareAsm(ThreadEmitter &emitter, tile
   if (outputs.size() > 1)
     result = llvm::StructType::get(emitter.builder.getContext(), outputs);
   auto *type = llvm::FunctionType::get(result, registerTypes(op.getOperandTypes()), false);
+  if (auto library = op->getAttrOfType<StringAttr>(tile::kLibraryAttr))
+    return linkFunction(*emitter.builder.GetInsertBlock()->getModule(), library, op.getText(), type);
   std::string constraints = op.getConstraints().str();
   llvm::erase_if(constraints, llvm::isSpace);
   if (llvm::Error error = llvm::InlineAsm::verify(type, constraints))
@@ -204,7 +208,9 @@ static bool isMemoryFence(tile::InlineAsmOp op) {
 
 static void lowerInlineAsm(ThreadEmitter &emitter, tile::InlineAsmOp op) {
   llvm::IRBuilder<> &builder = emitter.builder;
-  llvm::Expected<llvm::InlineAsm *> callee = declareAsm(emitter, op);
+  llvm::Expected<llvm::FunctionCallee> callee = declareAsm(emitter, op);
+  if (!callee && op->hasAttr(tile::kLibraryAttr))
+    return emitter.fail(op, "cannot call `" + op.getText() + "`: " + toString(callee.takeError()));
   if (!callee)
     return emitter.fail(op, "invalid inline assembly: " + toString(callee.takeError()));
 

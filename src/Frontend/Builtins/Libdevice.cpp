@@ -2,6 +2,8 @@
 
 #include "Builtin.h"
 
+#include "Tile/IR/LinkedCall.h"
+
 namespace tritonc::frontend {
 
 namespace {
@@ -166,7 +168,25 @@ static Value callLibrary(Call &call) {
       builder.cast(emitLibraryCall(builder, best.symbol, operands, returned), best.result));
 }
 
-/// For `extern_elementwise`, which can only reach what every back end has.
+static Value callLinked(Call &call, StringRef symbol, ArrayRef<Tensor> operands) {
+  if (call.evaluator.getOptions().backend == "cpu")
+    fail("only a GPU links a library of LLVM IR; to run this kernel without one, use "
+         "`--device emulate:CHIP`");
+  llvm::Expected<const SourceFile *> library =
+      call.evaluator.getLibrary().getSources().load(call.string("library"));
+  if (!library)
+    fail("{}", llvm::toString(library.takeError()));
+  TileBuilder &builder = call.builder();
+  mlir::Type type = builder.lower(call.dtype("result"),
+                                  operands.empty() ? ArrayRef<int64_t>() : operands[0].getShape());
+  auto handles = llvm::map_to_vector(operands, [](Tensor operand) { return operand.handle; });
+  auto op = builder.create<tile::InlineAsmOp>(type, handles, symbol, /*constraints=*/"", /*pack=*/1,
+                                              call.flag("is_pure"));
+  op->setAttr(tile::kLibraryAttr, builder.ops.getStringAttr((*library)->getText()));
+  return makeTensor({op.getResult(0), call.dtype("result")});
+}
+
+/// For `extern_elementwise`. Every back end has libdevice's functions.
 static Value callSymbol(Call &call) {
   StringRef symbol = call.string("symbol");
   SmallVector<Tensor> operands;
@@ -184,7 +204,9 @@ static Value callSymbol(Call &call) {
         return makeTensor(
             emitLibraryCall(call.builder(), overload.symbol, operands, call.dtype("result")));
     }
-  fail("libdevice has no function `{}` of these types, and other libraries cannot be linked",
+  if (call.string("library").ends_with(".ll"))
+    return callLinked(call, symbol, operands);
+  fail("libdevice has no function `{}` of these types, and another library must be a `.ll` file",
        symbol);
 }
 
@@ -192,7 +214,7 @@ ArrayRef<Builtin> getLibdeviceBuiltins() {
   static const std::vector<Builtin> table = [] {
     static constexpr StringRef parameters[] = {"", "arg0", "arg0, arg1", "arg0, arg1, arg2",
                                                "arg0, arg1, arg2, arg3"};
-    std::vector<Builtin> result = {{"_call_symbol", "symbol, operands, result", callSymbol}};
+    std::vector<Builtin> result = {{"_call_symbol", "symbol, operands, result, library, is_pure", callSymbol}};
     for (const auto &[name, overloads] : getFunctions())
       result.push_back({name, parameters[overloads[0].operands.size()], callLibrary});
     return result;
