@@ -104,6 +104,17 @@ def test_asynchronous_copies(tritonc: Tritonc, chip: str, by_mbarrier: str, n: i
     assert len(re.findall(r"cp\.async\.ca\.shared\.global .*, 8, ", source.ptx("copies", **arguments))) == 8
 
 
+def test_a_map_sees_the_order_of_registers(tritonc: Tritonc) -> None:
+    x = counting(32, 64, dtype=np.float32)
+    out = kernels(tritonc, "portable").run("maps_packs", HOPPER, x=x, out=x)["out"]
+    assert_same(out, x[np.arange(32) ^ 1] + ROWS)
+
+
+def test_memory_is_free_after_the_wait_for_its_own_group(tritonc: Tritonc) -> None:
+    x = floats(2, 32, 64)
+    assert_same(kernels(tritonc, "nvidia").run("reuses_what_has_landed", HOPPER, x=x, out=x[0])["out"], 2 * x[0] + x[1])
+
+
 def test_warps_with_copies_skip_a_masked_copy_at_once(tritonc: Tritonc) -> None:
     source, x = kernels(tritonc, "nvidia"), counting(32, 64, dtype=np.float32)
     arguments = {"x": x, "out": x, "m": 21, "n": 45}

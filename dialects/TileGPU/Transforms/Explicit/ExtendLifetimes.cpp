@@ -9,15 +9,16 @@ using namespace mlir;
 
 namespace tritonc::tilegpu {
 
-/// Whether `access` has surely ended after `op`.
-static bool awaits(Operation *op, Operation *access) {
+/// Whether `access` has surely ended after `op`, if at least `commits` groups of copies have been
+/// closed between them.
+static bool awaits(Operation *op, Operation *access, unsigned commits = 0) {
   if (auto elect = dyn_cast<ElectOp>(op))
     return llvm::any_of(elect.getRegion().getOps(),
                         [&](Operation &inner) { return awaits(&inner, access); });
   if (auto wait = dyn_cast<MmaWaitOp>(op))
     return isa<WarpGroupMmaOp>(access) && wait.getPending() == 0;
   if (auto wait = dyn_cast<AsyncWaitOp>(op))
-    return isa<AsyncCopyOp>(access) && wait.getPending() == 0;
+    return isa<AsyncCopyOp>(access) && wait.getPending() < std::max(commits, 1U);
   if (auto wait = dyn_cast<TdmWaitOp>(op))
     return isa<TdmLoadOp, TdmStoreOp>(access) && wait.getPending() == 0;
   auto wait = dyn_cast<TmaWriteWaitOp>(op);
@@ -27,10 +28,13 @@ static bool awaits(Operation *op, Operation *access) {
 /// The first wait on every path from `access`. Without one, a copy into memory is taken to end
 /// before its last reader, and a copy out of it with its partition.
 static Operation *endOf(Operation *access) {
+  unsigned commits = 0;
   for (Operation *from = access;; from = from->getParentOp()) {
-    for (Operation *op = from->getNextNode(); op; op = op->getNextNode())
-      if (awaits(op, access))
+    for (Operation *op = from->getNextNode(); op; op = op->getNextNode()) {
+      commits += isa<AsyncCommitOp>(op) ? 1 : 0;
+      if (awaits(op, access, commits))
         return op;
+    }
     if (isa<func::FuncOp, WarpSpecializeOp>(from->getParentOp()))
       return isa<TmaWriteOp, TmaScatterOp, TdmStoreOp>(access) ? &from->getBlock()->back()
                                                                : nullptr;
