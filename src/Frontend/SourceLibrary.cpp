@@ -17,8 +17,8 @@ extern const std::string_view classesSource, methodsSource, blocksSource, builti
 extern const std::string_view callsSource, compiledSource, kernelsSource, launchSource,
     matricesSource, operationsSource, operatorsSource, platformSource, tensorSource, torchSource;
 namespace gluon {
-extern const std::string_view amdSource, assemblySource, cdna5Source, coreSource, inferenceSource, layoutsSource,
-    memorySource, nvidiaSource, packageSource, placementsSource;
+extern const std::string_view amdSource, assemblySource, cdna5Source, coreSource, inferenceSource,
+    layoutsSource, memorySource, nvidiaSource, packageSource, placementsSource;
 extern const std::string_view clusterSource, mbarriersSource, packedSource, tcgen05Source,
     tmaSource, tmemSource;
 } // namespace gluon

@@ -53,16 +53,16 @@ public:
     auto module = llvm::parseBitcodeFile({image, entry.symbol}, context);
     if (!module)
       return module.takeError();
-    return makeKernel([this, entry,
-                       module = std::move(*module)](const HostValues &values) -> llvm::Error {
-      emulator::Launch launch{.values = values,
-                              .buffers = buffers,
-                              .seed = options.seed,
-                              .allowsUnwritten = options.allowsUnwritten};
-      if (llvm::Error fault = emulator::run(*module, entry, launch, instructions))
-        return llvm::make_error<KernelFault>(llvm::toString(std::move(fault)));
-      return llvm::Error::success();
-    });
+    return makeKernel(
+        [this, entry, module = std::move(*module)](const HostValues &values) -> llvm::Error {
+          emulator::Launch launch{.values = values,
+                                  .buffers = buffers,
+                                  .seed = options.seed,
+                                  .allowsUnwritten = options.allowsUnwritten};
+          if (llvm::Error fault = emulator::run(*module, entry, launch, instructions))
+            return llvm::make_error<KernelFault>(llvm::toString(std::move(fault)));
+          return llvm::Error::success();
+        });
   }
 
 private:

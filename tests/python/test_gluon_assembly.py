@@ -91,7 +91,10 @@ SCALAR_CASES = {
 def test_amdgcn(tritonc: Tritonc, text: str) -> None:
     a, b, expected = (each.view(np.int32).ravel() for each in (CASES | SCALAR_CASES)[text])
     constraints = "=&v,v,v" if text in CASES else "=&s,v,v,~{vcc},~{scc}"
-    source, arguments = kernels(tritonc, "assembly"), {"a": a, "b": b, "out": a, "TEXT": repr(text), "CONSTRAINTS": repr(constraints)}
+    source, arguments = (
+        kernels(tritonc, "assembly"),
+        {"a": a, "b": b, "out": a, "TEXT": repr(text), "CONSTRAINTS": repr(constraints)},
+    )
     assert_same(source.run("amdgcn", "emulate:gfx950", **arguments)["out"], expected)
     tritonc(*source.describe("amdgcn", arguments), "-t", "gfx950")
 

@@ -173,7 +173,8 @@ static llvm::Error checkReferences(StringRef text, unsigned operands) {
   return llvm::Error::success();
 }
 
-static llvm::Expected<llvm::FunctionCallee> declareAsm(ThreadEmitter &emitter, tile::InlineAsmOp op) {
+static llvm::Expected<llvm::FunctionCallee> declareAsm(ThreadEmitter &emitter,
+                                                       tile::InlineAsmOp op) {
   if (!llvm::isPowerOf2_32(op.getPack()))
     return llvm::createStringError("`pack` must be a power of two");
   auto registerTypes = [&](TypeRange types) {
@@ -190,7 +191,8 @@ static llvm::Expected<llvm::FunctionCallee> declareAsm(ThreadEmitter &emitter, t
     result = llvm::StructType::get(emitter.builder.getContext(), outputs);
   auto *type = llvm::FunctionType::get(result, registerTypes(op.getOperandTypes()), false);
   if (auto library = op->getAttrOfType<StringAttr>(tile::kLibraryAttr))
-    return linkFunction(*emitter.builder.GetInsertBlock()->getModule(), library, op.getText(), type);
+    return linkFunction(*emitter.builder.GetInsertBlock()->getModule(), library, op.getText(),
+                        type);
   std::string constraints = op.getConstraints().str();
   llvm::erase_if(constraints, llvm::isSpace);
   if (llvm::Error error = llvm::InlineAsm::verify(type, constraints))

@@ -214,7 +214,8 @@ ArrayRef<Builtin> getLibdeviceBuiltins() {
   static const std::vector<Builtin> table = [] {
     static constexpr StringRef parameters[] = {"", "arg0", "arg0, arg1", "arg0, arg1, arg2",
                                                "arg0, arg1, arg2, arg3"};
-    std::vector<Builtin> result = {{"_call_symbol", "symbol, operands, result, library, is_pure", callSymbol}};
+    std::vector<Builtin> result = {
+        {"_call_symbol", "symbol, operands, result, library, is_pure", callSymbol}};
     for (const auto &[name, overloads] : getFunctions())
       result.push_back({name, parameters[overloads[0].operands.size()], callLibrary});
     return result;

@@ -51,9 +51,9 @@ static bool appendKey(const Value &value, llvm::raw_ostream &key, unsigned depth
     return false;
   }
   key << '(';
-  bool isPlain = depth < maxDepth && llvm::all_of(parts, [&](const Value &part) {
-                   return appendKey(part, key, depth + 1);
-                 });
+  bool isPlain =
+      depth < maxDepth &&
+      llvm::all_of(parts, [&](const Value &part) { return appendKey(part, key, depth + 1); });
   return key << ')', isPlain;
 }
 

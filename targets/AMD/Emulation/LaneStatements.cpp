@@ -68,7 +68,8 @@ static Formula onFloats(Statement &statement) {
             }};
   if (auto apply = findArithmetic(name))
     return {2, [=](auto &x) { return encode(F32, apply(decode(F32, x[1]), decode(F32, x[2]))); }};
-  Handler approximation = isPair ? Handler() : decodeApproximate(name == "exp" ? "exp2" : name, F32);
+  Handler approximation =
+      isPair ? Handler() : decodeApproximate(name == "exp" ? "exp2" : name, F32);
   if (!approximation)
     return {};
   return {1, [=](auto &x) {

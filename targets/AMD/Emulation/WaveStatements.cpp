@@ -52,8 +52,9 @@ static Handler decodeComparison(llvm::StringRef name, llvm::SmallVector<unsigned
 
 static std::optional<unsigned> takeDppControl(Statement &statement) {
   static constexpr std::pair<llvm::StringLiteral, unsigned> controls[] = {
-      {"quad_perm", 0},     {"row_shl", 0x100},    {"row_shr", 0x110},        {"row_ror", 0x120},
-      {"row_share", 0x150}, {"row_mirror", 0x140}, {"row_half_mirror", 0x141}, {"row_xmask", 0x160}};
+      {"quad_perm", 0},           {"row_shl", 0x100},   {"row_shr", 0x110},
+      {"row_ror", 0x120},         {"row_share", 0x150}, {"row_mirror", 0x140},
+      {"row_half_mirror", 0x141}, {"row_xmask", 0x160}};
   for (auto [name, first] : controls)
     if (std::optional<unsigned> amount = statement.take(name, /*bits=*/2))
       return first + *amount;

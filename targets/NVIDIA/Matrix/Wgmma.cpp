@@ -14,7 +14,8 @@ namespace tritonc::nvidia {
 
 constexpr unsigned kGroupRows = 64;
 
-/// How many sums share a word. fp16 ones of neighbouring columns do, and are neighbouring registers.
+/// How many sums share a word. fp16 ones of neighbouring columns do, and are neighbouring
+/// registers.
 static unsigned sumsPerWord(ThreadEmitter &emitter, Value tile) {
   return getElementTypeOrSelf(tile).isF16() && emitter.layoutOf(tile).registerCount() > 1 ? 2 : 1;
 }
