@@ -15,6 +15,11 @@ static bool awaits(Operation *op, Operation *access, unsigned commits = 0) {
   if (auto elect = dyn_cast<ElectOp>(op))
     return llvm::any_of(elect.getRegion().getOps(),
                         [&](Operation &inner) { return awaits(&inner, access); });
+  if (isa<scf::IfOp>(op))
+    return llvm::all_of(op->getRegions(), [&](Region &side) {
+      return llvm::any_of(side.getOps(),
+                          [&](Operation &inner) { return awaits(&inner, access, commits); });
+    });
   if (auto wait = dyn_cast<MmaWaitOp>(op))
     return isa<WarpGroupMmaOp>(access) && wait.getPending() == 0;
   if (auto wait = dyn_cast<AsyncWaitOp>(op))
@@ -39,6 +44,60 @@ static Operation *endOf(Operation *access) {
       return isa<TmaWriteOp, TmaScatterOp, TdmStoreOp>(access) ? &from->getBlock()->back()
                                                                : nullptr;
   }
+}
+
+/// The ops of one kind that may run after `access` on its own warps, in the order of the text.
+template <typename Op>
+static SmallVector<Op> listLater(Operation *access) {
+  Region *partition = access->getParentRegion();
+  while (!isa<func::FuncOp, WarpSpecializeOp>(partition->getParentOp()))
+    partition = partition->getParentRegion();
+  SmallVector<Op> later;
+  partition->walk([&](Op op) {
+    if (mayPrecede(access, op, partition->getParentOp()))
+      later.push_back(op);
+  });
+  return later;
+}
+
+/// The mbarriers at which the end of `access` may show.
+static SmallVector<Value> signalsOf(Operation *access) {
+  auto barriersOf = [](auto ops) {
+    return llvm::map_to_vector(ops, [](auto op) -> Value { return op.getBarrier(); });
+  };
+  return TypeSwitch<Operation *, SmallVector<Value>>(access)
+      .Case<TmaLoadOp, TmaReadOp, TdmLoadOp>([](auto load) {
+        return SmallVector<Value>(load.getBarrier() ? 1 : 0, load.getBarrier());
+      })
+      .Case<TmemMmaOp, TmemScaledMmaOp, TmemCopyOp>(
+          [&](Operation *) { return barriersOf(listLater<TmemCommitOp>(access)); })
+      .Case([&](AsyncCopyOp) { return barriersOf(listLater<AsyncArriveOp>(access)); })
+      .Default({});
+}
+
+/// The wait at an mbarrier that ends `access`: the next one for its first signal if that always
+/// follows, and else the last one that may be for any.
+static Operation *mbarrierEndOf(Operation *access) {
+  SmallVector<Value> signals = signalsOf(access);
+  Operation *last = nullptr, *from = access;
+  while (isa<ElectOp>(from->getParentOp()))
+    from = from->getParentOp();
+  for (MbarrierWaitOp wait : listLater<MbarrierWaitOp>(access)) {
+    if (llvm::all_equal(signals) && llvm::is_contained(signals, wait.getBarrier()) &&
+        wait->getBlock() == from->getBlock() && from->isBeforeInBlock(wait))
+      return wait;
+    if (llvm::is_contained(llvm::map_range(signals, storageOf), storageOf(wait.getBarrier())))
+      last = wait;
+  }
+  // Out of what the access is not in. A wait that stands before it is for its loop's next
+  // iteration.
+  auto follows = [&](Operation *op) {
+    Operation *beside = op->getBlock()->findAncestorOpInBlock(*access);
+    return beside && !op->isBeforeInBlock(beside);
+  };
+  while (last && !follows(last))
+    last = last->getParentOp();
+  return last;
 }
 
 /// A block's memory goes to another when it ends, and published kernels leave out their last wait.
@@ -100,13 +159,16 @@ static void extendLifetimes(Kernel &kernel) {
   awaitLastProducts(kernel.function);
   for (AllocOp alloc : collect<AllocOp>(kernel.function)) {
     llvm::SetVector<Operation *> ends;
-    for (Operation *user : usersThroughViews(alloc))
+    for (Operation *user : usersThroughViews(alloc)) {
+      if (Operation *end = alloc.getSynchronized() ? nullptr : mbarrierEndOf(user))
+        ends.insert(end);
       if (Operation *end =
               isa<WarpGroupMmaOp, AsyncCopyOp, TmaWriteOp, TmaScatterOp, TdmLoadOp, TdmStoreOp>(
                   user)
                   ? endOf(user)
                   : nullptr)
         ends.insert(end);
+    }
     for (Operation *end : ends) {
       if (Operation *around = end->getBlock()->findAncestorOpInBlock(*alloc);
           around && around != alloc)
