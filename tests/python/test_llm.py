@@ -26,6 +26,8 @@ MODELS = {
     "mixtral": {"num_local_experts": 4, "num_experts_per_tok": 2, "sliding_window": 40},
     "qwen3_moe": {"num_experts": 6, "num_experts_per_tok": 3, "moe_intermediate_size": 72, "norm_topk_prob": False},
 }
+# A batch and a single prompt take different kernels.
+BATCHES = [[[7], list(range(100, 190)), [3, 1, 4, 1, 5]], [[3, 1, 4, 1, 5]]]
 
 
 @pytest.fixture(params=["llm_cpu", "llm"])
@@ -39,10 +41,14 @@ def engine(request, executable, has_gpu, tmp_path, monkeypatch):
     return path
 
 
+def count_experts(config):
+    return config.get("num_local_experts", config.get("num_experts"))
+
+
 def list_shapes(config):
     kind, hidden, width = config["model_type"], config["hidden_size"], config["head_dim"]
     inner = config.get("moe_intermediate_size", config["intermediate_size"])
-    experts = config.get("num_local_experts", config.get("num_experts"))
+    experts = count_experts(config)
     q, kv = config["num_attention_heads"] * width, config["num_key_value_heads"] * width
     layer = {"input_layernorm.weight": [hidden], "post_attention_layernorm.weight": [hidden]}
     layer["self_attn.o_proj.weight"] = [hidden, q]
@@ -112,21 +118,49 @@ def score(folder, prompts, answers, *dtypes):
     return [np.array([scores[f"{dtype}_{i}"][-64:] for i in range(len(prompts))]) for dtype in dtypes]
 
 
+def run_batches(engine, folder, batches, *flags):
+    """The prompts of all batches, their answers and their logits."""
+    runs = [generate(engine, folder, prompts, *flags) for prompts in batches]
+    return [prompt for prompts in batches for prompt in prompts], *map(np.concatenate, zip(*runs, strict=True))
+
+
+def bf16_errors(engine, folder, batches):
+    """Each prompt's mean distance from the logits in fp32: the engine's, and PyTorch's."""
+    prompts, answers, logits = run_batches(engine, folder, batches)
+    exact, rounded = score(folder, prompts, answers, "float32", "bfloat16")
+    return [np.abs(each - exact).mean((1, 2)) for each in (logits, rounded)]
+
+
 @pytest.mark.parametrize("kind", MODELS)
 def test_random_weights_give_the_tokens_of_pytorch(engine, kind):
-    folder, prompts = write_checkpoint(kind)[0], [[7], list(range(100, 190)), [3, 1, 4, 1, 5]]
-    # A batch and a single prompt take different kernels, and so does bf16.
-    runs = [
-        generate(engine, folder, *each)
-        for each in [(prompts, "--fp32"), (prompts[2:], "--fp32"), (prompts,), (prompts[2:],)]
-    ]
-    answers, logits = (np.concatenate(parts) for parts in zip(*runs, strict=True))
-    exact, rounded = score(folder, [*prompts, prompts[2]] * 2, answers, "float32", "bfloat16")
-    assert np.array_equal(answers[:4], exact[:4].argmax(-1))
-    np.testing.assert_allclose(logits[:4], exact[:4], atol=1e-4)
-    # Where two experts nearly tie, any rounding may swap them, and those few tokens would decide a mean.
-    average = np.median if "num_experts_per_tok" in MODELS[kind] else np.mean
-    assert average(np.abs(logits - exact)[4:]) <= average(np.abs(rounded - exact)[4:])
+    folder = write_checkpoint(kind)[0]
+    prompts, answers, logits = run_batches(engine, folder, BATCHES, "--fp32")
+    (exact,) = score(folder, prompts, answers, "float32")
+    assert np.array_equal(answers, exact.argmax(-1))
+    np.testing.assert_allclose(logits, exact, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_bf16_rounds_no_worse_than_pytorch_on_any_prompt(engine, kind):
+    """Each token takes all experts, so that rounding cannot change which."""
+    folder, config, _ = write_checkpoint(kind)
+    if experts := count_experts(config):
+        (folder / "config.json").write_text(json.dumps(config | {"num_experts_per_tok": experts}))
+    ours, theirs = bf16_errors(engine, folder, BATCHES)
+    print(f"mean errors {ours}, and PyTorch's {theirs}")
+    assert (ours <= theirs).all()
+
+
+@pytest.mark.parametrize("kind", [kind for kind in MODELS if count_experts(MODELS[kind])])
+def test_bf16_with_routing_is_as_close_to_fp32_as_pytorch(engine, kind):
+    """Any rounding swaps two experts that nearly tie, which moves a token's logits 30 times as far as rounding does.
+
+    A few prompts would compare the luck of the two sides. These many compare how often it happens too.
+    """
+    prompts = np.random.default_rng(1).integers(0, COMMON["vocab_size"], (256, 8)).tolist()
+    ours, theirs = bf16_errors(engine, write_checkpoint(kind)[0], [*BATCHES, prompts])
+    print(f"mean error {ours.mean():.4f}, and PyTorch's {theirs.mean():.4f}")
+    assert ours.mean() <= theirs.mean()
 
 
 def test_a_trained_model_gives_the_tokens_of_pytorch(engine, monkeypatch):
