@@ -80,15 +80,20 @@ private:
     Variables sums = declare(read(start));
     llvm::Value *begin = builder.getInt64(step);
     llvm::Value *end = builder.getInt64(side);
-    if (maxLanes > 1 && side / step >= 8 &&
-        emitter.inputs.plan.costOf(op->getOperand(0)) <= cheap) {
+    bool isStream =
+        maxLanes > 1 && side / step >= 8 && emitter.inputs.plan.costOf(op->getOperand(0)) <= cheap;
+    if (isStream) {
+      emitter.prefetchForReduction(type, start, 0);
       begin = accumulateInterior(sums, start, axis, step);
       // Side by side, lines may have different paddings.
       if (axis == vectorAxis(type))
         end = accumulatePadding(sums, start, axis, step, begin);
     }
     emitter.emitLoop(begin, end, step, [&](llvm::Value *index) {
-      store(sums, combine(load(sums), read(start.movedTo(axis, index))));
+      Position at = start.movedTo(axis, index);
+      if (isStream)
+        emitter.prefetchForReduction(type, at, 0);
+      store(sums, combine(load(sums), read(at)));
     });
     return load(sums);
   }
@@ -102,10 +107,7 @@ private:
     Interior interior(emitter, op->getOperands(), {start.coordinates, axis});
     auto readInside = [&](llvm::Value *index, int64_t chain) {
       Position at = start.movedTo(axis, builder.CreateAdd(index, builder.getInt64(chain * step)));
-      // A reduction that is a line's only reader waits for memory, as in a matrix-vector product.
-      // Every 32nd element is in another cache line, or for wider types in another pair of them.
-      if (chain * step % 32 == 16)
-        emitter.prefetchLoans(type, at, /*isStreaming=*/true);
+      emitter.prefetchForReduction(type, at, chain * step);
       return read(at, &interior);
     };
     llvm::Value *edge = builder.CreateAnd(interior.length(), -round);

@@ -38,27 +38,42 @@ void ProgramEmitter::detach(Value value) {
   builder.CreateStore(builder.getInt64(0), loan.edge);
 }
 
-void ProgramEmitter::prefetchLoans(Type type, const Position &position, bool isStreaming) {
-  constexpr int64_t pageBytes = 4096;
-  for (const auto &[value, loan] : loans) {
-    if (inputs.plan.lastUse(value) != current ||
-        tile::shapeOf(value.getType()) != tile::shapeOf(type))
-      continue;
-    llvm::Type *element = elements.memoryType(value.getType());
-    llvm::Value *index = position.coordinates[position.axis];
-    if (loan.firstReader && loan.firstReader != current) {
-      // A line that is read again is in the cache by now, so the processor sees no stream to
-      // follow. What lies behind it is most often what the next program or the next trip loads.
-      index = builder.CreateAdd(valueOf(loan.edge), index);
-      int64_t bytes = tile::elementCount(type) * elementBytes(value.getType());
-      prefetch(builder.CreateGEP(element, loan.array.base, index),
-               std::max<int64_t>(prefetchDistance - bytes, 0));
-    } else if (isStreaming) {
-      // The processor's own prefetcher stops at the end of each page. The first level of the cache
-      // is left out because streaming stores need its few buffers.
-      prefetch(builder.CreateGEP(element, loan.array.base, index), pageBytes, CacheLevel::Second);
-    }
+/// The processor's own prefetcher stops at the end of each page.
+constexpr int64_t pageBytes = 4096;
+
+void ProgramEmitter::prefetchLoan(Value value, const Position &position,
+                                  std::optional<CacheLevel> forStream) {
+  const Loan &loan = loanOf(value);
+  llvm::Type *element = elements.memoryType(value.getType());
+  llvm::Value *index = position.coordinates[position.axis];
+  if (loan.firstReader && loan.firstReader != current) {
+    // A line that is read again is in the cache by now, so the processor sees no stream to
+    // follow. What lies behind it is most often what the next program or the next trip loads.
+    index = builder.CreateAdd(valueOf(loan.edge), index);
+    int64_t bytes = tile::elementCount(value.getType()) * elementBytes(value.getType());
+    prefetch(builder.CreateGEP(element, loan.array.base, index),
+             std::max<int64_t>(prefetchDistance - bytes, 0));
+  } else if (forStream) {
+    prefetch(builder.CreateGEP(element, loan.array.base, index), pageBytes, *forStream);
   }
+}
+
+bool ProgramEmitter::endsLoan(Value value, Type type) const {
+  return inputs.plan.lastUse(value) == current &&
+         tile::shapeOf(value.getType()) == tile::shapeOf(type);
+}
+
+void ProgramEmitter::prefetchLoans(Type type, const Position &position, bool isStreaming) {
+  // The first level of the cache is left out because streaming stores need its few buffers.
+  for (Value value : loans.keys())
+    if (endsLoan(value, type))
+      prefetchLoan(value, position, isStreaming ? std::optional(CacheLevel::Second) : std::nullopt);
+}
+
+void ProgramEmitter::prefetchForReduction(Type type, const Position &position, int64_t offset) {
+  for (Value value : loans.keys())
+    if (endsLoan(value, type) && offset * elementBytes(value.getType()) % cacheLineBytes == 0)
+      prefetchLoan(value, position, CacheLevel::First);
 }
 
 void ProgramEmitter::prefetch(llvm::Value *address, int64_t bytes, CacheLevel nearest) {

@@ -48,6 +48,7 @@ struct Loan {
 
 /// How many bytes ahead of a stream a prefetch must be to hide the wait for memory.
 inline constexpr int64_t prefetchDistance = 2048;
+inline constexpr uint64_t cacheLineBytes = 64;
 
 enum class CacheLevel { First, Second };
 
@@ -116,6 +117,9 @@ public:
   /// lines that it reads for the last time. `isStreaming` says that the launch is too large for the
   /// caches.
   void prefetchLoans(mlir::Type type, const Position &position, bool isStreaming = false);
+  /// The same for a reduction, which waits for memory as a matrix-vector product does. It asks once
+  /// for each cache line: `offset` counts the elements since the start of an unrolled round.
+  void prefetchForReduction(mlir::Type type, const Position &position, int64_t offset);
   /// Asks for the cache line that is `bytes` past an address.
   void prefetch(llvm::Value *address, int64_t bytes, CacheLevel nearest = CacheLevel::First);
 
@@ -169,6 +173,9 @@ private:
   llvm::Value *compute(mlir::OpResult result, const Position &position, Known &known);
   llvm::Value *read(mlir::Value value, const Position &position, Known &known);
   llvm::Value *readLoan(mlir::Value value, const Position &position);
+  bool endsLoan(mlir::Value value, mlir::Type type) const;
+  void prefetchLoan(mlir::Value value, const Position &position,
+                    std::optional<CacheLevel> forStream);
   llvm::Value *readConstant(mlir::arith::ConstantOp op, const Position &position);
   llvm::Value *readPlace(size_t offset, unsigned axis);
   void release(mlir::Operation *op);
