@@ -17,6 +17,8 @@ struct InstructionSet {
   unsigned dotVectors;
   /// The longest line that is worth keeping in registers. That takes quick masked accesses.
   unsigned registerLine = 0;
+  /// The widest pair of vectors that one instruction interleaves.
+  unsigned shuffleBytes = 16;
   /// What it has beyond a generic processor, as `-mattr` spells it.
   llvm::StringRef features = "";
   /// Whether it has AArch64's `sdot`, which adds four products of bytes to each 32-bit lane.
@@ -39,7 +41,8 @@ struct Architecture {
 inline constexpr InstructionSet kX86Levels[] = {
     {.name = "x86-64", .lanes = 4, .dotRows = 4, .dotVectors = 2},
     {.name = "x86-64-v3", .lanes = 8, .dotRows = 6, .dotVectors = 2},
-    {.name = "x86-64-v4", .lanes = 16, .dotRows = 6, .dotVectors = 4, .registerLine = 128}};
+    {.name = "x86-64-v4", .lanes = 16, .dotRows = 6, .dotVectors = 4, .registerLine = 128,
+     .shuffleBytes = 64}};
 
 /// A vector of f32 is two of NEON's 32 registers, so that one of f16 fills a register.
 inline constexpr InstructionSet kArmLevels[] = {

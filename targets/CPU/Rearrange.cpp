@@ -22,13 +22,18 @@ static void transposeSquare(llvm::IRBuilder<> &builder, SmallVector<llvm::Value 
   }
 }
 
+/// A larger square takes fewer instructions for each element, as long as a shuffle is one of them.
+static int64_t squareSide(const InstructionSet &instructions, Type type) {
+  return std::clamp<int64_t>(instructions.shuffleBytes / elementBytes(type), 4, instructions.lanes);
+}
+
 void writeTurned(ProgramEmitter &emitter, const Buffer &buffer, unsigned across,
                  llvm::function_ref<llvm::Value *(const Position &)> read) {
-  // Shuffles within 16 bytes are quick on every processor.
-  constexpr unsigned side = 4;
   llvm::IRBuilder<> &builder = emitter.builder;
   unsigned along = vectorAxis(buffer.type);
   SmallVector<int64_t> shape(tile::shapeOf(buffer.type));
+  auto side = static_cast<unsigned>(std::min(
+      {shape[across], shape[along], squareSide(emitter.inputs.instructions, buffer.type)}));
   shape[across] /= side;
   shape[along] /= side;
   Type squares = cast<RankedTensorType>(buffer.type).clone(shape);

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from support import PRELUDE, Tritonc
 
 TYPES = {"float16": "fp16", "float32": "fp32", "float64": "fp64", "int32": "i32", "int64": "i64", "uint16": "bf16"}
+TYPES["uint8"] = "u8"
 
 
 def write_kernel(body: str, parameters: str) -> str:

@@ -150,20 +150,43 @@ def test_short_lines(launch, tritonc, dtype, side):
     np.testing.assert_array_equal(*results)
 
 
-@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float32, np.float64])
 def test_column_major_and_transposed_tiles(launch, dtype):
     body = """
         i, j = tl.arange(0, 32)[:, None], tl.arange(0, 16)[None, :]
-        v = tl.load(x + i * down + j * across, mask=(i < 29) & (j < 11), other=-1)
+        v = tl.load(x + i * down + j * across, mask=(i < 29) & (j < 11), other=7)
         tl.store(out + i * 16 + j, v)
         tl.store(turned + tl.trans(j * 32 + i), tl.trans(v + 1))
     """
-    x = np.arange(11 * 29, dtype=dtype).reshape(11, 29)
+    x = np.arange(11 * 29).astype(dtype).reshape(11, 29)
     out, turned = np.zeros((32, 16), dtype), np.zeros((16, 32), dtype)
     launch(body, x=x, out=out, turned=turned, down=1, across=29)
-    expected = np.pad(x.T, ((0, 3), (0, 5)), constant_values=-1)
+    expected = np.pad(x.T, ((0, 3), (0, 5)), constant_values=7)
     np.testing.assert_array_equal(out, expected)
     np.testing.assert_array_equal(turned, expected.T + 1)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(4, 64), (64, 8), (64, 32)])
+def test_a_transpose_of_computed_values_in_squares_of_each_size(launch, rows, columns):
+    body = f"""
+        i, j = tl.arange(0, {rows})[:, None], tl.arange(0, {columns})[None, :]
+        tl.store(out + tl.trans(j * {rows} + i), tl.trans(tl.exp2(tl.load(x + i * {columns} + j))))
+    """
+    x = np.random.default_rng(0).integers(-50, 50, (rows, columns)).astype(np.float32)
+    out = np.zeros((columns, rows), np.float32)
+    launch(body, x=x, out=out)
+    np.testing.assert_allclose(out, 2.0**x.T, rtol=1e-6)
+
+
+def test_rows_that_are_looked_up_may_be_masked_off_anywhere(launch):
+    body = """
+        i, j = tl.arange(0, 4)[:, None], tl.arange(0, 128)[None, :]
+        row = tl.load(table + i)
+        tl.store(out + i * 128 + j, tl.load(x + row * 128 + j, (row >= 0) & (row < 3), -1))
+    """
+    x, out = np.arange(384, dtype=np.float32).reshape(3, 128), np.zeros((4, 128), np.float32)
+    launch(body, x=x, table=np.array([2, 2**50, 0, -(2**50)]), out=out)
+    np.testing.assert_array_equal(out, [x[2], [-1] * 128, x[0], [-1] * 128])
 
 
 def test_vectors_of_integers_divide_exactly(launch, tritonc):
