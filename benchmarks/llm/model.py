@@ -7,6 +7,7 @@ SmolLM2-135M's, and PyTorch is eager. Both sides hand each step's tokens to the 
 
 import argparse
 import re
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -23,23 +24,43 @@ PROMPT, STEPS = 224, 64
 CASES = {"decode, batch 1": (1, 1), "decode, batch 64": (64, 1), "prefill, 2048 tokens": (1, 2048)}
 
 
-def median_time(work: Callable[[], object], times: int) -> float:
+def median_time(work: Callable[[], object], times: int, clock: Callable[[], float] = time.perf_counter) -> float:
     """In milliseconds."""
     samples = []
     for _ in range(times):
-        start = time.perf_counter()
+        start = clock()
         work()
-        samples.append(1e3 * (time.perf_counter() - start))
+        samples.append(1e3 * (clock() - start))
     return statistics.median(samples)
 
 
-def time_engine(engine: Path, folder: Path, batch: int, new: int, *flags: str) -> float:
-    length, steps, repeats = (PROMPT, STEPS, 2) if new == 1 else (new, 1, 21)
+def run_engine(engine: Path, folder: Path, batch: int, length: int, steps: int, repeats: int, *flags: str) -> str:
     prompts = "".join(" ".join(map(str, row)) + "\n" for row in torch.randint(30000, (batch, length)).tolist())
     command = [str(engine), str(folder), f"--new-tokens={steps}", f"--repeat={repeats}", "--ignore-end", *flags]
-    output = subprocess.run(command, input=prompts, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(command, input=prompts, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def time_engine(engine: Path, folder: Path, batch: int, new: int, *flags: str) -> float:
+    output = run_engine(engine, folder, batch, *((PROMPT, STEPS, 2) if new == 1 else (new, 1, 21)), *flags)
     times = re.findall(r"step ([\d.]+)" if new == 1 else r"took ([\d.]+)", output)
     return statistics.median(map(float, times[1:]))
+
+
+def engine_processor_time(engine: Path, folder: Path, *flags: str) -> float:
+    """Of one step: what a run with steps takes beyond one with only the prefill."""
+
+    def total(steps: int) -> float:
+        used = lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])  # noqa: E731
+        return median_time(lambda: run_engine(engine, folder, 1, PROMPT, 1 + steps, 3, *flags), 3, used)
+
+    return (total(STEPS) - total(0)) / (3 * STEPS)
+
+
+def compare_on_cpu(engine: Path, folder: Path, config: Config, weights: dict[str, Tensor], is_busy: bool) -> None:
+    for dtype, flags in ((torch.bfloat16, []), (torch.float32, ["--fp32"])):
+        step = prepare_pytorch(config, {key: x.to(dtype) for key, x in weights.items()}, 1, 1)
+        ours = engine_processor_time(engine, folder, *flags) if is_busy else time_engine(engine, folder, 1, 1, *flags)
+        report(f"decode, {dtype}", ours, median_time(step, STEPS, time.process_time if is_busy else time.perf_counter))
 
 
 def prepare_pytorch(config: Config, weights: dict[str, Tensor], batch: int, new: int) -> Callable[[], object]:
@@ -66,7 +87,9 @@ def report(name: str, ours: float, theirs: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("engine", type=Path, help="the program llm, or llm_cpu")
-    engine = parser.parse_args().engine
+    parser.add_argument("--processor-time", action="store_true", help="for one thread of a CPU that others use too")
+    options = parser.parse_args()
+    engine = options.engine
     on_cpu = engine.name.endswith("_cpu")
     config = SHAPES["smollm2-135m" if on_cpu else "llama-3.2-1b"]
     weights = make_weights(config, "cpu" if on_cpu else "cuda")
@@ -76,9 +99,7 @@ def main() -> None:
         device = f"{torch.get_num_threads()} threads" if on_cpu else torch.cuda.get_device_name()
         print(f"PyTorch {torch.__version__}, {device}")
         if on_cpu:
-            for dtype, flags in ((torch.bfloat16, []), (torch.float32, ["--fp32"])):
-                theirs = prepare_pytorch(config, {key: x.to(dtype) for key, x in weights.items()}, 1, 1)
-                report(f"decode, {dtype}", time_engine(engine, folder, 1, 1, *flags), median_time(theirs, 21))
+            compare_on_cpu(engine, folder, config, weights, options.processor_time)
             return
         for case, sizes in CASES.items():
             theirs = prepare_pytorch(config, weights, *sizes)
