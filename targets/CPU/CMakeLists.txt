@@ -1,7 +1,7 @@
 tritonc_component(TritoncCPU PCH mlir
   SOURCES Combining.cpp Contiguity.cpp CpuTarget.cpp Debugging.cpp Dot.cpp ElementEmitter.cpp
     Elements.cpp Interior.cpp Loans.cpp Loops.cpp ProgramEmitter.cpp Rearrange.cpp
-    ScalarAccesses.cpp StoragePlan.cpp SupportCode.cpp VectorAccesses.cpp
+    ScalarAccesses.cpp StoragePlan.cpp SupportCode.cpp TilePrefetcher.cpp VectorAccesses.cpp
   LINKS TritoncTargetSupport TritoncTileAnalysis TritoncTileLowering)
 
 # The support code is bitcode for tritonc's own LLVM, whichever compiler builds tritonc.

@@ -3,9 +3,8 @@
 // along those and then transposed; any other is gathered or scattered.
 
 #include "CPU/Interior.h"
+#include "CPU/TilePrefetcher.h"
 #include "Tile/IR/Atomics.h"
-
-#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 
@@ -18,8 +17,6 @@ constexpr int64_t streamingLineBytes = 256;
 /// A line this long may share its first and last cache line with others.
 constexpr int64_t unalignedStreamingLineBytes = 2048;
 constexpr uint64_t streamingAlignment = 16;
-/// Past this much of a row, the processor has seen the stream.
-constexpr int64_t prefetchedRowBytes = 256;
 
 /// One vector of a line.
 struct Piece {
@@ -160,49 +157,18 @@ llvm::Value *loadPiece(ProgramEmitter &emitter, tile::LoadOp op, const Piece &pi
 void loadLines(ProgramEmitter &emitter, tile::LoadOp op, unsigned axis,
                llvm::function_ref<void(const Position &, llvm::Value *)> write) {
   auto load = [&](const Piece &piece) { write(piece.position, loadPiece(emitter, op, piece)); };
+  TilePrefetcher prefetcher(emitter, op, axis);
+  prefetcher.beforeTile();
   emitter.forEachLine(op.getType(), axis, [&](const Position &position) {
     Line line(emitter, op.getPointer(), op.getMask(), position);
+    prefetcher.beforeLine(line.start);
     line.forEachPlain(emitter.builder.getInt64(0), load);
     line.forEachRest(load);
     line.forEachOff(/*onlyFirst=*/false, load);
   });
 }
 
-/// Whether a tile's addresses come from a table, as those of a paged cache or an embedding do.
-bool isLookedUp(const StoragePlan &plan, Value pointers) {
-  llvm::SmallSetVector<Value, 16> tiles;
-  tiles.insert(pointers);
-  for (unsigned next = 0; next < tiles.size(); ++next) {
-    Value value = tiles[next];
-    if (!isa<RankedTensorType>(value.getType()))
-      continue;
-    if (value.getDefiningOp<tile::LoadOp>())
-      return true;
-    if (plan.isFused(value))
-      tiles.insert_range(value.getDefiningOp()->getOperands());
-  }
-  return false;
-}
-
-/// No prefetcher foresees rows that are looked up, and a copy would wait for a few at a time.
-void prefetchRows(ProgramEmitter &emitter, tile::LoadOp op) {
-  unsigned axis = vectorAxis(op.getType());
-  int64_t bytes = sideOf(op.getType(), axis) * elementBytes(op.getType());
-  Position first{SmallVector<llvm::Value *, 4>(tile::shapeOf(op.getType()).size(),
-                                               emitter.builder.getInt64(0)),
-                 axis};
-  if (isOneLine(op.getType()) || !isLookedUp(emitter.inputs.plan, op.getPointer()) ||
-      !hasUnitStep(emitter, op.getPointer(), first))
-    return;
-  emitter.forEachLine(op.getType(), axis, [&](const Position &line) {
-    llvm::Value *start = emitter.read(op.getPointer(), line);
-    for (int64_t offset = 0; offset < std::min(bytes, prefetchedRowBytes); offset += cacheLineBytes)
-      emitter.prefetch(start, offset);
-  });
-}
-
 void loadRows(ProgramEmitter &emitter, tile::LoadOp op, const Buffer &result) {
-  prefetchRows(emitter, op);
   loadLines(emitter, op, vectorAxis(result.type),
             [&](const Position &at, llvm::Value *vector) { emitter.write(result, at, vector); });
 }
