@@ -112,11 +112,36 @@ def test_every_operation_has_a_config():
 
 
 @emulated
-@pytest.mark.parametrize("m", [1, 5, 150])
+@pytest.mark.parametrize("m", [1, 5, 12, 150])
 def test_linear(call, m):
     x, weight, bias, residual = normal(m, 2104), normal(70, 2104, scale=0.03), normal(70), normal(m, 70)
     expected = wide(x) @ wide(weight).T + bias + residual
     assert_close(call("linear", x=x, weight=weight, bias=bias, residual=residual), expected)
+
+
+@emulated
+def test_linear_of_no_rows(call):
+    source = importing("def f(x, w): return kernels.linear(x[:0], w)")
+    assert call("f", source=source, x=normal(1, 8), w=normal(5, 8)).shape == (0, 5)
+
+
+def test_a_kernel_that_starts_early_only_prefetches_before_it_waits(tritonc):
+    source = importing(
+        'def f(x: "tensor<bf16[1, 512]>", w: "tensor<bf16[512, 512]>", table: "tensor<i32[1, 8]>"):\n'
+        "    q = kernels.gated_linear(kernels.linear(x, w), w, norm_weight=x[0]).view(1, 4, 64)\n"
+        "    q, _ = kernels.rope(q, q, x.view(8, 64), table[0, :1])\n"
+        "    return kernels.decode_attention(q, *w.view(2, 64, 16, 2, 64), table, table[0, :1])"
+    )
+    tritonc(source, "-n", "f", "--target=sm_90", "--tune=never", "--emit=ptx", "-o", "out")
+    entries = Path("out.sm_90.ptx").read_text().split(".entry")[1:]
+    assert len(entries) >= 5
+    for entry in entries:
+        name, (before, after) = entry.split("(")[0], entry.partition("{")[2].split("griddepcontrol.wait")
+        assert "griddepcontrol.launch_dependents" in before, name
+        accesses = set(re.findall(r"[\w.]*\.global[\w.]*", before))
+        assert accesses == ({"prefetch.global.L2"} if "matvec" in name else set())
+        # A load past the coherent caches may be moved above the wait.
+        assert ".nc" not in after, name
 
 
 def test_matmul_takes_any_strides_and_a_batch(call):
@@ -127,7 +152,7 @@ def test_matmul_takes_any_strides_and_a_batch(call):
     assert_close(call("f", source=source, a=a, b=b), np.maximum(wide(a) @ wide(b), 0), 1e-5)
 
 
-@pytest.mark.parametrize("m", [1, 70])
+@pytest.mark.parametrize("m", [1, 3, 70])
 def test_gated_linear_with_a_norm(call, m):
     x, weight, bias, norm = normal(m, 200), normal(74, 200, scale=0.1), normal(74), normal(200)
     source = importing("def f(x, w, b, n): return kernels.gated_linear(x, w, b, norm_weight=n, eps=0.25)")
@@ -381,7 +406,7 @@ def test_block_scaled_linear(call):
     assert_close(from_bf16(result), expected, 1e-2)
 
 
-@pytest.mark.parametrize(("format", "m"), [("int4", 3), ("int4", 70), ("mxfp4", 3), ("nvfp4", 70)])
+@pytest.mark.parametrize(("format", "m"), [("int4", 3), ("int4", 40), ("int4", 70), ("mxfp4", 3), ("nvfp4", 70)])
 def test_weights_of_4_bits(call, format, m):
     x, weight, bias = normal(m, 640), normal(70, 640, scale=0.1), normal(70)
     weight[0] = 0
