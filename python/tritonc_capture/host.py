@@ -51,7 +51,7 @@ def _describe(value: Any) -> Any:
     if isinstance(value, torch.Tensor):
         return f"tensor<{_element_type(value.dtype)}[{{}}]{'' if value.is_contiguous() else ', strided'}>"
     if isinstance(value, float):
-        return "fp32"
+        return "fp64"
     if isinstance(value, torch.dtype | str):
         return repr(str(value))
     return repr(tuple(value)) if isinstance(value, tuple | list) else value

@@ -1,6 +1,7 @@
 #include "Build/HostBuild.h"
 
 #include "Build/Parallel.h"
+#include "Frontend/SourceLibrary.h"
 #include "Tile/Analysis/Allocations.h"
 #include "UnitArguments.h"
 
@@ -21,7 +22,7 @@ HostTraceOptions getTraceOptions(const CodeGenerator &target) {
 
 HostKernel::HostKernel(const Session &session, const HostEntry &entry, LaunchedKernel source,
                        size_t number)
-    : launched(std::move(source)) {
+    : session(&session), launched(std::move(source)) {
   std::string name = fmt::format("{}_{}_{}", entry.name, number, launched.kernel->name);
   llvm::erase_if(name, [](char c) { return !llvm::isAlnum(c) && c != '_'; });
   function.name = name;
@@ -45,16 +46,17 @@ HostKernel::HostKernel(const Session &session, const HostEntry &entry, LaunchedK
 }
 
 KernelJob HostKernel::makeJob(const CodeGenerator &target) {
-  auto prepare = [this](mlir::ModuleOp module) {
+  KernelJob job{.function = function,
+                .specialization = specialization,
+                .generator = target,
+                .symbol = function.name,
+                .mayFuse = launched.mayFuse};
+  job.prepare = [this, job](mlir::ModuleOp module) {
     tile::numberAllocations(module, launched.allocations);
-    whereOneMatters = findArgumentsWhereOneMatters(module);
+    if (!frontend::isPrelude(launched.kernel->range.file))
+      whereOneMatters = findArgumentsWhereOneMatters(*session, job, *module.getContext());
   };
-  return {.function = function,
-          .specialization = specialization,
-          .generator = target,
-          .symbol = function.name,
-          .mayFuse = launched.mayFuse,
-          .prepare = prepare};
+  return job;
 }
 
 bool HostKernel::teach(HostTraceOptions &options, bool hasFailed) const {

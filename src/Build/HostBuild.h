@@ -21,6 +21,7 @@ struct HostKernel {
   /// After the job has run: tells the next trace what this kernel has shown, and whether it is new.
   bool teach(HostTraceOptions &options, bool hasFailed) const;
 
+  const Session *session;
   LaunchedKernel launched;
   FunctionSpec function;
   Specialization specialization;

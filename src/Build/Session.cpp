@@ -4,6 +4,7 @@
 #include "Diagnostics/MLIRDiagnostics.h"
 #include "Serialization.h"
 #include "TileGPU/IR/Choices.h"
+#include "UnitArguments.h"
 #include "WrittenArguments.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -154,17 +155,8 @@ std::optional<CompiledKernel> Session::compile(const KernelJob &job,
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
   MLIRDiagnosticBridge bridge(context, sources, diagnostics);
-  InstanceOptions instanceOptions{.symbol = job.symbol,
-                                  .backend = getName(job.generator.backend),
-                                  .arch = job.generator.arch,
-                                  .numWarps = job.specialization.config.numWarps,
-                                  .programBlocks = job.specialization.config.programBlocks(),
-                                  .warpSize = job.generator.warpSize,
-                                  .debug = options.debug};
-  std::optional<Instance> instance = times.measure("front end", [&] {
-    return program->instantiate(*job.function.kernel, job.specialization.bindings, instanceOptions,
-                                context, diagnostics);
-  });
+  std::optional<Instance> instance = times.measure(
+      "front end", [&] { return instantiateWithOnes(*this, job, context, diagnostics); });
   if (!instance)
     return std::nullopt;
   if (job.prepare)

@@ -49,7 +49,7 @@ static std::optional<SourceRange> readAnnotation(const ast::Parameter &parameter
     return range;
   }
   static const llvm::StringMap<StringRef> numbers = {
-      {"bool", "i1"}, {"int", "i32"}, {"float", "fp32"}};
+      {"bool", "i1"}, {"int", "i32"}, {"float", "fp64"}};
   std::optional<DType> type = range.getText().starts_with("tl.") ? DType::parse(annotation->text)
                               : parameter.defaultValue
                                   ? std::nullopt

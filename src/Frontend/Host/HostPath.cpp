@@ -158,6 +158,13 @@ bool HostPath::isListed(const HostExpr &expr) const {
   });
 }
 
+bool HostPath::decideOne(const HostExpr &number) {
+  bool isOne = decide(equal(number, 1));
+  // With the constant a kernel may not compile, as for `1 / (n - 1)`. Other calls are not to blame.
+  isOfRange |= isOne && !isListed(number);
+  return isOne;
+}
+
 void HostPath::rejectUnpinned(const HostExpr &expr, bool needsList) const {
   rejectAddresses(expr);
   const std::vector<HostSlot> &slots = exploration.trace.program.slots;

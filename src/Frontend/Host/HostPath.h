@@ -85,6 +85,8 @@ public:
   bool isKnown(const HostExpr &condition) const;
   /// Refuses the calls for which a condition fails. The rest of the path is theirs no longer.
   void require(const HostExpr &condition, Refusal::Kind kind, const llvm::Twine &message);
+  /// Takes a case of its own for the value 1.
+  bool decideOne(const HostExpr &number);
   /// Whether every slot in an expression has a list of values.
   bool isListed(const HostExpr &expr) const;
   /// Whether each has that or a `max`.
@@ -169,9 +171,10 @@ void addHints(PendingLaunch &launch, const Facts &facts,
 bool mentions(ast::Block block, StringRef name);
 /// Whether a kernel means the same if this `tl.constexpr` is an integer that it gets at run time.
 /// If so, gives the values that it would compute from it, which must then fit in 32 bits.
+/// `ones` are the other parameters that may be 1, and so constants too.
 std::optional<std::vector<HostExpr>> findRuntimeUses(HostPath &path, const Function &kernel,
                                                      const llvm::StringMap<Value> &constants,
-                                                     StringRef name);
+                                                     ArrayRef<StringRef> ones, StringRef name);
 
 //===--- Workspace.cpp ----------------------------------------------------===//
 

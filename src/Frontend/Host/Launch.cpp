@@ -47,6 +47,8 @@ public:
     for (auto [parameter, item] : llvm::zip(parameters, named.getItems()))
       if (parameter.isConstexpr)
         constants[parameter.name] = item.second;
+      else if (mayBeOne(parameter, item.second))
+        ones.emplace_back(parameter.name);
     // Constants come first: what they settle is then known of the other arguments.
     std::map<std::string, Binding> settled;
     for (const KernelParameter &parameter : parameters)
@@ -62,6 +64,12 @@ public:
   }
 
 private:
+  bool mayBeOne(const KernelParameter &parameter, const Value &value) const {
+    std::optional<HostExpr> number = asHostInteger(value);
+    return number && !isOwn && !parameter.doNotSpecialize && !parameter.annotatedType &&
+           !isFalseOrTrue(value) && !path.isKnown(logicalNot(equal(*number, 1)));
+  }
+
   void takeConfig() {
     LaunchedKernel &kernel = launch.kernel;
     if (!path.picks.contains(function.body.data()) && !isOwn &&
@@ -178,7 +186,7 @@ private:
     bool mustStay = path.exploration.options.whereOneMatters.contains({launch.kernel.kernel, name});
     if (open && open->kind == LaunchValue::Kind::Integer && !mustStay &&
         !path.isListed(path.facts.simplify(open->expr)))
-      if (auto computed = findRuntimeUses(path, function, constants, name)) {
+      if (auto computed = findRuntimeUses(path, function, constants, ones, name)) {
         for (const HostExpr &each : *computed)
           requireFit(each, DType::Int32, name);
         return std::nullopt;
@@ -218,7 +226,7 @@ private:
       return false;
     const HostTraceOptions &options = path.exploration.options;
     bool matters = options.whereOneMatters.contains({launch.kernel.kernel, current->name});
-    return number == 1 || (matters && path.decide(equal(number, 1)));
+    return number == 1 || (matters && path.decideOne(number));
   }
 
   Binding bindNumber(const Value &value, std::optional<DType> declared) {
@@ -314,6 +322,7 @@ private:
   bool debug = false;
   bool hasWideArgument = false;
   llvm::StringMap<Value> constants;
+  std::vector<StringRef> ones;
   const KernelParameter *current = nullptr;
   PendingLaunch launch;
 };
