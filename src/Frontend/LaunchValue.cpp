@@ -98,15 +98,28 @@ bool mayOverflow(const HostExpr &x) {
   return llvm::none_of(collectSlots(x), isAddress) && !isCount(x, slots);
 }
 
-/// A result that has saturated is still on the right side of a bound, but its digits are lost.
-void checkExact(const HostExpr &x) {
-  if (!llvm::is_contained({Op::Add, Op::Sub, Op::Mul, Op::ShiftLeft}, x.kind()) || !mayOverflow(x))
+/// No result that has saturated lies this near to zero, even after a small number is added to it.
+constexpr int64_t smallLimit = int64_t{1} << 62;
+
+HostExpr isLarge(const HostExpr &x) {
+  return either(lessEqual(smallLimit, x), lessEqual(x, -smallLimit));
+}
+
+bool isSmallConstant(const HostExpr &x) { return x.asConstant() && isLarge(x) == 0; }
+
+/// A result that has saturated is still on the right side of a small bound, but its digits are
+/// lost. Where `when` holds, they are needed.
+void checkExact(const HostExpr &x, const HostExpr &when = 1) {
+  bool picks = x.kind() == Op::Min || x.kind() == Op::Max;
+  bool grows = llvm::is_contained({Op::Add, Op::Sub, Op::Mul, Op::ShiftLeft}, x.kind());
+  if (when == 0 || (!picks && !grows && x.kind() != Op::FloatFloor) || !mayOverflow(x))
     return;
-  // A sum may have come back from the bound.
-  if (getContext().isOfHostFunction() && (x.kind() == Op::Add || x.kind() == Op::Sub))
-    llvm::for_each(x.operands(), checkExact);
-  raiseIf(either(less(INT64_MAX - 1, x), less(x, INT64_MIN + 1)), "OverflowError",
-          "this integer has more than 63 bits");
+  // It may have come back from the bound.
+  for (const HostExpr &operand : picks || grows ? x.operands() : std::vector<HostExpr>())
+    checkExact(operand, picks ? both(when, equal(x, operand)) : when);
+  if (!picks)
+    raiseIf(both(when, either(less(INT64_MAX - 1, x), less(x, INT64_MIN + 1))), "OverflowError",
+            "this integer has more than 63 bits");
 }
 
 std::optional<HostExpr> applyToIntegers(Operator op, const HostExpr &a, const HostExpr &b) {
@@ -116,8 +129,12 @@ std::optional<HostExpr> applyToIntegers(Operator op, const HostExpr &a, const Ho
       {Operator::Mod, Op::Mod},       {Operator::Shl, Op::ShiftLeft},
       {Operator::BitAnd, Op::BitAnd}, {Operator::BitOr, Op::BitOr},
       {Operator::BitXor, Op::BitXor}};
-  if (op != Operator::Add && op != Operator::Mul && op != Operator::Shl &&
-      (op != Operator::Sub || !b.asConstant())) {
+  if (op == Operator::Add && !isSmallConstant(a) && !isSmallConstant(b)) {
+    HostExpr cancels = logicalNot(isLarge(a + b));
+    checkExact(a, cancels);
+    checkExact(b, cancels);
+  } else if (op != Operator::Add && op != Operator::Mul && op != Operator::Shl &&
+             (op != Operator::Sub || !isSmallConstant(b))) {
     checkExact(a);
     checkExact(b);
   }
@@ -184,10 +201,14 @@ HostExpr roundLike(const HostExpr &operand, const HostExpr &other) {
 
 /// For `==`, `<` and `<=`.
 std::optional<HostExpr> compareNumbers(Operator op, const Value &left, const Value &right) {
-  if (auto a = asHostInteger(left), b = asHostInteger(right); a && b)
+  if (auto a = asHostInteger(left), b = asHostInteger(right); a && b) {
+    // Only two large numbers can be in the wrong order.
+    checkExact(*a, isLarge(*b));
+    checkExact(*b, isLarge(*a));
     return op == Operator::Eq   ? equal(*a, *b)
            : op == Operator::Lt ? less(*a, *b)
                                 : lessEqual(*a, *b);
+  }
   std::optional<HostExpr> a = asHostFloat(left), b = asHostFloat(right);
   if (!a || !b)
     return std::nullopt;
@@ -251,6 +272,7 @@ std::optional<Value> callOnOne(StringRef name, const Value &argument) {
     refuse("`" + name + "` of " + describe(argument));
   if (name == "next_power_of_2")
     return wrap(Kind::Integer, powerOfTwo(bitLength(maximum(*n - 1, 0))) * less(0, *n));
+  checkExact(*n);
   raiseIf(less(*n, name == "log2"), "ValueError", "math domain error");
   if (name == "isqrt")
     return wrap(Kind::Integer, HostExpr::make(Op::SquareRoot, {*n}));
@@ -268,6 +290,8 @@ std::optional<Value> callOnIntegers(StringRef name, const Arguments &arguments) 
       return std::nullopt;
     operands.push_back(*integer);
   }
+  if (name == "cdiv")
+    checkExact(operands[0]);
   if (name == "cdiv")
     return operands.size() == 2 && operands[1].asConstant() > 0
                ? std::optional(wrap(Kind::Integer, HostExpr::make(Op::CeilDiv, operands)))
@@ -337,9 +361,11 @@ constexpr Builtin tensorMethods[] = {
     {"element_size", "self",
      [](Call &call) { return makeInteger(getSelf(call).type.type.getPointee().getByteWidth()); }}};
 
-constexpr Builtin bitLengthMethod = {
-    "bit_length", "self",
-    [](Call &call) { return wrap(Kind::Integer, bitLength(*asHostInteger(call["self"]))); }};
+constexpr Builtin bitLengthMethod = {"bit_length", "self", [](Call &call) {
+                                       HostExpr self = *asHostInteger(call["self"]);
+                                       checkExact(self);
+                                       return wrap(Kind::Integer, bitLength(self));
+                                     }};
 
 } // namespace
 
@@ -366,7 +392,10 @@ std::optional<HostExpr> asHostFloat(const Value &value) {
   if (std::optional<double> number = asDouble(value))
     return bitsOf(*number);
   std::optional<HostExpr> integer = asHostInteger(value);
-  return integer ? std::optional(HostExpr::make(Op::FloatOfInteger, {*integer})) : std::nullopt;
+  if (!integer)
+    return std::nullopt;
+  checkExact(*integer);
+  return HostExpr::make(Op::FloatOfInteger, {*integer});
 }
 
 std::string printAtLaunch(const Value &value) {
@@ -410,8 +439,11 @@ Value concretize(const Value &value) {
     if (std::optional<HostExpr> real = asHostFloat(value))
       return concretize(wrap(Kind::Float, *real));
   if (launch->kind == Kind::Integer || launch->kind == Kind::Float)
-    if (std::optional<int64_t> pinned = getContext().pin(launch->expr))
+    if (std::optional<int64_t> pinned = getContext().pin(launch->expr)) {
+      if (launch->kind == Kind::Integer)
+        checkExact(launch->expr, isLarge(*pinned));
       return wrap(launch->kind, *pinned);
+    }
   fail("this needs {} at compile time, but it has too many values to build them all",
        describe(value));
 }

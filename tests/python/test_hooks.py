@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -383,6 +384,35 @@ def k(out: "*fp32", n: tl.int32, a: tl.int32, ODD: tl.constexpr):
     assert call("k", out, 3, 2) == 0 and out[0] == 1
     assert call("k", out, 2**20, 1) == 0 and out[0] == 0
     assert call("k", out, 2**30, 1) == SIZE_NOT_BUILT
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "n * n * 4 > n * m * 4",
+        "n * n * 4 == n * m * 4",
+        "n * n * 4 + -4 * m * n > 0",
+        "-(n * n * 4) < -(n * m * 4)",
+        "max(n * n * 4, 1) - 1 > max(n * m * 4, 1) - 1",
+        "n * n * 4 > 1.5e19",
+        "n * n * 4 * 0.5 > 7.7e18",
+        "(n * n * 4).bit_length() > 63",
+        "triton.cdiv(n * n * 4, 2**40) > 2**23",
+    ],
+)
+def test_integers_that_have_saturated_are_not_compared(tritonc: Tritonc, test: str) -> None:
+    source = f"""
+@triton.heuristics({{"K": lambda a: (lambda n, m: {test})(a["n"], a["m"]), "BIG": lambda a: a["n"] ** 3 > 100}})
+@triton.jit
+def k(out: "*i32", n: tl.int32, m: tl.int32, K: tl.constexpr, BIG: tl.constexpr):
+    tl.store(out, K + 2 * BIG)
+"""
+    write_project(source, {"k": {"grid": 1}})
+    call, out = CpuLibrary(tritonc), np.zeros(1, np.int32)
+    triton = SimpleNamespace(cdiv=lambda a, b: -(-a // b))
+    for n, m in [(3, 2), (2**30, 2**30), (2**30, 5)]:
+        assert call("k", out, n, m) == 0 and out[0] == eval(test, {"n": n, "m": m, "triton": triton}) + 2 * (n > 4)
+    assert call("k", out, 2_000_000_000, 1_900_000_000) == SIZE_NOT_BUILT
 
 
 def test_a_block_of_one_serves_an_empty_problem(tritonc: Tritonc) -> None:
