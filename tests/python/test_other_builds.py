@@ -30,3 +30,13 @@ def test_an_edit_to_an_import_or_the_config_rebuilds(
     assert any(words in run(*build) for words in ("is up to date", "no work to do"))
     assert edit_and_run("lib/factors.py", "3", "5") == "5 10 15\n"
     assert edit_and_run("scale.json", "cdiv(n, BLOCK)", "0") == "1 2 3\n"
+
+
+def test_make_notices_a_config_that_appears(tritonc: Tritonc, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("PATH", f"{tritonc.path.parent}:{os.environ['PATH']}")
+    shutil.copytree(EXAMPLES / "other_builds", "project", ignore=shutil.ignore_patterns("build", "bazel-*"))
+    monkeypatch.chdir("project")
+    run("make", "build/scale.h")
+    assert "tritonc" not in run("make", "-n", "build/scale.h")
+    Path("scale.tuned.json").touch()
+    assert "tritonc" in run("make", "-n", "build/scale.h")
