@@ -42,6 +42,8 @@ public:
     auto values = LaunchTracer(program, attempt).traceHeuristic(name, scope);
     if (!values && base.onFailure == OnFailure::Skip)
       return true;
+    if (isPassed(name))
+      return requireValue(name, base, values, attempt, cases);
     if (values && cases.size() + values->size() > maxCases)
       attempt.error(function.kernel->range,
                     fmt::format("with `{}`, the heuristics have more than the limit of 256 "
@@ -73,6 +75,34 @@ public:
   }
 
 private:
+  bool isPassed(const std::string &name) const {
+    return llvm::any_of(llvm::zip(function.kernel->parameters, function.parameters),
+                        [&](auto each) {
+                          return std::get<0>(each).name == name &&
+                                 std::get<1>(each).kind == ParameterSpec::Kind::Runtime;
+                        });
+  }
+
+  /// The prototype has the parameter, so the stub can only check that the caller agrees.
+  bool requireValue(const std::string &name, const Specialization &base,
+                    const std::optional<std::vector<ConditionalConstant>> &outcomes,
+                    DiagnosticEngine &attempt, std::vector<Specialization> &cases) {
+    for (const ConditionalConstant &agrees : outcomes.value_or(std::vector<ConditionalConstant>()))
+      if (agrees.value.isTrue()) {
+        cases.emplace_back(base).condition = both(base.condition, agrees.condition);
+        return true;
+      }
+    if (outcomes)
+      attempt.error(function.kernel->range,
+                    fmt::format("no caller can pass what the heuristic for `{}` gives", name));
+    reportWithAdvice(attempt,
+                     fmt::format("the signature leaves `{}` to the caller; if that does the "
+                                 "heuristic's work, pass --no-hooks",
+                                 name),
+                     diagnostics);
+    return false;
+  }
+
   Program &program;
   const FunctionSpec &function;
   DiagnosticEngine &diagnostics;

@@ -241,7 +241,8 @@ private:
            (entry && (names(entry->constants) || llvm::any_of(entry->configs, names)));
   }
 
-  /// As in Triton, a heuristic wins over the decorator's configs. What the user sets wins over it.
+  /// As in Triton, a heuristic wins over the decorator's configs. A value that the user sets wins
+  /// over it. A type does not: the caller must then pass what the heuristic gives.
   void findHeuristics() {
     std::vector<std::string> open;
     bool needsAny = false;
@@ -249,6 +250,8 @@ private:
       if (spec.kind == Kind::Unknown) {
         open.push_back(parameter.name);
         needsAny |= !isTuned(parameter) && !parameter.annotatedType;
+      } else if (spec.kind == Kind::Runtime && !flags.skipsHooks) {
+        open.push_back(parameter.name);
       }
     DiagnosticEngine attempt;
     auto names = LaunchTracer(program, attempt).listHeuristics(kernel);

@@ -169,7 +169,10 @@ private:
 } // namespace
 
 std::string describeNoCase(const FunctionSpec &function) {
-  std::vector<llvm::StringRef> causes;
+  std::vector<std::string> causes;
+  for (auto [parameter, spec] : llvm::zip(function.kernel->parameters, function.parameters))
+    if (spec.kind == Kind::Runtime && llvm::is_contained(function.heuristics, parameter.name))
+      causes.push_back("`" + parameter.name + "` is not the value that its heuristic gives");
   if (llvm::any_of(function.parameters, [](auto &spec) { return spec.kind == Kind::AtLeast; }))
     causes.emplace_back("a size exceeds the largest value that `among` lists");
   if (causes.empty() || llvm::any_of(function.configs, [](auto &c) { return c.condition != 1; }))

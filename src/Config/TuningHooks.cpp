@@ -197,8 +197,13 @@ void TuningSpace::applyPreHooks() {
     return;
   DiagnosticEngine failures;
   size_t before = points.size();
+  SourceRange range = decorator ? decorator->range : function.kernel->range;
   for (auto &[source, config] : points) {
-    if (!source.preHook)
+    std::optional<Hook> hook = LaunchTracer(program, failures, getTarget())
+                                   .addPreRunHooks(source.preHook, *function.kernel);
+    if (!hook)
+      return reportWithAdvice(failures, preHookAdvice, diagnostics);
+    if (!*hook)
       continue;
     unsigned errorsBefore = failures.getErrorCount();
     // A hook sees all that its config names, parameter or not.
@@ -206,10 +211,10 @@ void TuningSpace::applyPreHooks() {
     for (const KernelParameter &parameter : function.kernel->parameters)
       others.erase(parameter.name);
     auto outcomes = LaunchTracer(program, failures, getTarget())
-                        .traceHook(source.preHook, makeScope(program, function, config, others));
+                        .traceHook(*hook, makeScope(program, function, config, others));
     HostExpr returns = 0;
     for (const HookOutcome &outcome : outcomes.value_or(std::vector<HookOutcome>())) {
-      config.effects.push_back(toEffect(outcome, function, decorator->range, failures));
+      config.effects.push_back(toEffect(outcome, function, range, failures));
       returns = either(returns, outcome.condition);
     }
     if (failures.getErrorCount() != errorsBefore)
@@ -222,7 +227,7 @@ void TuningSpace::applyPreHooks() {
     return reportWithAdvice(failures, preHookAdvice, diagnostics);
   if (!failures.hasErrors())
     return;
-  Diagnostic warning{Severity::Warning, decorator->range,
+  Diagnostic warning{Severity::Warning, range,
                      fmt::format("`{}` is built without {} of its {} configs, whose `pre_hook` "
                                  "cannot take effect",
                                  function.name, before - points.size(), before)};

@@ -136,7 +136,7 @@ void addKernelOptions(CLI::App &app, SessionOptions &session) {
   section.flag("--launch-cooperative-grid", kernel.launch.cooperative,
                "Keep all programs resident at once");
   section.flag("--no-hooks", kernel.skipsHooks,
-               "Leave early_config_prune and each config's pre_hook to the caller");
+               "Leave pruning, hooks and the heuristics of run-time parameters to the caller");
   section.flag("--launch-pdl,!--no-launch-pdl", kernel.launch.dependent,
                "Overlap a launch with the kernel ahead of it (the default)");
   section.flag("--debug", session.debug, "Keep `assert` and `tl.device_assert`");

@@ -1,7 +1,9 @@
 // `object.name`, for every kind of object.
 
+#include "AbstractClasses.h"
 #include "Builtins/Builtin.h"
 #include "Gluon/GluonKernel.h"
+#include "KernelLayers.h"
 #include "LaunchValue.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -116,6 +118,9 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
   if (auto *function = object.as<Function>()) {
     if (const Value *attribute = function->attributes.find(Value::of(name.str())))
       return *attribute;
+    if (function->kind == Function::Kind::Jit)
+      if (std::optional<Value> attribute = findLayerAttribute(*this, object, name))
+        return attribute;
     if (name == "arg_names" && function->kind == Function::Kind::Jit)
       return callWith(*getLibraryModule("_trace").find("_parameters"), object);
     if (llvm::is_contained({"run", "best_config", "configs"}, name))
@@ -173,7 +178,8 @@ void Evaluator::failMissingAttribute(const Value &object, StringRef name) {
   }
   Value owner = object.is<Class>() ? object : getClass(object);
   if (auto *type = owner.as<Class>();
-      type && (type->hasHostBase || (type->members && type->members->getWildcard())))
+      type && (type->hasHostBase || (type->members && type->members->getWildcard()) ||
+               (name == "register" && object.is<Class>() && isAbstract(object))))
     throwError(Error::Kind::NeedsHost,
                fmt::format("`{}.{}` is host code, which is not run", type->name, name));
   if (auto *record = object.as<Record>()) {

@@ -2,7 +2,7 @@ tritonc_component(TritoncFrontend PCH mlir
   SOURCES ArgumentType.cpp Attributes.cpp Budget.cpp Calls.cpp Check.cpp Classes.cpp ControlFlow.cpp Decorators.cpp
     Evaluator.cpp Expressions.cpp Fingerprint.cpp Fold.cpp Imports.cpp Instantiate.cpp Namespace.cpp Program.cpp Signature.cpp
     Effects.cpp EffectsOfCode.cpp Generators.cpp Iteration.cpp Journal.cpp ModuleCode.cpp Builtins/Objects.cpp
-    Annotations.cpp Equality.cpp Operators.cpp Printing.cpp Sketches.cpp SpecialMethods.cpp
+    Annotations.cpp ComputedImports.cpp Equality.cpp KernelLayers.cpp Operators.cpp Printing.cpp Sketches.cpp SpecialMethods.cpp
     SourceLibrary.cpp Statements.cpp TileBuilder.cpp TileOperators.cpp Value.cpp
     LaunchTracer.cpp LaunchValue.cpp Paths.cpp TracePruning.cpp TraceSizes.cpp Tracing.cpp
     Gluon/GluonKernel.cpp Gluon/Primitives.cpp
@@ -14,7 +14,8 @@ tritonc_component(TritoncFrontend PCH mlir
     Builtins/Shapes.cpp Builtins/Trace.cpp Builtins/Types.cpp
   LINKS TritoncDiagnostics TritoncPlan TritoncSyntax TritoncTileGPUIR TritoncTileIR)
 
-foreach(name blocks builtins classes dot host inductor language methods ragged random reductions semantic standard triton)
+foreach(name blocks builtins classes dot hooks host inductor language methods ragged random reductions semantic standard
+    triton versions)
   tritonc_embed(TritoncFrontend Prelude/${name}.tri tritonc::frontend::${name}Source)
 endforeach()
 foreach(name calls compiled kernels launch matrices operations operators platform tensor torch)

@@ -4,6 +4,7 @@
 #include "Builtins/Builtin.h"
 #include "Host/HostPath.h"
 #include "Inspect/ValueLog.h"
+#include "KernelLayers.h"
 #include "Sketches.h"
 #include "SpecialMethods.h"
 
@@ -120,6 +121,8 @@ Value Evaluator::evaluateCall(const ast::Expr &expr) {
     Function decorated = *target.as<Function>();
     decorated.kind = isJitDecorator(expr[0]) ? Function::Kind::Jit : decorated.kind;
     decorate(decorated, expr[0]);
+    if (!isJitDecorator(expr[0]))
+      addLayer(decorated, target);
     return Value::of(std::move(decorated));
   }
   Value callee = evaluate(expr[0]);
@@ -484,8 +487,12 @@ Value Evaluator::decorateKernel(const ast::Stmt &stmt, Function function) {
     StringRef name = getFinalName(*decorator);
     result.as<Function>()->isStatic |= name == "staticmethod";
     decorate(*result.as<Function>(), *decorator);
-    if (isPrelude(stmt.range.file) || isJitDecorator(*decorator) || isReadFromSource(*decorator))
+    if (isPrelude(stmt.range.file) || isJitDecorator(*decorator))
       continue;
+    if (isReadFromSource(*decorator)) {
+      addLayer(*result.as<Function>());
+      continue;
+    }
     // The program's own decorators may register the function or replace it. Those that wrap it for
     // the host are passed over.
     Value outcome = attempt(result.as<Function>()->decorators[0].scope, decorator->range,
@@ -495,13 +502,16 @@ Value Evaluator::decorateKernel(const ast::Stmt &stmt, Function function) {
     if (!outcome.is<Function>() || outcome.as<Function>()->kind != Function::Kind::Jit) {
       if (isNamedLikeTritons(*decorator))
         doubtWrapper(*this, result.as<Function>()->decorators[0], outcome);
+      if (name != "staticmethod")
+        addLayer(*result.as<Function>());
       continue;
     }
     result.as<Function>()->decorators[0].returnsKernel = true;
     // What it has handed to Triton's decorators counts, not what it was given.
-    std::vector<Function::Decorator> &noted = outcome.as<Function>()->decorators;
-    if (noted.size() > result.as<Function>()->decorators.size())
-      std::erase_if(noted, [&](const Function::Decorator &each) { return each.expr == decorator; });
+    if (outcome.as<Function>()->decorators.size() > result.as<Function>()->decorators.size())
+      for (const Value &layer : listLayers(outcome))
+        if (auto *each = layer.as<Function>())
+          std::erase_if(each->decorators, [&](auto &noted) { return noted.expr == decorator; });
     result = outcome;
   }
   return result;

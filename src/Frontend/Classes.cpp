@@ -1,5 +1,6 @@
 // Classes and their instances. Prelude/classes.tri builds dataclasses and enumerations on these.
 
+#include "AbstractClasses.h"
 #include "Evaluator.h"
 #include "Host/HostPath.h"
 #include "SpecialMethods.h"
@@ -303,6 +304,8 @@ void Evaluator::addBases(const ast::Stmt &stmt, Class &definition) {
   for (const ast::Expr *operand : stmt.operands) {
     bool hasHead = operand->kind == ExprKind::Subscript || operand->kind == ExprKind::Keyword;
     StringRef name = getFinalName(hasHead ? (*operand)[0] : *operand);
+    if (name == "ABC" || name == "ABCMeta" || name == "Protocol")
+      definition.members->define(abstractKey, makeBool(true));
     if (llvm::is_contained({"object", "ABC", "ABCMeta", "Generic", "Protocol"}, name))
       continue;
     if (operand->kind == ExprKind::Keyword)

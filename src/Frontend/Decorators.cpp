@@ -1,6 +1,7 @@
 // Reading `@triton.autotune`, `@triton.heuristics` and the options of `@triton.jit`. Only the
 // arguments that matter are evaluated, since the others often need a device.
 
+#include "KernelLayers.h"
 #include "LaunchValue.h"
 #include "ProgramState.h"
 
@@ -50,11 +51,6 @@ Value frontend::getJitOption(Evaluator &evaluator, const Function &function, Str
     return value.is<Error>() ? Value() : value;
   }
   return {};
-}
-
-static const ast::Expr *findConfigs(const Decorator &decorator) {
-  bool isAutotune = getFinalName(*decorator.expr).ends_with("autotune");
-  return findArgument(*decorator.expr, "configs", isAutotune ? 0 : SIZE_MAX);
 }
 
 bool Program::hasAutotune(const Kernel &kernel) {
@@ -109,6 +105,10 @@ Value frontend::readPruning(Evaluator &evaluator, const Value &function) {
   for (const Decorator &decorator : function.as<Function>()->decorators) {
     if (!findConfigs(decorator))
       continue;
+    if (std::optional<Value> assigned = findAssigned(function, decorator, pruneKey)) {
+      prune = *assigned;
+      continue;
+    }
     for (const auto &[expr, value] : decorator.scope->evaluated)
       if (expr == decorator.expr)
         rejectUnknown(value);
@@ -131,7 +131,7 @@ Value frontend::readPruning(Evaluator &evaluator, const Value &function) {
       readArgument(evaluator, decorator, options, take);
       continue;
     }
-    // `perf_model` beside it is often host code, and bears only on speed.
+    // `perf_model` beside it is often host code, and is then passed over.
     for (size_t index = 0; index < options->operands.size(); index += 2)
       if ((*options)[index].text == pruneKey)
         readArgument(evaluator, decorator, options->operands[index + 1],
@@ -159,7 +159,7 @@ std::optional<AutotuneDecorator> Program::getAutotune(const Kernel &kernel,
         result.preHooks.push_back(std::move(source.preHook));
       }
     };
-    if (const Value *assigned = function.as<Function>()->attributes.find(makeString("configs")))
+    if (std::optional<Value> assigned = findAssigned(function, *decorator, "configs"))
       readConfigs(*assigned);
     else
       readArgument(evaluator, *decorator, findConfigs(*decorator), readConfigs);
@@ -190,13 +190,18 @@ Dict frontend::readHeuristics(Evaluator &evaluator, const Value &function, bool 
   for (const Decorator &decorator : function.as<Function>()->decorators) {
     if (beforeTuning && findConfigs(decorator))
       break;
-    if (getFinalName(*decorator.expr) == "heuristics")
-      readArgument(evaluator, decorator, findArgument(*decorator.expr, "values", 0),
-                   [&](const Value &given) {
-                     Value entries = toPlainDict(evaluator, given);
-                     for (const Value &name : iterate(entries))
-                       heuristics.set(name, foldSubscript(entries, name));
-                   });
+    if (getFinalName(*decorator.expr) != "heuristics")
+      continue;
+    auto take = [&](const Value &given) {
+      rejectUnknown(given);
+      Value entries = toPlainDict(evaluator, given);
+      for (const Value &name : iterate(entries))
+        heuristics.set(name, foldSubscript(entries, name));
+    };
+    if (std::optional<Value> assigned = findAssigned(function, decorator, "values"))
+      take(*assigned);
+    else
+      readArgument(evaluator, decorator, findArgument(*decorator.expr, "values", 0), take);
   }
   return heuristics;
 }

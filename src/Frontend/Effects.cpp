@@ -1,6 +1,7 @@
 #include "Effects.h"
 
-#include "Evaluator.h"
+#include "AbstractClasses.h"
+#include "KernelLayers.h"
 #include "Sketches.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -201,6 +202,10 @@ Values Effects::resolveAttribute(const Value &owner, StringRef name) {
     std::optional<Value> member = findInClass(owner, name);
     if (member && member->is<Function>() && !member->as<Function>()->isStatic)
       lend(Use::Parts);
+    if (!member && name == "register" && isAbstract(owner))
+      for (const Value &each : llvm::concat<const Value>(ArrayRef(owner), type->bases))
+        if (!isBuiltIn(each))
+          forgetName(*each.as<Class>()->members, registeredKey);
     return member ? Values{*member} : Values();
   }
   if (auto *record = owner.as<Record>(); record && !getVariables(owner)) {
@@ -213,6 +218,22 @@ Values Effects::resolveAttribute(const Value &owner, StringRef name) {
   if (auto *function = owner.as<Function>()) {
     if (Namespace *module = getModule(*function->closure); module && name == "__globals__")
       forgetNames(*module);
+    if (isJit(owner) && name == "fn")
+      return {findLayerAttribute(evaluator, owner, name).value_or(owner)};
+    if (isJit(owner) && (name == "add_pre_run_hook" || name == "pre_run_hooks"))
+      forgetAttribute(listLayers(owner).back(), "pre_run_hooks");
+    if (isJit(owner) && isSetting(name)) {
+      Values values;
+      for (const Value &layer : listLayersWith(owner, name)) {
+        watch(layer.getAddress());
+        const Value *assigned = layer.as<Function>()->attributes.find(makeString(name.str()));
+        values.push_back(assigned ? *assigned : *findLayerAttribute(evaluator, layer, name));
+        // An empty list of configs stands for one that only Triton has.
+        if (name == "configs" && values.back().is<Error>())
+          forgetAttribute(layer, name);
+      }
+      return values;
+    }
     if (name == "_unsafe_update_src")
       forget(owner);
     return name == "__name__" ? Values() : lend(Use::Any);
@@ -265,6 +286,12 @@ Values Effects::resolveDirectly(const ast::Expr &expr, const Where &where) {
   if (expr.kind == ExprKind::Subscript)
     return resolveItem(expr, where);
   Values values;
+  // To read a member of `inspect.getmodule(f)` leaves that module as it is.
+  if (expr.kind == ExprKind::Attribute && expr[0].kind == ExprKind::Call &&
+      getFinalName(expr[0]) == "getmodule" && expr.text != "__dict__") {
+    visit(&expr[0], Use::Read, where);
+    return values;
+  }
   if (expr.kind != ExprKind::Attribute) {
     visit(&expr, Use::Any, where);
     return values;
@@ -292,6 +319,13 @@ static bool hasOperators(const Value &type) {
   });
 }
 
+static Values listContents(const Value &container) {
+  if (auto *sequence = container.as<Sequence>())
+    return sequence->items;
+  auto items = llvm::make_second_range(container.as<Dict>()->getItems());
+  return {items.begin(), items.end()};
+}
+
 void Effects::expose(const Value &value, Use use) {
   if (value.isNone() ||
       !seen.try_emplace({value.getAddress(), static_cast<int>(use)}, value).second)
@@ -300,6 +334,14 @@ void Effects::expose(const Value &value, Use use) {
     for (const Value &part : parts)
       queue.emplace_back(part, use == Use::Read ? Use::Read : Use::Any);
   };
+  // Whoever reads a list may print its items.
+  if (use == Use::Read && (value.is<Sequence>() || value.is<Dict>()))
+    for (const Value &part : listContents(value)) {
+      if (part.is<Sequence>() || part.is<Dict>())
+        queue.emplace_back(part, Use::Read);
+      if (part.is<Record>())
+        queue.emplace_back(findInClass(getClass(part), "__repr__").value_or(Value()), Use::Parts);
+    }
   bool isLost = use == Use::Any && !value.isAgeless();
   if (auto *unknown = value.as<Error>()) {
     for (const Value &alias : unknown->aliases ? ArrayRef(*unknown->aliases) : ArrayRef<Value>())

@@ -2,7 +2,10 @@
 
 #include "Effects.h"
 
-#include "Evaluator.h"
+#include "Annotations.h"
+#include "ComputedImports.h"
+#include "KernelLayers.h"
+#include "ProgramState.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -12,6 +15,54 @@ using ExprKind = ast::Expr::Kind;
 using StmtKind = ast::Stmt::Kind;
 
 static bool mentionsJit(const ast::Expr *decorator) { return getFinalName(*decorator) == "jit"; }
+
+static Namespace &getImportedModules(Evaluator &evaluator) {
+  return **evaluator.getLibraryModule("_host").find("_imported_modules")->as<Namespace *>();
+}
+
+/// Whether an expression gives the names of a module that it does not spell.
+static bool isSomeModule(const ast::Expr &expr) {
+  return expr.kind == ExprKind::Call ? getFinalName(expr) == "getmodule"
+                                     : expr.kind == ExprKind::Attribute &&
+                                           (expr.text == "f_globals" || expr.text == "f_locals");
+}
+
+/// The module that a frame or an object is likely to be of: the one whose statement is at fault.
+static Namespace &getRunningModule(Evaluator &evaluator, const Error &doubt) {
+  const SourceFile *file = doubt.diagnostic.range.file;
+  std::optional<Value> module =
+      file ? getImportedModules(evaluator)
+                 .getBinding(evaluator.getLibrary().examine(file->getPath()).canonical)
+                 .value
+           : std::nullopt;
+  return module && module->is<Namespace *>() ? **module->as<Namespace *>()
+                                             : evaluator.getMainModule();
+}
+
+/// The outermost package around the module of a scope, or null.
+static Namespace *findPackage(Evaluator &evaluator, const Scope &scope) {
+  Namespace *module = getModule(scope);
+  Namespace *top =
+      module ? evaluator.findLoadedModule(module->getName().split('.').first) : nullptr;
+  return top && !top->getSource().directory.empty() ? top : nullptr;
+}
+
+static Namespace *findHome(const Value &object) {
+  if (isBuiltIn(object))
+    return nullptr;
+  if (auto *function = object.as<Function>())
+    return getModule(*function->closure);
+  if (auto *type = object.as<Class>())
+    return getModule(*type->members->getScope());
+  return object.is<Namespace *>() ? *object.as<Namespace *>() : nullptr;
+}
+
+/// The expressions that an argument or the header of a loop hands over as they are.
+static ast::Exprs listHanded(const ast::Expr *const &expr) {
+  bool holds = llvm::is_contained(
+      {ExprKind::Tuple, ExprKind::List, ExprKind::Keyword, ExprKind::Starred}, expr->kind);
+  return holds ? expr->operands : ast::Exprs(expr);
+}
 
 static void findDeclared(ast::Block block, llvm::SmallVectorImpl<StringRef> &names) {
   for (const ast::Stmt *stmt : block) {
@@ -91,6 +142,11 @@ void Effects::visit(const ast::Stmt &stmt, const Where &where) {
     Value imported = visitImport(stmt, item, where);
     where->locals[getBoundName(stmt, item)].push_back(imported);
   }
+  for (const ast::Expr *item :
+       stmt.kind == StmtKind::For && where->isRun ? listHanded(stmt.operands[1]) : ast::Exprs())
+    if (item->kind == ExprKind::Name)
+      for (const auto &[layer, setting] : listEdits(stmt.body, resolve(*item, where)))
+        forgetAttribute(layer, setting);
   Use use = stmt.kind == StmtKind::For || stmt.kind == StmtKind::Class ? Use::Parts : Use::Any;
   if (llvm::is_contained({StmtKind::If, StmtKind::While, StmtKind::Assert, StmtKind::Expr},
                          stmt.kind))
@@ -148,6 +204,17 @@ void Effects::visitComprehension(const ast::Expr &expr, Use use, const Where &wh
 void Effects::visit(const ast::Expr *expr, Use use, const Where &where) {
   if (!expr)
     return;
+  if (use == Use::Any && isSomeModule(*expr) &&
+      (where->isRun || !findPackage(evaluator, *where->scope))) {
+    forgetNames(getRunningModule(evaluator, *doubt));
+    // `getmodule` takes a function, a class or a module.
+    if (expr->kind == ExprKind::Call && expr->operands.size() > 1)
+      for (const Value &object : resolve((*expr)[1], where))
+        if (Namespace *home = findHome(object))
+          forgetNames(*home);
+    // Another module may call the function too.
+    called.erase(where->function);
+  }
   Use inner = use == Use::Read ? Use::Read : Use::Any;
   switch (expr->kind) {
   case ExprKind::Name:
@@ -207,10 +274,6 @@ void Effects::visit(const ast::Expr *expr, Use use, const Where &where) {
   }
 }
 
-static bool isImport(StringRef callee) {
-  return callee == "import_module" || callee == "__import__";
-}
-
 /// `mock.patch` and its variants, which may name their target with a string.
 static bool isPatch(const ast::Expr &call) {
   StringRef text = call[0].range.getText();
@@ -220,16 +283,19 @@ static bool isPatch(const ast::Expr &call) {
          (text == "patch" && call.range.file->getText().contains("mock import"));
 }
 
+static ast::Stmt makeImport(SourceRange range) {
+  ast::Stmt stmt;
+  stmt.kind = StmtKind::Import;
+  stmt.range = range;
+  return stmt;
+}
+
 /// The absolute dotted name that an argument gives, if that is known.
 static std::optional<std::string> readPath(const ast::Expr &argument, const Values &values) {
   StringRef text = argument.kind == ExprKind::String ? argument.text : "";
   if (argument.kind == ExprKind::Name && values.size() == 1 && values[0].is<std::string>())
     text = *values[0].as<std::string>();
   return text.empty() || text.starts_with(".") ? std::nullopt : std::optional(text.str());
-}
-
-static Namespace &getImportedModules(Evaluator &evaluator) {
-  return **evaluator.getLibraryModule("_host").find("_imported_modules")->as<Namespace *>();
 }
 
 /// Names in `getReplacedModules`, for unknown code that may reach into any module: one that is
@@ -273,66 +339,59 @@ void Effects::noteLoaded(StringRef path) {
   }
 }
 
-/// The position of the parameter that a function hands straight to `import_module`, if it has one.
-static std::optional<size_t> findImportedParameter(const Function &function) {
-  std::vector<const ast::Stmt *> statements(function.body.begin(), function.body.end());
-  std::vector<const ast::Expr *> pending = {function.expression};
-  while (!statements.empty()) {
-    const ast::Stmt &stmt = *statements.back();
-    statements.pop_back();
-    llvm::append_range(pending, stmt.operands);
-    for (ast::Block block : getBlocks(stmt))
-      llvm::append_range(statements, block);
-  }
-  while (!pending.empty()) {
-    const ast::Expr *expr = pending.back();
-    pending.pop_back();
-    if (!expr)
-      continue;
-    if (expr->kind == ExprKind::Call && expr->operands.size() > 1 && isImport(getFinalName(*expr)))
-      for (auto [index, parameter] : llvm::enumerate(function.parameters))
-        if ((*expr)[1].kind == ExprKind::Name && (*expr)[1].text == parameter.name)
-          return index;
-    llvm::append_range(pending, expr->operands);
-  }
-  return std::nullopt;
-}
-
 /// The calls that reach names or attributes without spelling them. Returns whether that is all.
 bool Effects::visitReflection(const ast::Expr &call, StringRef callee, const Where &where) {
   size_t count = call.operands.size() - 1;
-  if (count > 0 && (isImport(callee) || isPatch(call))) {
-    Values targets = resolve(call[1], where);
-    std::optional<std::string> path = readPath(call[1], targets);
+  bool imports = isImport(callee) || runsModule(callee);
+  if (runsModule(callee) || (count > 0 && (imports || isPatch(call)))) {
+    Values targets = runsModule(callee) ? Values() : resolve(call[1], where);
+    std::optional<std::string> path =
+        runsModule(callee) ? std::nullopt : readPath(call[1], targets);
     // `patch.dict` and `patch.multiple` also take the object itself.
     bool isObject = !targets.empty() && llvm::none_of(targets, [](const Value &target) {
       return target.is<Error>() || target.is<std::string>();
     });
     auto import = [&](StringRef name) {
-      ast::Stmt stmt;
-      stmt.kind = StmtKind::Import;
-      stmt.range = call.range;
-      return visitImport(stmt, {name, "_", call.range}, where);
+      return visitImport(makeImport(call.range), {name, "_", call.range}, where);
+    };
+    auto isParameter = [&](const ast::Expr &name) {
+      Value function = exposedFunctions.lookup(where->function);
+      return name.kind == ExprKind::Name && function.is<Function>() &&
+             llvm::is_contained(listImportedParameters(*function.as<Function>()), name.text);
     };
     if (path && callee == "patch") {
       auto [owner, name] = StringRef(*path).rsplit('.');
       forgetAttribute(import(owner), name);
     } else if (path) {
       queue.emplace_back(import(*path), isImport(callee) ? Use::Read : Use::Any);
-    } else if (where->isRun && !outlined.contains(getModule(*where->scope)) &&
-               (isImport(callee) ? !where->function : !isObject)) {
+    } else if (where->isRun && isImport(callee) && isParameter(call[1])) {
+      // Its callers say which module that is.
+    } else if (Namespace *package = imports && (where->function || !where->isRun)
+                                        ? findPackage(evaluator, *where->scope)
+                                        : nullptr) {
+      // Packages find their own parts in this way. Those are there to be read, once.
+      // A loader gets a path instead, and code needs its own place to name one of those parts.
+      StringRef text = call.range.file->getText();
+      bool isOfOtherCode =
+          callee == "exec_module" && !text.contains("__file__") && !text.contains("__path__");
+      if (where->isRun && !isOfOtherCode && called.insert(package).second)
+        for (const std::string &name : listModulesIn(*package))
+          import(name);
+    } else if (!outlined.contains(getModule(*where->scope)) &&
+               (imports || (where->isRun && !isObject))) {
       Namespace &imported = getImportedModules(evaluator);
-      SmallVector<Namespace *> modules(isImport(callee) ? 0 : 1, &evaluator.getMainModule());
+      SmallVector<Namespace *> modules(imports ? 0 : 1, &evaluator.getMainModule());
       for (StringRef file : imported.getBoundNames())
         modules.push_back(*imported.getBinding(file).value->as<Namespace *>());
       for (Namespace *module : modules) {
-        if (!isImport(callee))
+        if (!imports)
           forgetNames(*module);
-        else if (module != getModule(*where->scope))
+        else if (module != &getRunningModule(evaluator, *doubt))
           for (StringRef name : listConstants(*module))
             forgetName(*module, name);
       }
-      forgetName(getReplacedModules(evaluator), isImport(callee) ? anyImport : anyPatch);
+      forgetName(getReplacedModules(evaluator), imports ? anyImport : anyPatch);
+      called.erase(where->function);
     }
     return false;
   }
@@ -370,6 +429,9 @@ void Effects::visitCall(const ast::Expr &call, const Where &where) {
   llvm::SaveAndRestore current(site, where->function ? std::optional(Site{&call, Use::Any, where})
                                                      : std::nullopt);
   bool isMethod = call[0].kind == ExprKind::Attribute;
+  if (isMethod && isSomeModule(call[0][0]) &&
+      !llvm::is_contained({"get", "keys", "values", "items", "copy"}, name))
+    visit(&call[0][0], Use::Any, where);
   Values owners = isMethod ? resolve(call[0][0], where) : Values();
   if (owners.size() == 1 && getVariables(owners[0]) && (name == "setdefault" || name == "pop"))
     forgetItem(std::exchange(owners, {})[0], call.operands.size() > 1 ? &call[1] : nullptr);
@@ -380,24 +442,36 @@ void Effects::visitCall(const ast::Expr &call, const Where &where) {
     if (where->isRun && callee.is<Function>() && called.insert(callee.getAddress()).second)
       exposedFunctions.erase(callee.getAddress());
     queue.emplace_back(callee, Use::Parts);
+    if (!where->isRun || !callee.is<Function>() || isBuiltIn(callee))
+      continue;
     // `load(name)` counts as the `import_module(name)` in it.
-    if (where->isRun && !where->function && callee.is<Function>() && !isBuiltIn(callee))
-      if (std::optional<size_t> position = findImportedParameter(*callee.as<Function>());
-          position && *position + 1 < call.operands.size()) {
-        const ast::Expr *argument = call.operands[*position + 1];
-        const ast::Expr *operands[] = {
-            &call[0], argument->kind == ExprKind::Keyword ? &(*argument)[0] : argument};
-        ast::Expr direct = call;
-        direct.operands = operands;
-        visitReflection(direct, "import_module", where);
-      }
+    ArrayRef<ast::Parameter> parameters = callee.as<Function>()->parameters;
+    for (StringRef imported : listImportedParameters(*callee.as<Function>())) {
+      const auto *parameter =
+          llvm::find_if(parameters, [&](auto &each) { return each.name == imported; });
+      const ast::Expr *argument = findArgument(call, imported, parameter - parameters.begin());
+      static const ast::Expr unknown;
+      const ast::Expr *operands[] = {&call[0], argument ? argument : &unknown};
+      ast::Expr direct = call;
+      direct.operands = operands;
+      visitReflection(direct, "import_module", where);
+    }
+    for (const ast::Expr *const &argument : call.operands.drop_front())
+      for (const ast::Expr *item : listHanded(argument))
+        if (isDottedName(*item))
+          for (const auto &[layer, setting] :
+               listEdits(callee.as<Function>()->body, resolve(*item, where)))
+            forgetAttribute(layer, setting);
   }
 
   bool isOwn = callees.size() == 1 &&
                (isBuiltIn(callees[0]) || name == "exec" || name == "eval" || name == "locals");
   if (name == "setattr" || name == "delattr")
     classChangers.insert(where->function);
-  if ((isOwn || isPatch(call)) && visitReflection(call, name, where))
+  // A loader is any object. The others are functions of modules, and their names common ones.
+  bool isUnseen = callees.empty() ? name.ends_with("_module") : callees[0].is<Error>();
+  if ((isOwn || isPatch(call) || (isUnseen && runsModule(name))) &&
+      visitReflection(call, name, where))
     return;
   if (Namespace *module = getModule(*where->scope);
       module && (name == "_getframe" || name == "currentframe") && !where->function)
@@ -414,7 +488,8 @@ void Effects::visitCall(const ast::Expr &call, const Where &where) {
     use = Use::Parts;
   for (const ast::Expr *argument : call.operands.drop_front()) {
     bool isNamed = argument->kind == ExprKind::Keyword && !argument->text.empty();
-    visit(argument, isNamed && use == Use::Parts ? Use::Any : use, where);
+    visit(argument, isNamed && (use == Use::Parts || argument->text == "file") ? Use::Any : use,
+          where);
   }
 }
 
@@ -447,11 +522,17 @@ void Effects::visitTarget(const ast::Expr *target, const Where &where) {
     if (where->isRun && !where->function && !outlined.contains(getModule(*where->scope)))
       forgetName(getReplacedModules(evaluator), anyImport);
   }
+  if (isSomeModule(object))
+    visit(&object, Use::Any, where);
   // `globals()["N"] = ...` changes one name.
   if (Namespace *module = getModule(*where->scope);
       module && text == "globals()" && (*target).operands.back()->kind == ExprKind::String)
     return forgetName(*module, (*target)[1].text);
-  for (const Value &owner : resolve(object, where)) {
+  Values owners = resolve(object, where);
+  if (object.kind == ExprKind::Call && object.operands.size() > 1 && isImport(getFinalName(object)))
+    if (std::optional<std::string> path = readPath(object[1], resolve(object[1], where)))
+      owners.push_back(visitImport(makeImport(object.range), {*path, "_", object.range}, where));
+  for (const Value &owner : owners) {
     if (target->kind == ExprKind::Attribute)
       forgetAttribute(owner, target->text);
     else

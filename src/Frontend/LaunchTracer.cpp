@@ -1,5 +1,6 @@
 // Tracing `where`, heuristics and a `pre_hook`.
 
+#include "KernelLayers.h"
 #include "Tracing.h"
 
 namespace tritonc {
@@ -112,13 +113,41 @@ LaunchTracer::traceHeuristic(llvm::StringRef name, const LaunchScope &scope) {
     Tracing tracing(evaluator, scope);
     Results<Constant> results;
     tracing.explore(locate(heuristic, scope.kernel), [&](size_t path) {
-      Value value = evaluator.callWith(heuristic, tracing.makeArguments());
+      Value arguments = tracing.makeArguments();
+      Value value = evaluator.callWith(heuristic, arguments);
+      auto own = scope.arguments.find(name.str());
+      if (auto *type =
+              own == scope.arguments.end() ? nullptr : std::get_if<ArgumentType>(&own->second))
+        value = evaluator.callWith(*evaluator.getLibraryModule("_hooks").find("is_passed"),
+                                   {foldSubscript(arguments, makeString(name.str())), value,
+                                    makeBool(type->type == DType::Fp32)});
       results.add(toConstant(mapLeaves(value, concretize)), path);
     });
     for (const auto &[value, paths] : results.entries)
       values.push_back({tracing.paths.describe(paths), value});
   });
   return succeeded ? std::optional(std::move(values)) : std::nullopt;
+}
+
+std::optional<Hook> LaunchTracer::addPreRunHooks(const Hook &preHook, const Kernel &kernel) {
+  Hook result = preHook;
+  bool succeeded = impl.run(target, diagnostics, kernel.range, [&](Evaluator &evaluator) {
+    // A kernel that is not known has its own error.
+    Value function = evaluator.attempt(evaluator.getMainModule().getScope(), kernel.range,
+                                       [&] { return impl.getFunction(evaluator, kernel); });
+    Values hooks = function.is<Error>() ? Values() : listPreRunHooks(function);
+    if (hooks.empty())
+      return;
+    Values positional;
+    for (const KernelParameter &parameter :
+         ArrayRef(kernel.parameters).take_until([](auto &each) { return each.isConstexpr; }))
+      positional.push_back(makeString(parameter.name));
+    result = std::make_shared<const Value>(
+        evaluator.callWith(*evaluator.getLibraryModule("_hooks").find("with_pre_run_hooks"),
+                           {preHook ? *preHook : Value(), makeList(hooks),
+                            Value::of(readHeuristics(evaluator, function)), makeList(positional)}));
+  });
+  return succeeded ? std::optional(result) : std::nullopt;
 }
 
 std::optional<std::vector<HookOutcome>> LaunchTracer::traceHook(const Hook &hook,

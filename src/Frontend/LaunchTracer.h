@@ -72,7 +72,8 @@ public:
 
   /// What the kernel's `@triton.heuristics` compute, in order.
   std::optional<std::vector<std::string>> listHeuristics(const Kernel &kernel);
-  /// Each value that a heuristic can have.
+  /// Each value that a heuristic can have. For a run-time parameter: whether the caller has passed
+  /// it.
   std::optional<std::vector<ConditionalConstant>> traceHeuristic(llvm::StringRef name,
                                                                  const LaunchScope &scope);
 
@@ -82,6 +83,9 @@ public:
   /// scope has a constant that a config names, the config has that value too.
   std::optional<std::vector<SourceConfig>> tracePruning(llvm::ArrayRef<SourceConfig> configs,
                                                         const LaunchScope &scope);
+  /// A config's `pre_hook`, which may be null, followed by those of the kernel's
+  /// `add_pre_run_hook`.
+  std::optional<Hook> addPreRunHooks(const Hook &preHook, const Kernel &kernel);
   std::optional<std::vector<HookOutcome>> traceHook(const Hook &hook, const LaunchScope &scope);
 
 private:

@@ -6,6 +6,7 @@
 
 #include "Evaluator.h"
 #include "Host/HostPath.h"
+#include "KernelLayers.h"
 #include "Sketches.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -318,7 +319,8 @@ private:
     for (const auto &[object, restore] : llvm::make_second_range(trial.objects)) {
       if (auto *function = object.as<Function>(); function && !isCertain)
         for (const Value &key : iterate(Value::of(function->attributes)))
-          function->attributes.set(key, Value::of(toDoubt(doubt)));
+          if (toString(key) != layerKey)
+            function->attributes.set(key, Value::of(toDoubt(doubt)));
       changed.push_back(object);
     }
     for (const auto &[variable, earlier] : trial.variables)

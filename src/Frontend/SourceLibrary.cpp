@@ -12,8 +12,8 @@ using llvm::StringRef;
 
 // The files in Prelude/.
 extern const std::string_view classesSource, methodsSource, blocksSource, builtinsSource, dotSource,
-    hostSource, inductorSource, languageSource, raggedSource, randomSource, reductionsSource,
-    semanticSource, standardSource, tritonSource;
+    hooksSource, hostSource, inductorSource, languageSource, raggedSource, randomSource,
+    reductionsSource, semanticSource, standardSource, tritonSource, versionsSource;
 extern const std::string_view callsSource, compiledSource, kernelsSource, launchSource,
     matricesSource, operationsSource, operatorsSource, platformSource, tensorSource, torchSource;
 namespace gluon {
@@ -124,6 +124,7 @@ const SourceFile *SourceLibrary::findPrelude(StringRef module) {
       {"_blocks", blocksSource},
       {"_language", languageSource},
       {"_dot", dotSource},
+      {"_hooks", hooksSource},
       {"_host", hostSource},
       {"_inductor", inductorSource},
       {"_random", randomSource},
@@ -131,6 +132,7 @@ const SourceFile *SourceLibrary::findPrelude(StringRef module) {
       {"_reductions", reductionsSource},
       {"_ragged", raggedSource},
       {"_semantic", semanticSource},
+      {"_versions", versionsSource},
       {"_gluon_amd", gluon::amdSource},
       {"_gluon_assembly", gluon::assemblySource},
       {"_gluon_cdna5", gluon::cdna5Source},

@@ -1,6 +1,7 @@
-// `early_config_prune` gets all configs at once. Each path through it returns some, and so a config
-// is allowed on the paths that return it.
+// `early_config_prune` gets all configs at once, and `perf_model` picks among those that it leaves.
+// Each path through them returns some, and so a config is allowed on the paths that return it.
 
+#include "KernelLayers.h"
 #include "Tracing.h"
 
 namespace tritonc {
@@ -8,6 +9,27 @@ namespace tritonc {
 using namespace frontend;
 
 namespace {
+
+/// A kernel's `perf_model` and `top_k`. Empty if it has none, or only the host knows them.
+Values readModel(Evaluator &evaluator, const Value &kernel) {
+  Values model;
+  for (const Function::Decorator &decorator : kernel.as<Function>()->decorators)
+    evaluator.attempt(decorator.scope, decorator.expr->range, [&] {
+      auto read = [&](StringRef setting, const char *key, const Value &fallback) {
+        if (std::optional<Value> assigned = findAssigned(kernel, decorator, setting))
+          return *assigned;
+        Value options = readDecoratorArgument(evaluator, decorator, "prune_configs_by", 2);
+        return options.isNone() ? fallback
+                                : evaluator.callWith(evaluator.getAttribute(options, "get"),
+                                                     {makeString(key), fallback});
+      };
+      if (Value function = findConfigs(decorator) ? read("perf_model", "perf_model", {}) : Value();
+          !function.isNone())
+        model = {function, read("configs_top_k", "top_k", makeFloat(1))};
+      return Value();
+    });
+  return model;
+}
 
 class Pruner {
 public:
@@ -30,7 +52,7 @@ public:
     }
   }
 
-  void run(const Value &prune, const Value &arguments, size_t path) {
+  void run(const Value &prune, ArrayRef<Value> model, const Value &arguments, size_t path) {
     // The hook may change the configs that it gets.
     Values configs;
     for (const Value &original : originals) {
@@ -42,11 +64,16 @@ public:
       configs.push_back(Value::of(std::move(copy)));
     }
     // Which arguments a caller would pass by keyword is not known, so the hook gets them both ways.
-    Arguments passed = {{makeList(std::move(configs))}, {arguments}};
+    Arguments passed = {{makeList(configs)}, {arguments}};
     for (const auto &[name, value] : arguments.as<Dict>()->getItems())
       if (takesKeyword(prune, toString(name)))
         passed.push_back({value, toString(name)});
-    for (const Value &config : iterate(evaluator.call(prune, std::move(passed))))
+    if (!prune.isNone())
+      configs = iterate(evaluator.call(prune, std::move(passed)));
+    if (!model.empty())
+      configs = iterate(evaluator.callWith(*evaluator.getLibraryModule("_hooks").find("keep_best"),
+                                           {makeList(configs), arguments, model[0], model[1]}));
+    for (const Value &config : configs)
       keep(readConfig(evaluator, config), *arguments.as<Dict>(), path);
   }
 
@@ -112,7 +139,8 @@ bool LaunchTracer::hasPruning(const Kernel &kernel) {
   bool found = true;
   DiagnosticEngine ignored;
   impl.run(target, ignored, kernel.range, [&](Evaluator &evaluator) {
-    found = !readPruning(evaluator, impl.getFunction(evaluator, kernel)).isNone();
+    Value function = impl.getFunction(evaluator, kernel);
+    found = !readPruning(evaluator, function).isNone() || !readModel(evaluator, function).empty();
   });
   return found;
 }
@@ -120,19 +148,33 @@ bool LaunchTracer::hasPruning(const Kernel &kernel) {
 std::optional<std::vector<SourceConfig>>
 LaunchTracer::tracePruning(llvm::ArrayRef<SourceConfig> configs, const LaunchScope &scope) {
   std::optional<std::vector<SourceConfig>> result;
-  impl.run(target, diagnostics, scope.kernel.range, [&](Evaluator &evaluator) {
-    Value function = impl.getFunction(evaluator, scope.kernel);
-    Value prune = readPruning(evaluator, function);
-    Dict heuristics = readHeuristics(evaluator, function, /*beforeTuning=*/true);
-    Tracing tracing(evaluator, scope);
-    Pruner pruner(tracing, configs);
-    tracing.explore(locate(prune, scope.kernel), [&](size_t path) {
-      Value arguments = tracing.makeArguments();
-      tracing.addHeuristics(arguments, heuristics);
-      pruner.run(prune, arguments, path);
+  auto trace = [&](DiagnosticEngine &engine, bool withModel) {
+    impl.run(target, engine, scope.kernel.range, [&](Evaluator &evaluator) {
+      Value function = impl.getFunction(evaluator, scope.kernel);
+      Value prune = readPruning(evaluator, function);
+      Values model = withModel ? readModel(evaluator, function) : Values();
+      if (withModel && model.empty())
+        return;
+      if (!withModel && prune.isNone()) {
+        result = configs.vec();
+        return;
+      }
+      Dict heuristics = readHeuristics(evaluator, function, /*beforeTuning=*/true);
+      Tracing tracing(evaluator, scope);
+      Pruner pruner(tracing, configs);
+      tracing.explore(locate(prune, scope.kernel), [&](size_t path) {
+        Value arguments = tracing.makeArguments();
+        tracing.addHeuristics(arguments, heuristics);
+        pruner.run(prune, model, arguments, path);
+      });
+      result = pruner.finish();
     });
-    result = pruner.finish();
-  });
+  };
+  // Most models ask the device for its speed. The tuner then times every config instead.
+  DiagnosticEngine ignored;
+  trace(ignored, /*withModel=*/true);
+  if (!result)
+    trace(diagnostics, /*withModel=*/false);
   return result;
 }
 

@@ -88,6 +88,11 @@ from __future__ import annotations|V = []|x: V.append(1) = 1|def f(x: V.append(2
 V = 1|x: (V := V + 1) = 0|def f() -> (V := V * 3): pass
 import collections|D = collections.defaultdict(int)|def f(x: D['a']) -> D['b']: pass|V = list(D)
 V = []|class C:| def __class_getitem__(cls, x): V.append(x)|def f(x: C[1]): pass|y: C[2]
+V = []|class C:| def __repr__(self): return V.append(1) or ''|print(C(), [C()], 'a')
+import copy|class C:| def __copy__(self): return 1| def __getstate__(self): return {}|V = copy.copy(C())
+import abc|class A(abc.ABC): pass|class B(A): pass|V = issubclass(A, B), isinstance(B(), A), isinstance(1, A)
+import inspect|N = 1|def f(): return inspect.currentframe().f_back.f_globals.get('__name__')|f(); V = N
+import inspect|N = 1|def f(): pass|print(inspect.getmodule(f).__name__); V = N
 V = []|class C:| @property| def p(self): V.append(1)|c = C()|def f() -> c.p: pass|c.p.x: int
 try:| def f(x: Missing): pass| V = 1|except NameError: V = 2
 import typing|L = [1]|class C:| def f(self): L.append(2)|def g(c: typing.Optional[C]) -> C.f: pass|V = L
@@ -174,6 +179,35 @@ V = []|class C:| def __class_getitem__(cls, x): V.append(x)|C[host.seven]
 import dataclasses|@dataclasses.dataclass(frozen=True)|class A: n: int|\
 class B(A):| def __eq__(self, other): return True| def __hash__(self): return 0|V = len({B(1), B(2)})
 def f(x=1): return x|f.__defaults__ = (2,)|V = f()
+import importlib, shared|def load(): importlib.import_module(host.same('pa') + 'tch')|load()|V = shared.N
+import importlib, shared|def a(n): importlib.import_module(n + 'ch')|def b(): a(host.same('pat'))|b()|V = shared.N
+import importlib, shared|def load(): importlib.import_module(host.same('patch'))|\
+load(); shared.N = 1|load()|V = shared.N
+import importlib.util as u, shared|s = u.find_spec('patch'); s.loader.exec_module(u.module_from_spec(s))|V = shared.N
+import importlib, shared|class L:| def load(self, n): importlib.import_module(n)|\
+L().load(host.same('patch'))|V = shared.N
+import shared, package.loader|package.loader.load(host.same('part'))|V = shared.N
+import runpy, shared|runpy.run_module('patch')|V = shared.N
+from runpy import run_path|import shared|run_path('patch.py')|V = shared.N
+import importlib, patch, shared|shared.N = 1|importlib.reload(patch)|V = shared.N
+import pkgutil, package, shared|for m in pkgutil.walk_packages(package.__path__, 'package.'): pass|V = shared.N
+import pkgutil, shared|pkgutil.resolve_name('shared').N = 2|V = shared.N
+import importlib, shared|importlib.import_module('shared').N = host.seven|V = shared.N
+import inspect|V = 1|def f(): inspect.currentframe().f_back.f_globals['V'] = 2|f()
+import sys|V = 1|def f(): sys._getframe(1).f_globals.update(V=2)|f()
+import inspect|V = 1|def f():| g = inspect.stack()[1][0].f_globals| g['V'] = 2|f()
+import inspect, shared|inspect.getmodule(shared.get).N = 2|V = shared.N
+import inspect|V = 1|def f(): pass|m = inspect.getmodule(f); m.V = 2
+import copy|class C:| n = 1| def __getstate__(self): return {'n': 2}|V = copy.copy(C()).n
+import copy|class C:| def __setstate__(self, state): self.n = 2|c = C(); c.n = 1|V = copy.deepcopy([c])[0].n
+import copy|class C:| def __reduce__(self): return int, (5,)|V = isinstance(copy.copy(C()), int)
+import abc|class A(abc.ABC): pass|class B(A): pass|class C: pass|B.register(C)|V = issubclass(C, A)
+import abc|class A(metaclass=abc.ABCMeta): pass|A.register(int)|V = isinstance(1, A)
+import abc|class A(abc.ABC):| @classmethod| def __subclasshook__(cls, other): return True|V = isinstance(1, A)
+import os|os.environb[b'TRITONC_A'] = b'5'|V = os.getenv('TRITONC_A')
+import os|os.environb.update({b'TRITONC_A': b'5'})|V = os.getenv('TRITONC_A')
+V = []|class C:| def __repr__(self): return V.append(1) or ''|print(host.seven, [C()])
+V = []|class C:| def write(self, text): V.append(text)|print(1, file=C())
 """
 
 
@@ -187,6 +221,7 @@ def write_files(code: str) -> None:
     Path("other/shared.py").write_text("N = 9\n")
     Path("package/__init__.py").write_text("other = 1\n")
     Path("package/other.py").touch()
+    Path("package/loader.py").write_text("def load(name):\n    __import__('package.' + name)\n")
     Path("package/part.py").write_text("def apply():\n    import patch\napply()\n")
     Path("site/host.py").write_text(HOST + "import logging\nlog = logging.getLogger()\n")
     Path("case.py").write_text(code.replace("|", "\n") + "\nTEXT = repr(V)\n", encoding="utf-8")
@@ -217,6 +252,20 @@ def test_random_modules(executable: Path) -> None:
     counts, faults = compare(executable, range(240))
     assert not faults, faults[0]
     assert counts["right among host code"] > counts["unknown among host code"] > 0
+
+
+def test_versions_are_ordered_as_packaging_does(tritonc: Tritonc) -> None:
+    code = """from packaging.version import InvalidVersion, parse
+texts = "3.9 3.9.0 v3.9.0.0 3.9.0rc1 3.9.0-RC.2 3.9c2 3.9.0a0 3.9.0.alpha1.dev3 3.9b 3.9.0.dev0 3.9.0.post1 3.9-1"
+texts += " 3.9rev 3.9.0.post1.dev2 3.9.0+git1a 3.9.0+7 3.9.0+cu128.07 3.9.0.1 3.10 1!0.1 3.9. 3.9x 3.9+ rc1"
+A = []
+for text in texts.split():
+    try: A.append(parse(text))
+    except InvalidVersion: pass
+V = [(str(a), a.release, a.micro, a.pre, a.post, a.dev, a.is_prerelease, a.base_version) for a in A], len(set(A))
+V += tuple([(sum([a < b for b in A]), sum([a == b for b in A]), sum([a >= b for b in A])) for a in A])"""
+    write_files(code)
+    assert re.findall("note: (.*)", tritonc(*RUN)) == [run_cpython()]
 
 
 def write_kernel(before: str, value: str, path: str = "k.py") -> None:

@@ -3,6 +3,9 @@
 
 #include "Builtin.h"
 
+#include "../AbstractClasses.h"
+#include "../SpecialMethods.h"
+
 #include "llvm/Support/Process.h"
 
 namespace tritonc::frontend {
@@ -62,9 +65,32 @@ static Value isDerived(Call &call) {
   if (!call["type"].is<Class>() || call["type"].as<Class>()->hasHostBase ||
       !llvm::all_of(bases, [](const Value &base) { return base.is<Class>(); }))
     throwError(Error::Kind::NeedsHost, "this cannot be evaluated at compile time");
-  return makeBool(llvm::any_of(bases, [&](const Value &base) {
+  bool derives = llvm::any_of(bases, [&](const Value &base) {
     return base.as<Class>()->name == "object" || isSubclass(call["type"], base);
-  }));
+  });
+  if (!derives)
+    llvm::for_each(bases, rejectVirtualSubclasses);
+  return makeBool(derives);
+}
+
+/// Whether to print a value runs code of the user's.
+static Value hasOwnText(Call &call) {
+  Values pending = {call["object"]};
+  llvm::DenseSet<const void *> seen;
+  while (!pending.empty()) {
+    Value value = std::move(pending.back());
+    pending.pop_back();
+    if (!seen.insert(value.getAddress()).second)
+      continue;
+    if (hasUserMethod(value, "__str__") || hasUserMethod(value, "__repr__"))
+      return makeBool(true);
+    if (value.is<Sequence>() || value.is<Record>())
+      llvm::append_range(pending, getParts(value));
+    if (auto *dict = value.as<Dict>())
+      for (const auto &[key, item] : dict->getItems())
+        pending.insert(pending.end(), {key, item});
+  }
+  return makeBool(false);
 }
 
 static Namespace *getNamespace(const Value &object) {
@@ -229,6 +255,7 @@ ArrayRef<Builtin> getObjectBuiltins() {
       {"_special", "object, name, *arguments", callOwn},
       {"_is_known", "items",
        [](Call &call) { return makeBool(!call.items("items")[0].is<Error>()); }},
+      {"_has_own_text", "object", hasOwnText},
       {"_is_instance", "object", [](Call &call) { return makeBool(call["object"].is<Record>()); }},
       {"_is_function", "object",
        [](Call &call) { return makeBool(call["object"].is<Function>()); }},

@@ -2,6 +2,8 @@
 
 #include "Builtin.h"
 
+#include "../AbstractClasses.h"
+
 #include "llvm/Support/Path.h"
 
 #include <list>
@@ -131,8 +133,12 @@ static StringRef getTypeName(const Value &value) {
 
 static bool isInstance(Call &call, const Value &value, const Value &type) {
   bool isWrapped = call.evaluator.isSeenWrapped(value);
-  if (type.is<Class>())
-    return type.as<Class>()->name == "object" || (!isWrapped && isSubclass(getClass(value), type));
+  if (type.is<Class>()) {
+    if (type.as<Class>()->name == "object" || (!isWrapped && isSubclass(getClass(value), type)))
+      return true;
+    rejectVirtualSubclasses(type);
+    return false;
+  }
   if (!type.is<Builtin>())
     call.reject("type", "a type or a tuple of types");
   StringRef wanted = type.as<Builtin>()->name;

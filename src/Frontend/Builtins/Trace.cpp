@@ -3,6 +3,7 @@
 #include "Builtin.h"
 
 #include "../Host/HostPath.h"
+#include "../KernelLayers.h"
 #include "../ProgramState.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -135,29 +136,37 @@ static Value pickConfig(Call &call) {
       static_cast<int64_t>(path.pickConfig(*call["kernel"].as<Function>(), key, configs)));
 }
 
-/// `_decorator_argument(kernel, index, keyword, position)`, or without a keyword the decorator
-/// itself.
+static const Function::Decorator &getDecorator(Call &call) {
+  return call["kernel"].as<Function>()->decorators[call.integer("index")];
+}
+
+/// An argument of a decorator, or without a keyword the decorator itself.
 static Value readDecorator(Call &call) {
   Evaluator &evaluator = call.evaluator;
-  const Function::Decorator &decorator =
-      call["kernel"].as<Function>()->decorators[call.integer("index")];
-  auto evaluate = [&](const ast::Expr &expr) {
-    Value value =
-        evaluator.attempt(decorator.scope, expr.range, [&] { return evaluator.evaluate(expr); });
-    rejectUnknown(value);
-    return value;
-  };
-  if (!call.has("keyword"))
-    return evaluate(*decorator.expr);
-  if (const ast::Expr *argument =
-          findArgument(*decorator.expr, call.string("keyword"), call.integer("position")))
-    return evaluate(*argument);
-  for (const ast::Expr *argument : decorator.expr->operands)
-    if (argument->kind == ast::Expr::Kind::Keyword && argument->text.empty())
-      if (Value options = evaluate((*argument)[0]);
-          options.is<Dict>() && options.as<Dict>()->find(call["keyword"]))
-        return foldSubscript(options, call["keyword"]);
-  return {};
+  const Function::Decorator &decorator = getDecorator(call);
+  if (call.has("keyword"))
+    return readDecoratorArgument(evaluator, decorator, call.string("keyword"),
+                                 call.integer("position"));
+  Value value = evaluator.attempt(decorator.scope, decorator.expr->range,
+                                  [&] { return evaluator.evaluate(*decorator.expr); });
+  rejectUnknown(value);
+  return value;
+}
+
+/// A tuple of the value, which is empty if there is none.
+static Value readAssigned(Call &call) {
+  std::optional<Value> value =
+      findAssigned(call["kernel"], getDecorator(call), call.string("setting"));
+  return makeTuple(value ? Values{*value} : Values());
+}
+
+/// What a function returns, or `fallback` if it cannot be evaluated.
+static Value callOr(Call &call) {
+  Evaluator &evaluator = call.evaluator;
+  Value result =
+      evaluator.attempt(call["function"].as<Function>()->closure, evaluator.getPosition(),
+                        [&] { return evaluator.callWith(call["function"], {}); });
+  return result.is<Error>() ? call["fallback"] : result;
 }
 
 /// The index and the kind of each decorator that bears on a launch, from the innermost out.
@@ -228,6 +237,11 @@ ArrayRef<Builtin> getTraceBuiltins() {
       {"_parameters", "function", listParameters},
       {"_decorators", "kernel", listDecorators},
       {"_decorator", "kernel, index, keyword=None, position=-1", readDecorator},
+      {"_assigned", "kernel, index, setting", readAssigned},
+      {"_pre_run_hooks", "kernel",
+       [](Call &call) { return makeList(listPreRunHooks(call["kernel"])); }},
+      {"_call_or", "function, fallback", callOr},
+      {"_is_open", "value", [](Call &call) { return makeBool(call["value"].is<LaunchValue>()); }},
       {"_state", "kernel",
        [](Call &call) {
          return HostPath::get()
