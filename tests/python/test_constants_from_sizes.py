@@ -20,6 +20,12 @@ def plus(a, b): return a + b
 @triton.jit
 def below(a, b=8): tl.static_assert(b == 8); return tl.arange(0, 16) + (a - b) // 2
 
+@triton.jit
+def rows(i, a, b=None):
+    if b is None:
+        return i // a
+    return i // (a * b)
+
 @triton.constexpr_function
 def twice(a): return 2 * a
 
@@ -131,7 +137,7 @@ def test_a_constexpr_size_keeps_the_rules_of_constants(tritonc: Tritonc, code: s
 
 
 def test_a_constexpr_size_that_only_counts_up_needs_no_case(tritonc: Tritonc) -> None:
-    source = write_kernel("for j in range(0, m * n, n): r += tl.cdiv(m, n) + i // (twice(2) * n)", n=CONSTANT)
+    source = write_kernel("for j in range(0, m * n, n): r += tl.cdiv(m, n) + rows(i, twice(2) * n)", n=CONSTANT)
     assert len(Library(tritonc, source).list_cases("f")) == 1
 
 

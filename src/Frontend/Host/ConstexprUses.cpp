@@ -157,8 +157,10 @@ private:
   bool visitHelper(const Function &helper, const ast::Expr &call) {
     constexpr unsigned maxDepth = 8;
     llvm::StringMap<Value> constants;
+    // A default of None is computed with only in branches that are not taken.
     for (const ast::Parameter &parameter : helper.parameters)
-      if (const ast::Expr *fallback = parameter.defaultValue)
+      if (const ast::Expr *fallback = parameter.defaultValue;
+          fallback && fallback->kind != ExprKind::None)
         constants[parameter.name] = path.evaluator.attempt(
             helper.definition, fallback->range, [&] { return path.evaluator.evaluate(*fallback); });
     std::vector<StringRef> passed, mayBeOne;
