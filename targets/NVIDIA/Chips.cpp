@@ -103,6 +103,13 @@ static std::vector<Chip> describeChips() {
        .maxWarpsPerMultiprocessor = 48,
        .matrixFlopsPerCycle = 1024},
   };
+#ifdef TRITONC_SM90_AS_SM120
+  // An H100 has all of sm_120's instructions but those with block scales, which go by the name.
+  auto named = [&](llvm::StringRef name) { return std::ranges::find(chips, name, &Chip::name); };
+  Chip &standIn = *named("sm_90");
+  standIn = *named("sm_120");
+  standIn.name = "sm_90";
+#endif
   llvm::transform(chips, chips.begin(), withCommonFeatures);
   return chips;
 }
