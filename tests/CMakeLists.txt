@@ -47,7 +47,9 @@ foreach(device emulate:sm_90 emulate:sm_80 emulate:gfx942 cpu:x86-64 cpu emulate
   set_tests_properties(fuzz/${device} fuzz/saved/${device} fuzz/order/${device} PROPERTIES LABELS fuzz PROCESSORS 2)
   set(first ${end})
 endforeach()
+add_test(NAME fuzz/blackwell
+  COMMAND ${fuzz} --device emulate:sm_100 --families scaled,gathers,pairs --seeds 0:45 --shrink 0)
 set(sanitized ${fuzz} --device emulate:sm_90 --scale small --shrink 0 --sanitize)
 add_test(NAME fuzz/sanitize-fp COMMAND ${sanitized} fp --seeds 0:20)
 add_test(NAME fuzz/sanitize-nan COMMAND ${sanitized} nan --seeds 0:4)
-set_tests_properties(fuzz/sanitize-fp fuzz/sanitize-nan PROPERTIES LABELS fuzz PROCESSORS 2)
+set_tests_properties(fuzz/blackwell fuzz/sanitize-fp fuzz/sanitize-nan PROPERTIES LABELS fuzz PROCESSORS 2)

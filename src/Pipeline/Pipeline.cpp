@@ -51,10 +51,13 @@ void addGpuPasses(OpPassManager &passes, bool verifiesLevels) {
   passes.addPass(createPlanOccupancy());
   passes.addPass(createMakePersistent());
   passes.addPass(createSplitOffProducts());
+  passes.addPass(createPairBlocks());
   passes.addPass(createOverlapEpilogue());
   reach(Level::Scheduled);
 
   passes.addPass(createLowerRings());
+  // It counts the threads of each partition, which are only now settled.
+  passes.addPass(createUseLaunchControl());
   reach(Level::Explicit);
 
   // Memory that is reused needs barriers, and a loop with barriers cannot ping-pong.

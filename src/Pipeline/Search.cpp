@@ -88,9 +88,9 @@ Outcome::Outcome(Kernel kernel)
       fitsShared(sharedBytes <= kernel.sharedLimit()),
       fitsTmem(tmemColumns <= kernel.chip.tensorMemoryColumns),
       keepsRows(kernel.hasGuardFor("keep")), hasProducer(kernel.warpSpecialization()),
-      hasAsyncMma(contains<WarpGroupMmaOp, TmemMmaOp>(kernel.function)),
+      hasAsyncMma(contains<WarpGroupMmaOp, TmemMmaOp, TmemScaledMmaOp>(kernel.function)),
       hasThreadCopies(contains<AsyncCopyOp>(kernel.function)),
-      hasTma(contains<TmaLoadOp>(kernel.function)),
+      hasTma(contains<TmaLoadOp, TmaReadOp>(kernel.function)),
       waitsForTiles(loadsBetweenProducts(kernel.function)),
       waitsForFences(releasesBetweenProducts(kernel.function)) {
   // What gained nothing once is not tried again.

@@ -25,6 +25,8 @@ static constexpr Tuning kH100 = {.prefetchMiB = 4,
 static Chip withCommonFeatures(Chip chip) {
   chip.mmaKinds.push_back(mmaSync(computeCapability(chip)));
   chip.hasAsyncCopy = computeCapability(chip) >= 80;
+  chip.hasLaunchControl = computeCapability(chip) >= 100;
+  chip.hasPackedF32 = chip.tensorMemoryColumns;
   chip.hasMatrixLoad = chip.assemblerTakesRegisterLimit = true;
   chip.tuning = kH100;
   chip.prefetchBytes = 32;

@@ -8,6 +8,7 @@
 #include "NVIDIA/Primitives.h"
 #include "NVIDIA/Scalars.h"
 #include "NVIDIA/Toolkit.h"
+#include "TileGPU/IR/Kernel.h"
 #include "TileGPU/Lowering/ThreadEmitter.h"
 
 #include "llvm/IR/IntrinsicsNVPTX.h"
@@ -62,7 +63,8 @@ public:
     llvm::IRBuilder<> builder(context);
     BitcodeLibrary libdevice(*module, [&] { return findLibdevice(options); });
     Primitives primitives(builder, capability);
-    Scalars scalars(builder, options.fpFusion, capability, libdevice);
+    Scalars scalars(builder, options.fpFusion, capability, tilegpu::Kernel(kernel).choices.packsF32,
+                    libdevice);
     tilegpu::ThreadEmitter emitter(builder, description, primitives, scalars);
     addMatrixLowerings(emitter, capability);
     bool mustWait = options.dependentLaunch && capability >= 90 &&

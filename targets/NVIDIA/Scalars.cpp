@@ -24,10 +24,11 @@ using tilegpu::Registers;
 using tilegpu::unpackVector;
 using Operands = ArrayRef<llvm::Value *>;
 
-Scalars::Scalars(llvm::IRBuilderBase &builder, bool fpFusion, unsigned capability,
+Scalars::Scalars(llvm::IRBuilderBase &builder, bool fpFusion, unsigned capability, bool packsF32,
                  BitcodeLibrary &libdevice)
     : ScalarEmitter(builder, {fpFusion, tilegpu::kGlobalAddressSpace}), capability(capability),
-      libdevice(libdevice), wideProducts(builder, /*hasFastDoubles=*/capability == 90) {}
+      packsF32(packsF32), libdevice(libdevice),
+      wideProducts(builder, /*hasFastDoubles=*/capability == 90) {}
 
 static bool isOcpFp8(Type type) { return isa<Float8E4M3FNType, Float8E5M2Type>(type); }
 
@@ -36,6 +37,9 @@ unsigned Scalars::packing(Operation *op) const {
   if (isa<tile::FloatCastOp>(op) &&
       (isOcpFp8(result) || isOcpFp8(getElementTypeOrSelf(op->getOperand(0)))))
     return 4;
+  if (packsF32 && result.isF32() &&
+      isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, math::FmaOp>(op))
+    return 2;
   bool hasPairedForm =
       isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::NegFOp, arith::MaxNumFOp,
           arith::MinNumFOp, arith::MaximumFOp, arith::MinimumFOp, arith::TruncFOp, arith::SIToFPOp,

@@ -10,7 +10,7 @@ namespace tritonc::nvidia {
 /// Elementwise ops with NVIDIA's instructions and math library.
 class Scalars final : public tile::ScalarEmitter {
 public:
-  Scalars(llvm::IRBuilderBase &builder, bool fpFusion, unsigned capability,
+  Scalars(llvm::IRBuilderBase &builder, bool fpFusion, unsigned capability, bool packsF32,
           BitcodeLibrary &libdevice);
 
   llvm::Value *castFloat(llvm::Value *value, mlir::FloatType from, mlir::FloatType to,
@@ -28,6 +28,7 @@ private:
   llvm::Value *toFp8(llvm::Value *value, bool isE4M3);
 
   unsigned capability;
+  bool packsF32;
   BitcodeLibrary &libdevice;
   WideProducts wideProducts;
 };

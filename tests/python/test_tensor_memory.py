@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import numpy as np
 import pytest
-from kernel_runs import Kernels
+from amd_support import launch, write_kernel
+from kernel_runs import Kernels, small
 from product_loops import SOURCE, check_chain, check_matmul
 from support import Tritonc
 
@@ -60,3 +62,13 @@ def test_a_wide_sum_is_read_within_the_register_limit(tritonc: Tritonc, tile: st
     signature = f"*fp16:16,*fp16:16,*fp32:16,i32:16,i32:16,i32:16,{tile},False"
     assert "tensor memory" in tritonc("k.tri", "-nmatmul", "-s", signature, "-g6", "-tsm_100", "--report", *flags)
     assert Path("k.h").exists()
+
+
+@pytest.mark.parametrize("packs", [0, 1])
+def test_f32_arithmetic_runs_on_pairs(tritonc: Tritonc, packs: int) -> None:
+    write_kernel("x, out", "i = tl.arange(0, 512)\nv = tl.load(x + i)\ntl.store(out + i, (v * v + 3) * (v - 1))")
+    x, signature, choice = small(512, dtype=np.float32), "*fp32:16,*fp32:16", f"--choice=packed_f32={packs}"
+    out = launch(tritonc, "emulate:sm_100", signature, choice, x=x, out=x)
+    np.testing.assert_array_equal(out, (x * x + 3) * (x - 1))
+    tritonc("kernel.tri", "-s", signature, "-w1", "-tsm_100", "--emit=ptx", choice)
+    assert ("fma.rn.f32x2" in Path("kernel.sm_100.ptx").read_text()) == bool(packs)

@@ -30,6 +30,8 @@ class Kernel:
         # The values of `num_stages` that give the same result, if not all do.
         self.stages: list[int] = []
         self.is_cooperative = False
+        # Choices that the family is there to test, which half of its kernels take.
+        self.favoured: dict[str, str] = {}
         # Most real launches are aligned, and one odd argument is enough to miss every fast path.
         self.is_tidy = not draws.chance("untidy", 0.25)
         self._lines: list[str] = []

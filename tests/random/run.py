@@ -55,7 +55,9 @@ class Generator:
         options += ["--variant", str(kernel.pick("variant", [0] * 7 + [1], [1, 2, 9]))]
         options += ["--seed", str(draws.seed)]
         for name, values in self.choices.items():
-            if draws.chance(f"sets {name}", 0.25):
+            if name in kernel.favoured and draws.chance(f"favours {name}", 0.5):
+                options += ["--choice", f"{name}={kernel.favoured[name]}"]
+            elif draws.chance(f"sets {name}", 0.08 if kernel.favoured else 0.25):
                 options += ["--choice", f"{name}={draws.pick(name, values)}"]
         if draws.chance("splits programs", 0.1):
             options += ["--choice", f"num_ctas={draws.pick('num_ctas', [2, 2, 4])}"]

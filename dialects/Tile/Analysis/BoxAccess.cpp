@@ -38,6 +38,52 @@ public:
   llvm::Expected<BoxAccess> match(Value maskValue) {
     if (Error error = read(maskValue))
       return error;
+    return place();
+  }
+
+  /// The lane of the lines stands for their index, and so has the range of a coordinate.
+  llvm::Expected<BoxAccess> match(Value maskValue, const IndexedLines &lines) {
+    SymbolId index = bounds.add(
+        {.kind = Symbol::Kind::Lane, .max = kLargestExtent - 1, .findBound = [this](Side side) {
+           return side == Side::Lower ? 0 : lineCount - 1;
+         }});
+    lanes[lines.axis] = index;
+    values.assumeEqual(lines.index, index);
+    for (Value part : lines.masks)
+      values.assumeSet(part);
+    if (Error error = read(maskValue))
+      return error;
+    if (!address.provisos.empty() || !mask.provisos.empty() || dims.back().lane != index)
+      return decline("its lines are not in one piece");
+    if (Error error = limitLines(index))
+      return error;
+    llvm::Expected<BoxAccess> box = place();
+    if (box && box->dims.size() != 2)
+      return decline("it needs more than two dimensions");
+    return box;
+  }
+
+private:
+  /// Leaves half of a narrow offset's range to the lines.
+  Error limitLines(SymbolId index) {
+    for (const Fit &fit : address.fits) {
+      Polynomial step = fit.value.factorOf(index);
+      if (step == 0 || step == 1)
+        continue;
+      std::optional<Polynomial> most;
+      if (bounds.isHost(step) && bounds.requireNonNegative(step - 1))
+        most = bounds.apply(HostExpr::Kind::Div, int64_t{1} << (fit.bits - 2), step);
+      most = most ? bounds.apply(HostExpr::Kind::Min, lineCount, *most) : std::nullopt;
+      if (!most)
+        return decline("an offset may overflow");
+      lineCount = *most;
+    }
+    dims.back().extent = lineCount;
+    dims.back().hasLowerBound = true;
+    return Error::success();
+  }
+
+  llvm::Expected<BoxAccess> place() {
     for (auto step : {&BoxMatcher::dropLoopLimits, &BoxMatcher::readMask, &BoxMatcher::placeOffsets,
                       &BoxMatcher::excludeOverflow})
       if (Error error = (this->*step)())
@@ -45,7 +91,6 @@ public:
     return describe();
   }
 
-private:
   /// Whether the loop's own bound makes `term` hold for every lane: if it holds for the first, and
   /// the room that is left is a whole number of tiles.
   bool followsFromLoop(const Polynomial &term) {
@@ -283,6 +328,7 @@ private:
   }
 
   Polynomial base;
+  Polynomial lineCount = kLargestExtent;
 };
 
 } // namespace
@@ -295,6 +341,11 @@ SmallVector<Value> BoxAccess::materializeStarts(OpBuilder &builder, Location loc
 llvm::Expected<BoxAccess> matchBox(Value pointer, Value mask, Operation *access,
                                    const IndexAnalysis &indices) {
   return BoxMatcher(pointer, access, indices).match(mask);
+}
+
+llvm::Expected<BoxAccess> matchLines(Value pointer, Value mask, Operation *access,
+                                     const IndexAnalysis &indices, const IndexedLines &lines) {
+  return BoxMatcher(pointer, access, indices).match(mask, lines);
 }
 
 } // namespace tritonc::tile

@@ -53,6 +53,21 @@ llvm::Expected<BoxAccess> matchBox(mlir::Value pointer, mlir::Value mask, mlir::
 llvm::Expected<BoxAccess> matchFloatingBox(mlir::Value pointer, mlir::Value mask,
                                            mlir::Operation *access, const IndexAnalysis &indices);
 
+/// The lines of a matrix, each of which lies where an index says.
+struct IndexedLines {
+  /// The axis that counts the lines.
+  unsigned axis = 0;
+  /// With one integer for each line. Nothing else in the address varies from line to line.
+  mlir::Value index;
+  /// The parts of the mask that vary from line to line. They are constant within each.
+  llvm::SmallVector<mlir::Value> masks = {};
+};
+
+/// A box of two dimensions, whose second coordinate is each line's index. It is right for the lines
+/// whose `masks` are set and whose index lies within the extent.
+llvm::Expected<BoxAccess> matchLines(mlir::Value pointer, mlir::Value mask, mlir::Operation *access,
+                                     const IndexAnalysis &indices, const IndexedLines &lines);
+
 } // namespace tritonc::tile
 
 #endif

@@ -104,6 +104,8 @@ Lanes SymbolicValues::lanesOf(Type type) {
 std::optional<Formula> SymbolicValues::formulaOf(Value value, const Lanes &lanes) {
   if (!isa<TensorType>(value.getType()))
     return Formula{scalar(value)};
+  if (value == equated.first && llvm::is_contained(lanes, equated.second))
+    return Formula{Polynomial::symbol(equated.second)};
   std::pair key(value.getAsOpaquePointer(), lanes);
   if (auto found = tiles.find(key); found != tiles.end())
     return found->second;
@@ -278,7 +280,7 @@ Conjunction SymbolicValues::conjunctionOf(Value mask, const Lanes &lanes) {
   for (size_t next = 0; next < parts.size() && next < kDeepestRecursion; ++next) {
     auto [part, at] = parts[next];
     Operation *op = part.getDefiningOp();
-    if (matchPattern(part, m_One()))
+    if (matchPattern(part, m_One()) || assumedSet.contains(part))
       continue;
     if (!isa<TensorType>(part.getType())) {
       all.predicates.push_back(part);

@@ -60,6 +60,11 @@ public:
   void assumeNoOverflowWithinTiles() { trustsTiles = true; }
   llvm::ArrayRef<Fit> trustedFits() const { return trusted; }
 
+  /// From now on, the elements of `line` equal the symbol `lane` along whose axis they lie.
+  void assumeEqual(mlir::Value line, SymbolId lane) { equated = {line, lane}; }
+  /// From now on, this part of a mask is left to the caller.
+  void assumeSet(mlir::Value mask) { assumedSet.insert(mask); }
+
   /// New symbols for the axes of a tile.
   Lanes lanesOf(mlir::Type type);
 
@@ -120,6 +125,8 @@ private:
   llvm::DenseMap<mlir::Value, Polynomial> scalars;
   llvm::DenseMap<mlir::Value, SymbolId> opaqueScalars;
   std::map<std::pair<const void *, Lanes>, std::optional<Formula>> tiles;
+  std::pair<mlir::Value, SymbolId> equated = {};
+  llvm::DenseSet<mlir::Value> assumedSet;
   unsigned recursion = 0;
   bool trustsTiles = false;
   std::vector<Fit> trusted;

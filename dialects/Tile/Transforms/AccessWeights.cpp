@@ -42,7 +42,10 @@ SmallVector<WeighedAccess> weighAccesses(func::FuncOp kernel, const IndexAnalysi
   // Four-bit weights come eight to a word.
   constexpr int64_t kMostPacked = 8;
   DenseMap<Operation *, std::array<bool, 2>> factors;
+  DenseSet<Operation *> blockScales;
   kernel.walk([&](DotOp dot) {
+    for (Value scales : dot.getScales())
+      blockScales.insert_range(sourcesOfFactor(scales));
     for (unsigned side : {0, 1})
       for (Operation *source : sourcesOfFactor(dot->getOperand(side)))
         if (auto load = dyn_cast<LoadOp>(source))
@@ -65,9 +68,13 @@ SmallVector<WeighedAccess> weighAccesses(func::FuncOp kernel, const IndexAnalysi
     if (access.weight != Weight::Minor)
       deepest = std::max(deepest, loopDepthOf(access.op));
   }
-  for (WeighedAccess &access : accesses)
+  for (WeighedAccess &access : accesses) {
     if (access.weight == Weight::Major && loopDepthOf(access.op) == deepest)
       access.weight = Weight::Core;
+    // However few they are, a product waits for those that cannot be loaded ahead.
+    if (blockScales.contains(access.op))
+      access.weight = std::max(access.weight, Weight::Major);
+  }
   return accesses;
 }
 

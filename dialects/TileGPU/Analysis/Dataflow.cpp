@@ -14,6 +14,19 @@ Operation *loopAround(Operation *op) {
   return op;
 }
 
+bool runsOnOneThread(Region &partition) {
+  WalkResult walk = partition.walk<WalkOrder::PreOrder>([](Operation *op) {
+    if (isa<ElectOp>(op))
+      return WalkResult::skip();
+    bool isPrivate = isa<scf::SCFDialect>(op->getDialect()) || isMemoryEffectFree(op) ||
+                     isa<MbarrierWaitOp, NextProgramOp, CanceledProgramOp, tile::LoadOp>(op);
+    return isPrivate && llvm::none_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>)
+               ? WalkResult::advance()
+               : WalkResult::interrupt();
+  });
+  return !walk.wasInterrupted();
+}
+
 Value buildIsBefore(OpBuilder &builder, Location location, scf::ForOp loop, Value index,
                     Value bound) {
   auto less = loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt;

@@ -23,6 +23,10 @@ inline bool isOverPrograms(mlir::Operation *loop) {
   return mlir::isa<NextProgramOp>(loop->getRegion(0).front().front());
 }
 
+/// Whether all that a partition at the explicit level does for others happens on its elected
+/// thread. No other thread runs it then.
+bool runsOnOneThread(mlir::Region &partition);
+
 /// On a loop: a proven bound on the number of its iterations. On a ring: on a program's fills.
 inline constexpr llvm::StringLiteral kMostTripsAttr = "tilegpu.most_trips";
 /// That bound, or `limit` if that is less or there is none.

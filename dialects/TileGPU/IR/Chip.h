@@ -124,6 +124,10 @@ struct Chip {
   bool tradesRegisters = false;
   /// Blocks can form clusters and receive one copy together.
   bool hasClusters = false;
+  /// A block can cancel one that has not started, and do its work.
+  bool hasLaunchControl = false;
+  /// One instruction adds or multiplies two f32, at the rate of one.
+  bool hasPackedF32 = false;
   /// Of a multiprocessor's tensor memory. If it has any, the products of groups sum there, and one
   /// thread starts them.
   unsigned tensorMemoryColumns = 0;

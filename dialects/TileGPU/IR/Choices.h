@@ -27,6 +27,9 @@ enum class PingPong : uint8_t { None, Products, SpecialFunctions };
 /// Who starts the products that sum in tensor memory.
 enum class TmemUse : uint8_t { None, Consumers, OwnWarp };
 
+/// Which rows TMA gathers and scatters: none, those whose mask has a lower bound, or all.
+enum class Gathers : uint8_t { None, Bounded, All };
+
 /// Which odd rows get vectors: none, those with an aligned start, or all.
 enum class Ragged : uint8_t { None, Ends, Rotated };
 

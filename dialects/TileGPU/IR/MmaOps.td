@@ -19,12 +19,24 @@ def TileGPU_WarpGroupMmaOp : TileGPU_OrderedOp<"warp_group_mma"> {
   let description = [{
     Until an `mma_wait` retires it, the result may only be the accumulator of another such op, and
     the operands must stay intact. An operand or result with `Transposed` set holds the transpose.
-    Without an accumulator the sum starts from zero.
+    `others` are an accumulator, without which the sum starts from zero, and then two buffers of
+    block scales if there are `scaleViews`. Each view is its buffer as a matrix with a row for each
+    row or column of the result. The factors are then those of a scaled `tile.dot`.
   }];
   let arguments = (ins Reads<AnyTypeOf<[AnyRankedTensor, TileGPU_MemDescType]>>:$lhs, Reads<>:$rhs,
-      Optional<AnyRankedTensor>:$accumulator, UnitAttr:$lhsTransposed, UnitAttr:$rhsTransposed,
-      UnitAttr:$resultTransposed);
+      Variadic<AnyTypeOf<[AnyRankedTensor, TileGPU_MemDescType]>>:$others, UnitAttr:$lhsTransposed,
+      UnitAttr:$rhsTransposed, UnitAttr:$resultTransposed, OptionalAttr<TypeArrayAttr>:$scaleViews);
   let results = (outs AnyRankedTensor:$result);
+  let extraClassDeclaration = [{
+    ::mlir::OperandRange getScales() { return getOthers().take_back(getScaleViews() ? 2 : 0); }
+    ::mlir::MutableOperandRange getAccumulatorMutable() {
+      return getOthersMutable().slice(0, getOthers().size() - getScales().size());
+    }
+    /// Null if there is none.
+    ::mlir::Value getAccumulator() {
+      return getOthers().size() > getScales().size() ? getOthers().front() : ::mlir::Value();
+    }
+  }];
   let hasVerifier = 1;
 }
 

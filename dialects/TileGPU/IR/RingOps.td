@@ -20,6 +20,17 @@ def TileGPU_FetchTmaOp
   let hasVerifier = 1;
 }
 
+def TileGPU_TmaRowsOp : TileGPU_Op<"tma_rows", [AllTypesMatch<["pointer", "result"]>]> {
+  let summary = "passes `pointer` on to a `put`, whose tile TMA can gather instead where `fits`";
+  let description = [{
+    `rows` has the position of each of the tile's lines along the map's second dimension, and the
+    lines begin at `start`. Lines that are masked off have a position outside the map.
+  }];
+  let arguments = (ins AnyRankedTensor:$pointer, TileGPU_TensorMapType:$map, I32:$start,
+                       Reads<>:$rows, I1:$fits);
+  let results = (outs AnyRankedTensor:$result);
+}
+
 def TileGPU_RingOp : TileGPU_Op<"ring", [MemoryEffects<[MemAlloc]>]> {
   let summary = "makes an empty ring";
   let description = [{

@@ -63,6 +63,23 @@ TmemType tmemForMatrix(RankedTensorType tile, bool transposed) {
                        builder.getDenseI32ArrayAttr(across));
 }
 
+TmemType tmemForScales(RankedTensorType tile) {
+  AxisBits rows(tile.getShape(), 0), scales(tile.getShape(), 1);
+  SmallVector<int32_t> lanes, across;
+  auto add = [](SmallVector<int32_t> &entries, AxisBits axis, unsigned first, unsigned end) {
+    for (unsigned bit = first; bit < end; ++bit)
+      entries.push_back(static_cast<int32_t>(axis.index(1U << bit)));
+  };
+  add(lanes, rows, 0, kWarpLaneBits);
+  lanes.resize(kLaneBits);
+  add(across, scales, 0, 2);
+  add(across, rows, kWarpLaneBits, std::max(rows.count, kLaneBits));
+  add(across, scales, 2, scales.count);
+  Builder builder(tile.getContext());
+  return TmemType::get(tile.getContext(), tile, builder.getDenseI32ArrayAttr(lanes),
+                       builder.getDenseI32ArrayAttr(across));
+}
+
 TypedValue<TmemType> tmemOf(Operation *op) {
   if (auto store = dyn_cast<TmemStoreOp>(op))
     return store.getTarget();
@@ -199,8 +216,9 @@ LogicalResult TmemScaledMmaOp::verify() {
   auto side = [](Value memory, unsigned axis) { return tileIn(memory).getDimSize(axis); };
   if (!llvm::all_of(ValueRange{getLhs(), getRhs(), getSums(), getLhsScales(), getRhsScales()},
                     isMatrix) ||
-      side(getLhs(), 1) != side(getRhs(), 0) || side(getLhs(), 0) != side(getSums(), 0) ||
-      side(getRhs(), 1) << getPaired() != side(getSums(), 1) ||
+      side(getLhs(), !getLhsTransposed()) != side(getRhs(), getRhsTransposed()) ||
+      side(getLhs(), getLhsTransposed()) != side(getSums(), 0) ||
+      side(getRhs(), !getRhsTransposed()) << getPaired() != side(getSums(), 1) ||
       side(getLhsScales(), 1) != side(getRhsScales(), 1))
     return emitOpError("shapes do not form a matrix product");
   return success();

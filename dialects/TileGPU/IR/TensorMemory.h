@@ -13,6 +13,13 @@ inline constexpr unsigned kTmemLaneShift = 16;
 /// is a lane. With 64, each warp's quarter of the lanes has 16 of them.
 TmemType tmemForMatrix(mlir::RankedTensorType tile, bool transposed);
 
+/// Where it wants the block scales of 128 rows or more, 4 or more to a row. Of a smaller `tile`,
+/// the positions that are missing are gaps.
+TmemType tmemForScales(mlir::RankedTensorType tile);
+
+/// Whether `op` starts a product in tensor memory.
+inline bool isTmemProduct(mlir::Operation *op) { return mlir::isa<TmemMmaOp, TmemScaledMmaOp>(op); }
+
 /// What one instruction moves for a warp, by PTX's names: lanes by bits.
 enum class TmemShape : uint8_t { S32x32, S16x32Twice, S16x64, S16x128, S16x256 };
 

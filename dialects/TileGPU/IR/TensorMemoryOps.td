@@ -61,7 +61,8 @@ def TileGPU_TmemScaledMmaOp : TileGPU_OrderedOp<"tmem_scaled_mma"> {
   }];
   let arguments = (ins Reads<AnyTypeOf<[TileGPU_MemDescType, TileGPU_TmemType]>>:$lhs, Reads<>:$rhs,
       WritesTmem:$sums, I1:$adds, ReadsTmem:$lhsScales, ReadsTmem:$rhsScales, I32Attr:$lhsFormat,
-      I32Attr:$rhsFormat, UnitAttr:$packed, UnitAttr:$paired);
+      I32Attr:$rhsFormat, UnitAttr:$packed, UnitAttr:$paired, UnitAttr:$lhsTransposed,
+      UnitAttr:$rhsTransposed);
   let hasVerifier = 1;
 }
 

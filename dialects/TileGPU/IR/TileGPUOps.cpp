@@ -106,6 +106,11 @@ LogicalResult WarpGroupMmaOp::verify() {
   if (!rows || depth != rhsDepth ||
       sidesOf(getType(), getResultTransposed()) != std::pair(rows, columns))
     return emitOpError("shapes do not form a matrix product");
+  if (getOthers().size() > getScales().size() + 1 ||
+      getScales().size() != (getScaleViews() ? 2 : 0) ||
+      !llvm::all_of(getScales().getTypes(), llvm::IsaPred<MemDescType>) ||
+      (getScaleViews() && (getScaleViews()->size() != 2 || getResultTransposed())))
+    return emitOpError("needs a buffer and a view for the scales of both factors, or of neither");
   if (getAccumulator() && getAccumulator().getType() != getType())
     return emitOpError("needs an accumulator of its result's type");
   return success();
@@ -342,8 +347,8 @@ LogicalResult StartWorkersOp::verify() {
 }
 
 LogicalResult NextProgramOp::verify() {
-  if (!isa<scf::ForOp>((*this)->getParentOp()) || (*this)->getPrevNode())
-    return emitOpError("must be the first op of a `for` loop");
+  if (!isa<scf::ForOp, scf::WhileOp>((*this)->getParentOp()) || (*this)->getPrevNode())
+    return emitOpError("must be the first op of a loop");
   return success();
 }
 

@@ -9,6 +9,7 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     Access/PlanAccesses.cpp
     Access/PlanCaching.cpp
     Access/ShapeTmaStores.cpp
+    Access/TmaRows.cpp
     Access/TmaTiles.cpp
     Access/UseBufferAddressing.cpp
     Access/WidenRaggedAccesses.cpp
@@ -21,7 +22,9 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     Explicit/SelectInstructions.cpp
     Explicit/SplitClusterTiles.cpp
     Grid/MakePersistent.cpp
+    Grid/PairBlocks.cpp
     Grid/SplitPrograms.cpp
+    Grid/UseLaunchControl.cpp
     Grid/UsefulWarps.cpp
     Layout/AssignLayouts.cpp
     Layout/LayoutCosts.cpp
@@ -32,8 +35,10 @@ tritonc_component(TritoncTileGPUTransforms PCH mlir
     Mma/KeepSums.cpp
     Mma/LegalizeDots.cpp
     Mma/PlaceMmaWaits.cpp
+    Mma/ScaledDots.cpp
     Mma/ScheduleDots.cpp
     Mma/StageOperands.cpp
+    Mma/StageScales.cpp
     Mma/UseTensorMemory.cpp
     PlaceMarks.cpp
     Resources/AllocateShared.cpp

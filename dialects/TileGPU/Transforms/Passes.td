@@ -20,7 +20,8 @@ def Configure : KernelPass<"configure"> {
 def LegalizeDots : KernelPass<"legalize-dots"> {
   let summary = "Widen what the matrix unit takes in no other way";
   let description = [{
-    fp8 operands become f16 on a chip with no fp8 instruction, and an f16 sum is taken in f32.
+    fp8 operands become f16 on a chip with no fp8 instruction, and an f16 sum is taken in f32. Block
+    scales that no instruction takes are multiplied into their factors.
   }];
 }
 
@@ -176,6 +177,14 @@ def SplitOffProducts : KernelPass<"split-off-products"> {
   }];
 }
 
+def PairBlocks : KernelPass<"pair-blocks"> {
+  let summary = "Let two blocks share each product, and hold half of its right operand each";
+  let description = [{
+    For persistent blocks whose products have a warp of their own. Two programs that turn out to
+    need different right operands run one after the other.
+  }];
+}
+
 def OverlapEpilogue : KernelPass<"overlap-epilogue"> {
   let summary = "Store a tile, piece by piece, under the next tile's products";
   let description = [{
@@ -187,6 +196,14 @@ def LowerRings : KernelPass<"lower-rings"> {
   let summary = "Rewrite rings as shared memory, mbarriers and copies";
   let description = [{
     From the scheduled level to the explicit one. Slots and phases become values that loops carry.
+  }];
+}
+
+def UseLaunchControl : KernelPass<"use-launch-control"> {
+  let summary = "Let persistent blocks take over programs that have not started";
+  let description = [{
+    At the explicit level. The grid gets a block for each program, and each loop over programs
+    becomes a `while` loop.
   }];
 }
 

@@ -52,9 +52,9 @@ Value arrayOf(Value barrier) {
 std::string namePartition(Region &partition) {
   if (contains<WarpGroupMmaOp, MmaOp, tile::DotOp, TmemLoadOp>(partition))
     return "consumer";
-  if (contains<TmemMmaOp>(partition))
+  if (contains<TmemMmaOp, TmemScaledMmaOp>(partition))
     return "products";
-  if (contains<TmaLoadOp, AsyncCopyOp>(partition))
+  if (contains<TmaLoadOp, TmaReadOp, AsyncCopyOp>(partition))
     return "producer";
   return fmt::format("partition {}", partition.getRegionNumber());
 }
@@ -84,7 +84,8 @@ public:
   MarkPlacer(func::FuncOp kernel, Marking asked) {
     marks.push_back(markAt(kernel.getLoc(), Kind::Kernel, kernel.getName().str()));
     kernel.walk([&](Operation *op) { survey(op); });
-    bool hasProducts = contains<WarpGroupMmaOp, MmaOp, TmemMmaOp>(kernel.getOperation());
+    bool hasProducts =
+        contains<WarpGroupMmaOp, MmaOp, TmemMmaOp, TmemScaledMmaOp>(kernel.getOperation());
     marksWaits = asked != Marking::Auto || !hasLabels;
     marksLines = asked == Marking::Lines || (asked == Marking::Auto && !hasLabels && !hasProducts);
     if (asked == Marking::Auto)

@@ -92,7 +92,7 @@ static void meetAtMbarrier(ThreadEmitter &emitter, ClusterBarrierOp op, llvm::Al
   llvm::Value *barrier = emitter.getScalar(op.getBarrier());
   emitter.barrier();
   emitter.ifThen(
-      builder.CreateICmpULT(emitter.threadId(), builder.getInt32(programBlocksOf(op))), [&] {
+      builder.CreateICmpULT(emitter.threadId(), builder.getInt32(launchOf(op).clusterBlocks)), [&] {
         InlinePtx ptx(builder);
         ptx.emit(fmt::format("mbarrier.arrive.release.cluster.shared::cluster.b64 _, [{}];",
                              ptx.input(addressInBlock(builder, barrier, emitter.threadId()))));
@@ -107,7 +107,7 @@ static void lowerCancel(ThreadEmitter &emitter, CancelProgramOp op) {
   std::string answer = ptx.input(emitter.getScalar(op.getAnswer()));
   ptx.emit(fmt::format("clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::"
                        "bytes{}.b128 [{}], [{}];",
-                       programBlocksOf(op) > 1 ? ".multicast::cluster::all" : "", answer,
+                       launchOf(op).clusterBlocks > 1 ? ".multicast::cluster::all" : "", answer,
                        ptx.input(emitter.getScalar(op.getBarrier()))));
 }
 

@@ -4,6 +4,7 @@
 #include "NVIDIA/Async/Async.h"
 #include "NVIDIA/Async/Lowerings.h"
 #include "NVIDIA/Ptx/InlinePtx.h"
+#include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/IR/Explicit.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -82,20 +83,6 @@ static void lowerPingPongPass(ThreadEmitter &emitter, PingPongPassOp op) {
   endSchedulingRegion(emitter.builder);
 }
 
-/// Whether all that a partition does for others happens on its elected thread.
-static bool needsOneThread(Region &partition) {
-  WalkResult walk = partition.walk<WalkOrder::PreOrder>([](Operation *op) {
-    if (isa<ElectOp>(op))
-      return WalkResult::skip();
-    bool isPrivate = isa<scf::SCFDialect>(op->getDialect()) || isMemoryEffectFree(op) ||
-                     isa<MbarrierWaitOp, NextProgramOp, tile::LoadOp>(op);
-    return isPrivate && llvm::none_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>)
-               ? WalkResult::advance()
-               : WalkResult::interrupt();
-  });
-  return !walk.wasInterrupted();
-}
-
 static void tradeRegisters(ThreadEmitter &emitter, WarpSpecializeOp op, unsigned number) {
   unsigned registers = op.getRegisters()[number];
   InlinePtx(emitter.builder)
@@ -109,7 +96,7 @@ static void emitPartition(ThreadEmitter &emitter, WarpSpecializeOp op, unsigned 
   Region &region = op.getPartitions()[number];
   llvm::SaveAndRestore<llvm::Value *> elected(state.isElected, builder.getTrue());
   auto isFirstWarp = [&] { return builder.CreateIsNull(emitter.uniformWarpId()); };
-  if (needsOneThread(region))
+  if (runsOnOneThread(region))
     return emitter.ifThen(isFirstWarp(), [&] {
       emitter.onOneLane(electLane(builder), [&] { emitter.emitOps(region.front()); });
     });

@@ -104,6 +104,7 @@ struct State : emulator::BlockState {
     Queue products;
     /// `tcgen05.mma` and `tcgen05.cp`.
     Queue tensorPipe;
+    uint32_t tensorProducts = 0;
     std::vector<PendingChunk> pendingChunks;
     /// A bulk store ends in global memory later than in shared memory, and so as another actor.
     std::optional<emulator::Actor> landing;

@@ -319,6 +319,7 @@ void TensorProduct::run() {
   auto blocks = blocksOfGroup(thread, form.groupSize);
   checkFields();
   checkShape();
+  ++State::own(thread).tensorProducts;
   double sign = field(13, 1) == field(14, 1) ? 1 : -1;
   for (auto [half, holder] : llvm::enumerate(blocks)) {
     Matrix stored(form.depth(), width);

@@ -203,7 +203,8 @@ Action decodeSharedToTensor(Statement &statement, unsigned groupSize) {
     if (start.lane != 0)
       thread.fail(fmt::format("misaligned access: {} starts at lane {} of tensor memory",
                               thread.site().name, start.lane));
-    TensorAccess access(thread, Kind::Copy, State::own(thread).tensorPipe.cut(thread));
+    TensorAccess access(thread, Kind::Copy, State::own(thread).tensorPipe.cut(thread),
+                        State::own(thread).tensorProducts);
     for (emulator::Block *block : blocksOfGroup(thread, groupSize)) {
       auto source =
           MatrixDescriptor::ofTcgen05(thread, *block, slots[from], /*swizzlesPairs=*/false);

@@ -104,11 +104,14 @@ static bool areOneInstruction(const TensorAccess &a, const TensorAccess &b) {
 
 /// Whether the two run in the order in which they were issued. The PTX ISA promises it for a copy
 /// and a product, and for products into one accumulator. Triton and CUTLASS also overwrite a
-/// product's A with the next product, and its scales with the next copy.
+/// product's A with the next product, and its scales with the next copy. So a product between two
+/// copies orders those.
 static bool arePipelined(const TensorAccess &earlier, const TensorAccess &later) {
   switch (earlier.kind) {
   case Kind::Copy:
-    return later.kind == Kind::Factor || later.kind == Kind::Sum;
+    return later.kind == Kind::Factor || later.kind == Kind::Sum ||
+           (later.kind == Kind::Copy && later.thread == earlier.thread &&
+            later.accumulator != earlier.accumulator);
   case Kind::Factor:
     return later.kind == Kind::Copy ||
            (later.kind == Kind::Sum && !areOneInstruction(earlier, later));

@@ -42,7 +42,8 @@ struct TensorAccess {
   Thread *thread;
   const emulator::Site *site;
   emulator::Stamp issued, done;
-  /// For a sum, a number that stands for its address, shape and type.
+  /// For a sum, a number that stands for its address, shape and type. For a copy, how many products
+  /// its thread has started.
   uint32_t accumulator;
   Kind kind;
 };

@@ -71,9 +71,9 @@ MmaKind tcgen05(bool hasIntegers) {
   auto shape = [](MatrixInput input, unsigned bytes) {
     return MatrixInstruction{input, 16, 16, kDepthBytes / bytes, {}, {}, {}};
   };
-  static const MatrixInstruction all[] = {shape(MatrixInput::F16, 2), shape(MatrixInput::BF16, 2),
-                                          shape(MatrixInput::TF32, 4), shape(MatrixInput::F8, 1),
-                                          shape(MatrixInput::I8, 1)};
+  static const MatrixInstruction all[] = {
+      shape(MatrixInput::F16, 2), shape(MatrixInput::BF16, 2),   shape(MatrixInput::TF32, 4),
+      shape(MatrixInput::F8, 1),  shape(MatrixInput::Scaled, 1), shape(MatrixInput::I8, 1)};
   return {.issuer = IssuedBy::WarpGroup,
           .warps = 4,
           .maxColumns = 256,

@@ -120,7 +120,8 @@ void lowerTmemMma(ThreadEmitter &emitter, TmemMmaOp op) {
 void lowerTmemScaledMma(ThreadEmitter &emitter, TmemScaledMmaOp op) {
   constexpr uint32_t kPackedFp4 = 1;
   RankedTensorType scales = tileIn(op.getLhsScales());
-  int64_t run = (tileIn(op.getLhs()).getDimSize(1) << op.getPacked()) / scales.getDimSize(1);
+  int64_t bytes = tileIn(op.getRhs()).getDimSize(op.getRhsTransposed());
+  int64_t run = (bytes << op.getPacked()) / scales.getDimSize(1);
   const char *kind = !op.getPacked() ? "mxf8f6f4" : run == 16 ? "mxf4nvf4" : "mxf4";
   uint32_t types = (op.getPacked() ? kPackedFp4 : op.getLhsFormat()) << 7 |
                    (op.getPacked() ? kPackedFp4 : op.getRhsFormat()) << 10 |
@@ -128,6 +129,8 @@ void lowerTmemScaledMma(ThreadEmitter &emitter, TmemScaledMmaOp op) {
   emitProduct(emitter, op,
               {.kind = fmt::format("{}.block_scale.block{}", kind, run),
                .types = types,
+               .lhsTransposed = op.getLhsTransposed(),
+               .rhsTransposed = op.getRhsTransposed(),
                .lhsScales = op.getLhsScales(),
                .rhsScales = op.getRhsScales()});
 }

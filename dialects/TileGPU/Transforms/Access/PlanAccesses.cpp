@@ -11,10 +11,11 @@
 #include "TileGPU/Analysis/Footprints.h"
 #include "TileGPU/Transforms/Access/DirectLoads.h"
 #include "TileGPU/Transforms/Access/ElementAccess.h"
-#include "TileGPU/Transforms/Access/TmaTiles.h"
+#include "TileGPU/Transforms/Access/TmaRows.h"
 #include "TileGPU/Transforms/KernelPass.h"
 #include "TileGPU/Transforms/Layout/LayoutRules.h"
 #include "TileGPU/Transforms/Mma/DotPlans.h"
+#include "TileGPU/Transforms/Mma/ScaledDots.h"
 
 using namespace mlir;
 
@@ -28,6 +29,8 @@ struct Fetch {
   AccessAttr access = nullptr;
   unsigned width = 0;
   HostExpr guard = 1;
+  /// Where its indices allow, TMA then gathers it instead.
+  std::optional<TmaRows> rows = {};
 };
 
 /// The loads that run ahead in one way, with the reasons for those that do not.
@@ -61,6 +64,7 @@ private:
   tile::IndexAnalysis indices;
   Footprints footprints;
   std::map<Operation *, Dependence> scopes;
+  std::vector<std::pair<tile::StoreOp, TmaRows>> scatters;
   /// Loads that some dot's factor is computed from; those of matrix instructions; and those that a
   /// group product takes as they are.
   DenseSet<Operation *> operandLoads, matrixLoads, directLoads;
@@ -113,7 +117,7 @@ void AccessPlanner::findOperandLoads() {
     for (Value factor : {dot.getLhs(), dot.getRhs()}) {
       for (Value source : pointwiseSources(factor)) {
         operandLoads.insert(source.getDefiningOp());
-        if (instructionFor(dot, kernel.chip))
+        if (instructionFor(dot, kernel.chip) || fitsGroups(dot, kernel))
           matrixLoads.insert(source.getDefiningOp());
       }
       if (fitsGroups(dot, kernel))
@@ -198,7 +202,11 @@ FetchPlan AccessPlanner::chooseFetches(bool onProducer) {
       continue;
     }
     Fetch fetch{.load = load, .box = std::nullopt, .guard = verdict.guard};
-    if (onProducer && kernel.choices.tma != TmaUse::None)
+    auto scalesProduct = [&](tile::DotOp dot) {
+      return fitsGroups(dot, kernel) && loadsRowsOfScales(load, dot);
+    };
+    if (onProducer && kernel.choices.tma != TmaUse::None &&
+        llvm::none_of(load->getBlock()->getOps<tile::DotOp>(), scalesProduct))
       if (llvm::Error error = findTmaTile(kernel, load, indices).moveInto(fetch.box))
         plan.remarks.emplace_back(load, "no TMA for this load: " + toString(std::move(error)));
     // Not worth making all of the producer's threads run.
@@ -209,6 +217,10 @@ FetchPlan AccessPlanner::chooseFetches(bool onProducer) {
                                 "this load cannot run ahead: it has no aligned runs of 4 bytes");
       continue;
     }
+    if (!fetch.box && onProducer && kernel.choices.tma != TmaUse::None)
+      fetch.rows = findTmaRows(kernel, load, indices);
+    if (fetch.rows)
+      llvm::erase_if(plan.remarks, [&](const auto &remark) { return remark.first == load; });
     plan.fetches.push_back(std::move(fetch));
     addressOps.insert_range(dependence.addressOf(load).ops());
   }
@@ -262,6 +274,10 @@ std::vector<std::pair<tile::StoreOp, tile::BoxAccess>> AccessPlanner::chooseTmaS
     } else if (llvm::Expected<tile::BoxAccess> box = findTmaTile(kernel, store, indices)) {
       box->guard = both(box->guard, verdict.guard);
       stores.emplace_back(store, std::move(*box));
+    } else if (auto rows = loopAround(store) ? std::nullopt : findTmaRows(kernel, store, indices)) {
+      llvm::consumeError(box.takeError());
+      rows->box.guard = both(rows->box.guard, verdict.guard);
+      scatters.emplace_back(store, std::move(*rows));
     } else {
       kernel.remark(store, "no TMA for this store: " + toString(box.takeError()));
     }
@@ -290,9 +306,10 @@ void AccessPlanner::rewrite(const Fetch &fetch, bool onProducer) {
     kernel.remark(load, "TMA does this load");
   } else {
     MemDescType memory = bufferFor(type, renumber(inner));
+    Value pointer = fetch.rows ? gatherRows(kernel, load, *fetch.rows) : load.getPointer();
     buffer = FetchOp::create(builder, load.getLoc(),
                              kernel.chip.hasDirectLoads ? swizzledForDirectLoads(memory) : memory,
-                             load.getPointer(), load.getMask(), fetch.access, onProducer);
+                             pointer, load.getMask(), fetch.access, onProducer);
   }
   Value tile = LocalLoadOp::create(builder, load.getLoc(), type, buffer);
   if (load.getMask() && load.getOther() && !tile::isZero(load.getOther()))
@@ -383,6 +400,8 @@ void AccessPlanner::run() {
     rewrite(fetch, onProducer);
   for (auto &[store, access] : stores)
     rewrite(store, access);
+  for (auto &[store, rows] : scatters)
+    scatterRows(kernel, store, rows);
   eraseDeadCode(kernel.function);
 }
 

@@ -20,11 +20,14 @@ static bool cannotHold(const HostExpr &guard, func::FuncOp function,
 }
 
 llvm::Expected<tile::BoxAccess> findTmaTile(const Kernel &kernel, Operation *access,
-                                            const tile::IndexAnalysis &indices) {
+                                            const tile::IndexAnalysis &indices,
+                                            const tile::IndexedLines *lines) {
   auto decline = [](const char *reason) { return llvm::createStringError(reason); };
   Value pointer = pointerOf(access);
-  llvm::Expected<tile::BoxAccess> box = tile::matchBox(pointer, maskOf(access), access, indices);
-  if (!box && kernel.choices.wholeMemoryMaps) {
+  llvm::Expected<tile::BoxAccess> box =
+      lines ? tile::matchLines(pointer, maskOf(access), access, indices, *lines)
+            : tile::matchBox(pointer, maskOf(access), access, indices);
+  if (!box && !lines && kernel.choices.wholeMemoryMaps) {
     llvm::consumeError(box.takeError());
     box = tile::matchFloatingBox(pointer, maskOf(access), access, indices);
   }

@@ -10,9 +10,10 @@ namespace tritonc::tilegpu {
 inline constexpr unsigned kChunkBytes = 16;
 
 /// A load or store as a box that TMA can move, with its dimensions in the order of a buffer's. The
-/// error is a reason for the report.
+/// error is a reason for the report. With `lines`, it is their box.
 llvm::Expected<tile::BoxAccess> findTmaTile(const Kernel &kernel, mlir::Operation *access,
-                                            const tile::IndexAnalysis &indices);
+                                            const tile::IndexAnalysis &indices,
+                                            const tile::IndexedLines *lines = nullptr);
 
 /// The operands that all TMA ops have.
 struct TmaOperands {

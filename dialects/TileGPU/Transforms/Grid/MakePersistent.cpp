@@ -217,7 +217,7 @@ void Persistence::wrap(Region &partition, bool withPeer) {
 /// Why the blocks of a cluster cannot share copies, or null if they can.
 static const char *obstacleToCluster(Kernel &kernel, const Workload &workload) {
   WarpSpecializeOp partitions = kernel.warpSpecialization();
-  if (contains<TmemMmaOp>(partitions))
+  if (contains<TmemMmaOp, TmemScaledMmaOp>(partitions))
     return "products in tensor memory free a slot only in their own block";
   if (workload.dependsOnMemory || !workload.axes.empty())
     return "programs differ in their trip counts";
@@ -254,7 +254,9 @@ static void makePersistent(Kernel &kernel) {
     return kernel.remark("not persistent: messages name the block as the program");
   Workload workload = workloadOf(partitions);
   bool isUneven = workload.dependsOnMemory || workload.axes.size() > 1;
-  if (!kernel.choices.persistent) {
+  // Both need persistent blocks, and deal the programs in their own order.
+  bool isDealtLater = kernel.choices.launchControl || kernel.choices.formsPairs;
+  if (!kernel.choices.persistent && !isDealtLater) {
     if (isUneven && !workload.hasEvenLoops)
       return kernel.remark(
           "not persistent: programs differ in their work, which the chip evens out");
@@ -275,7 +277,7 @@ static void makePersistent(Kernel &kernel) {
   if (isUneven && !kernel.choices.persistent)
     blocks = HostExpr::make(HostExpr::Kind::Select,
                             {less(programCount(), blocks * kManyRounds), programCount(), blocks});
-  if (workload.axes.size() == 1)
+  if (workload.axes.size() == 1 && !isDealtLater)
     unevenAxis = workload.axes.front();
   Persistence persistence(kernel, unevenAxis, blocks);
   persistence.wrap(partitions.getProducer(), hasCluster);

@@ -179,6 +179,11 @@ bool fitsGroups(tile::DotOp dot, const Kernel &kernel, bool swapped) {
   Shape shape = dot.getType().getShape();
   if (kernel.chip.tensorMemoryColumns && kernel.choices.tensorMemory == TmemUse::None)
     return false;
+  // Scales lie by the lanes of tensor memory, so their rows must fill those.
+  constexpr int64_t kScaledRows = 128;
+  if (dot.isScaled() && (!kernel.choices.blockScales || swapped || shape[0] < kScaledRows ||
+                         dot.getDepth() < 2 * tile::DotOp::kScaledRun))
+    return false;
   return instruction && kernel.choices.warps >= group && shape.size() == 2 &&
          shape[swapped] >= group * instruction->m && shape[!swapped] >= instruction->n;
 }

@@ -10,9 +10,14 @@ namespace tritonc::tilegpu {
 /// Whether a product reads a buffer of `ring`.
 bool readsRing(WarpGroupMmaOp dot, mlir::Value ring);
 
-/// Whether two products' right operands, in shared memory, take instructions of one kind. Only
-/// those keep their order in tensor memory.
-bool isSameKind(mlir::Value rhs, mlir::Value other);
+inline MemDescType scaleViewOf(WarpGroupMmaOp dot, unsigned side) {
+  return mlir::cast<MemDescType>(
+      mlir::cast<mlir::TypeAttr>(dot.getScaleViewsAttr()[side]).getValue());
+}
+
+/// Whether two products take instructions of one kind. Only those keep their order in tensor
+/// memory.
+bool isSameKind(mlir::Operation *product, mlir::Operation *other);
 
 /// Lets sums stay in tensor memory from one product to the next, and drops the waits that are then
 /// needless. Each wait is a `get` of `ring`, followed by a `keep_alive` of all that it frees.

@@ -158,11 +158,8 @@ bool Wait::canBeLate() const {
     Value memory = keep.getSource();
     if (isa<MemDescType>(memory.getType()))
       return isa<AllocOp>(storageOf(memory));
-    SmallVector<Value> factors;
-    for (Operation *user : memory.getUsers())
-      if (auto product = dyn_cast<TmemMmaOp>(user))
-        factors.push_back(product.getRhs());
-    return llvm::all_of(factors, [&](Value rhs) { return isSameKind(rhs, factors.front()); });
+    auto products = llvm::filter_to_vector(memory.getUsers(), isTmemProduct);
+    return llvm::all_of(products, [&](Operation *op) { return isSameKind(op, products.front()); });
   });
 }
 

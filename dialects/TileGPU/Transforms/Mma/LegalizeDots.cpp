@@ -3,6 +3,7 @@
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Transforms/KernelPass.h"
 #include "TileGPU/Transforms/Mma/DotPlans.h"
+#include "TileGPU/Transforms/Mma/ScaledDots.h"
 
 using namespace mlir;
 
@@ -37,6 +38,8 @@ static void sumInF32(tile::DotOp dot) {
 
 void legalizeDots(Kernel &kernel) {
   for (tile::DotOp dot : collect<tile::DotOp>(kernel.function)) {
+    if (dot.isScaled() && kernel.chip.tensorMemoryColumns)
+      legalizeScaledDot(dot, kernel);
     widenFp8Operands(dot, kernel.chip);
     sumInF32(dot);
   }

@@ -46,7 +46,7 @@ static bool onlyAccumulates(Value sum) {
   if (!next || next.getAccumulator() != sum || next->getBlock() != sum.getParentBlock())
     return false;
   auto last = sum.getDefiningOp<WarpGroupMmaOp>();
-  return !last || chipOf(next)->hasWgmma() || isSameKind(last.getRhs(), next.getRhs());
+  return !last || chipOf(next)->hasWgmma() || isSameKind(last, next);
 }
 
 /// Whether `op` computes the next value of a carried tile that `dot` reads from registers.
@@ -94,6 +94,7 @@ unsigned WaitPlacer::countNeededBy(Operation *op) const {
 
 static void appendFactors(WarpGroupMmaOp dot, SmallVectorImpl<Value> &held) {
   held.append({dot.getLhs(), dot.getRhs()});
+  llvm::append_range(held, dot.getScales());
 }
 
 /// Makes all later uses of `sums` go through a wait.
@@ -150,7 +151,8 @@ bool WaitPlacer::canRunIntoNextIteration() const {
   };
   return llvm::all_of(running, [&](Running product) {
     WarpGroupMmaOp dot = product.dot;
-    if (!staysIntact(dot.getLhs()) || !staysIntact(dot.getRhs()))
+    if (!staysIntact(dot.getLhs()) || !staysIntact(dot.getRhs()) ||
+        !llvm::all_of(dot.getScales(), staysIntact))
       return false;
     if (onlyAccumulates(dot))
       return true;

@@ -1,5 +1,6 @@
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Analysis/MemoryAliases.h"
+#include "TileGPU/IR/TensorMemory.h"
 #include "TileGPU/Transforms/KernelPass.h"
 #include "TileGPU/Transforms/Mma/DotSchedule.h"
 
@@ -13,12 +14,20 @@ bool readsRing(WarpGroupMmaOp dot, Value ring) {
   });
 }
 
-bool isSameKind(Value rhs, Value other) {
-  auto kindOf = [](Value buffer) {
-    Type element = cast<MemDescType>(buffer.getType()).getTile().getElementType();
-    return std::pair(element.getIntOrFloatBitWidth(), element.isInteger());
+/// The element type of a product's block scales; null if it has none.
+static Type scaleTypeOf(Operation *product) {
+  if (auto scaled = dyn_cast<TmemScaledMmaOp>(product))
+    return tileIn(scaled.getLhsScales()).getElementType();
+  auto dot = dyn_cast<WarpGroupMmaOp>(product);
+  return dot && dot.getScaleViews() ? scaleViewOf(dot, 0).getTile().getElementType() : Type();
+}
+
+bool isSameKind(Operation *product, Operation *other) {
+  auto kindOf = [](Operation *op) {
+    Type element = tileIn(op->getOperand(1)).getElementType();
+    return std::tuple(element.getIntOrFloatBitWidth(), element.isInteger(), scaleTypeOf(op));
   };
-  return kindOf(rhs) == kindOf(other);
+  return kindOf(product) == kindOf(other);
 }
 
 /// Whether `dot` needs nothing that comes after `point`, apart from slots that it can get there.

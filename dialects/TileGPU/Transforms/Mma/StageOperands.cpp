@@ -5,6 +5,7 @@
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Transforms/KernelPass.h"
 #include "TileGPU/Transforms/Mma/DotPlans.h"
+#include "TileGPU/Transforms/Mma/ScaledDots.h"
 
 using namespace mlir;
 
@@ -34,6 +35,8 @@ private:
   void stageForWarps(tile::DotOp dot);
 
   Kernel &kernel;
+  /// The `transposedBits` for the dot at hand.
+  unsigned transposedBits = 0;
   DenseMap<std::tuple<Value, unsigned, unsigned>, Value> shared;
 };
 
@@ -89,8 +92,7 @@ static unsigned likelyInnerAxis(Value tile) {
 
 bool Stager::groupsCanRead(MemDescType buffer, unsigned depthAxis) const {
   return buffer.getLayout().isSwizzled() &&
-         (buffer.getInnerAxis() == depthAxis ||
-          8 * buffer.getElementBytes() & kernel.chip.mma(IssuedBy::WarpGroup).transposedBits);
+         (buffer.getInnerAxis() == depthAxis || 8 * buffer.getElementBytes() & transposedBits);
 }
 
 /// The buffer that a factor was fetched into, if the matrix unit can read it there.
@@ -131,6 +133,7 @@ Factor Stager::inBuffer(Factor factor, unsigned depthAxis) {
 }
 
 void Stager::stageForGroups(tile::DotOp dot, bool swapped) {
+  StagedScales scales = stageScales(dot, kernel);
   Factor lhs = withoutTransposes({swapped ? dot.getRhs() : dot.getLhs(), swapped});
   Factor rhs = withoutTransposes({swapped ? dot.getLhs() : dot.getRhs(), swapped});
   // Rows of a result that are the next product's columns would have to change warps anyway.
@@ -144,10 +147,12 @@ void Stager::stageForGroups(tile::DotOp dot, bool swapped) {
   rhs = inBuffer(rhs, 0);
 
   OpBuilder builder(dot);
-  Value accumulator = tile::isZero(dot.getAccumulator()) ? Value() : dot.getAccumulator();
+  SmallVector<Value> others(!tile::isZero(dot.getAccumulator()), dot.getAccumulator());
+  others.append(scales.buffers);
+  ArrayAttr views = dot.isScaled() ? builder.getTypeArrayAttr(scales.views) : nullptr;
   dot.replaceAllUsesWith(WarpGroupMmaOp::create(builder, dot.getLoc(), dot.getType(), lhs.value,
-                                                rhs.value, accumulator, lhs.transposed,
-                                                rhs.transposed, swapped)
+                                                rhs.value, others, lhs.transposed, rhs.transposed,
+                                                swapped, views)
                              .getResult());
 }
 
@@ -213,6 +218,9 @@ void Stager::stageForWarps(tile::DotOp dot) {
 }
 
 void Stager::stage(tile::DotOp dot) {
+  // The two halves of a byte of fp4 cannot part.
+  bool isFp4 = dot.isScaled() && getElementTypeOrSelf(dot.getLhs()).isInteger();
+  transposedBits = isFp4 ? 0 : kernel.chip.mma(IssuedBy::WarpGroup).transposedBits;
   // Threads read words in any order, so a tf32 factor with lines across the depth counts as
   // computed.
   bool isRhsReadable = fetchedBuffer(withoutTransposes({dot.getRhs()}), 0) ||

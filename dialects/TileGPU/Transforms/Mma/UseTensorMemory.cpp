@@ -39,12 +39,16 @@ private:
   Value allocate(Value tile, bool transposed);
   Value storeAnew(Value tile, bool transposed);
   void carrySums(scf::ForOp loop);
+  Value copyScales(WarpGroupMmaOp dot, unsigned side);
+  void startScaled(WarpGroupMmaOp dot, Value lhs, Value memory, Value adds);
   Running start(WarpGroupMmaOp dot);
   void await(MmaWaitOp wait, ArrayRef<Running> retired);
 
   ImplicitLocOpBuilder builder;
   /// Where each result of a running product is, under each of its names.
   DenseMap<Value, Value> sums;
+  /// For each type and side. A copy waits for the products before it, so they can all share one.
+  DenseMap<std::pair<Type, unsigned>, Value> scales;
   SmallVector<Operation *> originals;
 };
 
@@ -81,6 +85,42 @@ void Converter::carrySums(scf::ForOp loop) {
   }
 }
 
+Value Converter::copyScales(WarpGroupMmaOp dot, unsigned side) {
+  MemDescType view = scaleViewOf(dot, side);
+  Value &memory = scales[{view.getTile(), side}];
+  if (!memory) {
+    ImplicitLocOpBuilder top(dot.getLoc(), ring);
+    memory = TmemAllocOp::create(top, tmemForScales(view.getTile()));
+    // What is allocated outside partitions lives for ever anyway.
+    top.setInsertionPoint(ring->getBlock()->getTerminator());
+    if (!dot->getParentOfType<WarpSpecializeOp>())
+      KeepAliveOp::create(top, memory);
+  }
+  TmemCopyOp::create(builder, ReinterpretOp::create(builder, view, dot.getScales()[side], 0),
+                     memory);
+  // The view may repeat the scales, to fill what one copy moves.
+  bool isFp4 = tileIn(dot.getRhs()).getElementType().isInteger();
+  int64_t depth = tileIn(dot.getRhs()).getDimSize(dot.getRhsTransposed()) << isFp4;
+  int64_t run = tile::DotOp::kScaledRun / (view.getTile().getElementType().isInteger() ? 1 : 2);
+  RankedTensorType used = view.getTile().clone({dot.getType().getDimSize(side), depth / run});
+  if (used == view.getTile())
+    return memory;
+  return TmemViewOp::create(builder, tmemForScales(used), memory,
+                            arith::ConstantIntOp::create(builder, 0, 32));
+}
+
+void Converter::startScaled(WarpGroupMmaOp dot, Value lhs, Value memory, Value adds) {
+  constexpr unsigned kE2M1 = 5;
+  auto formatOf = [](Value factor) {
+    Type element = tileIn(factor).getElementType();
+    return element.isInteger() ? kE2M1 : unsigned{isa<Float8E5M2Type>(element)};
+  };
+  Value left = copyScales(dot, 0), right = copyScales(dot, 1);
+  TmemScaledMmaOp::create(builder, lhs, dot.getRhs(), memory, adds, left, right, formatOf(lhs),
+                          formatOf(dot.getRhs()), /*packed=*/formatOf(lhs) == kE2M1,
+                          /*paired=*/false, dot.getLhsTransposed(), dot.getRhsTransposed());
+}
+
 Converter::Running Converter::start(WarpGroupMmaOp dot) {
   Value lhs = dot.getLhs(), initial = dot.getAccumulator();
   if (isa<RankedTensorType>(lhs.getType()))
@@ -98,8 +138,11 @@ Converter::Running Converter::start(WarpGroupMmaOp dot) {
   Value adds = arith::ConstantIntOp::create(builder, initial != nullptr, 1);
   auto elect = ElectOp::create(builder);
   builder.createBlock(&elect.getRegion());
-  TmemMmaOp::create(builder, lhs, dot.getRhs(), memory, adds, dot.getLhsTransposed(),
-                    dot.getRhsTransposed(), dot.getResultTransposed());
+  if (dot.getScaleViews())
+    startScaled(dot, lhs, memory, adds);
+  else
+    TmemMmaOp::create(builder, lhs, dot.getRhs(), memory, adds, dot.getLhsTransposed(),
+                      dot.getRhsTransposed(), dot.getResultTransposed());
   return {elect, isa<TmemType>(lhs.getType()) ? lhs : Value()};
 }
 

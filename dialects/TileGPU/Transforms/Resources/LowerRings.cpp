@@ -14,10 +14,13 @@
 //   release    mbarrier_arrive empty[slot]
 //
 // Products in tensor memory arrive by a `tmem_commit`: at `empty` for a slot that they read, and at
-// `full` in a ring of products.
+// `full` in a ring of products. In a pair of blocks they arrive in both, and the first block counts
+// the bytes of both.
 
 #include "TileGPU/Analysis/Dataflow.h"
 #include "TileGPU/Analysis/MemoryAliases.h"
+#include "TileGPU/IR/Cluster.h"
+#include "TileGPU/Transforms/Access/TmaRows.h"
 #include "TileGPU/Transforms/KernelPass.h"
 #include "TileGPU/Transforms/Resources/SharedAllocation.h"
 
@@ -54,6 +57,10 @@ struct Ring {
   bool fencesAfterGet = false, fencesBeforeRelease = false;
   /// Whether products in tensor memory read it.
   bool isReadByProducts = false;
+  /// Whether those are the products of a pair of blocks.
+  bool isPaired = false;
+  /// The members that count among `tmaBytes`, although threads may copy them.
+  llvm::SmallDenseSet<unsigned> gathered;
 
   Value memory, full, empty;
   /// Of the slot that was acquired last.
@@ -75,6 +82,8 @@ private:
   void lowerRing(RingOp op, Cursors &cursors);
   void lowerStep(Operation *op, Cursors &cursors);
   void acquire(RingOp op, Ring &ring, Cursor at);
+  void put(PutOp op, Ring &ring, Value target);
+  void put(PutTmaOp op, Ring &ring, Value target);
   void get(GetOp op, Ring &ring, Cursor at);
   void setUpBarriers();
 
@@ -115,12 +124,16 @@ Ring::Ring(RingOp op) : layout(op.getType()) {
       copyingWarps = warpsOf(put);
       if (put.getAccess() != accessOf(put))
         arrivingWarps = copyingWarps;
+      if (put.getPointer().getDefiningOp<TmaRowsOp>())
+        gathered.insert(put.getMember());
     } else if (auto put = dyn_cast<PutTmaOp>(user)) {
       spansCluster |= !put.getPeerStarts().empty();
-      if (byTma.insert(put.getMember()).second)
-        tmaBytes += op.getType().getMembers()[put.getMember()].getBytes();
+      byTma.insert(put.getMember());
     }
   }
+  byTma.insert_range(gathered);
+  for (unsigned member : byTma)
+    tmaBytes += op.getType().getMembers()[member].getBytes();
   expectsBytes = tmaBytes;
   if (op.getAcrossPartitions() && !op.getOfProducts() && !tmaBytes && !copyingWarps)
     for (Operation *user : llvm::make_filter_range(op->getUsers(), llvm::IsaPred<PublishOp>)) {
@@ -132,15 +145,18 @@ Ring::Ring(RingOp op) : layout(op.getType()) {
     readingWarps = warpsOf(user);
     for (OpResult member : user->getResults())
       for (Operation *reader : usersThroughViews(member)) {
-        fencesAfterGet |=
-            isa<WarpGroupMmaOp, TmemMmaOp>(reader) && byThreads.contains(member.getResultNumber());
-        isReadByProducts |= isa<TmemMmaOp>(reader);
+        bool isCommitted = isa<TmemMmaOp, TmemScaledMmaOp, TmemCopyOp>(reader);
+        fencesAfterGet |= (isCommitted || isa<WarpGroupMmaOp>(reader)) &&
+                          byThreads.contains(member.getResultNumber());
+        isReadByProducts |= isCommitted;
         fencesBeforeRelease |= isa<LocalLoadOp>(reader) && byTma.contains(member.getResultNumber());
       }
     // A partition that only starts products runs on one thread.
     if (isReadByProducts && op.getAcrossPartitions() && !hasTiles(partitionOf(user)))
       readingWarps = 0;
   }
+  isPaired = isReadByProducts && tmemBlocksOf(op) > 1;
+  spansCluster |= op.getOfProducts() && tmemBlocksOf(op) > 1;
 }
 
 static std::optional<CursorId> cursorOf(Operation *op) {
@@ -215,7 +231,48 @@ void RingLowering::acquire(RingOp op, Ring &ring, Cursor at) {
     // A thread that has no part in filling a slot could fall two laps behind, so it must not wait.
     if (!ring.copyingWarps)
       MbarrierWaitOp::create(builder, empty, at.phase);
-    MbarrierExpectOp::create(builder, ring.acquiredFull, ring.tmaBytes);
+    if (ring.isPaired) {
+      Value isSecond = arith::TruncIOp::create(builder, builder.getI1Type(),
+                                               BlockIdOp::create(builder, builder.getI32Type()));
+      builder.setInsertionPointToStart(scf::IfOp::create(builder, isSecond, true).elseBlock());
+    }
+    MbarrierExpectOp::create(builder, ring.acquiredFull, ring.tmaBytes << ring.isPaired);
+  });
+}
+
+void RingLowering::put(PutOp op, Ring &ring, Value target) {
+  auto rows = op.getPointer().getDefiningOp<TmaRowsOp>();
+  if (rows) {
+    auto branch = scf::IfOp::create(builder, rows.getFits(), /*withElseRegion=*/true);
+    builder.setInsertionPoint(branch.thenYield());
+    onOneThread([&] {
+      TmaReadOp::create(builder, viewAsRows(builder, target), ring.acquiredFull, rows.getMap(),
+                        rows.getStart(), rows.getRows(), ValueRange(), Value(), {1});
+    });
+    builder.setInsertionPoint(branch.elseYield());
+  }
+  auto copy = AsyncCopyOp::create(builder, target, rows ? rows.getPointer() : op.getPointer(),
+                                  op.getMask(), op.getAccess());
+  if (Attribute mark = op->getAttr(kBufferAddressingAttr))
+    copy->setAttr(kBufferAddressingAttr, mark);
+  if (ring.gathered.contains(op.getMember()))
+    onOneThread([&] {
+      MbarrierCompleteOp::create(builder, ring.acquiredFull, copy.getTarget().getType().getBytes());
+    });
+}
+
+void RingLowering::put(PutTmaOp op, Ring &ring, Value target) {
+  onOneThread([&] {
+    if (ring.isPaired)
+      TmaReadOp::create(
+          builder, target,
+          PeerViewOp::create(builder, ring.acquiredFull.getType(), ring.acquiredFull, constant(0)),
+          op.getMap(), op.getStarts(), Value(), ValueRange(), Value(), op.getAxes());
+    else
+      TmaLoadOp::create(builder, target, ring.acquiredFull, op.getMap(), op.getStarts(),
+                        op.getPeerStarts(), op.getIsBox(), op.getAxes())
+          .getElements()
+          .takeBody(op.getElements());
   });
 }
 
@@ -242,21 +299,8 @@ void RingLowering::lowerStep(Operation *step, Cursors &cursors) {
   }
   llvm::TypeSwitch<Operation *>(step)
       .Case([&](AcquireOp) { acquire(op, ring, at); })
-      .Case([&](PutOp put) {
-        auto copy = AsyncCopyOp::create(builder, memberOf(op, ring.acquired, put.getMember()),
-                                        put.getPointer(), put.getMask(), put.getAccess());
-        if (Attribute mark = put->getAttr(kBufferAddressingAttr))
-          copy->setAttr(kBufferAddressingAttr, mark);
-      })
-      .Case([&](PutTmaOp put) {
-        Value target = memberOf(op, ring.acquired, put.getMember());
-        onOneThread([&] {
-          TmaLoadOp::create(builder, target, ring.acquiredFull, put.getMap(), put.getStarts(),
-                            put.getPeerStarts(), put.getIsBox(), put.getAxes())
-              .getElements()
-              .takeBody(put.getElements());
-        });
-      })
+      .Case<PutOp, PutTmaOp>(
+          [&](auto copy) { put(copy, ring, memberOf(op, ring.acquired, copy.getMember())); })
       .Case([&](PublishOp) {
         if (op.getOfProducts())
           onOneThread([&] { TmemCommitOp::create(builder, ring.acquiredFull); });

@@ -24,9 +24,6 @@ constexpr unsigned kLeastProducerRegisters = 24;
 constexpr unsigned kLeastCopierRegisters = 56;
 /// For addresses, counters and temporaries, beside the tiles.
 constexpr unsigned kSpareRegisters = 28;
-/// The system's share of each block's shared memory.
-constexpr unsigned kReservedSharedBytes = 1024;
-constexpr unsigned kMaxSlots = 8;
 constexpr unsigned kMaxBlocks = 4;
 
 /// Whether `op` is one of the reads that follow the start of an asynchronous product.
@@ -117,7 +114,7 @@ static bool hasRegistersFor(Kernel &kernel, unsigned blocks, unsigned needed) {
 
 static bool hasRowsForMoreWarps(Kernel &kernel) {
   unsigned rows = 2 * kernel.choices.warps * kernel.chip.warpMmaShapes().front().m;
-  return !contains<tile::DotOp, MmaOp, TmemMmaOp>(kernel.function) &&
+  return !contains<tile::DotOp, MmaOp, TmemMmaOp, TmemScaledMmaOp>(kernel.function) &&
          llvm::all_of(collect<WarpGroupMmaOp>(kernel.function), [&](WarpGroupMmaOp dot) {
            return dot.getType().getDimSize(dot.getResultTransposed()) >= rows;
          });
@@ -206,11 +203,6 @@ private:
 
 } // namespace
 
-/// The shared memory of each of `blocks` on one multiprocessor.
-static unsigned budgetOf(const Kernel &kernel, unsigned blocks) {
-  return (kernel.sharedLimit() + kReservedSharedBytes) / blocks - kReservedSharedBytes;
-}
-
 /// As many of `blocks` as have tensor memory together.
 static unsigned withinTensorMemory(const Kernel &kernel, unsigned blocks) {
   unsigned columns = tmemColumnsNeeded(kernel.function);
@@ -228,7 +220,8 @@ static unsigned peakRegisters(Kernel &kernel, unsigned needed) {
 static void planWithoutPartitions(Kernel &kernel, unsigned needed) {
   const Chip &chip = kernel.chip;
   unsigned share = chip.registersPerMultiprocessor / (kernel.choices.warps * chip.warpSize);
-  bool hasDots = contains<tile::DotOp, MmaOp, WarpGroupMmaOp, TmemMmaOp>(kernel.function);
+  bool hasDots =
+      contains<tile::DotOp, MmaOp, WarpGroupMmaOp, TmemMmaOp, TmemScaledMmaOp>(kernel.function);
   if (unsigned most = std::min(kernel.choices.registers.value_or(0), share);
       most >= needed + (hasDots ? 2 * kRegisterGranule : 0))
     limitRegisters(kernel, most);
@@ -241,12 +234,12 @@ static void planWithoutPartitions(Kernel &kernel, unsigned needed) {
   unsigned blocks = withinTensorMemory(kernel, std::max(share / each, 1U));
   unsigned most = std::min(share, chip.maxRegistersPerThread);
   unsigned bytes = sharedBytesNeeded(kernel.function);
-  while (blocks > 1 && bytes > budgetOf(kernel, blocks))
+  while (blocks > 1 && bytes > sharedBudget(kernel, blocks))
     --blocks;
   // Unless it is given a limit, ptxas saves registers by starting loads late. That is in vain if
   // shared memory keeps further blocks out, and costly between a loop's products.
   if (chip.assemblerTakesRegisterLimit && !kernel.choices.registers &&
-      (bytes > budgetOf(kernel, share / most + 1) || waitsForFactors(kernel.function)))
+      (bytes > sharedBudget(kernel, share / most + 1) || waitsForFactors(kernel.function)))
     limitRegisters(kernel, most);
   kernel.function->setAttr(kOccupancyAttr,
                            OccupancyAttr::get(kernel.function.getContext(), blocks, needed > most,
@@ -260,7 +253,7 @@ static unsigned divideSharedMemory(Kernel &kernel, unsigned registers) {
     unsigned bytes = sizer.reset(slots);
     blocks = withinTensorMemory(kernel, blocks);
     while (blocks > 1 &&
-           (bytes > budgetOf(kernel, blocks) || !hasRegistersFor(kernel, blocks, registers)))
+           (bytes > sharedBudget(kernel, blocks) || !hasRegistersFor(kernel, blocks, registers)))
       --blocks;
     return blocks;
   };
@@ -275,7 +268,7 @@ static unsigned divideSharedMemory(Kernel &kernel, unsigned registers) {
       blocks = std::max(blocks, mostBlocks(2, std::max(kBusyWarps / kernel.choices.warps, 1U)));
   }
   sizer.reset(2);
-  sizer.grow(budgetOf(kernel, blocks));
+  sizer.grow(sharedBudget(kernel, blocks));
   return blocks;
 }
 

@@ -13,6 +13,15 @@ constexpr unsigned kScratchAlignment = 128;
 constexpr unsigned kLeastTmemAlignment = 4;
 constexpr unsigned kTmemGranule = 32;
 
+unsigned sharedBudget(const Kernel &kernel, unsigned blocks) {
+  constexpr unsigned kSystemsShare = 1024;
+  // Pairs and launch control add theirs when the rings have their depth.
+  unsigned later =
+      kernel.choices.formsPairs * kMbarrierBytes +
+      kernel.choices.launchControl * kAnswerSlots * (kAnswerBytes + 2 * kMbarrierBytes);
+  return (kernel.sharedLimit() + kSystemsShare) / blocks - kSystemsShare - later;
+}
+
 SlotLayout::SlotLayout(RingType ring) : offsets(ring.getMembers().size()) {
   ArrayRef<MemDescType> members = ring.getMembers();
   SmallVector<unsigned> order = llvm::to_vector(llvm::seq<unsigned>(members.size()));

@@ -4,13 +4,20 @@
 // Where things lie in a block's shared memory: allocations, rings, and the scratch of ops that
 // exchange data between warps.
 
-#include "TileGPU/IR/TileGPUDialect.h"
+#include "TileGPU/IR/Kernel.h"
 
 namespace tritonc::tilegpu {
+
+inline constexpr unsigned kMaxSlots = 8;
+/// The answers of launch control that a block can hold, and the bytes of one.
+inline constexpr unsigned kAnswerSlots = 2, kAnswerBytes = 16;
 
 inline constexpr unsigned kMbarrierBytes = 8;
 /// Where a block learns the address of its tensor memory.
 inline constexpr unsigned kTmemMailboxBytes = 4;
+
+/// What each of `blocks` on one multiprocessor may spend on its tiles and rings.
+unsigned sharedBudget(const Kernel &kernel, unsigned blocks);
 
 /// Where the members lie in one slot of a ring.
 struct SlotLayout {

@@ -50,6 +50,7 @@ private:
   GetOp wait;
   AcquireOp acquire;
   SmallVector<Sum> sums;
+  unsigned scaleColumns = 0;
   /// The ops that leave the consumer.
   llvm::SetVector<Operation *> moved;
 };
@@ -76,6 +77,10 @@ bool ProductSplitter::findSums() {
       acquire = cast<AcquireOp>(step);
   }
   for (TmemAllocOp alloc : collect<TmemAllocOp>(kernel.function)) {
+    if (llvm::any_of(alloc->getUsers(), llvm::IsaPred<TmemCopyOp>)) {
+      scaleColumns += alloc.getWidth();
+      continue;
+    }
     Sum &sum = sums.emplace_back(Sum{alloc});
     for (Operation *user : alloc->getUsers()) {
       auto store = dyn_cast<TmemStoreOp>(user);
@@ -96,19 +101,25 @@ bool ProductSplitter::findSums() {
 /// Whether the products read only rings that nothing else reads.
 bool ProductSplitter::findOperands() {
   llvm::SetVector<Operation *> rings;
-  for (TmemMmaOp product : collect<TmemMmaOp>(split)) {
-    moved.insert(product->getParentOp());
-    rings.insert(storageOf(product.getLhs()));
-    rings.insert(storageOf(product.getRhs()));
-  }
+  split.walk([&](Operation *op) {
+    if (isa<TmemCopyOp>(op))
+      rings.insert(storageOf(op->getOperand(0)));
+    if (!isTmemProduct(op))
+      return;
+    moved.insert(op->getParentOp());
+    rings.insert(storageOf(op->getOperand(0)));
+    rings.insert(storageOf(op->getOperand(1)));
+  });
   return llvm::all_of(rings, [&](Operation *storage) {
     auto operands = dyn_cast<RingOp>(storage);
     if (!operands || !operands.getAcrossPartitions())
       return false;
     auto steps = llvm::filter_to_vector(operands->getUsers(), llvm::IsaPred<GetOp, ReleaseOp>);
     moved.insert_range(steps);
-    return llvm::all_of(steps, [](Operation *step) {
-      return llvm::all_of(step->getUsers(), llvm::IsaPred<TmemMmaOp>);
+    return llvm::all_of(steps, [&](Operation *step) {
+      return llvm::all_of(step->getUsers(), [&](Operation *user) {
+        return isa<ElectOp>(user->getParentOp()) && moved.contains(user->getParentOp());
+      });
     });
   });
 }
@@ -161,7 +172,7 @@ void ProductSplitter::useSlots(unsigned slots) {
   for (Sum sum : sums) {
     Value view = viewOf(sum, filled);
     sum.alloc->replaceUsesWithIf(ValueRange(view),
-                                 [](OpOperand &use) { return isa<TmemMmaOp>(use.getOwner()); });
+                                 [](OpOperand &use) { return isTmemProduct(use.getOwner()); });
   }
 
   builder.setInsertionPointAfter(wait);
@@ -211,6 +222,8 @@ void ProductSplitter::formPartition() {
   Slice products(wider);
   for (Operation *op : moved)
     products.add(copies.lookup(op));
+  for (NextProgramOp next : collect<NextProgramOp>(wider))
+    products.add(next.getOperation());
   products.eraseRest(wider.getPartitions()[1]);
 
   moved.insert(acquire->getNextNode());
@@ -233,7 +246,7 @@ void ProductSplitter::apply() {
   for (Sum sum : sums)
     columns += sum.alloc.getType().getWidth();
   unsigned share = kernel.chip.tensorMemoryColumns / kernel.occupancy().getBlocks();
-  bool hasTwo = loopAround(wait) && std::bit_ceil(2 * columns) <= share;
+  bool hasTwo = loopAround(wait) && std::bit_ceil(2 * columns + scaleColumns) <= share;
   useSlots(hasTwo ? 2 : 1);
   formPartition();
   kernel.remark(hasTwo ? "a warp of its own sums the next tile during this one's epilogue"

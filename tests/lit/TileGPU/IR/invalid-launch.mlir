@@ -142,7 +142,7 @@ func.func @one_thread_with_a_tile() {
 // -----
 
 func.func @program_with_no_loop() {
-  // expected-error @+1 {{must be the first op of a `for` loop}}
+  // expected-error @+1 {{must be the first op of a loop}}
   tilegpu.next_program
   return
 }

@@ -53,3 +53,12 @@ func.func @depths_in_registers_differ(%a: tensor<64x32xf16>, %c: !sum) {
   %d = tilegpu.mma %a, %a, %c {instruction = 0 : i32} : (tensor<64x32xf16>, tensor<64x32xf16>, !sum) -> !sum
   return
 }
+
+// -----
+
+!square = !tilegpu.mem<tensor<64x64xf16> inner 1 panel 128>
+func.func @scales_without_views(%a: !square) {
+  // expected-error @+1 {{needs a buffer and a view for the scales of both factors, or of neither}}
+  %c = tilegpu.warp_group_mma %a, %a, %a, %a : (!square, !square, !square, !square) -> tensor<64x64xf32>
+  return
+}
