@@ -22,13 +22,14 @@ from problems import (
     matmul,
     matmul_fp8,
     matmul_scaled,
+    paired_product,
     product,
     softmax,
 )
 
 # Relative to the largest element: a few roundings to bf16.
 TOLERANCE = 0.01
-ANCHORED = {"sm_100": "tcgen05.mma", "sm_120": "block_scale"}
+ANCHORED = {"sm_100": "tcgen05.mma", "sm_120": "block_scale", "num_ctas": "mma.cta_group::2", "clc": "try_cancel"}
 
 
 def blackwell_problems(chip: str) -> list[Problem]:
@@ -36,6 +37,11 @@ def blackwell_problems(chip: str) -> list[Problem]:
     problems = [matmul_scaled(a, b, (128, 128, 128), run, num_warps=4, num_stages=1) for a, b, run in forms]
     if chip == "sm_120":
         return problems
+    problems += [paired_product("fp16", 256, 128), paired_product("bf16", 128, 64), paired_product("fp16", 256, 256)]
+    problems += [paired_product(form, 256, 128, run) for form, _, run in forms]
+    cancelling = dict(num_warps=4, num_stages=2, clc=True)
+    problems += [matmul(dtype, (64, 64, 32), **cancelling) for dtype in ("fp16", "bf16")]
+    problems += [matmul_fp8("fp8e4nv", (128, 64, 64), **cancelling)]
     for warps, stages, tile in [
         (4, 1, (64, 32, 16)),
         (4, 3, (128, 64, 32)),
@@ -96,8 +102,9 @@ def problems_for(chip: str) -> list[Problem]:
 def emulate(emulator: Path, problem: Problem, chip: str, folder: Path) -> str:
     """What went wrong, or nothing."""
     compiled = compile_with_triton(problem.request(), chip, **problem.options)
-    if (wanted := ANCHORED.get(chip, "")) not in compiled.asm["llir"]:
-        return f"this release of Triton has no `{wanted}` for it"
+    for feature in (chip, *problem.options):
+        if (wanted := ANCHORED.get(feature, "")) not in compiled.asm["llir"]:
+            return f"this release of Triton has no `{wanted}` for it"
     (folder / "kernel.ll").write_text(respell(compiled.asm["llir"], chip))
     values = []
     for name, value in problem.arguments.items():
@@ -108,7 +115,8 @@ def emulate(emulator: Path, problem: Problem, chip: str, folder: Path) -> str:
             values.append(str(np.float32(value).view(np.uint32) if isinstance(value, float) else value))
     command = [str(emulator), str(folder / "kernel.ll"), "--chip", chip, "--kernel", problem.kernel]
     command += ["--threads", str(compiled.metadata.num_warps * compiled.metadata.target.warp_size)]
-    command += ["--shared", str(compiled.metadata.shared), "--grid", ",".join(map(str, problem.grid))]
+    blocks, (width, height) = compiled.metadata.num_ctas, problem.grid
+    command += ["--shared", str(compiled.metadata.shared), f"--cluster={blocks}", f"--grid={width * blocks},{height}"]
     # Triton adds two pointers to scratch memory, which these kernels do not use.
     run = subprocess.run([*command, "--arguments", ",".join([*values, "0", "0"])], capture_output=True, text=True)
     if run.returncode != 0:
@@ -131,7 +139,8 @@ def main() -> int:
         for problem in problems_for(chip):
             with tempfile.TemporaryDirectory() as folder:
                 fault = emulate(options.emulator, problem, chip, Path(folder))
-            print(f"{chip:8} {problem.name:36} {fault or 'ok'}", flush=True)
+            name = problem.name + ", launch control" * ("clc" in problem.options)
+            print(f"{chip:8} {name:44} {fault or 'ok'}", flush=True)
             failures += bool(fault)
     return 1 if failures else 0
 

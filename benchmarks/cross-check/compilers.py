@@ -11,6 +11,7 @@ from typing import Any
 import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
+from triton.experimental.gluon._runtime import GluonASTSource
 
 SUITE = Path(__file__).resolve().parents[1] / "suite"
 sys.path.append(str(SUITE))
@@ -63,8 +64,9 @@ def compile_with_triton(request: Request, chip: str, **choices: int) -> Any:
         (number,): [["tt.divisibility", 16]] * p.divisible_by_16 + [["tt.pointer_range", 32]] * p.type.startswith("*")
         for number, p in enumerate(parameters)
     }
-    source = ASTSource(
-        getattr(load_kernels(request.source), request.kernel),
+    kernel = getattr(load_kernels(request.source), request.kernel)
+    source = (GluonASTSource if kernel.is_gluon() else ASTSource)(
+        kernel,
         {p.name: p.type for p in parameters},
         {p.name: p.value for p in parameters if p.type == "constexpr"},
         hints,
@@ -79,11 +81,15 @@ def measure_triton(request: Request, chip: str) -> Measures:
     return measure(compiled.asm["amdgcn"], compiled.metadata.shared)
 
 
-def measure_tritonc(tritonc: Path, request: Request, chip: str) -> Measures | None:
-    """Of the fastest variant. None if the tiles exceed LDS."""
+def tritonc_command(tritonc: Path, request: Request, chip: str) -> list[str]:
     types = (repr(p.value) if p.type == "constexpr" else p.type + ":16" * p.divisible_by_16 for p in request.parameters)
     command = [str(tritonc), str(request.source), "-n", request.kernel, "-s", ",".join(types), "-t", chip]
-    command += [f"--num-warps={request.num_warps}", f"--num-stages={request.num_stages}"]
+    return [*command, f"--num-warps={request.num_warps}", f"--num-stages={request.num_stages}"]
+
+
+def measure_tritonc(tritonc: Path, request: Request, chip: str) -> Measures | None:
+    """Of the fastest variant. None if the tiles exceed LDS."""
+    command = tritonc_command(tritonc, request, chip)
     with tempfile.TemporaryDirectory() as folder:
         command += ["-o", f"{folder}/out", "--emit=amdgcn", "--report"]
         done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)

@@ -13,6 +13,7 @@ KERNELS = SUITE / "kernels"
 PROBES = Path(__file__).resolve().with_name("probes.tri")
 SOURCES = dict.fromkeys(["product", "convert", "matmul_scaled"], PROBES)
 SOURCES |= dict.fromkeys(["attention_dkdv", "attention_dq"], KERNELS / "attention_backward.tri")
+SOURCES["paired_product"] = PROBES.with_name("pairs.tri")
 GENERATOR = np.random.default_rng(0)
 Array = NDArray[Any]
 
@@ -139,6 +140,26 @@ def matmul_scaled(
         "c_ptr",
         lambda: left @ right.T,
         options,
+    )
+
+
+def paired_product(form: str, rows: int, columns: int, run: int = 0) -> Problem:
+    """`form` is a type, or with a `run` the format of factors that have scales."""
+    depth = 64 if not run else 256 if form == "e2m1" else 128
+    if run:
+        (a, a_scales, left), (b, b_scales, right) = (scaled_factor(form, n, depth, run) for n in (rows, columns))
+    else:
+        a, b = a_scales, b_scales = random(form, rows, depth), random(form, columns, depth)
+        left, right = a.values(), b.values()
+    return Problem(
+        f"pair {form}{' (nvfp4)' * (run == 16)} {rows}x{columns}",
+        "paired_product",
+        dict(a_ptr=a, b_ptr=b, a_scale_ptr=a_scales, b_scale_ptr=b_scales, c_ptr=random("fp32", rows, columns)),
+        dict(M=rows, N=columns, LINE=a.bits.shape[1], FORMAT=form, SCALES=run and depth // run),
+        (1, 1),
+        "c_ptr",
+        lambda: left @ right.T,
+        dict(num_warps=4, num_ctas=2),
     )
 
 
