@@ -38,7 +38,7 @@ unsigned Scalars::packing(Operation *op) const {
       (isOcpFp8(result) || isOcpFp8(getElementTypeOrSelf(op->getOperand(0)))))
     return 4;
   if (packsF32 && result.isF32() &&
-      isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, math::FmaOp>(op))
+      isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, math::FmaOp, math::ExpOp>(op))
     return 2;
   bool hasPairedForm =
       isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::NegFOp, arith::MaxNumFOp,
@@ -93,12 +93,13 @@ static bool swampsSubnormals(OpOperand &use) {
 
 /// Keeping subnormal results costs three more instructions.
 static llvm::Value *exp(llvm::IRBuilderBase &builder, Operation *op, llvm::Value *value) {
-  if (llvm::all_of(op->getUses(), swampsSubnormals))
-    return exp2(builder, value, std::numbers::log2e);
-  llvm::Type *type = value->getType();
-  return builder.CreateIntrinsic(
-      nvvm_ex2_approx, {type},
-      {builder.CreateFMul(value, llvm::ConstantFP::get(type, std::numbers::log2e))});
+  ID id = llvm::all_of(op->getUses(), swampsSubnormals) ? nvvm_ex2_approx_ftz : nvvm_ex2_approx;
+  Registers powers = unpackVector(
+      builder,
+      builder.CreateFMul(value, llvm::ConstantFP::get(value->getType(), std::numbers::log2e)));
+  for (llvm::Value *&power : powers)
+    power = builder.CreateIntrinsic(id, {power->getType()}, {power});
+  return packVector(builder, powers);
 }
 
 /// Two halves of a word under one condition take one instruction.
@@ -126,7 +127,7 @@ llvm::Value *Scalars::emitNative(Operation *op, Operands operands) {
     return builder.CreateIntrinsic(nvvm_div_full, operands);
   if (isa<math::SqrtOp>(op) && operand->isFloatTy())
     return builder.CreateIntrinsic(nvvm_sqrt_approx_f, operands);
-  if (isa<math::ExpOp>(op) && operand->isFloatTy())
+  if (isa<math::ExpOp>(op) && operand->getScalarType()->isFloatTy())
     return exp(builder, op, operands[0]);
   if (isa<arith::FPToSIOp, arith::FPToUIOp>(op) && operand->isFloatingPointTy())
     return toInteger(operands[0], result, isa<arith::FPToSIOp>(op));
