@@ -130,6 +130,12 @@ constexpr Concession kConcessions[] = {
                   TmaUse::LoadsAndStores &&
               outcome.hasProducer;
      }},
+    // Attention's keys then still load under the product with its values, and the other way round.
+    {Resource::SharedMemory, "a ring may have one slot",
+     [](Choices &choices, const Outcome &outcome, const SearchProblem &problem) {
+       return outcome.hasProducer && outcome.occupancy.getStopsForArithmetic() &&
+              !problem.chip.mmaGroupWarps() && std::exchange(choices.leastSlots, 1) > 1;
+     }},
     {Resource::SharedMemory, "there are no producer warps", dropProducer},
     // Registers hold what a second slot would.
     {Resource::SharedMemory, "loads pass through registers",
@@ -171,10 +177,12 @@ constexpr Concession kConcessions[] = {
 
 //===--- What else is tried, in order -------------------------------------===//
 
-/// A chip that loads through registers has fewer to spare for operands that stay.
+/// A chip that loads through registers has fewer to spare for operands that stay, and so has one
+/// whose warps multiply in registers beside a producer.
 bool isShortOfRegisters(const Context &context) {
-  return context.best.occupancy.getSpills() && !context.problem.chip.hasAsyncCopy &&
-         context.best.choices.holdsOperands;
+  const Chip &chip = context.problem.chip;
+  return context.best.occupancy.getSpills() && context.best.choices.holdsOperands &&
+         (!chip.hasAsyncCopy || (context.best.hasProducer && !chip.mmaGroupWarps()));
 }
 
 /// A block that has a multiprocessor to itself leaves it idle whenever its warps wait.

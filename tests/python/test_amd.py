@@ -53,6 +53,13 @@ def check_stub(chip: str, monkeypatch: pytest.MonkeyPatch) -> None:
     assert [(kind, int(size)) for size, kind in declared[len(expected) :]] == hidden
 
 
+def test_rdna3_reads_wide_queries_again_in_place_of_spilling(tritonc: Tritonc) -> None:
+    signature = SUITE["attention_forward"].replace("1,64,64,32", "0,128,64,64")
+    report = compile_suite_kernel(tritonc, "attention_forward", "gfx1100", "-s", signature)
+    assert set(re.findall(r"(\d+) bytes of spills", report)) == {"0"}
+    assert "loops read all their operands from shared memory" in report
+
+
 @pytest.mark.usefixtures("mock_driver")
 @pytest.mark.parametrize("name", SUITE)
 def test_suite_kernels_fit_and_match_their_stubs(

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from amd_support import launch, write_kernel
+from kernel_runs import Kernels, small
+from product_loops import SOURCE, check_matmul
 from support import Tritonc
 from test_amd_products import SCALED, TILE, scaled_factor, write_scaled
 
@@ -85,3 +88,21 @@ def test_partitions_trade_registers_on_sm_120(tritonc: Tritonc) -> None:
     np.testing.assert_array_equal(out, (a.astype(np.float32) @ b.astype(np.float32)).sum(0))
     code = ptx(tritonc, "sm_120", signature, 8)
     assert all(text in code for text in (".target sm_120f", "setmaxnreg.inc", "cp.async.bulk.tensor"))
+
+
+@pytest.mark.parametrize("chip", ["sm_89", "sm_120"])
+def test_one_matrix_load_fills_each_left_fragment(tritonc: Tritonc, chip: str) -> None:
+    code = check_matmul(Kernels(tritonc, SOURCE), chip).split(".entry")[1]
+    fragments = set(re.findall(r"mma\.sync\S+ \{.*?\}, (\{.*?\})", code))
+    assert fragments
+    assert fragments <= set(re.findall(r"ldmatrix\S+ (\{.*?\})", code))
+
+
+def test_rings_of_one_slot(tritonc: Tritonc) -> None:
+    source = Kernels(tritonc, SOURCE.replace("64", "128"))
+    q, (k, v) = small(128, 128), small(2, 384, 128)
+    arguments = dict(q=q, k=k, v=v, out=q.astype(np.float32), n=384)
+    out = source.run("chain", "emulate:sm_120", "-w8", "--choice=roles=1", **arguments)["out"]
+    np.testing.assert_array_equal(out, np.maximum(q @ k.T, 0) * np.repeat([4.0, 2, 1], 128) @ v)
+    assert "a ring may have one slot" in source.report
+    assert "no producer warps" not in source.report

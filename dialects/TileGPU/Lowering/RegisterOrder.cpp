@@ -43,13 +43,15 @@ static Value successorThrough(OpOperand &use) {
   return {};
 }
 
-/// The axis along which the first user with a preference packs. `budget` bounds the uses visited.
-static std::optional<unsigned> wantedAxis(Value value, int &budget) {
+/// The axis along which the first user with a preference packs. `budget` bounds the uses visited,
+/// and `last` gets that use.
+static std::optional<unsigned> wantedAxis(Value value, int &budget, OpOperand *&last) {
   unsigned rank = tile::shapeOf(value.getType()).size();
   for (OpOperand &use : value.getUses()) {
     Operation *user = use.getOwner();
     if (!isa<ScratchOp>(user) && --budget < 0)
       break;
+    last = &use;
     if (auto dot = dyn_cast<tile::DotOp>(user); dot && &use != &dot.getAccumulatorMutable())
       return dot.getSummedAxis(use.getOperandNumber());
     if (auto dot = dyn_cast<MmaOp>(user); dot && &use != &dot.getAccumulatorMutable())
@@ -67,10 +69,10 @@ static std::optional<unsigned> wantedAxis(Value value, int &budget) {
         share && share.getType().getTile().getShape() == tile::shapeOf(value.getType()))
       return share.getType().getInnerAxis();
     if (auto transpose = dyn_cast<tile::TransposeOp>(user)) {
-      if (std::optional<unsigned> axis = wantedAxis(transpose, budget))
+      if (std::optional<unsigned> axis = wantedAxis(transpose, budget, last))
         return transpose.getOrder()[*axis];
     } else if (Value next = successorThrough(use)) {
-      if (std::optional<unsigned> axis = wantedAxis(next, budget))
+      if (std::optional<unsigned> axis = wantedAxis(next, budget, last))
         return axis;
     }
   }
@@ -80,8 +82,21 @@ static std::optional<unsigned> wantedAxis(Value value, int &budget) {
 RegisterOrder RegisterOrder::wantedFor(Value value, const Layout &layout) {
   Shape shape = tile::shapeOf(value.getType());
   int budget = 32;
-  std::optional<unsigned> axis = shape.size() > 1 ? wantedAxis(value, budget) : std::nullopt;
-  return {layout, bitsOf(axis ? AxisBits(shape, *axis).mask() : 0)};
+  OpOperand *use = nullptr;
+  std::optional<unsigned> axis = shape.size() > 1 ? wantedAxis(value, budget, use) : std::nullopt;
+  if (!axis)
+    return {layout, {}};
+  IndexBits bits = bitsOf(AxisBits(shape, *axis).mask());
+  // A left fragment is four registers in a row, of which the second and the fourth are 8 rows down.
+  // Unless one matrix load fills just those, each product starts with four moves.
+  if (isa<MmaOp>(use->getOwner()) && use->getOperandNumber() == 0 &&
+      chipOf(use->getOwner())->tuning.loadsWholeFragments) {
+    constexpr uint32_t kSecondRow = 8;
+    size_t inWord = llvm::Log2_32(32 / tile::elementBits(use->get().getType()));
+    AxisBits rows(shape, shape.size() - 1 - (*axis == shape.size() - 1));
+    bits.insert(bits.begin() + std::min(inWord, bits.size()), rows.index(kSecondRow));
+  }
+  return {layout, bits};
 }
 
 Registers RegisterOrder::arrange(ArrayRef<llvm::Value *> registers) const {

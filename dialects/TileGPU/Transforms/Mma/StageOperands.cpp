@@ -208,9 +208,11 @@ void Stager::stageForWarps(tile::DotOp dot) {
     if (!isFma && !readsTransposing)
       loadInBlocks(stored, depthAxis);
     OpBuilder builder(dot);
-    Value read = LocalLoadOp::create(
-        builder, dot.getLoc(), stored.getType(),
-        share(stored, likelyInnerAxis(stored), kernel.choices.bufferPerAxis ? depthAxis : 0));
+    auto fetched = kernel.choices.holdsOperands ? nullptr : stored.getDefiningOp<LocalLoadOp>();
+    Value read = LocalLoadOp::create(builder, dot.getLoc(), stored.getType(),
+                                     fetched ? fetched.getSource()
+                                             : share(stored, likelyInnerAxis(stored),
+                                                     kernel.choices.bufferPerAxis ? depthAxis : 0));
     if (transpose)
       read = tile::TransposeOp::create(builder, dot.getLoc(), read, transpose.getOrder());
     operand->set(read);

@@ -34,12 +34,22 @@ static bool isReadUnderProduct(Operation *op) {
   return before != op && isa_and_nonnull<WarpGroupMmaOp>(before);
 }
 
+/// Where lanes hold each operand twice, the fragments on their way from shared memory count too.
+static unsigned wordsOfWideFragments(Operation *op) {
+  auto dot = dyn_cast<MmaOp>(op);
+  if (!dot)
+    return 0;
+  const MatrixInstruction &instruction = chipOf(op)->warpMmaShapes()[dot.getInstruction()];
+  bool hasCopies = llvm::is_contained(instruction.lhs, FragmentStep());
+  return hasCopies ? 2 * instruction.k * tile::elementBits(dot.getLhs().getType()) / 32 : 0;
+}
+
 /// Between products the assembler interleaves the arithmetic, so only the peaks at them count.
 static unsigned estimateConsumerRegisters(func::FuncOp function) {
   unsigned words = 0;
   function.walk([&](Operation *op) {
     if (isDot(op) && loopAround(op))
-      words = std::max(words, liveWordsAfter(op));
+      words = std::max(words, liveWordsAfter(op) + wordsOfWideFragments(op));
     if (isReadUnderProduct(op) || isa<TmemLoadOp>(op))
       words = std::max(words, liveWordsAfter(op));
   });
@@ -166,7 +176,7 @@ public:
   /// Sets the least sizes, with `slots` in loops, and gives the bytes needed.
   unsigned reset(unsigned slots) {
     for (RingOp ring : loopRings)
-      ring.setSlots(std::max(tripsUpTo(ring, slots), 2U));
+      ring.setSlots(std::max(tripsUpTo(ring, slots), kernel.choices.leastSlots));
     return sharedBytesNeeded(kernel.function);
   }
 
@@ -267,7 +277,7 @@ static unsigned divideSharedMemory(Kernel &kernel, unsigned registers) {
     if (hasArithmeticBetweenDots(kernel.function))
       blocks = std::max(blocks, mostBlocks(2, std::max(kBusyWarps / kernel.choices.warps, 1U)));
   }
-  sizer.reset(2);
+  sizer.reset(kernel.choices.leastSlots);
   sizer.grow(sharedBudget(kernel, blocks));
   return blocks;
 }
