@@ -72,7 +72,7 @@ def main() -> int:
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
-        generate = Generator(DEFAULT_MIX.split(","), list_choices(options.new), "small")
+        generate = Generator(DEFAULT_MIX.split(","), list_choices(options.old), "small")
         kernels: dict[str, list[str]] = json.loads(options.commands.read_text()) if options.commands else {}
         for seed in options.seeds:
             case, source = generate(Draws(seed)), Path(folder, f"{seed}.tri")
