@@ -23,7 +23,8 @@ def adds(a, b, bias, c, m, n, k, N: tl.constexpr, CAUSAL: tl.constexpr):
         steps = first + tl.arange(0, 64)
         sums = tl.dot(tile(a, rows, steps, m, k), tile(b, steps, columns, k, n), sums)
     sums += tl.load(bias + columns, mask=columns < n)[None, :]
-    tl.atomic_add(c + rows[:, None] * n + columns[None, :], sums, mask=(rows[:, None] < m) & (columns[None, :] < n), sem="relaxed")
+    inside = (rows[:, None] < m) & (columns[None, :] < n)
+    tl.atomic_add(c + rows[:, None] * n + columns[None, :], sums, mask=inside, sem="relaxed")
 """
 
 

@@ -14,7 +14,8 @@ SOURCE = """
 @triton.jit
 def factor(x, lines, step, k, FORMAT: tl.constexpr, K: tl.constexpr):
     PACK: tl.constexpr = 2 if FORMAT == "e2m1" else 1
-    return tl.load(x + lines[:, None] * tl.multiple_of(k // PACK, 16) + (step * (K // PACK) + tl.arange(0, K // PACK))[None, :])
+    columns = step * (K // PACK) + tl.arange(0, K // PACK)
+    return tl.load(x + lines[:, None] * tl.multiple_of(k // PACK, 16) + columns[None, :])
 
 @triton.jit
 def scales(x, first, step, pitch, SIDE: tl.constexpr, COUNT: tl.constexpr, BLOCKED: tl.constexpr):
@@ -25,7 +26,8 @@ def scales(x, first, step, pitch, SIDE: tl.constexpr, COUNT: tl.constexpr, BLOCK
         tile = tl.load(x + blocks + lines + tl.arange(0, BLOCKED)[None, None, :])
         tile = tile.reshape(SIDE // 128, COUNT // 4, 32, 4, 4).trans(0, 3, 2, 1, 4).reshape(SIDE, COUNT)
     else:
-        tile = tl.load(x + (first + tl.arange(0, SIDE))[:, None] * pitch + (step * COUNT + tl.arange(0, COUNT))[None, :])
+        rows = first + tl.arange(0, SIDE)
+        tile = tl.load(x + rows[:, None] * pitch + (step * COUNT + tl.arange(0, COUNT))[None, :])
     return tile
 
 @triton.jit
@@ -38,7 +40,8 @@ def matmul(a, b, a_scales, b_scales, c, k, pitch, A: tl.constexpr, B: tl.constex
     for step in range(k // K):
         left = scales(a_scales, first, step, pitch, M, K // RUN, BLOCKED)
         right = scales(b_scales, 0, step, pitch, N, K // RUN, BLOCKED)
-        sums = tl.dot_scaled(factor(a, rows, step, k, A, K), left, A, factor(b, columns, step, k, B, K).T, right, B, sums)
+        x, y = factor(a, rows, step, k, A, K), factor(b, columns, step, k, B, K)
+        sums = tl.dot_scaled(x, left, A, y.T, right, B, sums)
     tl.store(c + rows[:, None] * N + columns[None, :], sums)
 """
 FORMS = {
@@ -66,9 +69,9 @@ def check(tritonc: Tritonc, form: str, *flags: str, chip="sm_100", tile=(128, 12
             codes[5, -1] = 255
             sizes = np.where(codes == 255, np.nan, 2.0 ** (codes - 127.0))
         factors.append(stored)
-        scales.append(
-            codes.reshape(-1, 4, 32, depth // run // 4, 4).transpose(0, 3, 2, 1, 4).copy() if blocked else codes
-        )
+        if blocked:
+            codes = codes.reshape(-1, 4, 32, depth // run // 4, 4).transpose(0, 3, 2, 1, 4).copy()
+        scales.append(codes)
         values.append(numbers * sizes.repeat(run, axis=1))
     arguments = dict(zip(["a", "b", "a_scales", "b_scales"], factors + scales, strict=True))
     arguments |= dict(c=np.zeros((tiles * tile[0], tile[1]), np.float32), k=depth, pitch=depth // run)
@@ -121,9 +124,9 @@ def test_in_pairs_of_blocks(tritonc: Tritonc) -> None:
 
 
 @pytest.mark.parametrize(
-    ("form", "choice"), [("mixed", "block_scales"), ("nvfp4", "block_scales"), ("mxfp4", "tensor_memory")]
+    ("form", "choice"), [("mixed", "block_scales=0"), ("nvfp4", "block_scales=0"), ("mxfp4", "tensor_memory=0")]
 )
 def test_the_scales_can_be_multiplied_in(tritonc: Tritonc, form: str, choice: str) -> None:
-    report, code = check(tritonc, form, f"--choice={choice}=0", tile=(128, 32, 64))
+    report, code = check(tritonc, form, f"--choice={choice}", tile=(128, 32, 64))
     assert "scales are multiplied into bf16 factors" in report
     assert "block_scale" not in code
