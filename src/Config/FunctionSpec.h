@@ -56,7 +56,7 @@ struct TuningConfig {
   /// No two of their conditions hold at once. Empty if the config has no `pre_hook`.
   std::vector<PreHookEffect> effects = {};
 
-  /// Gluon's `num_ctas`.
+  /// `num_ctas`.
   unsigned programBlocks() const {
     auto given = choices.find("num_ctas");
     return given == choices.end() ? 1 : given->second;

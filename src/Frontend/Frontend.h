@@ -36,9 +36,6 @@ struct Kernel {
   std::vector<KernelParameter> parameters;
   /// Another jit function of the file calls it.
   bool isHelper = false;
-
-  /// Only evaluation tells for sure. This decides whether `num_ctas` is obeyed or warned about.
-  bool mayBeGluon() const { return range.file && range.file->getText().contains("gluon"); }
 };
 
 struct Instance {

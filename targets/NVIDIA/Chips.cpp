@@ -29,9 +29,6 @@ static Chip withCommonFeatures(Chip chip) {
   chip.hasPackedF32 = chip.tensorMemoryColumns;
   chip.hasMatrixLoad = chip.assemblerTakesRegisterLimit = true;
   chip.tuning = kH100;
-  // Counted, not timed, so the two chips whose code has been timed keep theirs.
-  chip.tuning.loadsWholeFragments =
-      computeCapability(chip) != 80 && (computeCapability(chip) != 90 || !chip.hasWgmma());
   chip.prefetchBytes = 32;
   return chip;
 }

@@ -78,9 +78,6 @@ struct Tuning {
   /// Whether a tile that dots sum along both axes repays a buffer for each, whose addresses take
   /// registers.
   bool buffersEachAxis = false;
-  /// Whether a matrix load of a left operand fills one fragment, in place of a longer piece of a
-  /// row.
-  bool loadsWholeFragments = false;
 };
 
 /// What shared code may ask about a GPU.

@@ -90,7 +90,7 @@ RegisterOrder RegisterOrder::wantedFor(Value value, const Layout &layout) {
   // A left fragment is four registers in a row, of which the second and the fourth are 8 rows down.
   // Unless one matrix load fills just those, each product starts with four moves.
   if (isa<MmaOp>(use->getOwner()) && use->getOperandNumber() == 0 &&
-      chipOf(use->getOwner())->tuning.loadsWholeFragments) {
+      chipOf(use->getOwner())->hasMatrixLoad) {
     constexpr uint32_t kSecondRow = 8;
     size_t inWord = llvm::Log2_32(32 / tile::elementBits(use->get().getType()));
     AxisBits rows(shape, shape.size() - 1 - (*axis == shape.size() - 1));
