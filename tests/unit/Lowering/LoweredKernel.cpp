@@ -67,15 +67,15 @@ static unsigned allocateScratch(mlir::ModuleOp module) {
 
 std::vector<LoweredKernel::Elements> LoweredKernel::run() {
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  context.loadDialect<tilegpu::TileGPUDialect>();
+  const Target &target = *nvidia::findTarget(chip);
+  context.getOrLoadDialect<tilegpu::TileGPUDialect>()->addChip(target.chip());
   auto source = mlir::parseSourceString<mlir::ModuleOp>(
-      fmt::format("func.func @kernel({}) attributes {{tilegpu.launch = #tilegpu.launch<warps = "
-                  "{}>}} {{\n{}return\n}}",
-                  fmt::join(parameters, ", "), warps, body),
+      fmt::format("func.func @kernel({}) attributes {{tilegpu.chip = \"{}\", "
+                  "tilegpu.launch = #tilegpu.launch<warps = {}>}} {{\n{}return\n}}",
+                  fmt::join(parameters, ", "), target.chip().name.str(), warps, body),
       &context);
   REQUIRE(source);
 
-  const Target &target = *nvidia::findTarget(chip);
   EntryPoint entry;
   entry.symbol = "kernel";
   entry.blockThreads = warps * target.chip().warpSize;
