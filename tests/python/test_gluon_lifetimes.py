@@ -57,6 +57,20 @@ def meanwhile(x, out, n, KIND: gl.constexpr, BRANCHES: gl.constexpr):
     else:
         finish(done, KIND)
     gl.store(out + places, result)
+
+
+@gluon.jit
+def afterwards(x, out):
+    places = gl.arange(0, 64, gl.SliceLayout(1, ROWS))[:, None] * 64 + gl.arange(0, 64, gl.SliceLayout(0, ROWS))
+    done = mbarrier.allocate_mbarrier()
+    mbarrier.init(done, count=1)
+    first = gl.allocate_shared_memory(gl.float16, [16, 64, 64], SHARED).index(0)
+    first.store(gl.load(x + places))
+    start(x, places, first, done, "tcgen05")
+    mbarrier.wait(done, 0)
+    second = gl.allocate_shared_memory(gl.float16, [16, 64, 64], SHARED).index(0)
+    second.store(gl.load(x + places))
+    gl.store(out + places, second.load(ROWS))
 """
 
 
@@ -67,3 +81,10 @@ def test_another_buffer_is_used_before_the_wait(tritonc: Tritonc, kind: str, bra
     arguments = dict(x=x, out=0 * x, n=2, KIND=repr(kind), BRANCHES=str(branches))
     out = Kernels(tritonc, SOURCE).run("meanwhile", "emulate:sm_100", **arguments)["out"]
     np.testing.assert_array_equal(out, x + 1 + branches)
+
+
+def test_two_buffers_that_only_fit_one_after_the_other(tritonc: Tritonc) -> None:
+    x = small(64, 64)
+    np.testing.assert_array_equal(
+        Kernels(tritonc, SOURCE).run("afterwards", "emulate:sm_100", x=x, out=0 * x)["out"], x
+    )

@@ -156,7 +156,6 @@ static void awaitLastProducts(func::FuncOp function) {
 
 static void extendLifetimes(Kernel &kernel) {
   awaitLastWrites(kernel.function);
-  awaitLastProducts(kernel.function);
   for (AllocOp alloc : collect<AllocOp>(kernel.function)) {
     llvm::SetVector<Operation *> ends;
     for (Operation *user : usersThroughViews(alloc)) {
@@ -179,6 +178,8 @@ static void extendLifetimes(Kernel &kernel) {
       KeepAliveOp::create(builder, end->getLoc(), alloc);
     }
   }
+  // Last, or its wait would keep every operand's memory to the end.
+  awaitLastProducts(kernel.function);
 }
 
 #define GEN_PASS_DEF_EXTENDLIFETIMES
