@@ -28,7 +28,7 @@ def product(a, b, M, N, K, BM: tl.constexpr, BN: tl.constexpr):
 def matmul(a, b, c, M, N, K, BM: tl.constexpr, BN: tl.constexpr, END: tl.constexpr):
     total, places, inside = product(a, b, M, N, K, BM, BN)
     if END == "atomic":
-        tl.atomic_add(c + places, total, inside)
+        tl.atomic_add(c + places, total + tl.num_programs(0), inside)
     elif END == "update":
         tl.store(c + places, total + tl.load(c + places, inside) + tl.num_programs(0), inside)
     elif END == "centre":
@@ -60,6 +60,21 @@ def attend(q, k, v, out, sums, steps):
 def square(a, b, c):
     places = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)
     tl.store(c + places, tl.dot(tl.load(a + places), tl.load(b + places)).to(tl.float16))
+
+
+@triton.jit
+def overlap(a, c, n, HOW: tl.constexpr):
+    places = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)
+    total = tl.dot(tl.load(a + places), tl.load(a + places))
+    if HOW == "twice":
+        tl.store(c + places, total)
+        tl.store(c + places + n * 1024, total + 1)
+    elif HOW == "loop":
+        for i in range(n):
+            tl.store(c + places + i * 2048, total + i)
+    else:
+        row = c + tl.arange(0, 64)[:, None] * (n - 2) + tl.arange(0, 64)
+        tl.store(row, tl.load(row) + total)
 """
 GPUS = ["emulate:sm_90", "emulate:sm_100", "emulate:sm_80", "emulate:gfx942"]
 
@@ -86,7 +101,7 @@ def test_a_matmul_is_shared_out(tritonc: Tritonc, device: str, parts: int, rows:
     assert f"{parts} blocks share each program" in matmul(tritonc, device, parts, "store", rows, columns)
 
 
-@pytest.mark.parametrize("end", ["atomic", "update", "scan"])
+@pytest.mark.parametrize("end", ["atomic", "scan"])
 def test_epilogues_are_shared_out(tritonc: Tritonc, end: str) -> None:
     report = matmul(tritonc, "emulate:sm_90", 2, end)
     assert "2 blocks share each program" in report and "TMA does this load" in report
@@ -108,3 +123,14 @@ def test_attention_is_cut_along_its_rows(tritonc: Tritonc) -> None:
 def test_a_product_in_place_is_not_split(tritonc: Tritonc, target: str) -> None:
     report = run_split(tritonc, "square", "emulate:sm_90", 2, 1, a=small(64, 64), b=small(1, 64, 64), c=Alias(target))
     assert "skipped `general, split" in report and "blocks share" not in report
+
+
+def test_an_update_in_place_is_not_split(tritonc: Tritonc) -> None:
+    assert "blocks share" not in matmul(tritonc, "emulate:sm_90", 2, "update")
+
+
+@pytest.mark.parametrize(("how", "place", "value"), [("twice", 2048, 65), ("loop", 2048, 65), ("repeated", 0, 64)])
+def test_overlapping_tiles_keep_their_order(tritonc: Tritonc, how: str, place: int, value: int) -> None:
+    arguments = dict(a=np.ones((64, 64), np.float16), c=np.zeros(8192, np.float32), n=2, HOW=repr(how))
+    c = Kernels(tritonc, SOURCE).run("overlap", "emulate:sm_80", "-w1", "--choice=num_ctas=2", **arguments)["c"]
+    assert c[place] == value

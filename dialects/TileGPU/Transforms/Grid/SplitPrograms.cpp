@@ -298,36 +298,23 @@ llvm::Expected<Demands> planHalves(func::FuncOp kernel) {
   return demands;
 }
 
-/// A block may then update its own half in place.
-bool isUpdateInPlace(Operation *a, Operation *b) { return pointerOf(a) == pointerOf(b); }
-
-/// Each write with each other access.
-SmallVector<std::pair<Operation *, Operation *>> listConflicts(func::FuncOp kernel) {
-  SmallVector<Operation *> accesses = llvm::filter_to_vector(
-      collect<Operation *>(kernel), [&](Operation *op) { return pointerOf(op); });
-  SmallVector<std::pair<Operation *, Operation *>> pairs;
-  for (Operation *write : llvm::make_filter_range(accesses, writesGlobalMemory))
-    for (Operation *other : accesses)
-      if (other != write)
-        pairs.emplace_back(write, other);
-  return pairs;
-}
-
 /// A guard under which the order of a program's writes and its other accesses does not matter.
 std::optional<HostExpr> guardUnordered(func::FuncOp kernel) {
   tile::IndexAnalysis indices(kernel);
   Footprints footprints(indices);
+  SmallVector<Operation *> accesses = llvm::filter_to_vector(
+      collect<Operation *>(kernel), [&](Operation *op) { return pointerOf(op); });
   HostExpr guard = 1;
-  for (auto [write, other] : listConflicts(kernel)) {
-    if (isUpdateInPlace(write, other))
-      continue;
-    std::optional<HostExpr> apart = footprints.guardDisjoint(other, write), shifted;
-    if (writesGlobalMemory(other))
-      shifted = footprints.guardShifted(write, other);
-    if (!apart && !shifted)
+  for (Operation *write : llvm::make_filter_range(accesses, writesGlobalMemory)) {
+    // Its tiles in two iterations may overlap.
+    if (loopAround(write))
       return std::nullopt;
-    guard =
-        both(guard, HostExpr::make(HostExpr::Kind::Or, {apart.value_or(0), shifted.value_or(0)}));
+    for (Operation *other : accesses) {
+      std::optional<HostExpr> apart = other == write ? 1 : footprints.guardDisjoint(other, write);
+      if (!apart || apart == 0)
+        return std::nullopt;
+      guard = both(guard, *apart);
+    }
   }
   return guard;
 }
@@ -343,15 +330,11 @@ llvm::Expected<HostExpr> splitPrograms(func::FuncOp kernel, unsigned parts) {
     llvm::Expected<Demands> demands = planHalves(kernel);
     if (!demands)
       return demands.takeError();
-    auto crossesBlocks = [&](auto pair) {
-      return isUpdateInPlace(pair.first, pair.second) &&
-             demands->of(pair.first) != demands->of(pair.second);
-    };
-    if (!guard || llvm::any_of(listConflicts(kernel), crossesBlocks))
-      return decline("a store may be to bytes that another block touches");
     Rewriter(*demands, kernel).run();
   }
-  return both(lessEqual(HostExpr::gridSize(0), INT32_MAX / parts), guard.value_or(0));
+  if (!guard)
+    return decline("a store may be to bytes that another block touches");
+  return both(lessEqual(HostExpr::gridSize(0), INT32_MAX / parts), *guard);
 }
 
 } // namespace tritonc::tilegpu
