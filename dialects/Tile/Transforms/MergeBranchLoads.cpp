@@ -13,7 +13,6 @@ using namespace mlir;
 namespace tritonc::tile {
 
 #define GEN_PASS_DEF_MERGEBRANCHLOADS
-#include "Tile/IR/Atomics.h"
 #include "Tile/Transforms/Passes.h.inc"
 
 namespace {

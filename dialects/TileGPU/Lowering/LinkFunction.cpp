@@ -28,7 +28,8 @@ static Expected<std::unique_ptr<Module>> parseLibrary(StringRef text, const Modu
     library->eraseNamedMetadata(flags);
   library->setTargetTriple(target.getTargetTriple());
   library->setDataLayout(target.getDataLayout());
-  StringRef own = target.getTargetTriple().isAMDGCN() ? "llvm.amdgcn." : "llvm.nvvm.";
+  std::string own =
+      ("llvm." + Triple::getArchTypePrefix(target.getTargetTriple().getArch()) + ".").str();
   for (Function &function : *library) {
     if (function.isDeclaration() && !function.use_empty() &&
         (!function.getIntrinsicID() ||

@@ -7,6 +7,7 @@
 #include "Tile/Analysis/IndexRules.h"
 #include "Tile/Analysis/PrefixMasks.h"
 #include "Tile/Transforms/UnitStrides.h"
+#include "TileGPU/Analysis/ComesFrom.h"
 #include "TileGPU/Analysis/Dependence.h"
 #include "TileGPU/Analysis/Footprints.h"
 #include "TileGPU/Transforms/Access/DirectLoads.h"
@@ -147,13 +148,6 @@ bool AccessPlanner::isWorthFetching(tile::LoadOp load, bool onProducer) const {
   return besideDot && (kernel.choices.sideLoads || operandLoads.contains(load));
 }
 
-/// Whether an address is made with a loaded pointer, stride or offset, which no guard can see.
-static bool hasLoadedTerm(tile::LoadOp load) {
-  Slice address(load->getParentOfType<func::FuncOp>());
-  address.add(load.getPointer());
-  return llvm::any_of(address.ops(), llvm::IsaPred<tile::LoadOp>);
-}
-
 /// Threads copy 4 to 16 aligned bytes at a time, and can stop short. Returns whether that will do.
 bool AccessPlanner::planThreadCopies(Fetch &fetch) const {
   auto access = accessOf(fetch.load);
@@ -166,8 +160,9 @@ bool AccessPlanner::planThreadCopies(Fetch &fetch) const {
     return fetch.width;
   }
   unsigned width = std::min(access.getAligned(), 16 / bytes);
-  if (width * bytes < 4 && matrixLoads.contains(fetch.load) && hasLoadedTerm(fetch.load)) {
-    // The copy tests its alignment, but its runs must be certain.
+  if (width * bytes < 4 && matrixLoads.contains(fetch.load) &&
+      comesFrom<tile::LoadOp>(fetch.load.getPointer(), kernel.function)) {
+    // No guard sees a loaded address. The copy tests its alignment, but its runs must be certain.
     int64_t run = indices.factsOf(fetch.load.getPointer()).axes[access.getAxis()].contiguity;
     contiguous = std::min<int64_t>(contiguous, run);
     width = std::min(contiguous, 16 / bytes);

@@ -21,6 +21,7 @@
 
 #include "Tile/Analysis/PrefixMasks.h"
 #include "Tile/Analysis/SymbolicValues.h"
+#include "TileGPU/Analysis/ComesFrom.h"
 #include "TileGPU/Analysis/Dependence.h"
 #include "TileGPU/Transforms/KernelPass.h"
 #include "TileGPU/Transforms/Layout/LayoutRules.h"
@@ -289,14 +290,6 @@ bool RowRotator::run() {
   kernel.require("ragged", guard);
   eraseDeadCode(kernel.function);
   return true;
-}
-
-template <typename Op>
-static bool comesFrom(Value value, func::FuncOp function) {
-  Slice slice(function);
-  if (value)
-    slice.add(value);
-  return llvm::any_of(slice.ops(), llvm::IsaPred<Op>);
 }
 
 static void widenStoresOfProducts(Kernel &kernel) {
